@@ -1,0 +1,36 @@
+"""Mistakes that a user can mend. Each message gives the cause and, where there is one, the remedy."""
+
+
+class OrthoscribeError(Exception):
+    """The root of every error that orthoscribe raises on purpose."""
+
+
+class UsageError(OrthoscribeError, ValueError):
+    """An argument is out of range, or a call came at the wrong time."""
+
+
+class ImageError(OrthoscribeError):
+    """An image cannot be read."""
+
+
+class VectorError(OrthoscribeError):
+    """A vector file cannot be read, or does not fit its image."""
+
+
+class OutputError(OrthoscribeError):
+    """A result cannot be written."""
+
+
+class ProjectError(OrthoscribeError):
+    """A project cannot be opened or saved."""
+
+
+class MissingImageError(ProjectError):
+    """A project's image is no longer where the project left it."""
+
+
+class OutOfDateError(ProjectError):
+    """An action was made on a state of the project that another window has since changed."""
+
+    def __init__(self) -> None:
+        super().__init__("The project was changed in another window, so that action was not done. Try it again.")
