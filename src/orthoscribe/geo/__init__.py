@@ -1,0 +1,1 @@
+"""All that touches GDAL or a coordinate system."""

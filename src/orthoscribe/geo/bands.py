@@ -1,0 +1,104 @@
+"""What an image's bands mean, and how their values become 8-bit colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from rasterio.enums import ColorInterp
+from rasterio.io import DatasetReader
+
+from orthoscribe.errors import UsageError
+
+ROLES = ("red", "green", "blue", "gray", "nir", "palette", "alpha", "other")
+_COLOURS = ("red", "green", "blue")
+_CLIPPED_PERCENT = 0.3
+
+
+def band_roles(dataset: DatasetReader, sample: np.ndarray, given: Sequence[str] | None = None) -> tuple[str, ...]:
+    """Name each band from the user's word, or else from its tag and a (bands, N) sample of its values."""
+    if given is not None:
+        return _checked(dataset, given)
+    roles = [tag.name if tag.name in ROLES else "other" for tag in dataset.colorinterp]
+    for index, role in enumerate(roles):
+        if role == "alpha" and not _is_mask(sample[index]):
+            roles[index] = "nir"
+    data = [index for index, role in enumerate(roles) if role != "alpha"]
+    if len(data) >= 3 and all(roles[index] in ("gray", "other") for index in data[:3]):
+        # GDAL tags the bands of most 16-bit and float files as grey, then undefined.
+        described = [(dataset.descriptions[index] or "").lower() for index in data]
+        for index, name in zip(data, described if set(_COLOURS) <= set(described) else _COLOURS, strict=False):
+            roles[index] = name if name in ROLES else "other"
+    return tuple(roles)
+
+
+def _checked(dataset: DatasetReader, given: Sequence[str]) -> tuple[str, ...]:
+    roles = tuple(role.strip().lower().replace("grey", "gray") for role in given)
+    if len(roles) != dataset.count or not set(roles) <= set(ROLES) or set(roles) == {"alpha"}:
+        raise UsageError(
+            f"{dataset.name} has {dataset.count} bands, and '{','.join(given)}' does not describe them. "
+            f"Name each band in order, from: {', '.join(ROLES)}."
+        )
+    if "palette" in roles and dataset.colorinterp[roles.index("palette")] != ColorInterp.palette:
+        raise UsageError(f"Band {roles.index('palette') + 1} of {dataset.name} has no palette. Name it gray.")
+    return roles
+
+
+def _is_mask(values: np.ndarray) -> bool:
+    """Real alpha is opaque almost wherever it is not clear. Infrared has all values."""
+    shown = values[values > 0]
+    return not shown.size or bool(np.mean(shown == shown.max()) > 0.5)
+
+
+def tone_range(values: np.ndarray) -> tuple[float, float]:
+    """The darkest and lightest of these values, outliers aside; never an empty range."""
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return 0.0, 255.0
+    for clipped in (_CLIPPED_PERCENT, 0):
+        low, high = np.percentile(values, [clipped, 100 - clipped]).tolist()
+        if high > low:
+            return low, high
+    return min(low, 0.0), max(high, 1.0)
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """The way from stored values to 8-bit RGB. Bytes are shown as they are; all else is stretched."""
+
+    shown: tuple[int, ...]  # one band or three, from 0
+    palette: np.ndarray | None  # (entries, 4): RGBA
+    tones: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, dataset: DatasetReader, roles: tuple[str, ...], sample: np.ndarray) -> Self:
+        """`sample` is (bands, N), of valid pixels only."""
+        if "palette" in roles:
+            entries = dataset.colormap(roles.index("palette") + 1)
+            return cls((roles.index("palette"),), np.array([entries[i] for i in range(len(entries))], np.uint8), None)
+        data = [index for index, role in enumerate(roles) if role != "alpha"]
+        if set(_COLOURS) <= set(roles):
+            shown = [roles.index(colour) for colour in _COLOURS]
+        elif "gray" in roles:
+            shown = [roles.index("gray")]
+        else:
+            shown = data[:3] if len(data) >= 3 else data[:1]
+        full_bytes = sample.dtype == np.uint8 and "NBITS" not in dataset.tags(shown[0] + 1, ns="IMAGE_STRUCTURE")
+        return cls(tuple(shown), None, None if full_bytes else tone_range(sample[shown]))
+
+    def rgba(self, bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """From (bands, rows, cols) as stored to (rows, cols, 4), black and clear where there is no data."""
+        values = bands[list(self.shown)]
+        if self.palette is not None:
+            rgba: np.ndarray = self.palette.take(values[0], axis=0, mode="clip")
+            valid = valid & (rgba[..., 3] > 0)
+        else:
+            if self.tones is not None:
+                low, high = self.tones
+                values = np.clip(np.nan_to_num(values.astype(np.float64), nan=low), low, high)
+                values = np.rint((values - low) * (255 / (high - low)))
+            rgba = np.empty((*valid.shape, 4), np.uint8)
+            rgba[..., :3] = np.moveaxis(values, 0, -1)
+        rgba[..., 3] = 255
+        rgba[~valid] = 0
+        return rgba

@@ -1,0 +1,146 @@
+"""Where an image's pixels lie on the map and on the ground."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pyproj
+from affine import Affine
+from numpy.typing import ArrayLike
+from rasterio.control import GroundControlPoint
+from rasterio.io import DatasetReader
+from rasterio.transform import GCPTransformer
+
+Unit = Literal["m", "px", "map units"]
+_IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_FIT_LOCK = threading.Lock()  # GDAL's transformers are not safe to share between threads
+
+
+def _applied(transform: Affine, points: np.ndarray) -> np.ndarray:
+    # No matrix product: its rounding depends on a point's place in the array, which would part shared vertices.
+    a, b, c, d, e, f = tuple(transform)[:6]
+    x, y = points[..., 0], points[..., 1]
+    return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An image's size and georeferencing.
+
+    Points are arrays of shape (..., 2). Pixel coordinates are x right and y down, with (0, 0) at the top-left corner
+    of the first pixel. Without georeferencing, map coordinates are pixel coordinates.
+    """
+
+    width: int
+    height: int
+    transform: tuple[float, ...] = _IDENTITY  # rasterio's order; with control points, it leads to their pixels
+    crs: str | None = None  # anything that pyproj reads
+    control_points: tuple[tuple[float, ...], ...] = ()  # column, row, x, y
+
+    @classmethod
+    def of(cls, dataset: DatasetReader) -> Self:
+        if not dataset.transform.is_identity and not dataset.transform.is_degenerate:
+            crs = dataset.crs.to_wkt() if dataset.crs else None
+            return cls(dataset.width, dataset.height, tuple(dataset.transform)[:6], crs)
+        points, crs = dataset.gcps
+        if len(points) >= 3:
+            fixed = tuple((point.col, point.row, point.x, point.y) for point in points)
+            return cls(dataset.width, dataset.height, _IDENTITY, crs.to_wkt() if crs else None, fixed)
+        return cls(dataset.width, dataset.height)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        points = tuple(map(tuple, saved["control_points"]))
+        return cls(saved["width"], saved["height"], tuple(saved["transform"]), saved["crs"], points)
+
+    @property
+    def georeferenced(self) -> bool:
+        return bool(self.crs or self.control_points) or self.transform != _IDENTITY
+
+    @property
+    def crs_name(self) -> str | None:
+        if self.crs is None:
+            return None
+        crs = pyproj.CRS(self.crs)
+        authority = crs.to_authority(min_confidence=90)
+        return f"{crs.name} ({':'.join(authority)})" if authority else crs.name
+
+    def shares_crs(self, other: "Grid") -> bool:
+        if self.crs is None or other.crs is None:
+            return self.crs == other.crs
+        return self.crs == other.crs or pyproj.CRS(self.crs).equals(other.crs, ignore_axis_order=True)
+
+    def window(self, left: int, top: int, width: int, height: int, step: int = 1) -> Self:
+        """The grid of a window, given in pixels that are `step` times as large as these."""
+        a, b, _, d, e, _ = self.transform
+        c, f = _applied(Affine(*self.transform), np.array([left * step, top * step], float)).tolist()
+        return replace(self, width=width, height=height, transform=(a * step, b * step, c, d * step, e * step, f))
+
+    def to_map(self, pixels: ArrayLike) -> np.ndarray:
+        points = _applied(Affine(*self.transform), np.asarray(pixels, float))
+        if not self.control_points or not points.size:
+            return points
+        cols, rows = points.reshape(-1, 2).T
+        with _FIT_LOCK:
+            return np.column_stack(self._fit.xy(rows, cols, offset="ul")).reshape(points.shape)
+
+    def to_pixels(self, points: ArrayLike) -> np.ndarray:
+        points = np.asarray(points, float)
+        if not self.control_points:
+            return _applied(~Affine(*self.transform), points)
+        # GDAL fits the way back separately, so it would not return to the same pixel. Invert the way there instead.
+        centre = np.array([self.width, self.height]) / 2
+        (x, y), across, down = self.to_map(centre + np.array([[0, 0], [1, 0], [0, 1]]))
+        back = ~Affine(across[0] - x, down[0] - x, 0, across[1] - y, down[1] - y, 0)
+        pixels = np.broadcast_to(centre, points.shape)
+        for _ in range(16):
+            pixels = np.clip(pixels + _applied(back, points - self.to_map(pixels)), -8 * centre, 10 * centre)
+        return pixels
+
+    @property
+    def outline(self) -> np.ndarray:
+        """The four corners on the map."""
+        return self.to_map([[0, 0], [self.width, 0], [self.width, self.height], [0, self.height]])
+
+    @property
+    def bounds(self) -> tuple[float, ...]:
+        """The least x and y on the map, then the greatest."""
+        return (*self.outline.min(axis=0).tolist(), *self.outline.max(axis=0).tolist())
+
+    @property
+    def unit(self) -> Unit:
+        """What lengths are measured in: metres wherever the coordinate system is known."""
+        return "m" if self.crs else "map units" if self.georeferenced else "px"
+
+    def length(self, points: ArrayLike) -> float:
+        """The length of a line of map points, in `unit`. Metres are along the ellipsoid, whatever the projection."""
+        points = np.asarray(points, float)
+        if len(points) < 2:
+            return 0.0
+        if self._ellipsoid is None:
+            scale = pyproj.CRS(self.crs).axis_info[0].unit_conversion_factor if self.crs else 1.0
+            return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()) * scale
+        geod, to_angles, degrees = self._ellipsoid
+        longitudes, latitudes = to_angles.transform(points[:, 0], points[:, 1])
+        return float(geod.line_length(longitudes * degrees, latitudes * degrees))
+
+    def pixel_size(self, at: ArrayLike | None = None) -> tuple[float, float]:
+        """The width and height on the ground of the pixel `at` (by default the middle one), in `unit`."""
+        pixel = np.array([self.width / 2, self.height / 2] if at is None else at, float)
+        width, height = (self.length(self.to_map([pixel - half, pixel + half])) for half in np.eye(2) / 2)
+        return width, height
+
+    @cached_property
+    def _fit(self) -> GCPTransformer:
+        return GCPTransformer([GroundControlPoint(row, col, x, y) for col, row, x, y in self.control_points])
+
+    @cached_property
+    def _ellipsoid(self) -> tuple[pyproj.Geod, pyproj.Transformer, float] | None:
+        crs = pyproj.CRS(self.crs) if self.crs else None
+        if crs is None or crs.geodetic_crs is None or (geod := crs.get_geod()) is None:
+            return None
+        degrees = np.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
+        return geod, pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True), degrees

@@ -1,0 +1,104 @@
+"""Windowed, cached reading, for any source that can make one tile."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from orthoscribe.geo.grid import Grid
+from orthoscribe.tiling import assembled
+
+TILE = 256
+_CACHED_TILES = 512  # 128 MB
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Pixels with their mask and their place."""
+
+    rgba: np.ndarray  # (rows, cols, 4) uint8; alpha is 255 for data and 0 for none
+    grid: Grid
+
+    @property
+    def rgb(self) -> np.ndarray:
+        return self.rgba[..., :3]
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self.rgba[..., 3] > 0
+
+
+class Image(ABC):
+    """An image of any size, read a window at a time. Safe to share between threads."""
+
+    path: Path
+    grid: Grid
+    roles: tuple[str, ...]  # of the stored bands
+    tones: tuple[float, float]  # the darkest and lightest values that `read` gives, outliers aside
+    has_overviews: bool
+
+    def __init__(self) -> None:
+        self._cached_tile = lru_cache(_CACHED_TILES)(self._tile)
+
+    def read(self, left: int, top: int, width: int, height: int, *, step: int = 1) -> Patch:
+        """A window in pixels that are `step` (a power of two) times as large as the image's.
+
+        It may overhang the image, or miss it: there is no data there.
+        """
+
+        def tile(col: int, row: int) -> np.ndarray:
+            if 0 <= col * TILE * step < self.grid.width and 0 <= row * TILE * step < self.grid.height:
+                return self._cached_tile(col, row, step)
+            return np.zeros((TILE, TILE, 4), np.uint8)
+
+        return Patch(assembled(tile, TILE, left, top, width, height), self.grid.window(left, top, width, height, step))
+
+    @abstractmethod
+    def _tile(self, col: int, row: int, step: int) -> np.ndarray:
+        """(TILE, TILE, 4) RGBA of a tile that touches the image."""
+
+    def forget(self) -> None:
+        """Free the cached tiles."""
+        self._cached_tile.cache_clear()
+
+    def close(self) -> None:
+        self.forget()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def unblended(rgba: np.ndarray) -> np.ndarray:
+    """Undo the darkening of pixels that resampling has mixed with nodata, and make the mask all or nothing again."""
+    alpha = rgba[..., 3]
+    mixed = (alpha > 0) & (alpha < 255)
+    if mixed.any():
+        share = alpha[mixed, None] / 255
+        rgba[mixed] = np.where(share >= 0.5, np.minimum(np.rint(rgba[mixed] / share), 255), 0)
+    return rgba
+
+
+def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """(height, width, 4) RGBA of another grid, whose pixel coordinates the (2, 3) matrix takes to the image's."""
+    sides = np.linalg.norm(to_pixels[:, :2], axis=0)
+    step = 2 ** max(int(np.log2(sides.min() * 1.001)), 0)
+    to_pixels, sides = to_pixels / step, sides / step
+    shift = np.rint(to_pixels[:, 2])
+    if np.allclose(to_pixels, np.column_stack([np.eye(2), shift]), rtol=0, atol=1e-5):
+        return image.read(int(shift[0]), int(shift[1]), width, height, step=step).rgba
+    corners = to_pixels @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]
+    low, high = np.floor(corners.min(axis=1)) - 4, np.ceil(corners.max(axis=1)) + 4
+    rgba = image.read(*map(int, low), *map(int, high - low), step=step).rgba
+    if sides.max() > 1.2:
+        sigma_x, sigma_y = 0.35 * np.sqrt(np.maximum(sides**2 - 1, 0.01))
+        rgba = cv2.GaussianBlur(rgba, (7, 7), sigma_x, sigmaY=sigma_y)
+    # OpenCV puts whole numbers at the centres of pixels.
+    warp = np.column_stack([to_pixels[:, :2], to_pixels @ [0.5, 0.5, 1] - 0.5 - low])
+    return unblended(cv2.warpAffine(rgba, warp, (width, height), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))

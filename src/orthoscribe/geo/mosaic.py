@@ -1,0 +1,76 @@
+"""A folder of georeferenced tiles, read as one image."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.image import TILE, Image, resampled
+from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
+
+IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
+_OPEN_FILES = 32
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The images directly in a folder, without their sidecars or hidden files."""
+    paths = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
+    if not paths:
+        raise ImageError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES - {*PROPRIETARY_FORMATS}))}).")
+    return sorted(paths)
+
+
+def open_image(path: Path, bands: Sequence[str] | None = None) -> Image:
+    """Open a file, or a folder as one mosaic."""
+    if not path.is_dir():
+        return Raster(path, bands)
+    files = image_files(path)
+    return Mosaic(path, files, bands) if len(files) > 1 else Raster(files[0], bands)
+
+
+class Mosaic(Image):
+    """It has the first file's pixel grid. Where files overlap, the first with data is shown."""
+
+    def __init__(self, folder: Path, files: Sequence[Path], bands: Sequence[str] | None = None) -> None:
+        super().__init__()
+        self.path, self.files = folder, files
+        self._first = first = Raster(files[0], bands)
+        self.roles, self.has_overviews = first.roles, first.has_overviews
+        self.tones = (0.0, 255.0)  # one tile's tones would clip the others'
+        self._raster = lru_cache(_OPEN_FILES)(lambda index: Raster(files[index], bands, like=first))
+        outlines = first.grid.to_pixels([self._placed(path).outline for path in files]).round(4)
+        low, high = np.floor(outlines.min(axis=(0, 1))), np.ceil(outlines.max(axis=(0, 1)))
+        self.grid = first.grid.window(int(low[0]), int(low[1]), *map(int, high - low))
+        self._lows, self._highs = outlines.min(axis=1) - low, outlines.max(axis=1) - low
+
+    def _placed(self, path: Path) -> Grid:
+        with open_dataset(path) as dataset:
+            grid = Grid.of(dataset)
+        if not grid.georeferenced or grid.control_points:
+            raise ImageError(f"{path} has no map grid, so it cannot join a mosaic. Open it alone.")
+        if not grid.shares_crs(self._first.grid):
+            raise ImageError(
+                f"{path} is in {grid.crs_name}, but {self._first.path} is in {self._first.grid.crs_name}. "
+                "Open them apart, or reproject one with gdalwarp."
+            )
+        return grid
+
+    def _tile(self, col: int, row: int, step: int) -> np.ndarray:
+        corner = np.array([col, row]) * TILE * step
+        touched = ((self._highs > corner) & (self._lows < corner + TILE * step)).all(axis=1)
+        tile = np.zeros((TILE, TILE, 4), np.uint8)
+        for index in np.flatnonzero(touched):
+            raster = self._raster(int(index))
+            origin, across, down = raster.grid.to_pixels(self.grid.to_map(corner + step * np.eye(3, 2, -1)))
+            part = resampled(raster, np.column_stack([across - origin, down - origin, origin]), TILE, TILE)
+            np.copyto(tile, part, where=tile[..., 3:] == 0)
+            raster.forget()
+        return tile
+
+    def close(self) -> None:
+        super().close()
+        self._raster.cache_clear()
+        self._first.close()

@@ -1,0 +1,62 @@
+"""An image as the engines see it: square pixels and even tones, however it was stored."""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.image import Image, resampled
+
+_SQUARE_ENOUGH = 1.02
+_MOST_STRETCH = 8.0
+_LEAST_TONE_RANGE = 64  # stretching a flat picture any further would only show its noise
+
+
+class Frame:
+    """Coordinates in pixels that are square on the ground: the grid's, with the longer side cut to the shorter."""
+
+    def __init__(self, grid: Grid) -> None:
+        sides = np.array(grid.pixel_size())
+        if not (np.isfinite(sides).all() and sides.min() > 0):
+            raise ImageError(
+                f"The image's extent {grid.bounds} does not lie on the Earth in {grid.crs_name}. "
+                "Give it the right coordinate system with gdal_edit -a_srs."
+            )
+        self.grid = grid
+        self.stretch = np.ones(2)
+        if sides.max() > _SQUARE_ENOUGH * sides.min():
+            self.stretch = np.minimum(sides / sides.min(), _MOST_STRETCH)
+
+    def from_map(self, points: ArrayLike) -> np.ndarray:
+        return np.asarray(self.grid.to_pixels(points) * self.stretch)
+
+    def to_map(self, points: ArrayLike) -> np.ndarray:
+        return self.grid.to_map(np.asarray(points) / self.stretch)
+
+    def pixel_size(self, at: ArrayLike | None = None) -> float:
+        """The side on the ground of the square pixel `at` (by default the middle one), in the grid's unit."""
+        return float(
+            np.mean(self.grid.pixel_size(None if at is None else np.asarray(at) / self.stretch) / self.stretch)
+        )
+
+
+class Plane:
+    """An image in its `Frame`, to be read at any scale."""
+
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self.frame = Frame(image.grid)
+        self.size: np.ndarray = self.frame.stretch * [image.grid.width, image.grid.height]
+        self.metres_per_pixel = self.frame.pixel_size() if image.grid.unit == "m" else None
+        low, high = image.tones
+        tones = (np.arange(256) - (low + high) / 2) * 255 / max(high - low, _LEAST_TONE_RANGE) + 127.5
+        self._tones = np.clip(np.rint(tones), 0, 255).astype(np.uint8)
+
+    def read(self, left: int, top: int, width: int, height: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
+        """RGB (height, width, 3) and its mask, in pixels `scale` times as large as the frame's. Nodata is mid-grey."""
+        x, y = scale / self.frame.stretch
+        rgba = resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
+        alpha = cv2.extractChannel(rgba, 3)
+        rgb = cv2.LUT(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), self._tones)
+        return cv2.copyTo(rgb, alpha, np.full_like(rgb, 128)), alpha > 0

@@ -1,0 +1,130 @@
+"""One raster file, in any format that GDAL reads."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rasterio
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.bands import Rendering, band_roles, tone_range
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.image import TILE, Image, unblended
+
+PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
+_SAMPLE_SIDE = 512
+_READ_WHOLE_UP_TO = 4096**2
+_OPENING = threading.Lock()  # warning filters belong to the whole process
+
+if "GDAL_CACHEMAX" not in os.environ:
+    rasterio.env.set_gdal_config("GDAL_CACHEMAX", 256 * 2**20)  # the default is 5% of the machine's memory
+
+
+def open_dataset(path: Path) -> DatasetReader:
+    if not path.exists():
+        raise ImageError(f"{path} does not exist.")
+    try:
+        with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            dataset = rasterio.open(path.absolute())
+    except RasterioError as error:
+        if name := PROPRIETARY_FORMATS.get(path.suffix.lower()):
+            raise ImageError(
+                f"{path} is in the {name} format, which needs its maker's decoder. Convert it to GeoTIFF in a QGIS "
+                f'that opens it (Export, Save As), or with its GDAL: gdal_translate -of COG "{path.name}" photo.tif'
+            ) from error
+        raise ImageError(f"{path} is not an image, or is damaged: {error}") from error
+    if not dataset.count or len(set(dataset.dtypes)) > 1 or "complex" in dataset.dtypes[0]:
+        held = (
+            f"bands of {', '.join(dataset.dtypes)}" if dataset.count else ", ".join(dataset.subdatasets) or "no bands"
+        )
+        dataset.close()
+        raise ImageError(f"{path} is not one picture: it holds {held}. Extract one with gdal_translate.")
+    return dataset
+
+
+class Raster(Image):
+    """`bands` names each band in order, where the file's tags are wrong. `like` lends its tones to a mosaic's tile."""
+
+    def __init__(self, path: Path, bands: Sequence[str] | None = None, *, like: "Raster | None" = None) -> None:
+        super().__init__()
+        self.path = path
+        self._idle: list[DatasetReader] = []
+        with self._dataset() as dataset:
+            self.grid = Grid.of(dataset)
+            self.format: str = dataset.driver
+            self.dtype: str = dataset.dtypes[0]
+            self.has_overviews = bool(dataset.overviews(1))
+            samples = [(window, dataset.read(window=window, out_shape=shape)) for window, shape in self._sampled()]
+            self.roles = band_roles(dataset, np.hstack([v.reshape(dataset.count, -1) for _, v in samples]), bands)
+            sample = np.hstack([values[:, self._valid(dataset, window, values)] for window, values in samples])
+            self._rendering: Rendering = Rendering.of(dataset, self.roles, sample)
+        if like and self._rendering.tones and (like.dtype, like.roles) == (self.dtype, self.roles):
+            self._rendering = like._rendering
+        self.tones = tone_range(self._rendering.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[..., :3])
+
+    @contextmanager
+    def _dataset(self) -> Iterator[DatasetReader]:
+        """A handle that no other thread is using, so that a slow overview never holds up a click."""
+        try:
+            dataset = self._idle.pop()
+        except IndexError:
+            dataset = open_dataset(self.path)
+        try:
+            yield dataset
+        except RasterioError as error:
+            raise ImageError(
+                f"{self.path} is truncated or damaged; copy it again. GDAL says: {error.__cause__ or error}"
+            ) from error
+        finally:
+            self._idle.append(dataset)
+
+    def _sampled(self) -> list[tuple[Window, tuple[int, int]]]:
+        """Windows that stand for the whole image at a bounded cost. The last pixel shows up a truncated file."""
+        width, height = self.grid.width, self.grid.height
+        last = (Window(width - 1, height - 1, 1, 1), (1, 1))
+        if self.has_overviews or width * height <= _READ_WHOLE_UP_TO:
+            return [(Window(0, 0, width, height), (min(height, _SAMPLE_SIDE), min(width, _SAMPLE_SIDE))), last]
+        side = min(_SAMPLE_SIDE // 8, width, height)
+        lefts, tops = (np.linspace(0, length - side, 10, dtype=int)[1:-1] for length in (width, height))
+        return [*((Window(left, top, side, side), (side, side)) for top in tops for left in lefts), last]
+
+    def _valid(self, dataset: DatasetReader, window: Window, values: np.ndarray) -> np.ndarray:
+        """A pixel is nodata only where all its bands are, or where a real mask says so."""
+        valid = np.zeros(values.shape[1:], bool)
+        for band, role, nodata in zip(values, self.roles, dataset.nodatavals, strict=True):
+            if role != "alpha":
+                valid |= np.isfinite(band) if nodata is None else np.isfinite(band) & (band != nodata)
+        if "alpha" in self.roles:
+            valid &= values[self.roles.index("alpha")] > 0
+        flags = dataset.mask_flag_enums[0]
+        if MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
+            valid &= dataset.read_masks(1, window=window, out_shape=valid.shape) > 0
+        return valid
+
+    def _tile(self, col: int, row: int, step: int) -> np.ndarray:
+        # GDAL would average palette indices and weigh by false alpha, so it only picks pixels. They are averaged here.
+        averaged = min(step, 2 if self.has_overviews else 4)
+        picked, span = step // averaged, TILE * step
+        left, top = col * span, row * span
+        window = Window(left, top, min(span, self.grid.width - left), min(span, self.grid.height - top))
+        rows, cols = max(round(window.height / picked), 1), max(round(window.width / picked), 1)
+        with self._dataset() as dataset:
+            values = dataset.read(window=window, out_shape=(rows, cols))
+            valid = self._valid(dataset, window, values)
+        tile = np.zeros((TILE * averaged, TILE * averaged, 4), np.uint8)
+        tile[:rows, :cols] = self._rendering.rgba(values, valid)
+        return tile if averaged == 1 else unblended(cv2.resize(tile, (TILE, TILE), interpolation=cv2.INTER_AREA))
+
+    def close(self) -> None:
+        super().close()
+        while self._idle:
+            self._idle.pop().close()

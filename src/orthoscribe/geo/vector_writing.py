@@ -1,0 +1,89 @@
+"""Vector files that open in QGIS, written whole or not at all."""
+
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from orthoscribe.errors import OutputError
+
+
+@dataclass(frozen=True)
+class _Format:
+    driver: str
+    options: Mapping[str, str] = field(default_factory=dict)
+    sidecars: tuple[str, ...] = ()  # endings of the files that would describe an older file of that name
+
+
+FORMATS = {
+    # Older releases of QGIS warn about version 1.4, GDAL's default.
+    ".gpkg": _Format("GPKG", {"VERSION": "1.2"}, (".gpkg-wal", ".gpkg-shm")),
+    ".geojson": _Format("GeoJSON", {"RFC7946": "YES", "COORDINATE_PRECISION": "9"}),
+    ".shp": _Format("ESRI Shapefile", sidecars=(".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx")),
+    ".fgb": _Format("FlatGeobuf"),
+}
+_SHAPEFILE_NAME_BYTES, _SHAPEFILE_TEXT_BYTES = 10, 254
+
+
+def check_output(path: Path, *, overwrite: bool) -> None:
+    """Refuse an output that could not be written, before any work is spent on it."""
+    if path.suffix.lower() not in FORMATS:
+        raise OutputError(f"The format of {path} is not known. End its name in one of: {', '.join(FORMATS)}.")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} exists already. Choose another name, or replace it with --overwrite.")
+
+
+def write_lines(
+    path: Path,
+    lines: Sequence[np.ndarray],
+    attributes: Mapping[str, np.ndarray],
+    crs: str | None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write (N, 2) lines in the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
+    check_output(path, overwrite=overwrite)
+    chosen = FORMATS[path.suffix.lower()]
+    if chosen.driver == "ESRI Shapefile":
+        _check_shapefile_limits(attributes)
+    shapes = shapely.to_wkb(np.array([shapely.LineString(line) for line in lines], object))
+    options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as folder:
+            draft = Path(folder, path.stem + path.suffix.lower()).absolute()
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "'crs' was not provided")
+                pyogrio.raw.write(
+                    draft,
+                    shapes,
+                    list(attributes.values()),
+                    list(attributes),
+                    layer="roads" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
+                    driver=chosen.driver,
+                    geometry_type="LineString",
+                    crs=crs,
+                    **options,
+                )
+            for ending in chosen.sidecars if path.exists() else ():
+                path.with_name(path.stem + ending).unlink(missing_ok=True)
+            for part in sorted(Path(folder).absolute().iterdir(), key=draft.__eq__):
+                part.replace(path if part == draft else path.with_name(part.name))
+    except (OSError, DataSourceError, DataLayerError) as error:
+        raise OutputError(f"{path} could not be written: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _check_shapefile_limits(attributes: Mapping[str, np.ndarray]) -> None:
+    for name, values in attributes.items():
+        too_long = values.dtype == object and any(len(str(text).encode()) > _SHAPEFILE_TEXT_BYTES for text in values)
+        if too_long or len(name.encode()) > _SHAPEFILE_NAME_BYTES:
+            raise OutputError(
+                f"A Shapefile would cut the field '{name}' short: it allows {_SHAPEFILE_NAME_BYTES} bytes for a "
+                f"field's name and {_SHAPEFILE_TEXT_BYTES} for its text. Write a GeoPackage (.gpkg) instead."
+            )

@@ -1,0 +1,42 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from scenery import write_image
+
+from orthoscribe.scenes import countryside
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+def require(found, reason):
+    """Skip for want of something that CI always has."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return found
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    require(folder.is_dir(), "the real imagery is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return require(next(filter(None, map(shutil.which, names)), None), "no Chromium on PATH or in $CHROMIUM")
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return countryside(640, seed=2)
+
+
+@pytest.fixture
+def photo(scene, tmp_path):
+    return write_image(tmp_path / "photo.tif", scene.rgb)
