@@ -1,0 +1,1 @@
+"""Files in, files out: the engines joined to images and map coordinates."""

@@ -1,0 +1,31 @@
+"""Facts about an image, as orthoscribe reads it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from orthoscribe.geo.mosaic import Mosaic, open_image
+from orthoscribe.geo.plane import Frame
+from orthoscribe.geo.raster import Raster
+
+
+def describe_image(path: Path, bands: Sequence[str] | None = None) -> dict[str, Any]:
+    with open_image(path, bands) as image:
+        grid = Frame(image.grid).grid
+        stored: dict[str, Any] = {}
+        if isinstance(image, Raster):
+            stored = {"format": image.format, "data_type": image.dtype}
+        elif isinstance(image, Mosaic):
+            stored = {"format": "mosaic", "files": len(image.files)}
+        return {
+            "image": str(path),
+            **stored,
+            "size": [grid.width, grid.height],
+            "bands": list(image.roles),
+            "overviews": image.has_overviews,
+            "georeferencing": "control points" if grid.control_points else "transform" if grid.georeferenced else None,
+            "crs": grid.crs_name,
+            "bounds": list(grid.bounds),
+            "pixel_size": [float(f"{side:.4g}") for side in grid.pixel_size()],
+            "unit": grid.unit,
+        }

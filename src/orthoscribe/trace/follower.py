@@ -1,0 +1,34 @@
+"""What a tracing method must do. The editor does the rest, alike for all methods."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import StopReason
+
+LONGEST_RUN = 200  # road widths: a click must answer at once, and its result must be checked by eye
+
+
+class Link(NamedTuple):
+    kept: float  # how much of the line stays; less than all where the click corrects a run
+    path: np.ndarray  # (N, 2): from there to the click
+
+
+class Run(NamedTuple):
+    path: np.ndarray  # (N, 2): from the line's tip on
+    reason: StopReason
+    doubtful: float = 0.0  # the length at its end to give back, unless it leads to a junction or to the edge
+
+
+class Follower(Protocol):
+    """Each answer depends on the arguments and the image alone, never on earlier calls."""
+
+    def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
+        """The way from line `number` to a click."""
+
+    def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
+        """Learn from the line beyond the distance `since`, and measure its width."""
+
+    def run(self, sketch: Sketch, number: int) -> Run | None:
+        """The road ahead of the line, or None where no direction is known."""

@@ -1,0 +1,96 @@
+"""Where lines meet: snapping to them, stopping on them, and giving both the very same vertex."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import SAME_PLACE, Stroke, on_lattice
+
+
+def line_at(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> int | None:
+    """The number of the nearest line within reach."""
+    lines = sketch.near(shapely.Point(point), reach, but=but)
+    return min(lines, key=lambda number: polyline.nearest(lines[number].points, point)[1], default=None)
+
+
+def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> np.ndarray:
+    """The nearest end of a line within reach, or else the nearest place on one, or else the point itself."""
+    number = line_at(sketch, point, reach, but=but) if reach else None
+    if number is None:
+        return on_lattice(point)
+    points = sketch.lines[number].points
+    ends = np.vstack([line.points[[0, -1]] for line in sketch.near(shapely.Point(point), reach, but=but).values()])
+    gaps = np.hypot(*(ends - point).T)
+    if gaps.min() <= reach:
+        return np.array(ends[gaps.argmin()])
+    return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
+
+
+def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float) -> np.ndarray | None:
+    """A run's path up to the first line that it meets, its own included; None if it meets none.
+
+    The path starts at the tip of line `number`. One that stops just short of a line is led onto it.
+    """
+    heading = polyline.final_heading(np.vstack([sketch.lines[number].points, path]), 2 * width)
+    probe = polyline.resampled(np.vstack([path, path[-1] + width * polyline.unit_vectors(heading)]), width / 4)
+    others = [line.shape for line in sketch.near(shapely.LineString(probe), width, but=number).values()]
+    meetings = list(_meetings(path, probe, others, sketch.lines[number], width))
+    if not meetings:
+        return None
+    first, met = min(meetings, key=lambda meeting: meeting[0])
+    approach = shapely.LineString(polyline.resampled(probe, width / 4, first - width / 4, first + 2 * width))
+    crossings = shapely.get_coordinates(approach.intersection(met))
+    if not len(crossings):
+        crossings = shapely.get_coordinates(shapely.shortest_line(met, approach))[:1]
+    end = crossings[np.hypot(*(crossings - polyline.points_at(probe, first)).T).argmin()]
+    if met in others:
+        end = snapped(sketch, end, width / 2, but=number)
+    return np.vstack([polyline.vertices_until(path, first - width / 2), end])
+
+
+def _meetings(
+    path: np.ndarray, probe: np.ndarray, others: list[shapely.Geometry], own: Stroke, width: float
+) -> Iterable[tuple[float, shapely.Geometry]]:
+    """Each line that the probe comes onto, after how far along the probe that is."""
+    along = polyline.distances_along(probe)
+    stations = shapely.points(probe)
+    if own.length > 4 * width:
+        others = [*others, own.until(own.length - 3 * width).shape]
+    for other in others:
+        on_it = shapely.dwithin(other, stations, width / 2)
+        # A run may start on a line and leave it, but not follow it.
+        leaving = np.logical_and.accumulate(on_it) & (along < 3 * width)
+        if (on_it & ~leaving).any():
+            yield float(along[(on_it & ~leaving).argmax()]), other
+    pairs = cKDTree(probe).query_pairs(width / 2, output_type="ndarray")
+    returns = pairs[along[pairs[:, 1]] - along[pairs[:, 0]] > 4 * width, 1]
+    if len(returns):
+        first = float(along[returns.min()])
+        yield first, shapely.LineString(polyline.vertices_until(path, first - 2 * width, fewest=2))
+
+
+def noded(sketch: Sketch, number: int) -> Sketch:
+    """With a shared vertex wherever this line touches or crosses another, or ends on itself."""
+    line = sketch.lines[number]
+    if len(line.points) > 3 and polyline.nearest(line.points[:-2], line.points[-1])[1] < SAME_PLACE:
+        line = line.with_vertex(line.points[-1], among=len(line.points) - 2)
+    changed = {}
+    for other_number, other in sketch.near(line.shape, SAME_PLACE, but=number).items():
+        for point in _contacts(line, other):
+            line, other = line.with_vertex(point), other.with_vertex(point)
+        changed[other_number] = other
+    return sketch.with_lines({**changed, number: line})
+
+
+def _contacts(line: Stroke, other: Stroke) -> list[np.ndarray]:
+    ends = [(end, other) for end in line.points[[0, -1]]] + [(end, line) for end in other.points[[0, -1]]]
+    contacts = [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
+    parts = shapely.get_parts(line.shape.intersection(other.shape))
+    for crossing in on_lattice(shapely.get_coordinates(parts[shapely.get_dimensions(parts) == 0])):
+        if all(np.hypot(*(crossing - known)) > 10 * SAME_PLACE for known in contacts):
+            contacts.append(crossing)
+    return contacts

@@ -1,0 +1,74 @@
+"""Measures of lines given as (N, 2) arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+
+def distances_along(points: np.ndarray) -> np.ndarray:
+    along = np.zeros(len(points))
+    np.cumsum(np.hypot(*(points[1:] - points[:-1]).T), out=along[1:])
+    return along
+
+
+def length(points: np.ndarray) -> float:
+    return float(distances_along(points)[-1])
+
+
+def points_at(points: np.ndarray, distances: ArrayLike) -> np.ndarray:
+    """Distances beyond either end give that end."""
+    along, at = distances_along(points), np.asarray(distances, float)
+    return np.stack([np.interp(at, along, points[:, 0]), np.interp(at, along, points[:, 1])], axis=-1)
+
+
+def vertices_until(points: np.ndarray, distance: float, *, fewest: int = 1) -> np.ndarray:
+    return points[: max(np.searchsorted(distances_along(points), distance, side="right"), fewest)]
+
+
+def beyond(points: np.ndarray, distance: float) -> np.ndarray:
+    """The line from this distance on."""
+    return np.vstack([points_at(points, distance), points[distances_along(points) > distance + 1e-6]])
+
+
+def resampled(points: np.ndarray, spacing: float, start: float = 0.0, end: float = np.inf) -> np.ndarray:
+    """Two or more evenly spaced points, at most `spacing` apart, over the part from `start` to `end`."""
+    start, end = max(start, 0), min(end, length(points))
+    return points_at(points, np.linspace(start, end, max(int(np.ceil((end - start) / spacing)), 1) + 1))
+
+
+def smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
+    """Smoothed over `sigma` vertices. The ends stay, and so does a straight line."""
+    if len(points) < 3:
+        return points
+    pad = int(4 * sigma) + 1
+    padded = np.pad(points, ((pad, pad), (0, 0)), mode="reflect", reflect_type="odd")
+    result: np.ndarray = ndimage.gaussian_filter1d(padded, sigma, axis=0)[pad:-pad]
+    result[[0, -1]] = points[[0, -1]]
+    return result
+
+
+def headings(points: np.ndarray) -> np.ndarray:
+    """The direction at each vertex, in radians from x towards y."""
+    dx, dy = np.gradient(points, axis=0).T
+    return np.asarray(np.arctan2(dy, dx))
+
+
+def final_heading(points: np.ndarray, over: float) -> float:
+    dx, dy = points[-1] - points_at(points, length(points) - over)
+    return float(np.arctan2(dy, dx))
+
+
+def unit_vectors(angles: ArrayLike) -> np.ndarray:
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+
+
+def nearest(points: np.ndarray, point: np.ndarray) -> tuple[float, float]:
+    """How far along the line it comes nearest to the point, and how near."""
+    if len(points) == 1:
+        return 0.0, float(np.hypot(*(point - points[0])))
+    steps = points[1:] - points[:-1]
+    squares = np.square(steps).sum(axis=1)
+    shares = np.clip(((point - points[:-1]) * steps).sum(axis=1) / np.maximum(squares, 1e-12), 0, 1)
+    gaps = np.hypot(*(points[:-1] + shares[:, None] * steps - point).T)
+    best = int(gaps.argmin())
+    return float(distances_along(points)[best] + shares[best] * np.sqrt(squares[best])), float(gaps[best])

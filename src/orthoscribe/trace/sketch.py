@@ -1,0 +1,62 @@
+"""All that a user has traced and taught on one image, as a value. Undo is going back to an earlier one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import shapely
+
+from orthoscribe.trace.stroke import Stroke
+
+REMEMBERED_SESSIONS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """The predictor as one click left it."""
+
+    number: int
+    line: int
+    taught_until: float  # the distance along that line at which its examples end
+    layout: str  # what the features of its support vectors mean
+    support_vectors: np.ndarray  # float16, to keep projects small
+    coefficients: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    lines: Mapping[int, Stroke] = field(default_factory=dict)
+    sessions: tuple[Session, ...] = ()  # oldest first
+    next_number: int = 1  # for a line or a session
+
+    def with_lines(self, changed: Mapping[int, Stroke | None]) -> Self:
+        """None removes a line."""
+        lines = {number: line for number, line in {**self.lines, **changed}.items() if line is not None}
+        return replace(self, lines=lines, next_number=max([self.next_number, *(number + 1 for number in changed)]))
+
+    def changes_since(self, before: "Sketch") -> dict[int, Stroke | None]:
+        """What `with_lines` would need to turn its lines into these."""
+        numbers = sorted(self.lines.keys() | before.lines.keys())
+        return {n: self.lines.get(n) for n in numbers if self.lines.get(n) is not before.lines.get(n)}
+
+    def with_session(self, session: Session) -> Self:
+        sessions = (*self.sessions, session)[-REMEMBERED_SESSIONS:]
+        return replace(self, sessions=sessions, next_number=session.number + 1)
+
+    def unlearned(self, line: int, beyond: float) -> Self:
+        """Without the sessions that were taught on a line beyond this distance along it."""
+        kept = tuple(session for session in self.sessions if session.line != line or session.taught_until <= beyond)
+        return self if len(kept) == len(self.sessions) else replace(self, sessions=kept)
+
+    def near(self, shape: shapely.Geometry, distance: float, *, but: int | None = None) -> dict[int, Stroke]:
+        """The lines within this distance of a shape, in the order of their numbers."""
+        numbers, tree = self._index
+        found = sorted(numbers[index] for index in tree.query(shape, predicate="dwithin", distance=distance))
+        return {number: self.lines[number] for number in found if number != but}
+
+    @cached_property
+    def _index(self) -> tuple[list[int], shapely.STRtree]:
+        numbers = [number for number, line in self.lines.items() if len(line.points) > 1]
+        return numbers, shapely.STRtree([self.lines[number].shape for number in numbers])

@@ -1,0 +1,113 @@
+"""One traced line, as a value that actions replace and never change."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum, StrEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from orthoscribe.trace import polyline
+
+SAME_PLACE = 0.01
+_LATTICE = 1024
+
+
+class Mark(IntEnum):
+    """How a vertex, and the segment that leads to it, came to be. Projects store these numbers."""
+
+    CLICK = 0
+    LINK = 1  # on the way to a click
+    RUN = 2  # ahead of a click
+
+
+class StopReason(StrEnum):
+    """Why a run ended."""
+
+    UNSURE = "unsure"  # too much of what lies ahead is inside the epsilon band
+    CHANGED = "changed"  # the road ahead is unlike its moving average
+    LOST = "lost"  # nothing ahead looks like road
+    JUNCTION = "junction"  # it met a line
+    EDGE = "edge"  # of the image, or of its data
+    FAR = "far"  # it went as far as one run may
+
+
+def on_lattice(points: ArrayLike) -> np.ndarray:
+    """Rounded so finely that nothing shows, yet so that a vertex comes back from map coordinates bit for bit."""
+    return np.asarray(np.rint(np.asarray(points, float) * _LATTICE) / _LATTICE)
+
+
+@dataclass(frozen=True, eq=False)
+class Stroke:
+    points: np.ndarray  # (N, 2), on the lattice, no two neighbours alike
+    marks: np.ndarray  # (N,) of Mark
+    width: float | None = None  # of the road
+    stop_reason: StopReason | None = None
+    finished: bool = False
+
+    @classmethod
+    def at(cls, point: np.ndarray) -> Self:
+        return cls(on_lattice([point]), np.array([Mark.CLICK], np.uint8))
+
+    @cached_property
+    def along(self) -> np.ndarray:
+        return polyline.distances_along(self.points)
+
+    @property
+    def length(self) -> float:
+        return float(self.along[-1])
+
+    @property
+    def last_click(self) -> int:
+        return int(np.flatnonzero(self.marks == Mark.CLICK)[-1])
+
+    @cached_property
+    def shape(self) -> shapely.LineString | shapely.Point:
+        return shapely.LineString(self.points) if len(self.points) > 1 else shapely.Point(self.points[0])
+
+    def closes_at(self, point: np.ndarray, reach: float) -> bool:
+        """Whether a click here closes a ring: it is at the start, and the line has come most of the way round."""
+        to_start, to_tip = np.hypot(*(self.points[[0, -1]] - point).T)
+        return bool(to_start <= reach and self.length > max(8 * reach, 2 * to_tip))
+
+    def extended(self, path: np.ndarray, mark: Mark) -> Self:
+        """With these points added. The last point of a link is its click."""
+        points = np.vstack([self.points, on_lattice(path)])
+        marks = np.concatenate([self.marks, np.full(len(path), mark, np.uint8)])
+        moved = np.ones(len(points), bool)
+        moved[1:] = (points[1:] != points[:-1]).any(axis=1)
+        points, marks = points[moved], marks[moved]
+        if mark == Mark.LINK:
+            marks[-1] = Mark.CLICK
+        return replace(self, points=points, marks=marks, stop_reason=None)
+
+    def with_vertex(self, point: np.ndarray, *, among: int | None = None) -> Self:
+        """With a vertex at a lattice point that lies on the line, or on the part of it `among` its first vertices."""
+        head = self.points[:among]
+        if (head == point).all(axis=1).any():
+            return self
+        index = int(np.clip(np.searchsorted(self.along, polyline.nearest(head, point)[0]), 1, len(head) - 1))
+        points, marks = np.insert(self.points, index, point, axis=0), np.insert(self.marks, index, self._way_to(index))
+        return replace(self, points=points, marks=marks)
+
+    def until(self, distance: float) -> Self:
+        """Without what lies beyond this distance along it."""
+        count = max(int(np.searchsorted(self.along, distance + SAME_PLACE, side="right")), 1)
+        points, marks = self.points[:count], self.marks[:count]
+        if count < len(self.points) and distance - self.along[count - 1] > SAME_PLACE:
+            points = np.vstack([points, on_lattice(polyline.points_at(self.points, distance))])
+            marks = np.append(marks, self._way_to(count))
+        return replace(self, points=points, marks=marks, stop_reason=None)
+
+    def reversed(self) -> Self:
+        marks = np.where(self.marks == Mark.CLICK, Mark.LINK, self.marks).astype(np.uint8)
+        marks = np.roll(marks, -1)[::-1].copy()
+        # A click that ended a run stays part of that run, or the run would show as clicked.
+        marks[(self.marks == Mark.CLICK)[::-1] & (marks != Mark.RUN)] = Mark.CLICK
+        marks[0] = Mark.CLICK
+        return replace(self, points=self.points[::-1], marks=marks)
+
+    def _way_to(self, index: int) -> np.uint8:
+        return np.uint8(Mark.RUN if self.marks[index] == Mark.RUN else Mark.LINK)
