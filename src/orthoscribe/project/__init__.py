@@ -1,0 +1,1 @@
+"""A user's work on one image: a journal of actions in SQLite, with undo."""

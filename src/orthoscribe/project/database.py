@@ -1,0 +1,128 @@
+"""The project file as SQLite sees it: its format, and transactions that end on the disk or not at all."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from orthoscribe.errors import ProjectError
+
+SUFFIX = ".orthoscribe"
+FORMAT_VERSION = 1
+_APPLICATION_ID = b"OSCR"
+
+# docs/project-format.md describes each column.
+_SCHEMA = f"""
+PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE project (image TEXT NOT NULL, position INTEGER NOT NULL, revision INTEGER NOT NULL);
+CREATE TABLE actions (
+    action INTEGER PRIMARY KEY, kind TEXT NOT NULL, clicks INTEGER NOT NULL,
+    next_number INTEGER NOT NULL, sessions TEXT NOT NULL
+);
+CREATE TABLE lines (
+    line INTEGER NOT NULL, action INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE,
+    points BLOB, marks BLOB, width REAL, stop_reason TEXT, finished INTEGER, PRIMARY KEY (line, action)
+);
+CREATE TABLE sessions (
+    session INTEGER PRIMARY KEY, action INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE,
+    line INTEGER NOT NULL, taught_until REAL NOT NULL, layout TEXT NOT NULL,
+    support_vectors BLOB NOT NULL, coefficients BLOB NOT NULL
+);
+CREATE INDEX lines_by_action ON lines (action);
+CREATE INDEX sessions_by_action ON sessions (action);
+INSERT INTO actions VALUES (0, 'create', 0, 1, '[]');
+"""
+
+
+def is_project(path: Path) -> bool:
+    """Whether the file is meant as a project, sound or not."""
+    return path.suffix.lower() == SUFFIX or _has_project_header(path)
+
+
+def _has_project_header(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(72)[68:] == _APPLICATION_ID
+    except OSError:
+        return False
+
+
+def create(path: Path, image: str) -> None:
+    """Make an empty project. It appears only once it is whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(draft)) as connection, connection:
+                connection.executescript(f"BEGIN; {_SCHEMA}")
+                connection.execute("INSERT INTO project VALUES (?, 0, 0)", [image])
+            draft.rename(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", error)
+        raise ProjectError(f"{path} cannot be created: {cause}. Choose another place with --project.") from error
+
+
+class Database:
+    """One connection. Its owner must not use it from two threads at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.exists():
+            raise ProjectError(f"{path} does not exist.")
+        if not _has_project_header(path):
+            raise ProjectError(f"{path} is not an orthoscribe project, or cannot be read.")
+        uri = f"{path.absolute().as_uri()}?mode=rw"
+        self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        try:
+            self._check()
+        except ProjectError:
+            self.close()
+            raise
+
+    def _check(self) -> None:
+        with self.reading() as connection:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise ProjectError(
+                    f"{self.path} has format version {version}, and this orthoscribe reads up to {FORMAT_VERSION}. "
+                    "Upgrade orthoscribe."
+                )
+            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+        # Not WAL: a project must be one file, to be copied or moved. EXTRA also syncs the journal's removal.
+        self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view. Values that cannot be decoded inside it count as damage."""
+        try:
+            with self._transaction("BEGIN"):
+                yield self._connection
+        except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                raise ProjectError(f"{self.path} is locked by another program. Close it there.") from error
+            raise ProjectError(f"{self.path} is damaged: {error}. Restore it from a copy.") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._transaction("BEGIN IMMEDIATE"):
+                yield self._connection
+        except sqlite3.Error as error:
+            raise ProjectError(
+                f"The action was not done, because {self.path} could not be written: {error}. "
+                "All earlier work is safe. Check that the disk has room and the file is in place, then try again."
+            ) from error
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        self._connection.execute(begin)
+        with self._connection:
+            yield
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,64 @@
+"""How a project finds its image again, and knows that it is the right one."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import shapely
+
+from orthoscribe.errors import MissingImageError, ProjectError
+from orthoscribe.geo.grid import Grid
+
+
+@dataclass(frozen=True)
+class ImageLink:
+    relative: str  # to the project's folder
+    absolute: str
+    bands: tuple[str, ...] | None  # as the user named them
+    grid: Grid  # so that lines can be exported without the image
+
+    @classmethod
+    def to(cls, image: Path, project: Path, bands: tuple[str, ...] | None, grid: Grid) -> Self:
+        image, folder = image.parent.resolve() / image.name, project.resolve().parent
+        relative = Path(os.path.relpath(image, folder)) if image.anchor == folder.anchor else image
+        return cls(relative.as_posix(), str(image), bands, grid)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        saved = json.loads(text)
+        bands = saved["bands"] and tuple(saved["bands"])
+        return cls(saved["relative"], saved["absolute"], bands, Grid.from_dict(saved["grid"]))
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def find(self, project: Path) -> Path:
+        """Where it lay as seen from the project, or else where it was, or else beside the project."""
+        folder = project.resolve().parent
+        for place in (folder / self.relative, Path(self.absolute), folder / Path(self.relative).name):
+            if place.exists():
+                return Path(os.path.normpath(place))
+        raise MissingImageError(
+            f"The image of {project} is no longer at {self.absolute}. Say where it went: "
+            f'orthoscribe open IMAGE --project "{project}"'
+        )
+
+    def check(self, image: Path, grid: Grid, project: Path) -> None:
+        """Lines are kept in map coordinates, so any image of the same ground in the same system will do."""
+        before = self.grid
+        if before.georeferenced != grid.georeferenced:
+            difference = f"had {'' if before.georeferenced else 'no '}georeferencing"
+        elif not before.georeferenced and (before.width, before.height) != (grid.width, grid.height):
+            difference = f"was {before.width} x {before.height} pixels, not {grid.width} x {grid.height}"
+        elif not before.shares_crs(grid):
+            difference = f"was in {before.crs_name or 'no known system'}, not {grid.crs_name or 'no known system'}"
+        elif not shapely.intersection(shapely.box(*before.bounds), shapely.box(*grid.bounds)).area:
+            difference = "showed other ground"
+        else:
+            return
+        raise ProjectError(
+            f"{project} was not traced on {image}: its image, {Path(self.relative).name}, {difference}. "
+            "Open that image, or begin another project with --project."
+        )

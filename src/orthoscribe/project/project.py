@@ -1,0 +1,145 @@
+"""An open project: its image, its journal, and what each gesture does to it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from orthoscribe.errors import UsageError
+from orthoscribe.geo.mosaic import open_image
+from orthoscribe.geo.plane import Plane
+from orthoscribe.project import database
+from orthoscribe.project.image_link import ImageLink
+from orthoscribe.project.journal import Journal
+from orthoscribe.trace import junctions, polyline
+from orthoscribe.trace.methods import editor_for
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import SAME_PLACE
+
+_NO_PATH = np.empty((0, 2))
+
+
+class Pointer(NamedTuple):
+    point: np.ndarray  # in the image's `Frame`
+    reach: float  # how near counts as on a line: a few screen pixels
+    straight: bool = False
+
+
+class Intent(NamedTuple):
+    """What a click would do."""
+
+    kind: Literal["start", "resume", "extend", "cut"]
+    point: np.ndarray  # where it would land
+    added: np.ndarray = _NO_PATH
+    dropped: np.ndarray = _NO_PATH
+
+
+class Project:
+    """Opens a project, or an image with its project, which is made if need be. Use it from one thread at a time.
+
+    An image's project is by default beside it, and a folder's is inside it.
+    """
+
+    def __init__(
+        self, source: Path, path: Path | None = None, *, method: str = "default", bands: Sequence[str] | None = None
+    ) -> None:
+        image_path: Path | None = source
+        if database.is_project(source):
+            if path is not None:
+                raise UsageError(f"{source} is a project already. Leave out --project, or give an image instead.")
+            image_path, path = None, source
+        self.path = path = path or default_project(source)
+        with ExitStack() as opened:
+            journal = opened.enter_context(Journal(path)) if image_path is None or path.exists() else None
+            named = tuple(bands) if bands else journal.link.bands if journal else None
+            image_path = image_path or (journal.link.find(path) if journal else source)
+            self.image = opened.enter_context(open_image(image_path, named))
+            self.plane = Plane(self.image)
+            self._editor = editor_for(self.plane, method)
+            link = ImageLink.to(image_path, path, named, self.image.grid)
+            if journal is None:
+                database.create(path, link.to_json())
+                journal = opened.enter_context(Journal(path))
+            journal.link.check(image_path, link.grid, path)
+            journal.relink(link)
+            self.journal = journal
+            self._opened = opened.pop_all()
+
+    @property
+    def sketch(self) -> Sketch:
+        return self.journal.state.sketch
+
+    @property
+    def active(self) -> int | None:
+        """The number of the line that is being traced."""
+        return next((number for number, line in self.sketch.lines.items() if not line.finished), None)
+
+    def intent(self, pointer: Pointer) -> Intent:
+        point, reach, straight = self._inside(pointer)
+        if (number := self.active) is None:
+            point = junctions.snapped(self.sketch, point, reach)
+            return Intent("start" if straight or self._loose_end(point) is None else "resume", point)
+        line = self.sketch.lines[number]
+        kept, gap = polyline.nearest(line.points, point)
+        if not straight and gap <= reach and kept < line.length - SAME_PLACE and not line.closes_at(point, reach):
+            dropped = polyline.beyond(line.points, kept)
+            return Intent("cut", dropped[0], dropped=dropped)
+        shown, kept = self._editor.preview(self.sketch, number, point, straight=straight, reach=reach)
+        return Intent(
+            "extend", shown.points[-1], polyline.beyond(shown.points, kept), polyline.beyond(line.points, kept)
+        )
+
+    def click(self, pointer: Pointer) -> None:
+        point, reach, straight = self._inside(pointer)
+        intent, number = self.intent(pointer), self.active
+        if number is not None and intent.kind == "cut":
+            sketch = self._editor.cut(self.sketch, number, point)
+        elif number is not None:
+            sketch = self._editor.extend(self.sketch, number, point, straight=straight, reach=reach)
+        elif intent.kind == "resume" and (end := self._loose_end(intent.point)):
+            sketch = self._editor.resume(self.sketch, end[0], backwards=end[1])
+        else:
+            sketch = self._editor.start(self.sketch, point, reach=reach, run=not straight)
+        self.journal.record(intent.kind, sketch, clicks=1)
+
+    def finish(self, *, at_click: bool = False) -> None:
+        """End the line as it stands. `at_click` completes a double click, and takes back the run of its first half."""
+        number, sketch, last = self.active, self.sketch, self.journal.state.kind
+        if number is None or (at_click and last in ("start", "resume")):
+            return
+        if at_click and last == "extend":
+            sketch = self._editor.withdraw_run(sketch, number)
+        self.journal.record("finish", self._editor.finish(sketch, number))
+
+    def line_at(self, pointer: Pointer) -> int | None:
+        return junctions.line_at(self.sketch, pointer.point, pointer.reach)
+
+    def delete(self, number: int | None) -> None:
+        if number is not None:
+            self.journal.record("delete", self._editor.delete(self.sketch, number))
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _inside(self, pointer: Pointer) -> Pointer:
+        return pointer._replace(point=np.clip(pointer.point, 0, self.plane.size))
+
+    def _loose_end(self, point: np.ndarray) -> tuple[int, bool] | None:
+        """The one line that ends at this point and meets no other there, and whether that is its start."""
+        number = junctions.line_at(self.sketch, point, SAME_PLACE)
+        if number is None or junctions.line_at(self.sketch, point, SAME_PLACE, but=number) is not None:
+            return None
+        places = np.flatnonzero((self.sketch.lines[number].points == point).all(axis=1)).tolist()
+        return (number, places == [0]) if places in ([0], [len(self.sketch.lines[number].points) - 1]) else None
+
+
+def default_project(image: Path) -> Path:
+    return image / (image.resolve().name + database.SUFFIX) if image.is_dir() else image.with_suffix(database.SUFFIX)

@@ -1,0 +1,32 @@
+"""Facts about a saved project."""
+
+from pathlib import Path
+from typing import Any
+
+from orthoscribe.errors import MissingImageError
+from orthoscribe.project.database import FORMAT_VERSION
+from orthoscribe.project.journal import Journal
+
+
+def describe_project(path: Path) -> dict[str, Any]:
+    with Journal(path) as journal:
+        state, frame = journal.state, journal.frame
+        try:
+            image, found = str(journal.link.find(path)), True
+        except MissingImageError:
+            image, found = journal.link.absolute, False
+    lines = [line for line in state.sketch.lines.values() if len(line.points) > 1]
+    return {
+        "project": str(path),
+        "format_version": FORMAT_VERSION,
+        "image": image,
+        "image_found": found,
+        "crs": frame.grid.crs_name,
+        "lines": len(lines),
+        "unfinished_lines": sum(not line.finished for line in lines),
+        "length": sum(frame.grid.length(frame.to_map(line.points)) for line in lines),
+        "unit": frame.grid.unit,
+        "clicks": state.clicks,
+        "actions_to_undo": state.position,
+        "actions_to_redo": state.last - state.position,
+    }
