@@ -1,0 +1,3 @@
+from orthoscribe.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""Serving a project to this machine alone."""
+
+import socket
+from collections.abc import Iterable
+
+import uvicorn
+
+from orthoscribe.app.api import PAGE, create_api
+from orthoscribe.app.guard import Guard
+from orthoscribe.errors import UsageError
+from orthoscribe.project.project import Project
+
+
+class Server:
+    """It listens from the start, so `url` may be opened before `run` is called. Port 0 is any free one."""
+
+    def __init__(self, project: Project, port: int = 0, first_clicks: Iterable[list[float]] = ()) -> None:
+        if not (PAGE / "index.html").exists():
+            raise UsageError("The page is not built. Install orthoscribe again, with Node.js 20.19 or later at hand.")
+        try:
+            self._socket = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise UsageError(
+                f"Port {port} cannot be used: {error.strerror}. Leave out --port for a free one."
+            ) from error
+        # asyncio sets this only on sockets of its own making; without it each answer waits 40 ms.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        guard = Guard(create_api(project, list(first_clicks)), self._socket.getsockname()[1])
+        self.url, self.launch_url = guard.url, guard.launch_url
+        config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning", timeout_keep_alive=600)
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Serve until Ctrl-C or `stop`."""
+        with self._socket:
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True

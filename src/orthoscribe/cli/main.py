@@ -1,0 +1,40 @@
+"""The `orthoscribe` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from orthoscribe import __version__
+from orthoscribe.cli.demo import demo
+from orthoscribe.cli.export import export
+from orthoscribe.cli.info import info
+from orthoscribe.cli.open import open_in_app
+from orthoscribe.errors import OrthoscribeError
+
+commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+commands.command("demo")(demo)
+commands.command("open")(open_in_app)
+commands.command("export")(export)
+commands.command("info")(info)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"orthoscribe {__version__}")
+        raise typer.Exit
+
+
+@commands.callback()
+def _orthoscribe(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn aerial images into map data."""
+
+
+def main() -> None:
+    try:
+        commands(prog_name="orthoscribe")
+    except OrthoscribeError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,34 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orthoscribe.cli.options import Bands, NoBrowser, Port, band_names
+from orthoscribe.errors import MissingImageError
+
+
+def open_in_app(
+    source: Annotated[
+        Path, typer.Argument(metavar="IMAGE|FOLDER|PROJECT", help="A folder of tiles opens as one image.")
+    ],
+    project: Annotated[
+        Path | None, typer.Option(show_default="IMAGE.orthoscribe", help="Where the work is kept.")
+    ] = None,
+    method: Annotated[str, typer.Option(help="How to trace: default, paper or nearest.")] = "default",
+    bands: Bands = None,
+    port: Port = 0,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Trace roads on an image, in the browser."""
+    from orthoscribe.cli.serving import serve
+    from orthoscribe.project.project import Project
+
+    try:
+        opened = Project(source, project, method=method, bands=band_names(bands))
+    except MissingImageError:
+        if not sys.stdin.isatty():
+            raise
+        answer = typer.prompt(f"The image of {source} has moved. Where is it now?", err=True)
+        opened = Project(Path(answer.strip(" '\"")).expanduser(), source, method=method, bands=band_names(bands))
+    serve(opened, port, browser=not no_browser)

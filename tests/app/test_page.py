@@ -1,0 +1,181 @@
+"""The app in a real browser."""
+
+import json
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from playwright.sync_api import expect, sync_playwright
+from scenery import at, on_map, read_lines
+from serving import Client, running
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+class App:
+    """The page, handled as a user does it. Points are image pixels."""
+
+    def __init__(self, page, url):
+        self.page, self.state = page, Client(url).state
+        page.goto(url)
+        self.settle()
+
+    def settle(self):
+        """Wait until all actions are answered and the view is still."""
+        expect(self.page.locator("#map")).to_have_attribute("aria-busy", "false", timeout=30_000)
+        self.page.wait_for_timeout(900)
+
+    def screen(self, point):
+        *centre, resolution = map(float, self.page.evaluate("location.hash.slice(1)").split(","))
+        box = self.page.locator("#map").bounding_box()
+        middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+        return (middle + (np.asarray(point) - centre) / resolution).tolist()
+
+    def look_at(self, point, resolution):
+        self.page.evaluate(f"history.replaceState(null, '', '#{point[0]},{point[1]},{resolution}')")
+        self.page.reload()
+        self.settle()
+
+    def click(self, point, **options):
+        self.page.mouse.click(*self.screen(point), **options)
+        self.settle()
+
+    def press(self, key):
+        self.page.keyboard.press(key)
+        self.settle()
+
+    def tip(self):
+        state = self.state()
+        return np.array(next(line for line in state["lines"] if line["number"] == state["active"])["points"][-1])
+
+    def export(self, folder, format_name):
+        self.page.click("#export")
+        self.page.select_option("#format", label=format_name)
+        with self.page.expect_download() as download:
+            self.page.click("#download")
+        download.value.save_as(folder / download.value.suggested_filename)
+        return folder / download.value.suggested_filename
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@contextmanager
+def opened(browser, *arguments):
+    with running(*arguments) as (process, url), browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        page, faults, requests = context.new_page(), [], []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        app = App(page, url)
+        app.process = process
+        yield app
+        assert not faults
+        assert all(request.startswith((url, "blob:", "data:")) for request in requests)
+
+
+def test_a_real_road_is_traced_reloaded_undone_and_exported_onto_its_reference(browser, real_data, tmp_path):
+    folder = real_data / "roads" / "test"
+    image = shutil.copy(folder / "images" / "10678720.tif", tmp_path)
+    with rasterio.open(image) as source:
+        transform, crs = source.transform, source.crs
+    references = [shapely.LineString(line) for line in read_lines(folder / "labels" / "10678720.fgb")[0]]
+    reference = max(references, key=lambda line: line.length)
+    road = shapely.transform(reference, lambda points: on_map(points, ~transform))
+    tolerance = json.loads((folder / "set.json").read_text())["tolerance_px"]
+
+    with opened(browser, "open", image) as app:
+        app.look_at(road.interpolate(40).coords[0], 1)
+        app.click(road.interpolate(40).coords[0])
+        while (reached := road.project(shapely.Point(app.tip()))) < 700:
+            app.click(road.interpolate(reached + 60).coords[0])
+            points = shapely.points(app.state()["lines"][0]["points"])
+            if len(astray := np.flatnonzero(shapely.distance(points, road) > tolerance)):
+                good = points[max(astray[0] - 2, 0)].coords[0]
+                app.look_at(good, 1)
+                app.click(good)
+            assert app.state()["clicks"] < 12
+        traced = app.state()
+        assert 2 in traced["lines"][0]["marks"]
+
+        app.page.keyboard.down("Shift")
+        app.click(app.tip() + np.array([60, 60]))
+        app.page.keyboard.up("Shift")
+        app.page.reload()
+        app.settle()
+        expect(app.page.locator("#tally")).to_contain_text(f"{traced['clicks'] + 1} clicks")
+        app.press("Control+z")
+        assert app.state()["lines"] == traced["lines"]
+        app.press("Enter")
+        (line,), fields, written_crs = read_lines(app.export(tmp_path, "GeoPackage"))
+
+    offsets = shapely.distance(shapely.points(shapely.LineString(line).segmentize(1).coords), reference)
+    assert written_crs == crs.to_string()
+    assert fields["length_m"] > 600
+    assert offsets.mean() < 2
+    assert offsets.max() <= tolerance + 1
+
+
+def test_the_keys_and_buttons_do_what_the_list_says(browser, photo, scene):
+    lane = scene.roads[1]
+    with opened(browser, "open", photo) as app:
+        app.click(at(lane, 20))
+        app.click(at(lane, 80))
+        expect(app.page.locator("#status b")).to_be_visible()
+        expect(app.page.locator("#scale")).to_have_text("100 m")
+        app.click(at(lane, 60))
+        assert np.linalg.norm(app.tip() - at(lane, 60)) < 3
+
+        app.press("Escape")
+        assert [line["finished"] for line in app.state()["lines"]] == [True]
+        app.page.click("#undo")
+        app.settle()
+        app.click(at(lane, 130), click_count=2)
+        (line,) = app.state()["lines"]
+        assert line["finished"]
+        assert np.linalg.norm(line["points"][-1] - at(lane, 130)) < 2
+
+        app.page.mouse.move(*app.screen(at(lane, 40)))
+        app.press("Delete")
+        assert app.state()["lines"] == []
+        app.press("Control+z")
+        app.page.click("#erase")
+        app.click(at(lane, 40))
+        assert app.state()["lines"] == []
+
+
+def test_a_drag_pans_and_the_view_follows_a_run(browser, photo, scene):
+    lane = scene.roads[1]
+    with opened(browser, "open", photo) as app:
+        app.page.mouse.move(600, 400)
+        app.page.mouse.down()
+        app.page.mouse.move(700, 450, steps=4)
+        app.page.mouse.up()
+        app.look_at(at(lane, 50), 0.2)
+        assert app.state()["clicks"] == 0
+        app.click(at(lane, 20))
+        app.click(at(lane, 80))
+        assert np.linalg.norm(app.tip() - at(lane, 50)) > 100
+        x, y = app.screen(app.tip())
+        assert 0 < x < 1280
+        assert 50 < y < 760
+
+
+def test_the_demo_opens_and_a_stopped_server_is_reported(browser, tmp_path):
+    with opened(browser, "demo", "--folder", tmp_path) as app:
+        for point in app.page.evaluate("fetch('api/image').then((answer) => answer.json())")["first_clicks"]:
+            app.click(point)
+        assert app.state()["length"] > 300
+        app.process.kill()
+        app.press("Enter")
+        expect(app.page.locator("#notices")).to_contain_text("not running")
+
+
+def test_a_file_name_stays_text(browser, photo):
+    with opened(browser, "open", photo.rename(photo.with_name("Ж &amp; 'x'.tif"))) as app:
+        expect(app.page.locator("h1")).to_have_text("Ж &amp; 'x'.tif")

@@ -1,0 +1,14 @@
+import type { StopReason } from "./api";
+
+const ASKS = "#ffab40";
+const DONE = "#69f0ae";
+
+/** Why a run stopped: a word for the map, and what to do about it. */
+export const REASONS: Record<StopReason, { label: string; advice: string; color: string }> = {
+  unsure: { label: "Unsure", advice: "Click farther along the road, or press Enter to finish.", color: ASKS },
+  changed: { label: "Surface changed", advice: "Click farther along the road to teach it.", color: ASKS },
+  lost: { label: "No road ahead", advice: "Click farther along the road, or press Enter to finish.", color: ASKS },
+  far: { label: "Paused", advice: "That was a long run: check it, then click ahead to go on.", color: ASKS },
+  junction: { label: "Joined a line", advice: "Press Enter to finish, or click beyond it to cross.", color: DONE },
+  edge: { label: "Edge of the image", advice: "Press Enter to finish.", color: DONE },
+};
