@@ -1,6 +1,8 @@
 """Windows cut from a plane that is kept as square tiles."""
 
-from collections.abc import Callable
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -19,3 +21,30 @@ def assembled(
             window[max(y, 0) : y + size, max(x, 0) : x + size] = part
     assert window is not None
     return window
+
+
+class Tiles:
+    """Keeps the last `capacity` tiles that `make(*key, col, row)` made. No two threads make the same one."""
+
+    def __init__(self, make: Callable[..., np.ndarray], size: int, capacity: int) -> None:
+        self._make, self._size, self._capacity = make, size, capacity
+        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[np.ndarray]]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def tile(self, *key: Hashable) -> np.ndarray:
+        with self._lock:
+            making, made = self._slots[key] = self._slots.pop(key, None) or (threading.Lock(), [])
+            if len(self._slots) > self._capacity:
+                self._slots.popitem(last=False)
+        with making:
+            if not made:
+                made.append(self._make(*key))
+        return made[0]
+
+    def window(self, corner: np.ndarray, size: np.ndarray, *key: Hashable) -> np.ndarray:
+        """`corner` is the left and top, and `size` the width and height."""
+        return assembled(lambda col, row: self.tile(*key, col, row), self._size, *corner.tolist(), *size.tolist())
+
+    def clear(self) -> None:
+        with self._lock:
+            self._slots.clear()

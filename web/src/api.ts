@@ -1,7 +1,7 @@
 /** The server's messages, as orthoscribe/app/messages.py has them. Points are image pixels: x right, y down. */
 
 export type Pixel = [number, number];
-export type StopReason = "unsure" | "changed" | "lost" | "junction" | "edge" | "far";
+export type StopReason = "unsure" | "changed" | "lost" | "dead_end" | "t_junction" | "junction" | "edge" | "far";
 export const Mark = { click: 0, link: 1, run: 2 } as const;
 
 export interface ImageFacts {
@@ -54,6 +54,18 @@ export interface Hover {
   added: Pixel[];
   dropped: Pixel[];
   line: number | null;
+}
+
+export interface Proposal {
+  points: Pixel[];
+  confidence: number;
+  side_road: boolean;
+}
+
+export interface Offer {
+  revision: number;
+  too_wide: boolean;
+  roads: Proposal[];
 }
 
 const STOPPED = "orthoscribe is not running. All that is shown is saved: open the project again to go on.";

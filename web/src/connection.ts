@@ -1,6 +1,6 @@
 import { ask, type Hover, type Pointer, type Update } from "./api";
 
-export type Action = "click" | "finish" | "delete" | "undo" | "redo";
+export type Action = "click" | "finish" | "delete" | "undo" | "redo" | "accept" | "reject";
 
 interface Listener {
   update(update: Update, cause?: Action): void;

@@ -45,6 +45,13 @@ function features({ points, marks, finished }: Line): Feature[] {
   ];
 }
 
+/** A direction square to the line's end and mostly upwards or to the right, so that a label hides no road ahead. */
+function aside(points: Pixel[]): number[] {
+  const [[x0, y0], [x1, y1]] = [points.at(-4) ?? points[0], points.at(-1)!];
+  const [x, y] = [y1 - y0, x0 - x1].map((value) => value / (Math.hypot(x1 - x0, y1 - y0) || 1));
+  return x > y ? [x, y] : [-x, -y];
+}
+
 export class Drawing {
   private lines = new Map<number, { line: Line; features: Feature[] }>();
   private finished: VectorSource;
@@ -79,7 +86,7 @@ export class Drawing {
     this.active.addFeatures(features({ ...active, points }));
     if (reason && points.length === active.points.length) {
       const { color, label } = REASONS[reason];
-      this.active.addFeature(styled(new Point(toMap(points.at(-1)!)), ring(color, 8, label)));
+      this.active.addFeature(styled(new Point(toMap(points.at(-1)!)), ring(color, 8, label, aside(points))));
     }
   }
 

@@ -5,18 +5,20 @@ import type { Pointer } from "./api";
 import type { Connection } from "./connection";
 import { toPixel } from "./image";
 import { element } from "./panel";
+import type { Proposals } from "./proposals";
 
 const REACH = 7; // screen pixels within which the pointer is on a line
 const DRAG = 4;
 
 export interface Controls {
   erasing: boolean;
+  tracing: boolean;
   setErasing(erasing: boolean): void;
   showLines(visible: boolean): void;
   fit(): void;
 }
 
-export function addGestures(map: Map, connection: Connection, controls: Controls): void {
+export function addGestures(map: Map, connection: Connection, proposals: Proposals, controls: Controls): void {
   const viewport = map.getViewport()!;
   let mouse: MouseEvent | null = null;
   let straight = false;
@@ -29,7 +31,9 @@ export function addGestures(map: Map, connection: Connection, controls: Controls
     mouse = event && !(event.target as Element).closest(".ol-control") ? event : null;
     straight = event?.shiftKey ?? false;
   };
-  const hover = () => connection.hover(pointer());
+  // In mid-line, and with Shift, the mouse traces as ever.
+  const chooser = () => (controls.tracing || controls.erasing || straight ? null : pointer());
+  const hover = () => connection.hover(proposals.pointAt(chooser()) ? null : pointer());
 
   viewport.addEventListener("pointerdown", (event) => ([pressed, dragged] = [event, false]));
   viewport.addEventListener("pointermove", (event) => {
@@ -49,12 +53,13 @@ export function addGestures(map: Map, connection: Connection, controls: Controls
     if (dragged || !mouse) return;
     if (controls.erasing) {
       if (event.detail < 2) connection.act("delete", { pointer: pointer(), or_active: false });
-    } else if (event.detail < 2) connection.act("click", pointer()!);
-    else if (event.detail === 2) connection.act("finish", { at_click: true });
+    } else if (event.detail < 2) {
+      if (!proposals.decide("accept", chooser())) connection.act("click", pointer()!);
+    } else if (event.detail === 2) connection.act("finish", { at_click: true });
   });
   viewport.addEventListener("contextmenu", (event) => {
     event.preventDefault();
-    connection.act("finish");
+    if (!proposals.decide("reject", chooser())) connection.act("finish");
   });
 
   const keys: Record<string, () => void> = {
@@ -66,6 +71,9 @@ export function addGestures(map: Map, connection: Connection, controls: Controls
     "ctrl+shift+z": () => connection.act("redo"),
     "ctrl+y": () => connection.act("redo"),
     "ctrl+e": () => element("export").click(),
+    p: () => proposals.nextMode(),
+    a: () => (straight ? proposals.acceptAll() : proposals.decide("accept", pointer())),
+    x: () => proposals.decide("reject", pointer()),
     f: () => controls.fit(),
     h: () => controls.showLines(false),
   };
@@ -96,6 +104,6 @@ export function addGestures(map: Map, connection: Connection, controls: Controls
   element("erase").addEventListener("click", () => controls.setErasing(!controls.erasing));
   // A button that kept the focus after a mouse click would take Enter for itself.
   document.addEventListener("click", (event) => {
-    if (event.detail && !document.querySelector("dialog[open]")) element("map").focus();
+    if (event.detail && !document.querySelector("dialog[open], select:focus")) element("map").focus();
   });
 }

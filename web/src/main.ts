@@ -8,6 +8,7 @@ import { Follower } from "./follow";
 import { addGestures, type Controls } from "./gestures";
 import { fit, imageMap, rememberView } from "./image";
 import * as panel from "./panel";
+import { Proposals } from "./proposals";
 
 function start(image: ImageFacts): void {
   const target = panel.element("map");
@@ -29,6 +30,8 @@ function start(image: ImageFacts): void {
       const clicksMade = active ? 1 : 0;
       drawing.showHint(update.count ? undefined : image.first_clicks[clicksMade], ["Click here", "Then here"][clicksMade]);
       state = update;
+      controls.tracing = active !== undefined;
+      proposals.refresh();
       if (cause) panel.clearProblems();
       panel.showTally(update, image);
       panel.showStatus(update, active, controls.erasing);
@@ -38,8 +41,10 @@ function start(image: ImageFacts): void {
     problem: panel.report,
   });
 
+  const proposals = new Proposals(map, connection);
   const controls: Controls = {
     erasing: false,
+    tracing: false,
     setErasing(erasing) {
       controls.erasing = erasing;
       target.classList.toggle("erasing", erasing);
@@ -54,7 +59,7 @@ function start(image: ImageFacts): void {
   panel.showImage(image);
   panel.addScaleBar(map, image);
   panel.addKeys();
-  addGestures(map, connection, controls);
+  addGestures(map, connection, proposals, controls);
   addExport(image, connection);
   document.addEventListener("visibilitychange", () => {
     if (!document.hidden) connection.refresh();

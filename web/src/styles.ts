@@ -5,6 +5,7 @@ import { Circle, Fill, Stroke, Style, Text } from "ol/style";
 export const CLICKED = "#ffd400";
 export const TRACKED = "#00e5ff";
 export const DROPPED = "#ff4d5e";
+export const PROPOSED = "#ff7bf2";
 export const PREVIEW = "#ffffff";
 const CASING = "rgba(0, 0, 0, 0.6)";
 
@@ -20,12 +21,15 @@ export function dot(color: string, radius: number): Style {
   return new Style({ image, zIndex: 2 });
 }
 
-export function ring(color: string, radius: number, label?: string): Style[] {
+/** `side` is the direction on the screen in which the label lies. */
+export function ring(color: string, radius: number, label?: string, side = [0, -1]): Style[] {
   const circle = (stroke: Stroke) => new Style({ image: new Circle({ radius, stroke }), zIndex: 3 });
   const text = new Text({
     text: label,
     font: "600 13px system-ui, sans-serif",
-    offsetY: -radius - 13,
+    textAlign: side[0] > 0.5 ? "left" : side[0] < -0.5 ? "right" : "center",
+    offsetX: side[0] * (radius + 8),
+    offsetY: side[1] * (radius + 13),
     fill: new Fill({ color }),
     stroke: new Stroke({ color: "#000", width: 4 }),
   });

@@ -15,7 +15,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from orthoscribe.app.messages import ActionMessage, ClickMessage, DeleteMessage, FinishMessage, PointerMessage, Reporter
+from orthoscribe.app.messages import (
+    AcceptMessage,
+    ActionMessage,
+    ClickMessage,
+    DeleteMessage,
+    FinishMessage,
+    PointerMessage,
+    RejectMessage,
+    Reporter,
+    ViewMessage,
+)
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
 from orthoscribe.geo.image import TILE
 from orthoscribe.jobs.export import export_lines
@@ -27,7 +37,7 @@ mimetypes.add_type("text/javascript", ".js")  # Windows often registers it as pl
 
 def create_api(project: Project, first_clicks: list[list[float]]) -> FastAPI:
     api = FastAPI(openapi_url=None)
-    reporter, lock = Reporter(project), threading.Lock()
+    reporter, lock, proposing = Reporter(project), threading.Lock(), threading.Lock()
 
     def act(message: ActionMessage, action: Callable[[], None]) -> Response:
         with lock:
@@ -82,6 +92,19 @@ def create_api(project: Project, first_clicks: list[list[float]]) -> FastAPI:
             project.delete(project.active if pointed is None and message.or_active else pointed)
 
         return act(message, action)
+
+    @api.post("/api/proposals")
+    def proposals(message: ViewMessage) -> Response:
+        with proposing:  # not the project's lock: this takes long, and clicks must not wait for it
+            return JSONResponse(reporter.proposals(message))
+
+    @api.post("/api/accept")
+    def accept(message: AcceptMessage) -> Response:
+        return act(message, lambda: project.accept([reporter.points(road) for road in message.roads]))
+
+    @api.post("/api/reject")
+    def reject(message: RejectMessage) -> Response:
+        return act(message, lambda: project.reject(reporter.points(message.road)))
 
     @api.post("/api/undo")
     def undo(message: ActionMessage) -> Response:

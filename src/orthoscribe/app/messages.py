@@ -1,5 +1,6 @@
 """What the page and the server say to each other, in the image's own pixels. web/src/api.ts mirrors it."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
@@ -15,10 +16,12 @@ from orthoscribe.trace.stroke import Stroke
 _WHOLE_VIEW_UP_TO = 16_384  # pixels a side; without overviews, a view of more would read for minutes
 _COARSEST_WITHOUT_OVERVIEWS = 3
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
+Pixel = tuple[Coordinate, Coordinate]
+Road = Annotated[list[Pixel], Field(min_length=2, max_length=100_000)]
 
 
 class PointerMessage(BaseModel):
-    point: tuple[Coordinate, Coordinate]
+    point: Pixel
     reach: float = Field(0, ge=0, le=1e9)
     straight: bool = False
 
@@ -40,6 +43,18 @@ class DeleteMessage(ActionMessage):
     or_active: bool = True  # where no line is under the pointer
 
 
+class ViewMessage(BaseModel):
+    corners: tuple[Pixel, Pixel]  # top left, bottom right
+
+
+class AcceptMessage(ActionMessage):
+    roads: list[Road] = Field(max_length=20_000)
+
+
+class RejectMessage(ActionMessage):
+    road: Road
+
+
 class Reporter:
     """Turns a project into messages."""
 
@@ -53,6 +68,15 @@ class Reporter:
 
     def pointer(self, message: PointerMessage) -> Pointer:
         return Pointer(self._frame.stretch * message.point, message.reach, message.straight)
+
+    def points(self, pixels: Sequence[Pixel]) -> np.ndarray:
+        return np.asarray(np.clip(self._frame.stretch * pixels, 0, self._project.plane.size))
+
+    def proposals(self, message: ViewMessage) -> dict[str, Any]:
+        state = self._project.journal.state
+        found = self._project.proposer(state.sketch, self.points(message.corners))
+        roads = [{**road._asdict(), "points": self.pixels(road.points)} for road in found or []]
+        return {"revision": state.revision, "too_wide": found is None, "roads": roads}
 
     def image(self, first_clicks: list[list[float]]) -> dict[str, Any]:
         grid = self._frame.grid

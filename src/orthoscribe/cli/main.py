@@ -10,12 +10,14 @@ from orthoscribe.cli.demo import demo
 from orthoscribe.cli.export import export
 from orthoscribe.cli.info import info
 from orthoscribe.cli.open import open_in_app
+from orthoscribe.cli.roads import roads
 from orthoscribe.errors import OrthoscribeError
 
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 commands.command("demo")(demo)
 commands.command("open")(open_in_app)
 commands.command("export")(export)
+commands.command("roads")(roads)
 commands.command("info")(info)
 
 

@@ -21,3 +21,7 @@ def band_names(bands: str | None) -> list[str] | None:
 def note(text: str | None) -> None:
     if text:
         typer.echo(text, err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,6 +1,7 @@
 """Where an image's pixels lie on the map and on the ground."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -13,6 +14,8 @@ from rasterio.control import GroundControlPoint
 from rasterio.io import DatasetReader
 from rasterio.transform import GCPTransformer
 
+from orthoscribe.errors import UsageError
+
 Unit = Literal["m", "px", "map units"]
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 _FIT_LOCK = threading.Lock()  # GDAL's transformers are not safe to share between threads
@@ -23,6 +26,23 @@ def _applied(transform: Affine, points: np.ndarray) -> np.ndarray:
     a, b, c, d, e, f = tuple(transform)[:6]
     x, y = points[..., 0], points[..., 1]
     return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)
+
+
+def same_crs(first: str | None, second: str | None) -> bool:
+    if first is None or second is None or first == second:
+        return first == second
+    return pyproj.CRS(first).equals(second, ignore_axis_order=True)
+
+
+def reprojection(source: str | None, target: str | None) -> Callable[[np.ndarray], np.ndarray]:
+    """A function of (N, 2) points. Where either system is unknown, they are taken to be the same."""
+    if source is None or target is None or same_crs(source, target):
+        return lambda points: points
+    try:
+        transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise UsageError(f"There is no way from {pyproj.CRS(source).name} to {pyproj.CRS(target).name}.") from error
+    return lambda points: np.column_stack(transformer.transform(*points.T))
 
 
 @dataclass(frozen=True)
@@ -69,9 +89,7 @@ class Grid:
         return f"{crs.name} ({':'.join(authority)})" if authority else crs.name
 
     def shares_crs(self, other: "Grid") -> bool:
-        if self.crs is None or other.crs is None:
-            return self.crs == other.crs
-        return self.crs == other.crs or pyproj.CRS(self.crs).equals(other.crs, ignore_axis_order=True)
+        return same_crs(self.crs, other.crs)
 
     def window(self, left: int, top: int, width: int, height: int, step: int = 1) -> Self:
         """The grid of a window, given in pixels that are `step` times as large as these."""

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +9,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.tiling import assembled
+from orthoscribe.tiling import Tiles, assembled
 
 TILE = 256
 _CACHED_TILES = 512  # 128 MB
@@ -42,7 +41,7 @@ class Image(ABC):
     has_overviews: bool
 
     def __init__(self) -> None:
-        self._cached_tile = lru_cache(_CACHED_TILES)(self._tile)
+        self._tiles = Tiles(self._tile, TILE, _CACHED_TILES)
 
     def read(self, left: int, top: int, width: int, height: int, *, step: int = 1) -> Patch:
         """A window in pixels that are `step` (a power of two) times as large as the image's.
@@ -52,18 +51,18 @@ class Image(ABC):
 
         def tile(col: int, row: int) -> np.ndarray:
             if 0 <= col * TILE * step < self.grid.width and 0 <= row * TILE * step < self.grid.height:
-                return self._cached_tile(col, row, step)
+                return self._tiles.tile(step, col, row)
             return np.zeros((TILE, TILE, 4), np.uint8)
 
         return Patch(assembled(tile, TILE, left, top, width, height), self.grid.window(left, top, width, height, step))
 
     @abstractmethod
-    def _tile(self, col: int, row: int, step: int) -> np.ndarray:
+    def _tile(self, step: int, col: int, row: int) -> np.ndarray:
         """(TILE, TILE, 4) RGBA of a tile that touches the image."""
 
     def forget(self) -> None:
         """Free the cached tiles."""
-        self._cached_tile.cache_clear()
+        self._tiles.clear()
 
     def close(self) -> None:
         self.forget()

@@ -5,6 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import shapely
+from scipy.cluster.hierarchy import DisjointSet
 
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.grid import Grid
@@ -21,6 +23,30 @@ def image_files(folder: Path) -> list[Path]:
     if not paths:
         raise ImageError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES - {*PROPRIETARY_FORMATS}))}).")
     return sorted(paths)
+
+
+def _grid_of(path: Path) -> Grid:
+    with open_dataset(path) as dataset:
+        return Grid.of(dataset)
+
+
+def _can_join(grid: Grid) -> bool:
+    return grid.georeferenced and not grid.control_points
+
+
+def adjoining_groups(files: Sequence[Path]) -> list[dict[Path, Grid]]:
+    """The files with their grids, in groups that touch or overlap, in one coordinate system, and so form a mosaic."""
+    grids = [_grid_of(path) for path in files]
+    outlines = [
+        shapely.Polygon(grid.outline).buffer(np.ptp(grid.outline, axis=0).max() / max(grid.width, grid.height))
+        for grid in grids
+    ]
+    pairs = shapely.STRtree(outlines).query(outlines, predicate="intersects").T.tolist()
+    groups = DisjointSet(range(len(files)))
+    for a, b in pairs:
+        if _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b]):
+            groups.merge(a, b)
+    return [{files[index]: grids[index] for index in group} for group in sorted(map(sorted, groups.subsets()))]
 
 
 def open_image(path: Path, bands: Sequence[str] | None = None) -> Image:
@@ -47,9 +73,8 @@ class Mosaic(Image):
         self._lows, self._highs = outlines.min(axis=1) - low, outlines.max(axis=1) - low
 
     def _placed(self, path: Path) -> Grid:
-        with open_dataset(path) as dataset:
-            grid = Grid.of(dataset)
-        if not grid.georeferenced or grid.control_points:
+        grid = _grid_of(path)
+        if not _can_join(grid):
             raise ImageError(f"{path} has no map grid, so it cannot join a mosaic. Open it alone.")
         if not grid.shares_crs(self._first.grid):
             raise ImageError(
@@ -58,7 +83,7 @@ class Mosaic(Image):
             )
         return grid
 
-    def _tile(self, col: int, row: int, step: int) -> np.ndarray:
+    def _tile(self, step: int, col: int, row: int) -> np.ndarray:
         corner = np.array([col, row]) * TILE * step
         touched = ((self._highs > corner) & (self._lows < corner + TILE * step)).all(axis=1)
         tile = np.zeros((TILE, TILE, 4), np.uint8)

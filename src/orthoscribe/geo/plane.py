@@ -42,13 +42,13 @@ class Frame:
 
 
 class Plane:
-    """An image in its `Frame`, to be read at any scale."""
+    """An image in its `Frame`, to be read at any scale. `metres_per_pixel` overrides what its grid says."""
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, metres_per_pixel: float | None = None) -> None:
         self.image = image
         self.frame = Frame(image.grid)
         self.size: np.ndarray = self.frame.stretch * [image.grid.width, image.grid.height]
-        self.metres_per_pixel = self.frame.pixel_size() if image.grid.unit == "m" else None
+        self.metres_per_pixel = metres_per_pixel or (self.frame.pixel_size() if image.grid.unit == "m" else None)
         low, high = image.tones
         tones = (np.arange(256) - (low + high) / 2) * 255 / max(high - low, _LEAST_TONE_RANGE) + 127.5
         self._tones = np.clip(np.rint(tones), 0, 255).astype(np.uint8)

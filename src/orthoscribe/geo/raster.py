@@ -110,7 +110,7 @@ class Raster(Image):
             valid &= dataset.read_masks(1, window=window, out_shape=valid.shape) > 0
         return valid
 
-    def _tile(self, col: int, row: int, step: int) -> np.ndarray:
+    def _tile(self, step: int, col: int, row: int) -> np.ndarray:
         # GDAL would average palette indices and weigh by false alpha, so it only picks pixels. They are averaged here.
         averaged = min(step, 2 if self.has_overviews else 4)
         picked, span = step // averaged, TILE * step

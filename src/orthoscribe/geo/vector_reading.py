@@ -1,47 +1,68 @@
 """Lines and polygons from the vector files that users have."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyogrio
-import pyproj
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import VectorError
-from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.plane import Frame
 
 Kind = Literal["line", "polygon"]
 _DIMENSIONS = {"line": 1, "polygon": 2}
 _LAYER_TYPES = {"line": ("LineString", "Curve", "Unknown"), "polygon": ("Polygon", "Surface", "Unknown")}
 
 
-def read_shapes(path: Path, grid: Grid, kind: Kind, *, layer: str | None = None) -> np.ndarray:
-    """The valid, flat, single-part shapes of one kind, in the grid's map coordinates and not clipped to it.
+@dataclass(frozen=True)
+class Features:
+    shapes: np.ndarray  # valid, flat and of one part each
+    ids: np.ndarray  # of the feature that each came from, as QGIS shows them
+    crs: str | None
 
-    A file with no features gives an empty array. One whose shapes all miss the grid is an error.
-    """
+    def on_map_of(self, grid: Grid) -> np.ndarray:
+        return np.asarray(shapely.transform(self.shapes, reprojection(self.crs, grid.crs)))
+
+    def in_pixels(self, frame: Frame, margin: float) -> tuple[np.ndarray, np.ndarray]:
+        """The parts of the shapes that lie within `margin` pixels of an image, and their ids."""
+        grid = frame.grid
+        box = shapely.box(-margin, -margin, *(frame.stretch * [grid.width, grid.height] + margin))
+        to_file = reprojection(grid.crs, self.crs)
+        outline = shapely.transform(box.segmentize(box.length / 64), lambda points: to_file(frame.to_map(points)))
+        near = np.flatnonzero(shapely.intersects(self.shapes, outline))
+        parts, owners = _single_parts(shapely.intersection(self.shapes[near], outline))
+        whole = shapely.get_dimensions(parts) == shapely.get_dimensions(self.shapes[near[owners]])
+        from_file = reprojection(self.crs, grid.crs)
+        return shapely.transform(parts[whole], lambda xy: frame.from_map(from_file(xy))), self.ids[near[owners[whole]]]
+
+
+def read_features(path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str | None = None) -> Features:
+    """The shapes of one kind, meant for these images. A file may be empty, but may not miss them all."""
     if not path.exists():
         raise VectorError(f"{path} does not exist.")
     try:
-        chosen = _layer(path, kind, layer)
-        meta, _, stored, _ = pyogrio.raw.read(path.absolute(), layer=chosen, columns=[], force_2d=True)
+        meta, ids, stored, _ = pyogrio.raw.read(
+            path.absolute(), layer=_layer(path, kind, layer), columns=[], force_2d=True, return_fids=True
+        )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
-    found = _single_parts(shapely.make_valid(shapely.from_wkb(stored, on_invalid="fix")))
-    shapes = found[shapely.get_dimensions(found) == _DIMENSIONS[kind]]
-    if len(found) and not len(shapes):
+    found, owners = _single_parts(shapely.make_valid(shapely.from_wkb(stored, on_invalid="fix")))
+    fitting = shapely.get_dimensions(found) == _DIMENSIONS[kind]
+    if len(found) and not fitting.any():
         raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
-    if meta["crs"] and grid.crs and not pyproj.CRS(meta["crs"]).equals(grid.crs, ignore_axis_order=True):
-        to_grid = pyproj.Transformer.from_crs(meta["crs"], grid.crs, always_xy=True)
-        shapes = shapely.transform(shapes, lambda points: np.column_stack(to_grid.transform(*points.T)))
-    if len(shapes) and not shapely.intersects(shapes, shapely.Polygon(grid.outline)).any():
+    features = Features(found[fitting], ids[owners[fitting]], meta["crs"])
+    if fitting.any() and not any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
         raise VectorError(
-            f"{path} misses the image: it covers {_extent(shapely.total_bounds(shapes))}, and the image covers "
-            f"{_extent(np.array(grid.bounds))}. Check that it is the right file, and its coordinate system."
+            f"{path} misses the image: it covers {_extent(shapely.total_bounds(features.on_map_of(grids[0])))}, and "
+            f"the image covers {_extent(np.array(grids[0].bounds))}. Check that it is the right file, and its "
+            "coordinate system."
         )
-    return np.asarray(shapes)
+    return features
 
 
 def _layer(path: Path, kind: Kind, wanted: str | None) -> str:
@@ -58,11 +79,13 @@ def _layer(path: Path, kind: Kind, wanted: str | None) -> str:
     raise VectorError(f"{path} has {problem}. Choose one with --layer: {listing}.")
 
 
-def _single_parts(shapes: np.ndarray) -> np.ndarray:
-    parts: np.ndarray = shapely.get_parts(shapes)
+def _single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The parts that are not empty, and the index of the shape that each is from."""
+    parts, owners = shapely.get_parts(shapes, return_index=True)
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-        parts = shapely.get_parts(parts)
-    return np.asarray(parts[~shapely.is_empty(parts)])
+        parts, inner = shapely.get_parts(parts, return_index=True)
+        owners = owners[inner]
+    return parts[~shapely.is_empty(parts)], owners[~shapely.is_empty(parts)]
 
 
 def _extent(bounds: np.ndarray) -> str:

@@ -11,11 +11,10 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.plane import Frame
-from orthoscribe.geo.vector_writing import write_lines
+from orthoscribe.jobs.line_table import LineTable
 from orthoscribe.trace.sketch import Sketch
 
 _DEFAULT_TOLERANCE_PIXELS = 0.5
-_FIELD_ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
 
 
 class Exported(NamedTuple):
@@ -51,14 +50,9 @@ def export_lines(
         frame.to_map(_simplified(line.points, uses, tolerance / size))
         for line, size in zip(strokes, sizes, strict=True)
     ]
-    lengths = np.array([frame.grid.length(line) for line in lines])
-    ending = _FIELD_ENDINGS[frame.grid.unit]
-    attributes = {
-        f"length{ending}": _rounded(lengths, sizes / 100),
-        f"width{ending}": _rounded(np.array([line.width for line in strokes], float) * sizes, sizes / 10),
-    }
-    write_lines(path, lines, attributes, frame.grid.crs, overwrite=overwrite)
-    return Exported(len(lines), float(lengths.sum()), frame.grid.unit)
+    table = LineTable(frame.grid, lines, {"width": np.array([line.width for line in strokes], float) * sizes})
+    table.write(path, overwrite=overwrite)
+    return Exported(len(lines), float(table.lengths.sum()), frame.grid.unit)
 
 
 def _simplified(points: np.ndarray, uses: Counter[tuple[float, ...]], tolerance: float) -> np.ndarray:
@@ -67,8 +61,3 @@ def _simplified(points: np.ndarray, uses: Counter[tuple[float, ...]], tolerance:
     stops = sorted({0, *shared, len(points) - 1})
     parts = [shapely.LineString(points[start : end + 1]).simplify(tolerance) for start, end in pairwise(stops)]
     return np.vstack([points[:1], *(shapely.get_coordinates(part)[1:] for part in parts)])
-
-
-def _rounded(values: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    digits = np.ceil(-np.log10(precisions) - 0.01).astype(int)
-    return np.array([round(value, digit) for value, digit in zip(values.tolist(), digits.tolist(), strict=True)], float)

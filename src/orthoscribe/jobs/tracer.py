@@ -13,8 +13,7 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.mosaic import open_image
 from orthoscribe.geo.plane import Plane
 from orthoscribe.jobs.export import export_lines, georeferencing_note
-from orthoscribe.trace.methods import editor_for
-from orthoscribe.trace.settings import Settings
+from orthoscribe.trace.methods import Method, editor_for
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Mark, StopReason, Stroke
 
@@ -31,7 +30,7 @@ class Tracer:
     def __init__(
         self,
         image: str | PathLike[str],
-        method: str | Settings = "default",
+        method: str | Method = "default",
         *,
         features: Mapping[str, float] | None = None,
         bands: Sequence[str] | None = None,
@@ -58,6 +57,7 @@ class Tracer:
         return export_lines(self._sketch, self._frame, Path(path), tolerance=tolerance, overwrite=overwrite).lines
 
     def close(self) -> None:
+        self._editor.close()
         self._plane.image.close()
 
     def __enter__(self) -> Self:

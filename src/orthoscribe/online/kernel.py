@@ -77,4 +77,6 @@ class KernelClassifier(Learner):
                 self._store(weakest, x, sign * step)
 
     def _score(self, squared_distances: np.ndarray) -> np.ndarray:
-        return np.asarray(np.exp(-self.gamma * squared_distances) @ self.coefficients)
+        squared_distances *= -self.gamma
+        kernel = np.exp(squared_distances, out=squared_distances)
+        return np.asarray(kernel @ self.coefficients.astype(kernel.dtype, copy=False))

@@ -25,11 +25,15 @@ class Learner(ABC):
 
     @abstractmethod
     def _score(self, squared_distances: np.ndarray) -> np.ndarray:
-        """From (N, support vectors) to (N,)."""
+        """From (N, support vectors), which it may overwrite, to (N,)."""
 
     def score_many(self, xs: ArrayLike) -> np.ndarray:
-        """f(x) for each row of (N, features). It is 0 until something has been learned."""
-        return self._scores(self._checked(xs, ndim=2))
+        """f(x) for each row of (N, features). It is 0 until something has been learned.
+
+        Rows of float32 are scored in float32, which is several times as fast.
+        """
+        single = getattr(xs, "dtype", None) == np.float32
+        return self._scores(self._checked(xs, ndim=2, dtype=np.float32 if single else float))
 
     def score_one(self, x: ArrayLike) -> float:
         return float(self._scores(self._checked(x, ndim=1)[None])[0])
@@ -65,8 +69,8 @@ class Learner(ABC):
             # Exact even for features far from zero, such as map coordinates, where the expansion below cancels.
             offsets = self.support_vectors - xs
             return self._score(np.einsum("ij,ij->i", offsets, offsets)[None])
-        origin = self._vectors[0]
-        xs, vectors = xs - origin, self.support_vectors - origin
+        origin = self._vectors[0].astype(xs.dtype)
+        xs, vectors = xs - origin, (self.support_vectors - origin).astype(xs.dtype)
         squared = xs @ (-2 * vectors.T)
         squared += np.einsum("ij,ij->i", vectors, vectors)
         squared += np.einsum("ij,ij->i", xs, xs)[:, None]
@@ -81,14 +85,14 @@ class Learner(ABC):
         self._vectors[slot], self._coefficients[slot] = x, coefficient
         self._count = max(self._count, slot + 1)
 
-    def _checked(self, values: ArrayLike, ndim: int) -> np.ndarray:
-        return checked_examples(values, ndim, self._vectors.shape[1] if self._count else None)
+    def _checked(self, values: ArrayLike, ndim: int, dtype: type = float) -> np.ndarray:
+        return checked_examples(values, ndim, self._vectors.shape[1] if self._count else None, dtype)
 
 
-def checked_examples(values: ArrayLike, ndim: int, features: int | None) -> np.ndarray:
+def checked_examples(values: ArrayLike, ndim: int, features: int | None, dtype: type = float) -> np.ndarray:
     """One vector or rows of them, as floats. A lone number is a vector of one feature."""
     try:
-        array = np.atleast_1d(np.asarray(values, float))
+        array: np.ndarray = np.atleast_1d(np.asarray(values, dtype))
     except (TypeError, ValueError) as error:
         raise UsageError(f"An example must be a vector of numbers: {error}") from error
     if array.ndim != ndim or not array.shape[-1] or features not in (None, array.shape[-1]):

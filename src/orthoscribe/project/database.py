@@ -28,7 +28,10 @@ CREATE TABLE lines (
 CREATE TABLE sessions (
     session INTEGER PRIMARY KEY, action INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE,
     line INTEGER NOT NULL, taught_until REAL NOT NULL, layout TEXT NOT NULL,
-    support_vectors BLOB NOT NULL, coefficients BLOB NOT NULL
+    support_vectors BLOB NOT NULL, coefficients BLOB NOT NULL, context TEXT NOT NULL
+);
+CREATE TABLE rejections (
+    number INTEGER PRIMARY KEY, action INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE, points BLOB NOT NULL
 );
 CREATE INDEX lines_by_action ON lines (action);
 CREATE INDEX sessions_by_action ON sessions (action);

@@ -84,8 +84,12 @@ class Journal:
                 ],
             )
             connection.executemany(
-                "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 [(s.number, action, *self._session_row(s)) for s in sketch.sessions if s not in before.sketch.sessions],
+            )
+            connection.executemany(
+                "INSERT INTO rejections VALUES (?, ?, ?)",
+                [(n, action, self._blob(sketch.rejected[n])) for n in sketch.rejected.keys() - before.sketch.rejected],
             )
         self.state = State(sketch, action, action, before.revision + 1, kind, clicks)
 
@@ -133,17 +137,25 @@ class Journal:
         ).fetchone()
         (last,) = connection.execute("SELECT max(action) FROM actions").fetchone()
         sessions = tuple(self._session(connection, number) for number in json.loads(numbers))
-        return State(Sketch(lines, sessions, next_number), position, last, revision, kind, clicks)
+        rows = connection.execute("SELECT number, points FROM rejections WHERE action <= ?", [position])
+        rejected = {number: self._points(points) for number, points in rows}
+        return State(Sketch(lines, sessions, next_number, rejected), position, last, revision, kind, clicks)
 
     def _line_row(self, line: Stroke | None) -> tuple[Any, ...]:
         if line is None:
             return (None,) * 5
-        points, width = self.frame.to_map(line.points).astype("<f8"), line.width and line.width * self._pixel_size
-        return points.tobytes(), line.marks.tobytes(), width, line.stop_reason, line.finished
+        width = line.width and line.width * self._pixel_size
+        return self._blob(line.points), line.marks.tobytes(), width, line.stop_reason, line.finished
+
+    def _blob(self, points: np.ndarray) -> bytes:
+        return self.frame.to_map(points).astype("<f8").tobytes()
+
+    def _points(self, blob: bytes) -> np.ndarray:
+        return on_lattice(self.frame.from_map(np.frombuffer(blob, "<f8").reshape(-1, 2)))
 
     def _line(self, points: bytes, marks: bytes, width: float | None, reason: str | None, finished: int) -> Stroke:
         return Stroke(
-            on_lattice(self.frame.from_map(np.frombuffer(points, "<f8").reshape(len(marks), 2))),
+            self._points(points).reshape(len(marks), 2),
             np.frombuffer(marks, np.uint8),
             width and float(on_lattice(width / self._pixel_size)),
             StopReason(reason) if reason else None,
@@ -152,12 +164,21 @@ class Journal:
 
     def _session_row(self, session: Session) -> tuple[Any, ...]:
         arrays = session.support_vectors.astype("<f2").tobytes(), session.coefficients.astype("<f8").tobytes()
-        return session.line, session.taught_until * self._pixel_size, session.layout, *arrays
+        return (
+            session.line,
+            session.taught_until * self._pixel_size,
+            session.layout,
+            *arrays,
+            json.dumps(session.context),
+        )
 
     def _session(self, connection: sqlite3.Connection, number: int) -> Session:
-        line, until, layout, vectors, weights = connection.execute(
-            "SELECT line, taught_until, layout, support_vectors, coefficients FROM sessions WHERE session = ?", [number]
+        line, until, layout, vectors, weights, context = connection.execute(
+            "SELECT line, taught_until, layout, support_vectors, coefficients, context FROM sessions WHERE session = ?",
+            [number],
         ).fetchone()
         coefficients = np.frombuffer(weights, "<f8")
         support_vectors = np.frombuffer(vectors, "<f2").reshape(len(coefficients), -1 if len(coefficients) else 0)
-        return Session(number, line, until / self._pixel_size, layout, support_vectors, coefficients)
+        return Session(
+            number, line, until / self._pixel_size, layout, support_vectors, coefficients, json.loads(context)
+        )

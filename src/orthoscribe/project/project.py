@@ -14,7 +14,7 @@ from orthoscribe.project import database
 from orthoscribe.project.image_link import ImageLink
 from orthoscribe.project.journal import Journal
 from orthoscribe.trace import junctions, polyline
-from orthoscribe.trace.methods import editor_for
+from orthoscribe.trace.methods import editor_for, proposer_for
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE
 
@@ -58,6 +58,8 @@ class Project:
             self.image = opened.enter_context(open_image(image_path, named))
             self.plane = Plane(self.image)
             self._editor = editor_for(self.plane, method)
+            self.proposer = proposer_for(self.plane, self._editor)
+            opened.callback(self._editor.close)
             link = ImageLink.to(image_path, path, named, self.image.grid)
             if journal is None:
                 database.create(path, link.to_json())
@@ -79,6 +81,7 @@ class Project:
     def intent(self, pointer: Pointer) -> Intent:
         point, reach, straight = self._inside(pointer)
         if (number := self.active) is None:
+            self._editor.prefetch(self.sketch, point)
             point = junctions.snapped(self.sketch, point, reach)
             return Intent("start" if straight or self._loose_end(point) is None else "resume", point)
         line = self.sketch.lines[number]
@@ -119,6 +122,14 @@ class Project:
     def delete(self, number: int | None) -> None:
         if number is not None:
             self.journal.record("delete", self._editor.delete(self.sketch, number))
+
+    def accept(self, roads: list[np.ndarray]) -> None:
+        """Make lines of proposals, in one action."""
+        if remaining := self.proposer.remaining(self.sketch, roads):
+            self.journal.record("accept", self._editor.accept(self.sketch, remaining), clicks=1)
+
+    def reject(self, road: np.ndarray) -> None:
+        self.journal.record("reject", self.sketch.with_rejected(road))
 
     def close(self) -> None:
         self._opened.close()

@@ -1,30 +1,31 @@
 """The actions of tracing. Each takes a sketch and returns the next."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.trace import junctions, polyline
+from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.follower import Follower, Run
-from orthoscribe.trace.layers import Imagery, Layers
+from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.sketch import Sketch
-from orthoscribe.trace.stroke import Mark, StopReason, Stroke
+from orthoscribe.trace.stroke import SAME_PLACE, Mark, StopReason, Stroke
 from orthoscribe.trace.survey import Surveyor
 
 _SNAP_PIXELS, _SNAP_METRES = 3.0, 2.5
-_EDGE_WIDTHS = 2.0  # a run that stops this near the edge was stopped by it
-_WIDTH_SURVEYS = 5
+_PROPOSAL_REACH = 0.5
+_EDGE_WIDTHS = 2.5  # a run that stops this near the edge was stopped by it
 
 
 class Editor:
     """A click within `reach` of another line snaps to it. By default that is 2.5 m, and at least 3 pixels."""
 
     def __init__(self, imagery: Imagery, follower: Follower) -> None:
-        self._follower = follower
+        self.follower = follower
         self._survey = Surveyor(imagery)
-        self._valid = Layers(imagery, _without_specks, margin=4)
+        self._on_data = Coverage(imagery)
         self._reach = max(_SNAP_PIXELS, _SNAP_METRES / (imagery.metres_per_pixel or np.inf))
 
     def start(self, sketch: Sketch, point: np.ndarray, *, reach: float | None = None, run: bool = True) -> Sketch:
@@ -32,6 +33,7 @@ class Editor:
         number = sketch.next_number
         line = Stroke.at(junctions.snapped(sketch, point, self._reach if reach is None else reach))
         sketch = sketch.with_lines({number: line})
+        self.prefetch(sketch, point)
         return junctions.noded(self._ran(sketch, number) if run else sketch, number)
 
     def preview(
@@ -43,7 +45,8 @@ class Editor:
         target = junctions.snapped(sketch, point, reach, but=number)
         if line.closes_at(point, reach):
             target = line.points[0]
-        kept, path = (line.length, target[None]) if straight else self._follower.connect(sketch, number, target)
+        self.prefetch(sketch, point)
+        kept, path = (line.length, target[None]) if straight else self.follower.connect(sketch, number, target)
         return line.until(kept).extended(path, Mark.LINK), kept
 
     def extend(
@@ -59,15 +62,15 @@ class Editor:
         """Connect, learn and, unless the segment is straight, run ahead."""
         before = _unfinished(sketch, number)
         line, kept = self.preview(sketch, number, point, straight=straight, reach=reach)
-        sketch = sketch.with_lines({number: line}).unlearned(number, kept + 1)
+        sketch = self._shortened(sketch, number, kept).with_lines({number: line})
         if len(line.points) > 1:
-            sketch = self._follower.learn(sketch, number, since=min(kept, before.along[before.last_click]))
+            sketch = self.follower.learn(sketch, number, since=min(kept, before.along[before.last_click]))
         return junctions.noded(self._ran(sketch, number) if run and not straight else sketch, number)
 
     def cut(self, sketch: Sketch, number: int, point: np.ndarray) -> Sketch:
         line = _unfinished(sketch, number)
         kept, _ = polyline.nearest(line.points, point)
-        return sketch.with_lines({number: line.until(kept)}).unlearned(number, kept + 1)
+        return self._shortened(sketch, number, kept)
 
     def withdraw_run(self, sketch: Sketch, number: int) -> Sketch:
         """Take the line back to its last click."""
@@ -80,10 +83,21 @@ class Editor:
         if len(line.points) < 2:
             return self.delete(sketch, number)
         if line.length > line.along[line.last_click]:
-            sketch = self._follower.learn(sketch, number, since=line.along[line.last_click])
-        ends = np.linspace(0, line.length, min(int(line.length / self._survey.reach), _WIDTH_SURVEYS - 1) + 2)[1:]
-        width = float(np.median([self._survey(line.until(end).points).width for end in ends]))
-        return junctions.noded(sketch.with_lines({number: replace(line, width=width, finished=True)}), number)
+            sketch = self.follower.learn(sketch, number, since=line.along[line.last_click])
+        finished = replace(line, width=self._survey.width(line.points), finished=True)
+        return junctions.noded(sketch.with_lines({number: finished}), number)
+
+    def accept(self, sketch: Sketch, paths: Sequence[np.ndarray]) -> Sketch:
+        """Add proposed roads as finished lines, and learn from the longest."""
+        for index, path in enumerate(sorted(paths, key=polyline.length, reverse=True)):
+            first, last = (junctions.snapped(sketch, end, _PROPOSAL_REACH) for end in path[[0, -1]])
+            number, line = sketch.next_number, Stroke.at(first).extended(np.vstack([path[1:-1], last]), Mark.RUN)
+            if len(line.points) > 1:
+                sketch = sketch.with_lines({number: line})
+                sketch = sketch if index else self.follower.learn(sketch, number, since=0)
+                line = replace(line, width=self._survey.width(path, samples=1), finished=True)
+                sketch = junctions.noded(sketch.with_lines({number: line}), number)
+        return sketch
 
     def resume(self, sketch: Sketch, number: int, *, backwards: bool) -> Sketch:
         """Take up a finished line at its end or, `backwards`, at its start."""
@@ -94,23 +108,41 @@ class Editor:
     def delete(self, sketch: Sketch, number: int) -> Sketch:
         return sketch.with_lines({number: None}).unlearned(number, -1)
 
+    def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
+        self.follower.prefetch(sketch, point)
+
+    def close(self) -> None:
+        self.follower.close()
+
+    def _shortened(self, sketch: Sketch, number: int, kept: float) -> Sketch:
+        """What was learned beyond the cut is forgotten, and a run that the cut takes back is a lesson."""
+        line = sketch.lines[number]
+        sketch = sketch.with_lines({number: line.until(kept)}).unlearned(number, kept + 1)
+        if line.along[line.last_click] <= kept < line.length - SAME_PLACE:
+            return self.follower.reject(sketch, number, polyline.beyond(line.points, kept))
+        return sketch
+
     def _ran(self, sketch: Sketch, number: int) -> Sketch:
         line = sketch.lines[number]
         if len(line.points) > 2 and (line.points[0] == line.points[-1]).all():
             return sketch.with_lines({number: replace(line, stop_reason=StopReason.JUNCTION)})
-        run = self._follower.run(sketch, number)
-        if run is None or line.width is None:
+        run = self.follower.run(sketch, number)
+        if run is None or len(line.points) + len(run.path) < 3:
             return sketch
-        gauge = self._survey.gauge(line.width)
-        path, reason, doubtful = self._until_edge(line, run, gauge)
-        if (met := junctions.until_junction(sketch, number, path, gauge)) is not None:
+        run = self._until_edge(line, run)
+        path, reason = run.path, run.reason
+        if (met := junctions.until_junction(sketch, number, path, run.width, crosses=run.crosses)) is not None:
             path, reason = met, StopReason.JUNCTION
-        elif doubtful:
-            path = polyline.vertices_until(path, polyline.length(path) - doubtful)
-        return sketch.with_lines({number: replace(line.extended(path, Mark.RUN), stop_reason=reason)})
+        elif run.doubtful:
+            path = polyline.vertices_until(path, polyline.length(path) - run.doubtful)
+        self.prefetch(sketch, path[-1])
+        line = line.extended(path, Mark.RUN)
+        width = line.width or (self._survey.width(line.points, samples=1) if len(line.points) > 1 else None)
+        return sketch.with_lines({number: replace(line, width=width, stop_reason=reason)})
 
-    def _until_edge(self, line: Stroke, run: Run, width: float) -> Run:
+    def _until_edge(self, line: Stroke, run: Run) -> Run:
         """End the run exactly where the data does, if it gets there or nearly."""
+        width = run.width
         heading = polyline.final_heading(np.vstack([line.points, run.path]), 3 * width)
         path = np.vstack([run.path, run.path[-1] + _EDGE_WIDTHS * width * polyline.unit_vectors(heading)])
         coarse = polyline.resampled(path, width / 2)
@@ -120,17 +152,9 @@ class Editor:
         fine = np.linspace(coarse[max(outside[0] - 1, 0)], coarse[outside[0]], 64)
         end = fine[max(int(self._on_data(fine).argmin()) - 1, 0)]
         reached = polyline.length(path) * outside[0] / (len(coarse) - 1)
-        return Run(np.vstack([polyline.vertices_until(path, reached - width), end]), StopReason.EDGE)
-
-    def _on_data(self, points: np.ndarray) -> np.ndarray:
-        pieces = np.array_split(points, len(points) // 32 + 1)  # so that no window spans the whole run
-        centre = np.zeros((1, 1, 2))
-        return np.concatenate([self._valid.sample(p, np.zeros(len(p)), centre, 1.0)[:, 0, 0] > 0.5 for p in pieces])
-
-
-def _without_specks(_: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """A few pixels of nodata, such as a white car's, are an occlusion and not an edge."""
-    return cv2.morphologyEx(valid.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))[..., None]
+        return Run(
+            np.vstack([polyline.vertices_until(path, reached - width), end]), StopReason.EDGE, width, run.crosses
+        )
 
 
 def _unfinished(sketch: Sketch, number: int) -> Stroke:

@@ -18,6 +18,8 @@ class Link(NamedTuple):
 class Run(NamedTuple):
     path: np.ndarray  # (N, 2): from the line's tip on
     reason: StopReason
+    width: float  # the road's, as the method took it to be
+    crosses: bool = False  # whether it may go on across other lines
     doubtful: float = 0.0  # the length at its end to give back, unless it leads to a junction or to the edge
 
 
@@ -29,6 +31,15 @@ class Follower(Protocol):
 
     def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
         """Learn from the line beyond the distance `since`, and measure its width."""
+
+    def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
+        """Learn from a run that was cut off the line."""
+
+    def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
+        """Get ready, in the background, for a click near this point."""
+
+    def close(self) -> None:
+        """End all work in the background."""
 
     def run(self, sketch: Sketch, number: int) -> Run | None:
         """The road ahead of the line, or None where no direction is known."""

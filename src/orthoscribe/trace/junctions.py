@@ -10,6 +10,9 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Stroke, on_lattice
 
+_LONGEST_CROSSING = 5  # road widths on a line, beyond which a run is following it
+_STUB = 3  # road widths beyond a line, within which a run has only overshot it
+
 
 def line_at(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> int | None:
     """The number of the nearest line within reach."""
@@ -30,15 +33,16 @@ def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None 
     return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
 
 
-def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float) -> np.ndarray | None:
+def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float, *, crosses: bool) -> np.ndarray | None:
     """A run's path up to the first line that it meets, its own included; None if it meets none.
 
-    The path starts at the tip of line `number`. One that stops just short of a line is led onto it.
+    The path starts at the tip of line `number`. One that stops just short of a line is led onto it. One that
+    `crosses` goes on over other lines, and stops only where it would follow one or end on one.
     """
     heading = polyline.final_heading(np.vstack([sketch.lines[number].points, path]), 2 * width)
     probe = polyline.resampled(np.vstack([path, path[-1] + width * polyline.unit_vectors(heading)]), width / 4)
     others = [line.shape for line in sketch.near(shapely.LineString(probe), width, but=number).values()]
-    meetings = list(_meetings(path, probe, others, sketch.lines[number], width))
+    meetings = list(_meetings(path, probe, others, sketch.lines[number], width, crosses))
     if not meetings:
         return None
     first, met = min(meetings, key=lambda meeting: meeting[0])
@@ -53,19 +57,26 @@ def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float) 
 
 
 def _meetings(
-    path: np.ndarray, probe: np.ndarray, others: list[shapely.Geometry], own: Stroke, width: float
+    path: np.ndarray, probe: np.ndarray, others: list[shapely.Geometry], own: Stroke, width: float, crosses: bool
 ) -> Iterable[tuple[float, shapely.Geometry]]:
     """Each line that the probe comes onto, after how far along the probe that is."""
     along = polyline.distances_along(probe)
     stations = shapely.points(probe)
-    if own.length > 4 * width:
-        others = [*others, own.until(own.length - 3 * width).shape]
-    for other in others:
+    earlier = [own.until(own.length - 3 * width).shape] if own.length > 4 * width else []
+    for other in [*others, *earlier]:
         on_it = shapely.dwithin(other, stations, width / 2)
-        # A run may start on a line and leave it, but not follow it.
-        leaving = np.logical_and.accumulate(on_it) & (along < 3 * width)
-        if (on_it & ~leaving).any():
-            yield float(along[(on_it & ~leaving).argmax()]), other
+        for first, after in np.flatnonzero(np.diff(on_it, prepend=False, append=False)).reshape(-1, 2):
+            came, left = along[first], along[after - 1]
+            if first == 0:  # a run may start on a line and leave it, but not follow it
+                if left > (_LONGEST_CROSSING if crosses else 3) * width:
+                    yield 0.0, other
+            elif (
+                not crosses
+                or other in earlier
+                or left - came > _LONGEST_CROSSING * width
+                or along[-1] - left < _STUB * width
+            ):
+                yield float(came), other
     pairs = cKDTree(probe).query_pairs(width / 2, output_type="ndarray")
     returns = pairs[along[pairs[:, 1]] - along[pairs[:, 0]] > 4 * width, 1]
     if len(returns):

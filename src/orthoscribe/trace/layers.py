@@ -1,13 +1,12 @@
 """Maps computed from the image a tile at a time, at the scale that suits the road, and sampled anywhere."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Protocol
 
 import numba
 import numpy as np
 
-from orthoscribe.tiling import assembled
+from orthoscribe.tiling import Tiles
 
 ROAD_PIXELS = 8.0  # a road's width at the scale that suits it
 _TILE = 128
@@ -37,13 +36,11 @@ class Layers:
     def __init__(self, imagery: Imagery, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], margin: int) -> None:
         self._imagery, self._compute, self._margin = imagery, compute, margin
         self._size = max(_TILE, 2 * margin)
-        self._cached_tile = lru_cache(_CACHED_TILES * _TILE**2 // self._size**2)(self._tile)
+        self._tiles = Tiles(self._tile, self._size, _CACHED_TILES * _TILE**2 // self._size**2)
         self._held = 0.0, np.zeros(2, int), np.empty((0, 0, 0), np.float32)  # the last window, its scale and corner
 
     def window(self, corner: np.ndarray, size: np.ndarray, scale: float) -> np.ndarray:
-        return assembled(
-            lambda col, row: self._cached_tile(col, row, scale), self._size, *corner.tolist(), *size.tolist()
-        )
+        return self._tiles.window(corner, size, scale)
 
     def sample(self, centres: np.ndarray, headings: np.ndarray, pattern: np.ndarray, scale: float) -> np.ndarray:
         """(N, K, channels): at each of N places, the means over the R points of a (K, R, 2) pattern.
@@ -59,7 +56,7 @@ class Layers:
             self._held = scale, corner, window
         return _sample(window, corner, centres, np.ascontiguousarray(headings, float), pattern)
 
-    def _tile(self, col: int, row: int, scale: float) -> np.ndarray:
+    def _tile(self, scale: float, col: int, row: int) -> np.ndarray:
         size, margin = self._size, self._margin
         read = self._imagery.read(col * size - margin, row * size - margin, size + 2 * margin, size + 2 * margin, scale)
         return np.ascontiguousarray(self._compute(*read)[margin : margin + size, margin : margin + size], np.float32)

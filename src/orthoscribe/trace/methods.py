@@ -8,22 +8,37 @@ import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.trace.editor import Editor
+from orthoscribe.trace.guided.follower import GuidedFollower
+from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.layers import Imagery
+from orthoscribe.trace.network.proposals import Proposer
 from orthoscribe.trace.profile_follower import ProfileFollower
 from orthoscribe.trace.settings import NEAREST, PAPER, Settings
 from orthoscribe.trace.sketch import Sketch
 
-METHODS = {"default": PAPER, "paper": PAPER, "nearest": NEAREST}
+Method = Settings | GuidedSettings
+METHODS: dict[str, Method] = {"default": GuidedSettings(), "paper": PAPER, "nearest": NEAREST}
 
 
-def editor_for(imagery: Imagery, method: str | Settings, features: Mapping[str, float] | None = None) -> Editor:
+def editor_for(imagery: Imagery, method: str | Method, features: Mapping[str, float] | None = None) -> Editor:
     settings = METHODS.get(method) if isinstance(method, str) else method
     if settings is None:
         raise UsageError(f"There is no method '{method}'. Choose one of: {', '.join(METHODS)}.")
-    if features is not None:
-        settings = replace(settings, features=features)
-    _compile()
-    return Editor(imagery, ProfileFollower(imagery, settings))
+    if isinstance(settings, GuidedSettings):
+        if features is not None:
+            raise UsageError("Only the methods 'paper' and 'nearest' take a mix of features.")
+        _compile("default")
+        return Editor(imagery, GuidedFollower(imagery, settings))
+    _compile("paper")
+    return Editor(
+        imagery, ProfileFollower(imagery, settings if features is None else replace(settings, features=features))
+    )
+
+
+def proposer_for(imagery: Imagery, editor: Editor) -> Proposer:
+    """Proposals come from the default method, whichever one traces."""
+    follower = editor.follower
+    return Proposer(follower if isinstance(follower, GuidedFollower) else GuidedFollower(imagery, GuidedSettings()))
 
 
 class _Stripe:
@@ -36,7 +51,13 @@ class _Stripe:
 
 
 @cache
-def _compile() -> None:
+def _compile(method: str) -> None:
     """Trace once on nothing, so that no click of the user's waits for Numba."""
-    editor = Editor(_Stripe(), ProfileFollower(_Stripe(), PAPER))
-    editor.extend(editor.start(Sketch(), np.array([4.0, 32.0])), 1, np.array([32.0, 32.0]))
+    stripe = _Stripe()
+    # Without the prior, so that the learner's evidence is needed too.
+    follower = (
+        ProfileFollower(stripe, PAPER) if method == "paper" else GuidedFollower(stripe, GuidedSettings(prior=False))
+    )
+    editor = Editor(stripe, follower)
+    editor.extend(editor.start(Sketch(), np.array([4.0, 32.0])), 1, np.array([56.0, 32.0]))
+    editor.close()

@@ -10,7 +10,7 @@ from orthoscribe.trace.follower import Link, Run
 from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.profiles import Profiles
 from orthoscribe.trace.settings import Settings
-from orthoscribe.trace.sketch import Session, Sketch
+from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.survey import Surveyor
 from orthoscribe.trace.teaching import teach
 from orthoscribe.trace.tracker import Tracker
@@ -38,9 +38,16 @@ class ProfileFollower:
         new = polyline.resampled(middle, gauge / 2, polyline.length(middle) - max(line.length - since, 2 * gauge))
         learner = (self._predictors(sketch) or [self._settings.learner()])[-1]
         teach(learner, self._profiles, new, gauge, self._settings.beside)
-        vectors = learner.support_vectors.astype(np.float16)
-        session = Session(sketch.next_number, number, line.length, self._layout, vectors, learner.coefficients)
-        return sketch.with_lines({number: replace(line, width=width)}).with_session(session)
+        return sketch.with_lines({number: replace(line, width=width)}).with_session(number, self._layout, learner, {})
+
+    def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
+        return sketch
+
+    def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
+        """Its features are quick enough to be made on demand."""
+
+    def close(self) -> None:
+        pass
 
     def run(self, sketch: Sketch, number: int) -> Run | None:
         line, predictors = sketch.lines[number], self._predictors(sketch)

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import shapely
 
-from orthoscribe.trace.stroke import Stroke
+from orthoscribe.online import Learner
+from orthoscribe.trace.stroke import Stroke, on_lattice
 
-REMEMBERED_SESSIONS = 16
+REMEMBERED_SESSIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Session:
     layout: str  # what the features of its support vectors mean
     support_vectors: np.ndarray  # float16, to keep projects small
     coefficients: np.ndarray
+    context: Mapping[str, Any]  # what else the method has learned, as JSON can hold it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,20 +32,28 @@ class Sketch:
     lines: Mapping[int, Stroke] = field(default_factory=dict)
     sessions: tuple[Session, ...] = ()  # oldest first
     next_number: int = 1  # for a line or a session
+    rejected: Mapping[int, np.ndarray] = field(default_factory=dict)  # proposals, numbered as lines are
 
     def with_lines(self, changed: Mapping[int, Stroke | None]) -> Self:
         """None removes a line."""
         lines = {number: line for number, line in {**self.lines, **changed}.items() if line is not None}
         return replace(self, lines=lines, next_number=max([self.next_number, *(number + 1 for number in changed)]))
 
+    def with_rejected(self, road: np.ndarray) -> Self:
+        return replace(
+            self, rejected={**self.rejected, self.next_number: on_lattice(road)}, next_number=self.next_number + 1
+        )
+
     def changes_since(self, before: "Sketch") -> dict[int, Stroke | None]:
         """What `with_lines` would need to turn its lines into these."""
         numbers = sorted(self.lines.keys() | before.lines.keys())
         return {n: self.lines.get(n) for n in numbers if self.lines.get(n) is not before.lines.get(n)}
 
-    def with_session(self, session: Session) -> Self:
-        sessions = (*self.sessions, session)[-REMEMBERED_SESSIONS:]
-        return replace(self, sessions=sessions, next_number=session.number + 1)
+    def with_session(self, line: int, layout: str, learner: Learner, context: Mapping[str, Any]) -> Self:
+        """With a predictor that has just been taught on this line."""
+        vectors, until = learner.support_vectors.astype(np.float16), self.lines[line].length
+        session = Session(self.next_number, line, until, layout, vectors, learner.coefficients, context)
+        return replace(self, sessions=(*self.sessions, session)[-REMEMBERED_SESSIONS:], next_number=session.number + 1)
 
     def unlearned(self, line: int, beyond: float) -> Self:
         """Without the sessions that were taught on a line beyond this distance along it."""

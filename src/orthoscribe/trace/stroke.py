@@ -29,6 +29,8 @@ class StopReason(StrEnum):
     UNSURE = "unsure"  # too much of what lies ahead is inside the epsilon band
     CHANGED = "changed"  # the road ahead is unlike its moving average
     LOST = "lost"  # nothing ahead looks like road
+    DEAD_END = "dead_end"
+    T_JUNCTION = "t_junction"  # it met a through road that has no line yet
     JUNCTION = "junction"  # it met a line
     EDGE = "edge"  # of the image, or of its data
     FAR = "far"  # it went as far as one run may

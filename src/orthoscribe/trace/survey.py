@@ -13,6 +13,7 @@ from orthoscribe.trace.stroke import on_lattice
 _USUAL_METRES, _WIDEST_METRES = 7.0, 40.0
 _USUAL_PIXELS, _WIDEST_PIXELS = 10.0, 120.0  # where the ground resolution is not known
 _STATIONS = 64
+_WIDTH_STRETCH = 14  # usual widths
 _TRUST_IN_CLICKS = 0.6
 _SWERVE_COST, _RESURFACING_COST = 0.02, 0.6
 
@@ -40,6 +41,14 @@ class Surveyor:
         if expected is None:
             return self._measure(points, self._widths, self._usual, self._doubt)
         return self._measure(points, self._widths, expected, 0.7)
+
+    def width(self, points: np.ndarray, *, samples: int = 3) -> float:
+        """The median over short stretches spread along a line."""
+        total, stretch = polyline.length(points), _WIDTH_STRETCH * self._usual
+        count = int(np.clip(total / stretch, 1, samples))
+        middles = (np.arange(count) + 0.5) * total / count
+        parts = [polyline.resampled(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
+        return float(on_lattice(np.median([self(part).width for part in parts])))
 
     def gauge(self, width: float) -> float:
         """The length to work in, for a road of this width: a motorway is wider than a street, but bends as finely."""

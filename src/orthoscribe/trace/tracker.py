@@ -67,7 +67,12 @@ class Tracker:
             heading += (1 - settings.inertia) * (step.heading - heading)
             if not on_trial:
                 trusted, reason = len(path), StopReason.FAR
-        return Run(polyline.smoothed(np.array(path[:trusted]), 1.0), reason, settings.retreat * self._width)
+        return Run(
+            polyline.smoothed(np.array(path[:trusted]), 1.0),
+            reason,
+            self._width,
+            doubtful=settings.retreat * self._width,
+        )
 
     def _first_heading(self, behind: np.ndarray) -> float:
         """A straight segment cuts a bend, so look for the heading that has road both before the click and after it."""

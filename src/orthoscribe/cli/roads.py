@@ -1,0 +1,49 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orthoscribe.cli.options import Bands, Json, Overwrite, band_names, counted, note
+
+
+def roads(
+    source: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .gpkg, .geojson, .shp or .fgb; for a folder, a folder.")
+    ],
+    existing: Annotated[Path | None, typer.Option(help="Roads that are mapped already: left out, and checked.")] = None,
+    layer: Annotated[str | None, typer.Option(help="Which layer of --existing, if it has several.")] = None,
+    tolerance: Annotated[float, typer.Option(help="Metres within which a road counts as mapped.")] = 5.0,
+    pixel_size: Annotated[float | None, typer.Option(help="In metres, for an image that does not state it.")] = None,
+    bands: Bands = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Extract the whole road network, unattended."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from orthoscribe.jobs import road_network
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Finding roads", total=1)
+        found = road_network.roads(
+            source,
+            output,
+            existing=existing,
+            layer=layer,
+            tolerance=tolerance,
+            pixel_size=pixel_size,
+            bands=band_names(bands),
+            overwrite=overwrite,
+            progress=lambda share: progress.advance(task, share),
+        )
+    if found.unit != "m":
+        assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
+        note(f"The image has no coordinate system, so lengths are in {found.unit}.{assumed}")
+    text = f"Wrote {counted(found.roads, 'road')}, {found.length:,.0f} {found.unit} in all, to {output}"
+    if existing:
+        text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"
+    typer.echo(json.dumps(found._asdict(), default=str) if as_json else text)

@@ -1,0 +1,107 @@
+"""What the user's lines say about how to read this image: at which scale, in which tone, and whom to trust."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.guided.evidence import Window
+from orthoscribe.trace.guided.prior import Tone, View, likelihoods
+from orthoscribe.trace.guided.settings import GuidedSettings
+from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
+
+_MEMORY = 1500.0  # cells of line over which a fit is averaged
+_PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so many cells long
+_TRIAL_GROWTH = 3  # by which the length traced must grow from one trial to the next
+_OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.04, 0.04
+_FINEST = 0.5
+
+
+@dataclass(frozen=True)
+class Experience:
+    """A fit is the evidence on the user's lines less that beside them, before they were learned from."""
+
+    scale: float
+    tone: str = Tone.PLAIN
+    prior_fit: float = 0.45
+    learner_fit: float = 0.3
+    seen: float = 20.0  # cells of line behind the fits; at first, the weight of the guesses above
+    next_trial: float = 20.0  # cells of line at which another view may be looked for
+
+    @property
+    def view(self) -> View:
+        return View(self.scale, Tone(self.tone))
+
+    def share(self, settings: GuidedSettings) -> float:
+        """Of the learner in the evidence. Where the prior fits, the learner only watches for changes."""
+        need = np.clip((settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit), 0, 1)
+        learner, prior = max(self.learner_fit, 0.1), max(self.prior_fit, 0.01)
+        return round(float(need * learner / (learner + prior)), 1)
+
+    def after(self, length: float, prior_fit: float, learner_fit: float | None) -> Self:
+        weight = length / (length + self.seen)
+        learner_fit = self.learner_fit if learner_fit is None else learner_fit
+        return replace(
+            self,
+            prior_fit=self.prior_fit + weight * (prior_fit - self.prior_fit),
+            learner_fit=self.learner_fit + weight * (learner_fit - self.learner_fit),
+            seen=min(self.seen + length, _MEMORY),
+        )
+
+
+def crossings(points: np.ndarray) -> np.ndarray:
+    """(N, 7, 2): for each point of a line, three places on it and four beside it."""
+    sideways = polyline.unit_vectors(polyline.headings(points) + np.pi / 2)
+    return np.asarray(points[:, None] + np.array([0, -1, 1, -4, 4, -7, 7])[:, None] * sideways[:, None])
+
+
+def fit(values: np.ndarray) -> float:
+    """Of the evidence at a line's `crossings`."""
+    return float(values[:, :3].max(axis=1).mean() - values[:, 3:].mean())
+
+
+def prior_fit(window: Window, points: np.ndarray) -> float:
+    return fit(window.at(crossings(points), polyline.headings(points)[:, None]))
+
+
+def after_trial(
+    experience: Experience, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
+) -> Experience:
+    """With the view in which the prior best explains these lines; if it explains them in none, the road's own scale."""
+    present, usual = experience.view, View.usual(imagery)
+    own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
+    # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.
+    if imagery.metres_per_pixel and imagery.metres_per_pixel < 2:
+        own = float(np.clip(own, usual.scale / 2, usual.scale * 2))
+    else:
+        usual = View(own)
+    starts = np.cumsum([0, *map(polyline.length, lines)])
+    count = int(np.clip(starts[-1] / (_PIECE * present.cell), 1, _PIECES))
+    middles = (np.arange(count) + 0.5) * starts[-1] / count
+    owners = np.searchsorted(starts, middles) - 1
+
+    @cache
+    def tried(view: View) -> float:
+        fits = []
+        for owner, middle in zip(owners, (middles - starts[owners]) / view.cell, strict=True):
+            points = polyline.resampled(view.to_cells(lines[owner]), 2.0, middle - _PIECE / 2, middle + _PIECE / 2)
+            corner = (points.min(axis=0) // 8).astype(int) * 8 - 8
+            size = (points.max(axis=0) // 8).astype(int) * 8 + 16 - corner
+            fits.append(prior_fit(Window(likelihoods(imagery, view, *corner, *size, margin=8), corner), points))
+        return float(np.mean(fits)) if settings.prior else 0.0
+
+    def merit(view: View) -> float:
+        oddness = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale)) + _TONE_COST * (view.tone != Tone.PLAIN)
+        return float(tried(view) - oddness - _CHANGE_COST * (view != present))
+
+    best = max([present, *(View(usual.scale, tone) for tone in Tone)], key=merit)
+    scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
+    best = max([best, *(View(scale, best.tone) for scale in scales)], key=merit)
+    if tried(best) < settings.poor_fit:
+        best = View(usual.scale)
+    due = max(_TRIAL_GROWTH * experience.next_trial, _TRIAL_GROWTH * starts[-1] / present.cell)
+    if best == present:
+        return replace(experience, next_trial=due)
+    return Experience(best.scale, best.tone, tried(best), seen=count * _PIECE, next_trial=due)

@@ -1,0 +1,152 @@
+"""Where roads are likely, by the prior and the learner together. Computed lazily, in cached tiles."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numba
+import numpy as np
+
+from orthoscribe.online import KernelClassifier
+from orthoscribe.tiling import Tiles
+from orthoscribe.trace.guided.looks import FEATURES, looks
+from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
+from orthoscribe.trace.layers import Imagery
+
+_PRIOR_TILE, _LOOK_TILE = 128, 64
+_PREFETCHED = 2  # tiles to each side of the pointer
+_PREFETCHER = ThreadPoolExecutor(1, "orthoscribe-prefetch")
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """How to read the image, as the user's lines have shown so far."""
+
+    view: View
+    learner: KernelClassifier | None = None
+    share: float = 0.0  # of the learner in the evidence; the rest is the prior's
+
+
+class Window(NamedTuple):
+    values: np.ndarray  # (rows, cols, channels)
+    corner: np.ndarray
+
+    def at(self, points: np.ndarray, headings: np.ndarray | None = None) -> np.ndarray:
+        """The evidence at (..., 2) points, for any centreline or for ones with these headings."""
+        angles = np.broadcast_to(np.nan if headings is None else headings, points.shape[:-1])
+        return _sampled(self.values, (points - self.corner).reshape(-1, 2), angles.flatten()).reshape(angles.shape)
+
+
+class Evidence:
+    def __init__(self, imagery: Imagery, *, prior: bool = True) -> None:
+        self.imagery, self._has_prior = imagery, prior
+        self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 256)
+        self._looks = Tiles(self._look_tile, _LOOK_TILE, 384)
+        self._mixed = Tiles(self._mixed_tile, _LOOK_TILE, 256)
+        self._wanted: tuple[Belief, int, int] | None = None
+
+    def around(self, belief: Belief, points: np.ndarray, margin: float) -> Window:
+        corner = np.floor(points.min(axis=0) - margin).astype(int)
+        size = np.ceil(points.max(axis=0) + margin).astype(int) + 2 - corner
+        if belief.share:
+            return Window(self._mixed.window(corner, size, belief), corner)
+        return Window(self._prior.window(corner, size, belief.view), corner)
+
+    def profiles(self, view: View, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (N, FEATURES) profiles of the cells at these points, and which of them lie on data."""
+        tiles, cells = np.divmod(np.rint(points).astype(int), _LOOK_TILE)
+        found = np.empty((len(points), FEATURES + 2))
+        for col, row in set(map(tuple, tiles.tolist())):
+            inside = (tiles[:, 0] == col) & (tiles[:, 1] == row)
+            found[inside] = self._looks.tile(view, col, row)[cells[inside, 1], cells[inside, 0]]
+        return found[:, :FEATURES], found[:, -1] > 0
+
+    def prefetch(self, belief: Belief, point: np.ndarray) -> None:
+        """Make the tiles around a point in the background, nearest first. A later call takes over."""
+        col, row = (point // _PRIOR_TILE).astype(int).tolist()
+        if self._wanted != (belief, col, row):
+            self._wanted = belief, col, row
+            _PREFETCHER.submit(self._fetch, self._wanted)
+
+    def rest(self) -> None:
+        """Stop prefetching, and wait until the image is no longer being read."""
+        self._wanted = None
+        _PREFETCHER.submit(int).result()
+
+    def _fetch(self, wanted: tuple[Belief, int, int]) -> None:
+        belief, col, row = wanted
+        steps = range(-_PREFETCHED, _PREFETCHED + 1)
+        for x, y in sorted(((x, y) for x in steps for y in steps), key=lambda step: np.hypot(*step)):
+            if self._wanted is not wanted:
+                return
+            self._prior.tile(belief.view, col + x, row + y)
+            for right, down in np.ndindex(2, 2) if max(abs(x), abs(y)) < _PREFETCHED else ():
+                place = 2 * (col + x) + right, 2 * (row + y) + down
+                self._mixed.tile(belief, *place) if belief.share else self._looks.tile(belief.view, *place)
+
+    def _prior_tile(self, view: View, col: int, row: int) -> np.ndarray:
+        if not self._has_prior:
+            return np.zeros((_PRIOR_TILE, _PRIOR_TILE, 1 + DIRECTIONS), np.float32)
+        return likelihoods(self.imagery, view, col * _PRIOR_TILE, row * _PRIOR_TILE, _PRIOR_TILE, _PRIOR_TILE)
+
+    def _prior_under(self, view: View, col: int, row: int) -> np.ndarray:
+        return self._prior.window(np.array([col, row]) * _LOOK_TILE, np.full(2, _LOOK_TILE), view)
+
+    def _look_tile(self, view: View, col: int, row: int) -> np.ndarray:
+        return looks(self.imagery, view, col * _LOOK_TILE, row * _LOOK_TILE, self._prior_under(view, col, row))
+
+    def _mixed_tile(self, belief: Belief, col: int, row: int) -> np.ndarray:
+        assert belief.learner is not None
+        seen = self._looks.tile(belief.view, col, row)
+        scores = belief.learner.score_many(seen[..., :FEATURES].reshape(-1, FEATURES)).reshape(seen.shape[:2])
+        learned = cv2.GaussianBlur(as_evidence(scores) * seen[..., -1], (3, 3), 0.6)
+        return _mixed(self._prior_under(belief.view, col, row), learned, seen[..., -2].copy(), belief.share)
+
+
+def as_evidence(scores: np.ndarray) -> np.ndarray:
+    """The learner's scores on the prior's scale."""
+    return np.asarray(0.85 / (1 + np.exp(-4.5 * (scores - 0.45))), np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _mixed(prior: np.ndarray, learned: np.ndarray, grain: np.ndarray, share: float) -> np.ndarray:
+    mixed = prior * np.float32(1 - share)
+    for row in range(mixed.shape[0]):
+        for col in range(mixed.shape[1]):
+            value = share * learned[row, col]
+            mixed[row, col, 0] += value
+            for k in range(DIRECTIONS):
+                apart = abs((grain[row, col] / np.pi * DIRECTIONS - k + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2)
+                mixed[row, col, 1 + k] += value * max(1 - (apart / 2) ** 2, 0.1)
+    return mixed
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _bilinear(values: np.ndarray, x: float, y: float, channel: int) -> float:
+    col, row = int(x), int(y)
+    upper = values[row, col, channel] + (x - col) * (values[row, col + 1, channel] - values[row, col, channel])
+    lower = values[row + 1, col, channel] + (x - col) * (
+        values[row + 1, col + 1, channel] - values[row + 1, col, channel]
+    )
+    return float(upper + (y - row) * (lower - upper))
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float:
+    """For a heading or, if that is NaN, for any. It is 0 outside the window."""
+    if not (0 <= x < values.shape[1] - 1 and 0 <= y < values.shape[0] - 1):
+        return 0.0
+    if np.isnan(heading):
+        return _bilinear(values, x, y, 0)
+    turn = heading / np.pi * DIRECTIONS + 64 * DIRECTIONS
+    before, after = (
+        _bilinear(values, x, y, 1 + int(turn) % DIRECTIONS),
+        _bilinear(values, x, y, 1 + int(turn + 1) % DIRECTIONS),
+    )
+    return before + (turn - int(turn)) * (after - before)
+
+
+@numba.njit(cache=True, nogil=True)
+def _sampled(values: np.ndarray, points: np.ndarray, headings: np.ndarray) -> np.ndarray:
+    return np.array([evidence_at(values, points[n, 0], points[n, 1], headings[n]) for n in range(len(points))])

@@ -1,0 +1,151 @@
+"""The default method, put together."""
+
+from dataclasses import asdict, replace
+from functools import lru_cache
+
+import numpy as np
+import shapely
+
+from orthoscribe.online import KernelClassifier, PredictorQueue
+from orthoscribe.trace import polyline
+from orthoscribe.trace.follower import Link, Run
+from orthoscribe.trace.guided import adapting, lessons
+from orthoscribe.trace.guided.adapting import Experience
+from orthoscribe.trace.guided.beam import STEP
+from orthoscribe.trace.guided.centring import centred
+from orthoscribe.trace.guided.doubt import first_change
+from orthoscribe.trace.guided.evidence import Belief, Evidence, as_evidence
+from orthoscribe.trace.guided.looks import prior_in
+from orthoscribe.trace.guided.prior import View
+from orthoscribe.trace.guided.route import cheapest_path
+from orthoscribe.trace.guided.running import arms, clear_heading, follow
+from orthoscribe.trace.guided.settings import GuidedSettings
+from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
+from orthoscribe.trace.sketch import Session, Sketch
+from orthoscribe.trace.survey import Surveyor
+
+_LAYOUT = "cells"
+_FARTHEST_LINK = 400  # cells; a click beyond that gets a straight segment, since no search would answer in time
+_TRIAL_LINES = 20
+_LONGEST_LESSON = 300
+
+
+class GuidedFollower:
+    def __init__(self, imagery: Imagery, settings: GuidedSettings) -> None:
+        self._imagery, self._settings = imagery, settings
+        self.evidence = Evidence(imagery, prior=settings.prior)
+        self._survey = Surveyor(imagery)
+        self._belief_of = lru_cache(32)(self._new_belief)  # the evidence caches its tiles by the belief's identity
+
+    def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
+        belief = self.belief(sketch)
+        self.evidence.prefetch(belief, belief.view.to_cells(point))
+
+    def close(self) -> None:
+        self.evidence.rest()
+
+    def belief(self, sketch: Sketch) -> Belief:
+        return self._belief_of(next(reversed(_sessions(sketch)), None))
+
+    def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
+        """The best path from anywhere on the last run, so that one click both corrects the run and goes on."""
+        line, belief = sketch.lines[number], self.belief(sketch)
+        view, clicked = belief.view, line.along[line.last_click]
+        distances = np.linspace(clicked, line.length, int((line.length - clicked) / view.cell * 1.5) + 2)
+        sources, goal = view.to_cells(polyline.points_at(line.points, distances)), view.to_cells(target)
+        gaps = np.hypot(*(sources - goal).T)
+        if gaps.min() > _FARTHEST_LINK:
+            return Link(line.length, target[None])
+        margin = min(45 + 0.15 * gaps.min(), 70)
+        window = self.evidence.around(belief, np.array([goal, sources[gaps.argmin()]]), margin)
+        source, path = cheapest_path(window, sources, goal, self._settings.contrast)
+        path = np.vstack([sources[source], path[1:-1], goal])
+        return Link(
+            distances[source],
+            np.vstack([view.to_pixels(centred(window, path, self._settings.stiffness))[1:-1], target]),
+        )
+
+    def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
+        line, belief = sketch.lines[number], self.belief(sketch)
+        experience = self._experience(sketch)
+        since = max(min(since, line.length - 8 * belief.view.cell), line.length - _LONGEST_LESSON * belief.view.cell, 0)
+        stretch = polyline.beyond(line.points, since)
+        width = line.width or self._survey.width(line.points, samples=1)
+        sketch = sketch.with_lines({number: replace(line, width=width)})
+        if not self._settings.learning:
+            return sketch
+        experience = experience.after(polyline.length(stretch) / belief.view.cell, *self._fits(belief, stretch))
+        if experience.prior_fit < self._settings.good_fit:
+            lines = [other.points for _, other in sorted(sketch.lines.items())[-_TRIAL_LINES:] if other.length > 0]
+            if sum(map(polyline.length, lines)) > experience.next_trial * belief.view.cell:
+                width = self._survey.width(line.points)
+                experience = adapting.after_trial(experience, self._imagery, lines, width, self._settings)
+        learner = (
+            belief.learner.copy() if belief.learner and experience.view == belief.view else self._settings.learner()
+        )
+        # A line that the evidence did not guide may cut the bends.
+        on_road = self._survey.middle(stretch, width) if experience.share(self._settings) else stretch
+        lessons.accepted(learner, self.evidence, experience.view, experience.view.to_cells(on_road))
+        return sketch.with_session(number, _LAYOUT, learner, asdict(experience))
+
+    def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
+        belief = self.belief(sketch)
+        if belief.learner is None:
+            return sketch
+        learner = belief.learner.copy()
+        if not lessons.rejected(learner, self.evidence, belief.view, belief.view.to_cells(dropped)):
+            return sketch
+        return sketch.with_session(number, _LAYOUT, learner, asdict(self._experience(sketch)))
+
+    def run(self, sketch: Sketch, number: int) -> Run | None:
+        line, belief = sketch.lines[number], self.belief(sketch)
+        view, cells = belief.view, belief.view.to_cells(line.points)
+        heading = (
+            polyline.final_heading(cells, 5.0) if len(cells) > 1 else self._first_heading(sketch, belief, cells[0])
+        )
+        if heading is None:
+            return None
+        points, _, reason = follow(self.evidence, belief, cells[-1], heading, self._settings)
+        if belief.learner and self._settings.change_detection:
+            profiles, _ = self.evidence.profiles(view, points)
+            vouched = np.minimum(prior_in(profiles) / self._settings.vouching, 1)
+            queue = PredictorQueue(self._settings.queue, self._earlier(sketch, view))
+            if change := first_change(profiles, vouched, belief.learner.copy(), queue, self._settings):
+                points, reason = points[: max(change[0], 1)], change[1]
+        return Run(view.to_pixels(points), reason, ROAD_PIXELS * view.scale, crosses=True)
+
+    def _first_heading(self, sketch: Sketch, belief: Belief, point: np.ndarray) -> float | None:
+        roads = arms(self.evidence, belief, point, self._settings)
+        probes = [belief.view.to_pixels(road.points[: int(20 / STEP)][-1]) for road in roads]
+        return clear_heading(
+            roads, [bool(sketch.near(shapely.Point(at), 2.5 * belief.view.cell)) for at in probes], self._settings
+        )
+
+    def _fits(self, belief: Belief, stretch: np.ndarray) -> tuple[float, float | None]:
+        points = polyline.resampled(belief.view.to_cells(stretch), 2.0)
+        prior = adapting.prior_fit(self.evidence.around(Belief(belief.view), points, 8), points)
+        if belief.learner is None:
+            return prior, None
+        profiles, _ = self.evidence.profiles(belief.view, adapting.crossings(points).reshape(-1, 2))
+        return prior, adapting.fit(as_evidence(belief.learner.score_many(profiles)).reshape(len(points), -1))
+
+    def _experience(self, sketch: Sketch) -> Experience:
+        sessions = _sessions(sketch)
+        return Experience(**sessions[-1].context) if sessions else Experience(View.usual(self._imagery).scale)
+
+    def _earlier(self, sketch: Sketch, view: View) -> list[KernelClassifier]:
+        """The last predictor of each earlier line: those of one line are too alike to be worth asking."""
+        *earlier, _ = _sessions(sketch)
+        beliefs = map(self._belief_of, {session.line: session for session in earlier}.values())
+        return [belief.learner for belief in beliefs if belief.learner and belief.view == view]
+
+    def _new_belief(self, session: Session | None) -> Belief:
+        if session is None:
+            return Belief(View.usual(self._imagery))
+        experience, learner = Experience(**session.context), self._settings.learner()
+        learner.restore(session.support_vectors, session.coefficients)
+        return Belief(experience.view, learner, experience.share(self._settings))
+
+
+def _sessions(sketch: Sketch) -> list[Session]:
+    return [session for session in sketch.sessions if session.layout == _LAYOUT]

@@ -1,0 +1,74 @@
+"""The road prior: a small network that knows what roads look like at 1 m. docs/road-prior.md is its model card."""
+
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from orthoscribe.trace.layers import Imagery
+
+DIRECTIONS = 8
+CELL = 2  # pixels
+MARGIN = 24  # cells: the network barely looks farther
+
+
+class Tone(StrEnum):
+    """Ways to show an image to the network, since it knows only roads as photographs show them."""
+
+    PLAIN = "plain"
+    GREY = "grey"
+    NEGATIVE = "negative"
+
+
+class View(NamedTuple):
+    scale: float  # the image's pixels to one of the network's
+    tone: Tone = Tone.PLAIN
+
+    @classmethod
+    def usual(cls, imagery: Imagery) -> "View":
+        """As near to 1 m as quarter octaves get."""
+        octaves = -np.log2(imagery.metres_per_pixel or 1.0)
+        return cls(float(2 ** (round(4 * max(octaves, -1)) / 4)))
+
+    @property
+    def cell(self) -> float:
+        """In the image's pixels."""
+        return CELL * self.scale
+
+    def to_cells(self, points: np.ndarray) -> np.ndarray:
+        return points / self.cell - 0.5
+
+    def to_pixels(self, cells: np.ndarray) -> np.ndarray:
+        return (cells + 0.5) * self.cell
+
+
+@cache
+def _network() -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # tiles are too small to share out, and idle workers spin
+    model = (files(__package__) / "road_prior.onnx").read_bytes()
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def likelihoods(imagery: Imagery, view: View, left: int, top: int, width: int, height: int, *, margin: int = MARGIN) -> np.ndarray:
+    """(height, width, 1 + DIRECTIONS) evidence for a window of cells, all multiples of 8. It is 0 on nodata."""
+    padded = (left - margin, top - margin, width + 2 * margin, height + 2 * margin)
+    x, y, cols, rows = (CELL * value for value in padded)
+    rgb, valid = imagery.read(x, y, cols, rows, view.scale)
+    core = np.s_[margin:-margin, margin:-margin]
+    on_data = cv2.morphologyEx(valid[::CELL, ::CELL].astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))[core]
+    if not on_data.any():
+        return np.zeros((height, width, 1 + DIRECTIONS), np.float32)
+    if view.tone == Tone.GREY:
+        rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    elif view.tone == Tone.NEGATIVE:
+        rgb = 255 - rgb
+    (found,) = _network().run(None, {"rgb": np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)})
+    evidence = np.ascontiguousarray(found[0].transpose(1, 2, 0)[core])
+    evidence[on_data == 0] = 0
+    return evidence

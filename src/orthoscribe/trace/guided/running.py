@@ -1,0 +1,126 @@
+"""Running ahead: setting out, following the evidence, and ending where the road does."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.guided.beam import STEP, Ahead, look_ahead
+from orthoscribe.trace.guided.centring import faired, ridge
+from orthoscribe.trace.guided.evidence import Belief, Evidence, Window
+from orthoscribe.trace.guided.settings import GuidedSettings
+from orthoscribe.trace.stroke import StopReason
+
+_HORIZON, _COMMITTED = 30, 18  # steps: each search looks this far, and this much of it is kept
+_REACH = _HORIZON * STEP + 4
+_LONGEST = 500  # steps
+_ARM = 6  # steps over which a road's direction at a junction is judged
+_SETTING_OUT = np.linspace(-1, 1, 5)
+
+
+class Followed(NamedTuple):
+    points: np.ndarray  # (N, 2), a step apart
+    heights: np.ndarray  # the evidence at each
+    reason: StopReason
+
+
+def arms(evidence: Evidence, belief: Belief, point: np.ndarray, settings: GuidedSettings) -> list[Ahead]:
+    """The distinct roads that leave a point, strongest first."""
+    window = evidence.around(belief, point[None], _REACH)
+    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    rays = window.at(point + np.arange(3.0, 15)[:, None, None] * polyline.unit_vectors(angles), angles).mean(axis=0)
+    peaks = (rays >= np.roll(rays, 1)) & (rays > np.roll(rays, -1)) & (rays > settings.break_even / 3)
+    found = [
+        look_ahead(window, point, angle + 0.2 * _SETTING_OUT, _HORIZON, settings, slack=1.5) for angle in angles[peaks]
+    ]
+    distinct: list[Ahead] = []
+    for arm in sorted(found, key=lambda arm: -arm.gain):
+        if len(arm.points) > _ARM and all(
+            polyline.nearest(other.points, arm.points[_ARM])[1] > 2.5 for other in distinct
+        ):
+            distinct.append(arm)
+    return distinct
+
+
+def clear_heading(roads: list[Ahead], taken: list[bool], settings: GuidedSettings) -> float | None:
+    """The way to go from a first click, if one stands out: a dead end's only road, or the stem of a T.
+
+    `taken` marks the roads that have a line already.
+    """
+    ways = np.array([road.points[_ARM] - road.points[0] for road in roads]).reshape(-1, 2) / (_ARM * STEP)
+    merits = np.array([road.gain for road in roads]) * ~np.array(taken, bool)
+    if len(roads) > 2:
+        # Nobody starts a line at a junction to trace half of the road that runs through it.
+        straightness = -(ways @ ways.T)
+        merits[list(np.unravel_index(straightness.argmax(), straightness.shape))] *= settings.through_merit
+    best, second = np.sort(np.append(merits, [0, 0]))[::-1][:2]
+    return float(roads[merits.argmax()].headings[0]) if best > 0 and second <= settings.clear * best else None
+
+
+def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float, settings: GuidedSettings) -> Followed:
+    """The centred road from `start` on."""
+    points, heights, headings = start[None], np.ones(1), np.array([heading])
+    position, reason = start, StopReason.FAR
+    while len(points) < _LONGEST:
+        first = len(points) == 1
+        window = evidence.around(belief, position[None], _REACH)
+        fan = headings[-1] + (0.35 * _SETTING_OUT if first else np.zeros(1))
+        ahead = look_ahead(window, position, fan, _HORIZON, settings, slack=1.5 if first else 0)
+        if len(ahead.points) == 1:
+            reason = _ending(window, position, float(headings[-1]), settings)
+            break
+        met = _through_road(
+            window, np.vstack([points[-2 * _ARM - 1 : -1], ahead.points]), min(len(points) - 1, 2 * _ARM), settings
+        )
+        if met is not None:
+            points, heights = np.vstack([points, met]), np.append(heights, np.ones(len(met)))
+            reason = StopReason.T_JUNCTION
+            break
+        kept = slice(1, 1 + _COMMITTED)
+        crest, height = ridge(window, ahead.points[kept], ahead.headings[kept])
+        points, heights = np.vstack([points, crest]), np.append(heights, height)
+        position, headings = ahead.points[kept][-1], ahead.headings[kept]
+    sure = int(np.flatnonzero(heights >= min(settings.end_evidence, 1))[-1]) + 1
+    if reason != StopReason.T_JUNCTION and len(points) - sure > _ARM:
+        reason = StopReason.UNSURE
+    count = len(points) if reason == StopReason.T_JUNCTION else sure
+    return Followed(
+        faired(points[:count], heights[:count], settings.stiffness / 3, pin_end=False), heights[:count], reason
+    )
+
+
+def _through_road(window: Window, path: np.ndarray, behind: int, settings: GuidedSettings) -> np.ndarray | None:
+    """If the path soon turns onto a road that runs on straight behind it: its points up to that road, and onto it.
+
+    The first `behind` points of the path only lead up to its start, and are left out.
+    """
+    middles = np.arange(max(behind, _ARM), min(len(path) - _ARM, behind + _COMMITTED + 1))
+    if not len(middles):
+        return None
+    before, after = (np.arctan2(*(path[middles + end] - path[middles + end - _ARM + 2]).T[::-1]) for end in (-2, _ARM))
+    bends = np.abs(np.angle(np.exp(1j * (after - before))))
+    corners = (bends > settings.bend) & (bends >= np.r_[0, bends[:-1]]) & (bends >= np.r_[bends[1:], 0])
+    for middle, came, goes, bend in zip(*(part[corners] for part in (middles, before, after, bends)), strict=True):
+        # The other arm must be straighter than this one, unbroken, and apart from it.
+        angles = goes + np.linspace(-0.4, 0.4, 7) * min(bend, 1)
+        rays = path[middle + 3] - np.arange(4.0, 28, 2)[:, None, None] * polyline.unit_vectors(angles)
+        gaps = np.linalg.norm(rays[:, :, None] - path[: middle + 4], axis=-1).min(axis=-1)
+        values = window.at(rays, angles)
+        own = gaps < 3
+        support = np.where(own, 0, values).sum(axis=0) / np.maximum((~own).sum(axis=0), 5)
+        if (np.minimum(support, 2 * values[3:8].min(axis=0)) > settings.through_evidence).any():
+            # The search cuts the corner, but the road goes straight on to the junction.
+            last = max(middle - 3, behind)
+            along, across = polyline.unit_vectors(came), polyline.unit_vectors(goes + np.pi / 2)
+            distance = (path[middle + 3] - path[last]) @ across / (along @ across)
+            return np.vstack([path[behind + 1 : last + 1], path[last] + np.clip(distance, 0.1, 5 * STEP) * along])
+    return None
+
+
+def _ending(window: Window, end: np.ndarray, heading: float, settings: GuidedSettings) -> StopReason:
+    """What a road that goes no farther has come to."""
+    angles = heading + np.array([np.linspace(1, 2.1, 5), np.linspace(-2.1, -1, 5)])
+    origin = end - STEP * polyline.unit_vectors(heading)
+    rays = window.at(origin + np.arange(4.0, 14, 2)[:, None, None, None] * polyline.unit_vectors(angles), angles)
+    sides = rays.mean(axis=0).max(axis=1) > settings.through_evidence
+    return StopReason.T_JUNCTION if sides.all() else StopReason.UNSURE if sides.any() else StopReason.DEAD_END

@@ -1,0 +1,58 @@
+"""The numbers of the default method. Lengths are in cells, a step is 2 cells, and angles are in radians."""
+
+from dataclasses import dataclass
+
+from orthoscribe.online import KernelClassifier
+
+
+@dataclass(frozen=True)
+class GuidedSettings:
+    """`benchmarks/tune_tracker.py` tunes them. The four switches are for the ablation."""
+
+    prior: bool = True
+    learning: bool = True
+    change_detection: bool = True
+    queue: int = 6
+
+    # Running: see `beam`.
+    break_even: float = 0.1  # the evidence at which a step neither gains nor loses
+    enough: float = 0.35  # more evidence than this adds little, so at a fork the straighter road wins
+    turn_cost: float = 12.0
+    drawdown: float = 7.0  # the most that a gap may lose; a step on nothing loses 1
+    end_evidence: float = 0.2  # a run's tail is given back as far as this
+
+    # Ending at a through road: see `stops`.
+    bend: float = 0.5
+    through_evidence: float = 0.25
+
+    # Setting out from a first click.
+    through_merit: float = 0.15
+    clear: float = 0.7  # the second-best road may have this share of the best one's merit
+
+    # Connecting: see `route`.
+    contrast: float = 0.9
+
+    # Centring.
+    stiffness: float = 8.0
+
+    # Learning.
+    gamma: float = 1.0
+    decay: float = 0.002  # for each on-road example
+    c_labelled: float = 0.5
+    c_unlabelled: float = 0.02
+    epsilon: float = 0.2
+    budget: int = 160
+
+    # Weighing the prior against the learner: see `adapting`.
+    good_fit: float = 0.42
+    poor_fit: float = 0.2
+
+    # Change detection.
+    delta: float = 1.4
+    patience: float = 6.0  # steps of full doubt that stop a run
+    vouching: float = 0.35  # the prior's evidence at which a change casts no doubt
+
+    def learner(self) -> KernelClassifier:
+        return KernelClassifier(
+            self.gamma, 1.0, self.decay, self.c_labelled, self.c_unlabelled, self.epsilon, self.budget
+        )

@@ -1,0 +1,65 @@
+"""One network from the roads of many blocks."""
+
+from collections.abc import Callable, Iterable
+from itertools import product
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+
+from orthoscribe.trace.guided.evidence import Window
+from orthoscribe.trace.guided.prior import View, likelihoods
+from orthoscribe.trace.layers import Imagery
+from orthoscribe.trace.network import graph
+from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
+
+_BLOCK = 768  # cells
+_SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
+
+
+def extract_network(
+    imagery: Imagery, view: View, settings: NetworkSettings, progress: Callable[[float], None] = lambda _: None
+) -> np.ndarray:
+    """All the roads of an image, in its pixels. `progress` is told each block's share of the whole."""
+    cols, rows = (np.ceil(imagery.size / view.cell / 8).astype(int) * 8).tolist()
+    corners, blocks = list(product(range(0, rows, _BLOCK), range(0, cols, _BLOCK))), []
+    for top, left in corners:
+        low = np.maximum(np.array([left, top]) - BLOCK_MARGIN, 0)
+        size = np.minimum(np.array([left, top]) + _BLOCK + BLOCK_MARGIN, [cols, rows]) - low
+        window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist()), low)
+        blocks.append(block_roads(window, (left, top, _BLOCK, _BLOCK), settings))
+        progress(1 / len(corners))
+    return assembled(blocks, view, settings)
+
+
+def assembled(blocks: Iterable[np.ndarray], view: View, settings: NetworkSettings) -> np.ndarray:
+    """Stitched at the seams, cleared of weak dead ends and islands, and turned from cells to pixels."""
+    roads = np.concatenate([np.empty(0, object), *blocks])
+    roads = graph.merged(_stitched(roads)) if len(roads) else roads
+    while len(roads):
+        lengths, confidences, parts = shapely.length(roads), graph.confidences(roads), graph.components(roads)
+        weak = graph.loose_ends(roads).any(axis=1) & (
+            (confidences < settings.dead_end_confidence) | (lengths < settings.spur)
+        )
+        weak |= (confidences < settings.link_confidence) & (lengths > settings.spur)
+        weak |= np.bincount(parts, lengths * confidences)[parts] < settings.island
+        if not weak.any():
+            break
+        roads = graph.merged(roads[~weak])
+    return np.asarray(
+        shapely.transform(roads, lambda xyz: np.column_stack([view.to_pixels(xyz[:, :2]), xyz[:, 2]]), include_z=True)
+    )
+
+
+def _stitched(roads: np.ndarray) -> np.ndarray:
+    """Each loose end is moved onto the nearest end of another road, if that is all but there already."""
+    ends, loose = graph.ends(roads).reshape(-1, 2), graph.loose_ends(roads).ravel()
+    pairs = cKDTree(ends).query_pairs(_SEAM, output_type="ndarray")
+    roads = roads.copy()
+    for pair in pairs[np.argsort(np.hypot(*(ends[pairs[:, 0]] - ends[pairs[:, 1]]).T), kind="stable")]:
+        moved, onto = pair if loose[pair[0]] else pair[::-1]
+        if loose[moved] and moved // 2 != onto // 2:
+            points = shapely.get_coordinates(roads[moved // 2], include_z=True)
+            points[-(moved % 2), :2] = ends[moved] = ends[onto]
+            roads[moved // 2], loose[pair] = shapely.LineString(points), False
+    return graph.lines_of(roads)

@@ -1,0 +1,94 @@
+"""The roads in one window of evidence, in cells."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+from skimage.morphology import skeletonize
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.guided.centring import centred
+from orthoscribe.trace.guided.evidence import Window
+from orthoscribe.trace.guided.route import cheapest_path, step_costs
+from orthoscribe.trace.network import graph
+
+BLOCK_MARGIN = 48  # cells of context, beyond which nothing changes a block's roads
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """Lengths are in cells."""
+
+    least_evidence: float = 0.1
+    spur: float = 8.0  # a shorter dead end is a drive, or a flaw of thinning
+    longest_gap: float = 36.0
+    gap_cost: float = 200.0  # a cell costs 1 on a sure road, and 25 on nothing
+    dead_end_confidence: float = 0.3
+    link_confidence: float = 0.3
+    island: float = 40.0  # the least length, weighted by confidence, of a part that joins no other
+
+
+def block_roads(window: Window, core: tuple[int, ...], settings: NetworkSettings) -> np.ndarray:
+    """`core` is the left, top, width and height of the cells to keep. The window should reach BLOCK_MARGIN beyond."""
+    lines = _without_spurs(_crest_lines(window, settings.least_evidence), settings.spur / 2)
+    if not len(lines):
+        return lines
+    lines = graph.merged(graph.lines_of(shapely.union_all([*lines, *_bridges(window, lines, settings)])))
+    roads = []
+    for line in _without_spurs(lines, settings.spur / 2):
+        points = centred(window, shapely.get_coordinates(line), stiffness=10)
+        roads.append(shapely.LineString(np.column_stack([points, window.at(points)])))
+    left, top, width, height = core
+    return graph.lines_of(
+        shapely.intersection(roads, shapely.box(left - 0.5, top - 0.5, left + width - 0.5, top + height - 0.5))
+    )
+
+
+def _crest_lines(window: Window, least: float) -> np.ndarray:
+    evidence = np.ascontiguousarray(window.values[..., 0])
+    # Above its surroundings too, or the two sides of a dual carriageway would melt into one.
+    crest = ((evidence > least) & (evidence > 0.95 * cv2.GaussianBlur(evidence, (9, 9), 1.5))).astype(np.uint8)
+    _, holes, sizes, _ = cv2.connectedComponentsWithStats(1 - crest, connectivity=4)
+    thin = np.pad(skeletonize((crest > 0) | (sizes[:, cv2.CC_STAT_AREA] < 12)[holes]), 1)
+    rows, cols = np.nonzero(thin)
+    cells, links = np.column_stack([cols, rows]) - 1 + window.corner, []
+    for right, down in ((1, 0), (0, 1), (1, 1), (-1, 1)):
+        linked = thin[rows + down, cols + right]
+        if right and down:  # a diagonal only where there is no way round the corner
+            linked &= ~thin[rows, cols + right] & ~thin[rows + down, cols]
+        links.append(np.stack([cells[linked], cells[linked] + (right, down)], axis=1))
+    return graph.merged(shapely.linestrings(np.concatenate(links).astype(float)))
+
+
+def _without_spurs(lines: np.ndarray, shortest: float) -> np.ndarray:
+    if not len(lines):
+        return lines
+    stray = graph.loose_ends(lines).any(axis=1) | shapely.is_closed(lines)
+    return graph.merged(lines[~stray | (shapely.length(lines) >= shortest * (1 + 2 * shapely.is_closed(lines)))])
+
+
+def _bridges(window: Window, lines: np.ndarray, settings: NetworkSettings) -> list[shapely.LineString]:
+    """From each loose end, the cheapest way ahead to another road, where faint evidence or shortness makes it cheap."""
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    reach, bridges = int(settings.longest_gap), []
+    reached: list[np.ndarray] = []
+    for number, side in np.argwhere(graph.loose_ends(lines)):
+        own = points[owners == number][:: 1 if side else -1]
+        end = own[-1]
+        if reached and np.hypot(*(np.array(reached) - end).T).min() < 3:
+            continue  # bridged from the other side
+        offsets = points - end
+        gaps = np.hypot(*offsets.T)
+        ahead = offsets @ polyline.unit_vectors(polyline.final_heading(own, 8)) > 0.6 * gaps - 1.5
+        others = points[ahead & (gaps < reach) & (owners != number)]
+        if not len(others):
+            continue
+        low = np.maximum(end - window.corner - reach, 0).astype(int)
+        near = window.values[low[1] : low[1] + 2 * reach + 1, low[0] : low[0] + 2 * reach + 1]
+        _, path = cheapest_path(Window(np.ascontiguousarray(near), window.corner + low), others, end, contrast=0.9)
+        cost = step_costs(window.at(path[1:]), 0.9) @ np.diff(polyline.distances_along(path))
+        if len(path) > 1 and cost < settings.gap_cost:
+            bridges.append(shapely.LineString(path))
+            reached.append(path[0])
+    return bridges

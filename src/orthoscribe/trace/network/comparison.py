@@ -1,0 +1,81 @@
+"""Found roads set against lines that are mapped already. Both are in pixels."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import shapely
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.network import graph
+
+_MOVED_WITHIN = 4  # tolerances
+_SHORTEST_FLAG = 8
+_PARALLEL = np.cos(0.5)
+
+
+def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndarray:
+    """The parts of the roads that no mapped line covers. A part that was cut is led on to the line that cut it."""
+    tree, parts = shapely.STRtree(mapped), []
+    for road in roads:
+        near = mapped[tree.query(road, predicate="dwithin", distance=tolerance)]
+        if not len(near):
+            parts.append(road)
+            continue
+        near = shapely.multilinestrings(graph.lines_of(shapely.intersection(near, road.envelope.buffer(3 * tolerance))))
+        for part in graph.merged(graph.lines_of(road.difference(near.buffer(tolerance)))):
+            points = shapely.get_coordinates(part, include_z=True)
+            gaps = shapely.distance(shapely.points(points), near)
+            # What only grazes the tolerance is the mapped road itself, unless other new roads hang on it.
+            if gaps.max() > 2 * tolerance or gaps[[0, -1]].max() > 1.001 * tolerance:
+                first, last = ([_onto(near, points[end])] if gaps[end] <= 1.001 * tolerance else [] for end in (0, -1))
+                parts.append(shapely.LineString([*first, *points, *last]))
+    found = np.array(parts, object)
+    if not len(found) or not len(mapped):
+        return found
+    pieces = graph.components(found)
+    away = [
+        not tree.geometries[tree.query(part, "dwithin", tolerance)].size or part.length > 3 * tolerance
+        for part in found
+    ]
+    return graph.merged(found[np.bincount(pieces, away)[pieces] > 0])
+
+
+def _onto(lines: shapely.Geometry, point: np.ndarray) -> np.ndarray:
+    return np.append(shapely.get_coordinates(shapely.shortest_line(lines, shapely.Point(point[:2])))[0], point[2])
+
+
+class Flag(NamedTuple):
+    line: int  # its index among the mapped lines
+    points: np.ndarray
+    status: Literal["moved", "not seen"]
+    offset: float  # to the road that was found; NaN where none was
+
+
+def flags(
+    roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Callable[[np.ndarray], np.ndarray]
+) -> list[Flag]:
+    """The stretches of mapped lines that lie on the image, yet on no road."""
+    stations = [polyline.resampled(shapely.get_coordinates(road), tolerance / 4) for road in roads]
+    tree = cKDTree(np.vstack([np.empty((0, 2)), *stations]))
+    directions = np.concatenate([*map(polyline.headings, stations), [np.nan]])  # the last answers for no road at all
+    found = []
+    for index, line in enumerate(mapped):
+        points = polyline.resampled(shapely.get_coordinates(line), tolerance / 2)
+        gaps, nearest = tree.query(points, distance_upper_bound=_MOVED_WITHIN * tolerance)
+        parallel = np.abs(np.cos(directions[nearest] - polyline.headings(points))) > _PARALLEL
+        visible = on_data(points)
+        # A road that crosses it does not vouch for it.
+        astray = ndimage.median_filter(gaps > tolerance, 11, mode="reflect") & visible
+        for (stretch,) in ndimage.find_objects(ndimage.label(astray)[0]):
+            if stretch.stop - stretch.start >= max(min(2 * _SHORTEST_FLAG, len(points)), 2):
+                beside = gaps[stretch][parallel[stretch]]
+                moved = len(beside) > 0.6 * len(gaps[stretch])
+                found.append(
+                    Flag(
+                        index, points[stretch], "moved" if moved else "not seen", np.median(beside) if moved else np.nan
+                    )
+                )
+    return found

@@ -1,0 +1,45 @@
+"""Arrays of lines as a graph."""
+
+import numpy as np
+import shapely
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+
+def lines_of(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    return np.asarray(parts[shapely.length(parts) > 0])
+
+
+def merged(lines: np.ndarray) -> np.ndarray:
+    """Joined wherever exactly two ends meet."""
+    return lines_of(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
+
+
+def ends(lines: np.ndarray) -> np.ndarray:
+    """(N, 2 ends, xy)."""
+    return np.stack([shapely.get_coordinates(shapely.get_point(lines, index)) for index in (0, -1)], axis=1)
+
+
+def nodes(lines: np.ndarray) -> np.ndarray:
+    """(N, 2): the number of the node at each end."""
+    return np.unique(ends(lines) @ np.array([1, 1j]), return_inverse=True)[1].reshape(-1, 2)
+
+
+def loose_ends(lines: np.ndarray) -> np.ndarray:
+    """(N, 2): whether no other end is there."""
+    numbers = nodes(lines)
+    return np.asarray(np.bincount(numbers.ravel())[numbers] == 1)
+
+
+def components(lines: np.ndarray) -> np.ndarray:
+    """(N,): the number of the connected part that each line is in."""
+    starts, finishes = nodes(lines).T
+    links = coo_matrix((np.ones(len(lines)), (starts, finishes)), (2 * len(lines),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][starts])
+
+
+def confidences(lines: np.ndarray) -> np.ndarray:
+    """The mean evidence along each line. Labels never lie exactly on the crest, so the prior peaks near 0.8."""
+    points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
+    return np.asarray(np.minimum(np.bincount(owners, points[:, 2]) / np.bincount(owners) / 0.8, 1))
