@@ -38,6 +38,11 @@ def test_export_needs_no_image_and_simplifies_in_metres(cli, project, photo):
         assert len(read_lines("roads.fgb")[0][0]) == vertices
 
 
+def test_roads_reports_what_it_wrote(cli, photo):
+    status, out, _ = cli("roads", photo, "-o", "roads.geojson", "--json")
+    assert (status, json.loads(out)["roads"]) == (0, len(read_lines("roads.geojson")[0]))
+
+
 def test_info_describes_an_image_and_a_project(cli, project, photo):
     image = json.loads(cli("info", photo, "--json")[1])
     assert (image["size"], image["bands"]) == ([640, 640], ["red", "green", "blue"])
@@ -54,6 +59,8 @@ def test_info_describes_an_image_and_a_project(cli, project, photo):
         ("open photo.tif --method magic", "no method 'magic'"),
         ("open photo.tif --project photo.tif", "not an orthoscribe project"),
         ("info photo.tif --bands red", "has 3 bands"),
+        ("roads photo.tif -o roads.gpkg --pixel-size 0", "0.001 m or more"),
+        ("roads photo.tif -o roads.gpkg --existing old.shp", "old.shp does not exist"),
         ("export photo.tif -o roads.gpkg", "not an orthoscribe project"),
         ("export photo.orthoscribe -o roads.dxf", ".gpkg, .geojson"),
         ("export photo.orthoscribe -o photo.tif/roads.gpkg", "could not be written"),

@@ -33,7 +33,8 @@ class Tiles:
 
     def tile(self, *key: Hashable) -> np.ndarray:
         with self._lock:
-            making, made = self._slots[key] = self._slots.pop(key, None) or (threading.Lock(), [])
+            making, made = self._slots.setdefault(key, (threading.Lock(), []))
+            self._slots.move_to_end(key)
             if len(self._slots) > self._capacity:
                 self._slots.popitem(last=False)
         with making:

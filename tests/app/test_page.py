@@ -168,8 +168,7 @@ def test_a_drag_pans_and_the_view_follows_a_run(browser, photo, scene):
 
 def test_the_demo_opens_and_a_stopped_server_is_reported(browser, tmp_path):
     with opened(browser, "demo", "--folder", tmp_path) as app:
-        for point in app.page.evaluate("fetch('api/image').then((answer) => answer.json())")["first_clicks"]:
-            app.click(point)
+        app.click(app.page.evaluate("fetch('api/image').then((answer) => answer.json())")["first_click"])
         assert app.state()["length"] > 300
         app.process.kill()
         app.press("Enter")
@@ -179,3 +178,25 @@ def test_the_demo_opens_and_a_stopped_server_is_reported(browser, tmp_path):
 def test_a_file_name_stays_text(browser, photo):
     with opened(browser, "open", photo.rename(photo.with_name("Ж &amp; 'x'.tif"))) as app:
         expect(app.page.locator("h1")).to_have_text("Ж &amp; 'x'.tif")
+
+
+def test_proposals_are_accepted_and_rejected_by_mouse_and_key(browser, photo, scene):
+    def settle():
+        app.settle()
+        expect(app.page.locator("#proposals")).to_have_attribute("aria-busy", "false", timeout=30_000)
+
+    main, lane, *_ = scene.roads
+    with opened(browser, "open", photo) as app:
+        app.page.select_option("#propose", "all")
+        app.page.fill("#confidence", "0")
+        settle()
+        assert app.state()["count"] == 0
+        app.click(at(lane, 100))
+        assert [line["finished"] for line in app.state()["lines"]] == [True]
+        settle()
+        app.click(at(main, 60), button="right")
+        settle()
+        app.press("Shift+A")
+        lines = shapely.MultiLineString([line["points"] for line in app.state()["lines"]])
+        assert lines.distance(shapely.Point(at(main, -60))) < 3
+        assert lines.distance(shapely.Point(at(main, 60))) > 30

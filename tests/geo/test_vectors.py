@@ -9,11 +9,15 @@ from scenery import TRANSFORM, UTM, on_map, read_lines
 
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.vector_reading import read_shapes
+from orthoscribe.geo.vector_reading import read_features
 from orthoscribe.geo.vector_writing import FORMATS, write_lines
 
 GRID = Grid(640, 640, TRANSFORM[:6], UTM)
 LINE = on_map([[10, 10], [200, 50], [300, 400]])
+
+
+def read_shapes(path, grid, kind, **options):
+    return read_features(path, [grid], kind, **options).on_map_of(grid)
 
 
 def write_shapes(path, shapes, crs=UTM, kind="Unknown", **options):

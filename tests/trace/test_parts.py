@@ -33,7 +33,7 @@ def taught(surface):
 
 def run(surface_at, predictor, earlier=(), **settings):
     tracker = Tracker(road_along_x(surface_at), Settings(**settings), predictor, PredictorQueue(4, earlier), 10)
-    path, reason, _ = tracker.run(BEHIND)
+    path, reason, *_ = tracker.run(BEHIND)
     return path[-1, 0], reason
 
 

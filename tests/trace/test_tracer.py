@@ -61,7 +61,7 @@ def test_a_tree_over_the_road_is_jumped(tmp_path, method):
 def test_a_run_stops_at_a_dead_end(tmp_path, method):
     road = Road(BEND[:150])
     line = traced(tracer_on(tmp_path, [road], method), road, 10, 70)
-    assert line.stop_reason in ("unsure", "lost", "changed")
+    assert line.stop_reason in ("unsure", "lost", "changed", "dead_end")
     assert np.linalg.norm(in_pixels(line.points[-1]) - road.axis[-1]) < 50
     assert offsets(in_pixels(line.points), road.axis).max() < 6
 

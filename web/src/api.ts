@@ -17,7 +17,7 @@ export interface ImageFacts {
   crs: string | null;
   tolerance: number;
   notes: string[];
-  first_clicks: Pixel[];
+  first_click: Pixel | null;
 }
 
 export interface Line {

@@ -106,9 +106,9 @@ export class Drawing {
     }
   }
 
-  showHint(point: Pixel | undefined, label: string): void {
+  showHint(point: Pixel | null): void {
     this.hints.clear();
-    if (point) this.hints.addFeature(styled(new Point(toMap(point)), ring(PREVIEW, 13, label)));
+    if (point) this.hints.addFeature(styled(new Point(toMap(point)), ring(PREVIEW, 13, "Click here to start", [1, 0.4])));
   }
 
   setVisible(visible: boolean): void {

@@ -27,8 +27,7 @@ function start(image: ImageFacts): void {
       if (active && (cause === "undo" || cause === "redo" || (!state && !viewRestored))) {
         follower.bringIntoView(active, 0.02, 0);
       }
-      const clicksMade = active ? 1 : 0;
-      drawing.showHint(update.count ? undefined : image.first_clicks[clicksMade], ["Click here", "Then here"][clicksMade]);
+      drawing.showHint(update.count || active ? null : image.first_click);
       state = update;
       controls.tracing = active !== undefined;
       proposals.refresh();

@@ -35,7 +35,7 @@ PAGE = Path(__file__).with_name("page")
 mimetypes.add_type("text/javascript", ".js")  # Windows often registers it as plain text, which browsers will not run
 
 
-def create_api(project: Project, first_clicks: list[list[float]]) -> FastAPI:
+def create_api(project: Project, first_click: list[float] | None) -> FastAPI:
     api = FastAPI(openapi_url=None)
     reporter, lock, proposing = Reporter(project), threading.Lock(), threading.Lock()
 
@@ -58,7 +58,7 @@ def create_api(project: Project, first_clicks: list[list[float]]) -> FastAPI:
 
     @api.get("/api/image")
     def image() -> Response:
-        return JSONResponse(reporter.image(first_clicks))
+        return JSONResponse(reporter.image(first_click))
 
     @api.get("/api/tiles/{level}/{col}/{row}")
     def tile(level: Annotated[int, InPath(ge=0, le=reporter.coarsest)], col: int, row: int) -> Response:

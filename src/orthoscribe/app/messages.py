@@ -78,7 +78,7 @@ class Reporter:
         roads = [{**road._asdict(), "points": self.pixels(road.points)} for road in found or []]
         return {"revision": state.revision, "too_wide": found is None, "roads": roads}
 
-    def image(self, first_clicks: list[list[float]]) -> dict[str, Any]:
+    def image(self, first_click: list[float] | None) -> dict[str, Any]:
         grid = self._frame.grid
         notes = [georeferencing_note(grid)]
         if self._too_large:
@@ -96,7 +96,7 @@ class Reporter:
             "crs": grid.crs_name,
             "tolerance": float(f"{default_tolerance(self._frame):.2g}"),
             "notes": [note for note in notes if note],
-            "first_clicks": first_clicks,
+            "first_click": first_click,
         }
 
     def update(self, before: Sketch | None = None) -> dict[str, Any]:

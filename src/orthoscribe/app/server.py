@@ -1,7 +1,6 @@
 """Serving a project to this machine alone."""
 
 import socket
-from collections.abc import Iterable
 
 import uvicorn
 
@@ -14,7 +13,7 @@ from orthoscribe.project.project import Project
 class Server:
     """It listens from the start, so `url` may be opened before `run` is called. Port 0 is any free one."""
 
-    def __init__(self, project: Project, port: int = 0, first_clicks: Iterable[list[float]] = ()) -> None:
+    def __init__(self, project: Project, port: int = 0, first_click: list[float] | None = None) -> None:
         if not (PAGE / "index.html").exists():
             raise UsageError("The page is not built. Install orthoscribe again, with Node.js 20.19 or later at hand.")
         try:
@@ -25,7 +24,7 @@ class Server:
             ) from error
         # asyncio sets this only on sockets of its own making; without it each answer waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        guard = Guard(create_api(project, list(first_clicks)), self._socket.getsockname()[1])
+        guard = Guard(create_api(project, first_click), self._socket.getsockname()[1])
         self.url, self.launch_url = guard.url, guard.launch_url
         config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning", timeout_keep_alive=600)
         self._server = uvicorn.Server(config)

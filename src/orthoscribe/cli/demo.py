@@ -20,5 +20,5 @@ def demo(
     from orthoscribe.jobs.demo import prepare_demo
     from orthoscribe.project.project import Project
 
-    image, first_clicks = prepare_demo(folder or Path(typer.get_app_dir("orthoscribe"), "demo"))
-    serve(Project(image), port, browser=not no_browser, first_clicks=first_clicks)
+    image, first_click = prepare_demo(folder or Path(typer.get_app_dir("orthoscribe"), "demo"))
+    serve(Project(image), port, browser=not no_browser, first_click=first_click)

@@ -2,7 +2,6 @@
 
 import threading
 import webbrowser
-from collections.abc import Iterable
 from contextlib import suppress
 
 import typer
@@ -13,9 +12,9 @@ from orthoscribe.jobs.export import georeferencing_note
 from orthoscribe.project.project import Project
 
 
-def serve(project: Project, port: int, *, browser: bool, first_clicks: Iterable[list[float]] = ()) -> None:
+def serve(project: Project, port: int, *, browser: bool, first_click: list[float] | None = None) -> None:
     with project, suppress(KeyboardInterrupt):
-        server = Server(project, port, first_clicks)
+        server = Server(project, port, first_click)
         note(georeferencing_note(project.image.grid))
         note(f"Every action is saved to {project.path}. Press Ctrl-C to stop.")
         typer.echo(server.url)

@@ -15,7 +15,7 @@ _GRID = Grid(_SIZE, _SIZE, (METRES_PER_PIXEL, 0, 602_000, 0, -METRES_PER_PIXEL, 
 
 class Demo(NamedTuple):
     image: Path
-    first_clicks: list[list[float]]  # in pixels, on the main road
+    first_click: list[float]  # in pixels: where the main road enters
 
 
 def prepare_demo(folder: Path) -> Demo:
@@ -29,4 +29,4 @@ def prepare_demo(folder: Path) -> Demo:
             raise OutputError(
                 f"The demo cannot be written to {folder}: {error}. Choose another with --folder."
             ) from error
-    return Demo(image, countryside_roads(_SIZE, _SEED)[0].axis[[150, 185]].tolist())
+    return Demo(image, countryside_roads(_SIZE, _SEED)[0].axis[4].tolist())

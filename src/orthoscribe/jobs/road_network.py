@@ -69,7 +69,8 @@ def roads(
     _check_outputs(files, Path(existing) if existing else None, overwrite)
     mapped = read_features(Path(existing), list(grids.values()), "line", layer=layer) if existing else None
 
-    tables, networks, flags = {}, [], []
+    tables: dict[Path, LineTable] = {}
+    networks, flags = [], []
     pixels = sum(grid.width * grid.height for grid in grids.values())
     for group in groups:
         share = sum(grid.width * grid.height for grid in group.values()) / pixels

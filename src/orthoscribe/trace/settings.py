@@ -1,47 +1,53 @@
 """The numbers of the paper's tracker and of its baseline. Lengths are in road widths and angles in radians."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from orthoscribe.online import KernelClassifier, Learner, NearestClassifier
 
 
+def _mix(intensity_along: float, gradient_across: float) -> dict[str, float]:
+    return {"intensity_across": 1.0, "intensity_along": intensity_along, "gradient_across": gradient_across}
+
+
 @dataclass(frozen=True)
 class Settings:
-    """`benchmarks/tune_tracker.py` found the values of PAPER and NEAREST."""
+    """The defaults are those of the method "paper". `benchmarks/tune.py` found them, and those of NEAREST."""
 
     kernel: bool = True  # False: the nearest neighbour, which has no epsilon band and no queue
 
     # Profiles: see `Profiles`.
-    features: Mapping[str, float] = field(default_factory=lambda: {"intensity_across": 1.0, "intensity_along": 0.2})
-    span: float = 2.5
-    depth: float = 1.5
-    level: float = 2.0
-    flat: float = 0.05
+    features: Mapping[str, float] = field(default_factory=lambda: _mix(0.4, 0.7))
+    span: float = 2.2
+    depth: float = 2.2
+    level: float = 3.0
+    flat: float = 0.1
 
     # Learning.
-    gamma: float = 2.0
-    negative_margin: float = 1.0
-    decay: float = 0.005  # for each width travelled
-    c_labelled: float = 1.0
-    c_unlabelled: float = 0.05
-    budget: int = 192
-    beside: float = 0.4  # the least distance from the axis to an off-road profile
+    gamma: float = 1.7
+    negative_margin: float = 1.37
+    decay: float = 0.015  # for each width travelled
+    c_labelled: float = 0.3
+    c_unlabelled: float = 0.02
+    budget: int = 150
+    beside: float = 0.42  # the least distance from the axis to an off-road profile
 
     # Change detection.
-    epsilon: float = 0.2
-    band_share: float = 0.7
+    epsilon: float = 0.14
+    band_share: float = 0.95
     window: int = 8
     delta: float = 1.0
     queue: int = 8
+    takeover: float = 0.6  # the score with which an earlier predictor may take over
 
     # Running.
-    step: float = 1.0
-    fan: float = 0.5  # candidates lie this far to either side of the heading
-    inertia: float = 0.4  # the share of the old heading that a step keeps
-    fewest: int = 1  # on-road candidates
-    gap: float = 3.0  # the longest occlusion that is jumped
-    retreat: float = 2.0  # given back at a stop, since a run strays a little before it notices
+    step: float = 0.9
+    fan: float = 0.38  # candidates lie this far to either side of the heading
+    inertia: float = 0.45  # the share of the old heading that a step keeps
+    fewest: int = 2  # on-road candidates
+    gap: float = 3.5  # the longest occlusion that is jumped
+    sure: float = 0.5  # a run is kept up to where its recent scores were last above this
+    retreat: float = 1.5  # given back besides, since a run strays a little before it notices
 
     def learner(self) -> Learner:
         if not self.kernel:
@@ -57,30 +63,5 @@ class Settings:
         )
 
 
-PAPER = Settings(
-    kernel=True,
-    features={"intensity_across": 1.0, "intensity_along": 0.391},
-    span=2.68,
-    depth=1.45,
-    level=1.82,
-    flat=0.0361,
-    gamma=2.5,
-    negative_margin=1.37,
-    decay=0.00853,
-    c_labelled=0.274,
-    c_unlabelled=0.0252,
-    budget=127,
-    beside=0.45,
-    epsilon=0.267,
-    band_share=0.95,
-    window=8,
-    delta=1.16,
-    queue=8,
-    step=0.784,
-    fan=0.319,
-    inertia=0.503,
-    fewest=2,
-    gap=2.86,
-    retreat=2.63,
-)
-NEAREST = Settings(kernel=False, features={'intensity_across': 1.0, 'intensity_along': 0.399}, span=2.76, depth=1.8, level=1.21, flat=0.053, gamma=2.0, negative_margin=1.0, decay=0.005, c_labelled=1.0, c_unlabelled=0.05, budget=166, beside=0.335, epsilon=0.0, band_share=1.0, window=8, delta=0.848, queue=0, step=0.954, fan=0.287, inertia=0.354, fewest=2, gap=2.83, retreat=2.82)
+PAPER = Settings()
+NEAREST = Settings(kernel=False, queue=0, epsilon=0.0, band_share=1.0, sure=0.13, delta=0.85, budget=166, beside=0.35)

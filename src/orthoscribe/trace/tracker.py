@@ -14,6 +14,7 @@ from orthoscribe.trace.teaching import ProfileSource
 _FAN = np.linspace(-1, 1, 15)
 _FIRST_FAN, _FIRST_LOOKS = 0.6, np.array([-2.0, -1.0, 1.0, 2.0, 3.0])
 _STEPS_TO_TRUST_A_JUMP = 2
+_RECENT = 0.4  # the weight of the latest step in the confidence
 
 
 class _Candidates(NamedTuple):
@@ -48,7 +49,7 @@ class Tracker:
             self._average.add(example, True)
 
         path, heading = [behind[-1]], self._first_heading(behind)
-        trusted, on_trial, reason = 1, 0, StopReason.FAR
+        trusted, on_trial, confidence, reason = 1, 0, settings.sure, StopReason.FAR
         while len(path) * settings.step < LONGEST_RUN:
             step, distance = self._next(self._look(path[-1], heading, step_length)), step_length
             if isinstance(step, StopReason):
@@ -65,8 +66,12 @@ class Tracker:
                 self._average.add(step.profile, True)
             path.append(path[-1] + distance * polyline.unit_vectors(step.heading))
             heading += (1 - settings.inertia) * (step.heading - heading)
-            if not on_trial:
-                trusted, reason = len(path), StopReason.FAR
+            confidence += _RECENT * (step.score - confidence)
+            reason = reason if on_trial else StopReason.FAR
+            if not on_trial and confidence > settings.sure:
+                trusted = len(path)
+        if reason == StopReason.FAR and trusted < len(path):
+            reason = StopReason.UNSURE
         return Run(
             polyline.smoothed(np.array(path[:trusted]), 1.0),
             reason,
@@ -101,8 +106,7 @@ class Tracker:
             other = self._judge(predictor, candidates)
             return other.score if isinstance(other, _Step) else 0.0
 
-        # To take over, it must know this road better than by the least that would pass.
-        least = max(2 * self._settings.epsilon, verdict.score if isinstance(verdict, _Step) else 0.0)
+        least = max(self._settings.takeover, verdict.score if isinstance(verdict, _Step) else 0.0)
         successor = self._earlier.best(merit, above=least)
         if successor is None:
             return StopReason.CHANGED if isinstance(verdict, _Step) else verdict

@@ -69,7 +69,7 @@ def prior_fit(window: Window, points: np.ndarray) -> float:
 def after_trial(
     experience: Experience, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
 ) -> Experience:
-    """With the view in which the prior best explains these lines; if it explains them in none, the road's own scale."""
+    """With the view in which the prior best explains these lines, or the usual one if it explains them in none."""
     present, usual = experience.view, View.usual(imagery)
     own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
     # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.

@@ -1,5 +1,7 @@
 """Where to stop a run and ask: the paper's change detection and its queue of predictors, along a path."""
 
+from operator import methodcaller
+
 import numpy as np
 
 from orthoscribe.online import EpsilonBand, Learner, MovingAverage, PredictorQueue
@@ -28,7 +30,7 @@ def first_change(
             elif average.changed(profile, True):
                 change = StopReason.CHANGED
             least = max(score, 2 * settings.epsilon)
-            if change and (successor := earlier.best(lambda other, x=profile: other.score_one(x), above=least)):
+            if change and (successor := earlier.best(methodcaller("score_one", profile), above=least)):
                 predictor, average, change = successor, MovingAverage(_WINDOW, settings.delta), None
         if change:
             if not doubt:

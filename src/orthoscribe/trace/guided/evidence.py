@@ -111,7 +111,7 @@ def as_evidence(scores: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _mixed(prior: np.ndarray, learned: np.ndarray, grain: np.ndarray, share: float) -> np.ndarray:
-    mixed = prior * np.float32(1 - share)
+    mixed: np.ndarray = prior * np.float32(1 - share)
     for row in range(mixed.shape[0]):
         for col in range(mixed.shape[1]):
             value = share * learned[row, col]

@@ -1,7 +1,7 @@
 """The default method, put together."""
 
 from dataclasses import asdict, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import shapely
@@ -22,10 +22,13 @@ from orthoscribe.trace.guided.running import arms, clear_heading, follow
 from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
 from orthoscribe.trace.sketch import Session, Sketch
+from orthoscribe.trace.stroke import StopReason
 from orthoscribe.trace.survey import Surveyor
 
 _LAYOUT = "cells"
 _FARTHEST_LINK = 400  # cells; a click beyond that gets a straight segment, since no search would answer in time
+_SECOND_SHARE, _CONVINCING = 0.6, 14  # the learner's share in a second opinion, and the steps for which it must hold
+_ON_THE_RUN = 1.5  # cells
 _TRIAL_LINES = 20
 _LONGEST_LESSON = 300
 
@@ -36,6 +39,7 @@ class GuidedFollower:
         self.evidence = Evidence(imagery, prior=settings.prior)
         self._survey = Surveyor(imagery)
         self._belief_of = lru_cache(32)(self._new_belief)  # the evidence caches its tiles by the belief's identity
+        self._second_opinion = lru_cache(4)(partial(replace, share=_SECOND_SHARE))
 
     def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
         belief = self.belief(sketch)
@@ -56,9 +60,13 @@ class GuidedFollower:
         gaps = np.hypot(*(sources - goal).T)
         if gaps.min() > _FARTHEST_LINK:
             return Link(line.length, target[None])
+        if gaps.min() < _ON_THE_RUN:
+            return Link(max(distances[gaps.argmin()] - 3 * _ON_THE_RUN * view.cell, clicked), target[None])
         margin = min(45 + 0.15 * gaps.min(), 70)
         window = self.evidence.around(belief, np.array([goal, sources[gaps.argmin()]]), margin)
-        source, path = cheapest_path(window, sources, goal, self._settings.contrast)
+        source, path = cheapest_path(
+            window, sources, goal, self._settings.contrast, spacing=(distances[1] - distances[0]) / view.cell
+        )
         path = np.vstack([sources[source], path[1:-1], goal])
         return Link(
             distances[source],
@@ -106,6 +114,15 @@ class GuidedFollower:
         if heading is None:
             return None
         points, _, reason = follow(self.evidence, belief, cells[-1], heading, self._settings)
+        if belief.learner and belief.share < _SECOND_SHARE and reason in (StopReason.DEAD_END, StopReason.UNSURE):
+            # The prior sees no more road, but the learner may know this one.
+            heading = polyline.final_heading(np.vstack([cells, points]), 5.0)
+            further = follow(self.evidence, self._second_opinion(belief), points[-1], heading, self._settings)
+            if (
+                len(further.points) > _CONVINCING
+                and further.heights[1:_CONVINCING].mean() > self._settings.second_opinion
+            ):
+                points, reason = np.vstack([points, further.points[1:]]), further.reason
         if belief.learner and self._settings.change_detection:
             profiles, _ = self.evidence.profiles(view, points)
             vouched = np.minimum(prior_in(profiles) / self._settings.vouching, 1)

@@ -20,7 +20,7 @@ def _offsets() -> np.ndarray:
     """(angles, 2 sides, across, along, xy) in whole pixels."""
     turns = np.exp(1j * np.pi * np.arange(_ANGLES) / _ANGLES)[:, None, None, None]
     places = turns * (_ALONG + 1j * np.array([1, -1])[:, None, None] * _ACROSS[:, None])
-    return np.rint(np.stack([places.real, places.imag], axis=-1)).astype(np.int64)
+    return np.asarray(np.rint(np.stack([places.real, places.imag], axis=-1)).astype(np.int64))
 
 
 _OFFSETS = _offsets()

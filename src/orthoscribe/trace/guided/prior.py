@@ -40,10 +40,10 @@ class View(NamedTuple):
         return CELL * self.scale
 
     def to_cells(self, points: np.ndarray) -> np.ndarray:
-        return points / self.cell - 0.5
+        return np.asarray(points / self.cell - 0.5)
 
     def to_pixels(self, cells: np.ndarray) -> np.ndarray:
-        return (cells + 0.5) * self.cell
+        return np.asarray((cells + 0.5) * self.cell)
 
 
 @cache
@@ -55,7 +55,9 @@ def _network() -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def likelihoods(imagery: Imagery, view: View, left: int, top: int, width: int, height: int, *, margin: int = MARGIN) -> np.ndarray:
+def likelihoods(
+    imagery: Imagery, view: View, left: int, top: int, width: int, height: int, *, margin: int = MARGIN
+) -> np.ndarray:
     """(height, width, 1 + DIRECTIONS) evidence for a window of cells, all multiples of 8. It is 0 on nodata."""
     padded = (left - margin, top - margin, width + 2 * margin, height + 2 * margin)
     x, y, cols, rows = (CELL * value for value in padded)

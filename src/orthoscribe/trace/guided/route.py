@@ -10,6 +10,7 @@ from orthoscribe.trace.guided.prior import DIRECTIONS
 
 _MOVES = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3) if np.gcd(x, y) == 1])
 _CHANNELS = 1 + np.rint(np.arctan2(_MOVES[:, 1], _MOVES[:, 0]) / np.pi * DIRECTIONS).astype(np.int64) % DIRECTIONS
+_RETREAT, _REFUND = 30.0, 0.8  # so many cells of a line may be given up, and each earns this much of a sure cell
 _LEVELS = 256
 _FLOOR, _SURE = 0.02, 0.7
 
@@ -19,36 +20,47 @@ def step_costs(evidence: np.ndarray, contrast: float) -> np.ndarray:
     return np.asarray(((_SURE + _FLOOR) / (np.minimum(evidence, _SURE) + _FLOOR)) ** contrast)
 
 
-def cheapest_path(window: Window, sources: np.ndarray, target: np.ndarray, contrast: float) -> tuple[int, np.ndarray]:
+def cheapest_path(
+    window: Window, sources: np.ndarray, target: np.ndarray, contrast: float, *, spacing: float = 0.0
+) -> tuple[int, np.ndarray]:
     """The index of the source that it leaves from, and its cells from there on.
 
     The target and at least one source must lie in the window. A higher `contrast` keeps to roads at a greater detour.
+    Sources that lie along a line, `spacing` apart, are left where the ways part and not where they are nearest.
     """
     cells = np.rint(sources - window.corner).astype(np.int64)
     inside = np.flatnonzero(((cells >= 0) & (cells < window.values.shape[1::-1])).all(axis=1))
     labels = np.full(window.values.shape[:2], -1, np.int32)
     labels[cells[inside, 1], cells[inside, 0]] = inside
+    if inside[0] == 0:
+        labels[cells[0, 1], cells[0, 0]] = 0  # or a way back from the first source would begin with a step ahead
     costs = step_costs(np.arange(_LEVELS + 1) / _LEVELS, contrast)
     x, y = np.rint(target - window.corner).astype(int).tolist()
-    path = _dijkstra(window.values, labels, x, y, costs)
+    path = _dijkstra(window.values, labels, x, y, costs, spacing)
     return int(labels[path[0, 1], path[0, 0]]), path + window.corner.astype(float)
 
 
 @numba.njit(cache=True, nogil=True)
-def _dijkstra(values: np.ndarray, labels: np.ndarray, x: int, y: int, costs: np.ndarray) -> np.ndarray:
-    """Spreads from (x, y) until it meets a labelled cell. Returns the way back."""
+def _dijkstra(values: np.ndarray, labels: np.ndarray, x: int, y: int, costs: np.ndarray, spacing: float) -> np.ndarray:
+    """Spreads from (x, y) until it meets a labelled cell, or a better one a little before it. Returns the way back."""
     rows, cols = labels.shape
     totals = np.full((rows, cols), np.inf, np.float32)
     arrivals = np.full((rows, cols), -1, np.int8)
     totals[y, x] = 0
     frontier = [(np.float32(0), y * cols + x)]
+    met, best, found = -1, np.inf, 0
     while frontier:
         total, cell = heapq.heappop(frontier)
         y, x = divmod(cell, cols)
-        if labels[y, x] >= 0:
+        if total >= best + (_REFUND * _RETREAT if spacing else 0):
             break
         if total > totals[y, x]:
             continue
+        if labels[y, x] >= 0:
+            met = labels[y, x] if met < 0 else met
+            retreat = (met - labels[y, x]) * spacing
+            if 0 <= retreat <= _RETREAT and total - _REFUND * retreat < best:
+                best, found = total - _REFUND * retreat, cell
         for move in range(len(_MOVES)):
             u, v = x + _MOVES[move, 0], y + _MOVES[move, 1]
             if 0 <= u < cols and 0 <= v < rows and totals[v, u] > total:
@@ -57,6 +69,7 @@ def _dijkstra(values: np.ndarray, labels: np.ndarray, x: int, y: int, costs: np.
                 if reached < totals[v, u]:
                     totals[v, u], arrivals[v, u] = reached, move
                     heapq.heappush(frontier, (reached, v * cols + u))
+    y, x = divmod(found, cols)
     path = [(x, y)]
     while arrivals[y, x] >= 0:
         x, y = x - _MOVES[arrivals[y, x], 0], y - _MOVES[arrivals[y, x], 1]

@@ -7,7 +7,7 @@ from orthoscribe.online import KernelClassifier
 
 @dataclass(frozen=True)
 class GuidedSettings:
-    """`benchmarks/tune_tracker.py` tunes them. The four switches are for the ablation."""
+    """`benchmarks/tune.py` tunes them. The four switches are for the ablation."""
 
     prior: bool = True
     learning: bool = True
@@ -46,6 +46,7 @@ class GuidedSettings:
     # Weighing the prior against the learner: see `adapting`.
     good_fit: float = 0.42
     poor_fit: float = 0.2
+    second_opinion: float = 0.42  # the evidence with which the learner may carry on a run that the prior has ended
 
     # Change detection.
     delta: float = 1.4

@@ -50,7 +50,7 @@ def _crest_lines(window: Window, least: float) -> np.ndarray:
     # Above its surroundings too, or the two sides of a dual carriageway would melt into one.
     crest = ((evidence > least) & (evidence > 0.95 * cv2.GaussianBlur(evidence, (9, 9), 1.5))).astype(np.uint8)
     _, holes, sizes, _ = cv2.connectedComponentsWithStats(1 - crest, connectivity=4)
-    thin = np.pad(skeletonize((crest > 0) | (sizes[:, cv2.CC_STAT_AREA] < 12)[holes]), 1)
+    thin = np.pad(skeletonize((crest > 0) | (sizes[:, cv2.CC_STAT_AREA] < 12).take(np.asarray(holes, int))), 1)
     rows, cols = np.nonzero(thin)
     cells, links = np.column_stack([cols, rows]) - 1 + window.corner, []
     for right, down in ((1, 0), (0, 1), (1, 1), (-1, 1)):

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import shapely
+from affine import Affine
+from scenery import PIXEL, TRANSFORM, UTM, in_pixels, on_map, read_lines, write_image
+
+import orthoscribe
+from orthoscribe.errors import ImageError, OutputError
+from orthoscribe.geo.vector_writing import write_lines
+from orthoscribe.trace.network import assembly, graph
+
+
+def network(path):
+    lines, fields, _ = read_lines(path)
+    return np.array([shapely.LineString(in_pixels(line)) for line in lines], object), fields
+
+
+def share_near(lines, others, distance=4):
+    points = shapely.points(shapely.get_coordinates(shapely.segmentize(lines, 1)))
+    return shapely.dwithin(shapely.union_all(others), points, distance).mean()
+
+
+@pytest.fixture
+def truth(scene):
+    return [shapely.LineString(road.axis) for road in scene.roads]
+
+
+@pytest.mark.parametrize("block", [768, 128], ids=["one block", "many blocks"])
+def test_the_network_is_complete_connected_and_noded(photo, truth, tmp_path, monkeypatch, block):
+    monkeypatch.setattr(assembly, "_BLOCK", block)
+    found = orthoscribe.roads(photo, tmp_path / "roads.gpkg")
+    lines, fields = network(tmp_path / "roads.gpkg")
+    assert share_near(truth, lines) > 0.96
+    assert share_near(lines, truth) > 0.96
+    assert len(set(graph.components(lines))) == 1
+    assert 9 <= found.roads == len(lines) <= 11
+    assert shapely.MultiLineString(list(lines)).is_simple
+    assert fields["length_m"].sum() == pytest.approx(sum(shapely.length(truth)) * PIXEL, rel=0.05)
+    assert np.median(fields["width_m"]) == pytest.approx(10 * PIXEL, rel=0.25)
+    assert ((fields["confidence"] > 0.3) & (fields["confidence"] <= 1)).all()
+
+
+def test_a_folder_gives_a_file_for_each_tile_and_whole_roads_counted_once(scene, photo, tmp_path):
+    (tmp_path / "tiles").mkdir()
+    for name, left in [("west", 0), ("east", 300)]:
+        transform = Affine(PIXEL, 0, TRANSFORM.c + left * PIXEL, 0, -PIXEL, TRANSFORM.f)
+        write_image(tmp_path / "tiles" / f"{name}.tif", scene.rgb[:, :, left : left + 340], transform=transform)
+    whole = orthoscribe.roads(photo, tmp_path / "whole.gpkg")
+    tiled = orthoscribe.roads(tmp_path / "tiles", tmp_path / "out")
+    merged, _ = network(tmp_path / "out" / "merged.gpkg")
+    assert len(set(graph.components(merged))) == 1
+    assert tiled.length == pytest.approx(whole.length, rel=0.03)
+    assert shapely.total_bounds(network(tmp_path / "out" / "west.gpkg")[0])[2] == pytest.approx(340, abs=0.01)
+
+
+def test_existing_roads_are_left_out_and_those_moved_or_gone_are_flagged(photo, scene, truth, tmp_path):
+    main, lane, street, dead_end = (road.axis for road in scene.roads)
+    gone = np.array([[30.0, 30], [60, 250]])
+    write_lines(
+        tmp_path / "old.geojson", [on_map(line) for line in (main, lane + np.array([15, 0]), street, gone)], {}, UTM
+    )
+    found = orthoscribe.roads(photo, tmp_path / "new.gpkg", existing=tmp_path / "old.geojson", tolerance=4)
+    new, _ = network(tmp_path / "new.gpkg")
+    assert share_near(new, [truth[1], truth[3]], 8) > 0.95
+    assert share_near([shapely.LineString(dead_end)], new) > 0.9
+    assert min(shapely.distance(new, truth[0])) < 0.01
+    _, fields = network(tmp_path / "new-flagged.gpkg")
+    assert set(zip(fields["feature"], fields["status"], strict=True)) == {(1, "moved"), (3, "not seen")}
+    assert fields["offset_m"][0] == pytest.approx(15 * PIXEL, abs=1.5)
+    assert found.flagged == len(fields["status"])
+
+
+@pytest.mark.parametrize("size", [1, 300])
+def test_no_roads_make_a_valid_file(tmp_path, size):
+    image = write_image(tmp_path / "sea.tif", np.full((3, size, size), 60, "u1"))
+    write_lines(tmp_path / "none.gpkg", [], {}, UTM)
+    assert orthoscribe.roads(image, tmp_path / "roads.shp", existing=tmp_path / "none.gpkg").roads == 0
+    assert read_lines(tmp_path / "roads.shp")[0] == []
+
+
+def test_nothing_is_replaced_or_half_written(photo, tmp_path):
+    write_lines(tmp_path / "old.gpkg", [on_map([(0, 0), (9, 9)])], {}, UTM)
+    with pytest.raises(OutputError, match="existing layer"):
+        orthoscribe.roads(photo, tmp_path / "old.gpkg", existing=tmp_path / "old.gpkg", overwrite=True)
+    (tmp_path / "torn.tif").write_bytes(photo.read_bytes()[:100_000])
+    with pytest.raises(ImageError, match=r"torn\.tif"):
+        orthoscribe.roads(tmp_path, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
