@@ -40,6 +40,15 @@ def test_the_network_is_complete_connected_and_noded(photo, truth, tmp_path, mon
     assert ((fields["confidence"] > 0.3) & (fields["confidence"] <= 1)).all()
 
 
+def test_a_real_towns_network_has_no_spike_and_no_crossing_but_at_its_nodes(real_data, tmp_path):
+    orthoscribe.roads(real_data / "roads" / "train" / "images" / "04.tif", tmp_path / "roads.gpkg")
+    lines, _, _ = read_lines(tmp_path / "roads.gpkg")
+    turns = np.concatenate([np.diff(np.unwrap(np.arctan2(*np.diff(line, axis=0).T))) for line in lines])
+    assert len(lines) > 100
+    assert np.degrees(np.abs(turns)).max() < 160
+    assert len(shapely.get_parts(shapely.node(shapely.MultiLineString(lines)))) == len(lines)
+
+
 def test_a_folder_gives_a_file_for_each_tile_and_whole_roads_counted_once(scene, photo, tmp_path):
     (tmp_path / "tiles").mkdir()
     for name, left in [("west", 0), ("east", 300)]:

@@ -109,6 +109,14 @@ def test_a_folder_of_overlapping_tiles_is_one_image(scene, tmp_path):
         open_image(folder)
 
 
+@pytest.mark.parametrize("level", [0, 40], ids=["collar", "sea"])
+def test_a_flat_first_tile_does_not_set_a_mosaics_tones(scene, tmp_path, level):
+    beside = Affine(PIXEL, 0, TRANSFORM.c + 640 * PIXEL, 0, -PIXEL, TRANSFORM.f)
+    write_image(tmp_path / "0.tif", np.full((3, 640, 640), level, "u2"), nodata=0, transform=beside)
+    write_image(tmp_path / "1.tif", scene.rgb.astype("u2") * 16, nodata=0)
+    assert np.corrcoef(whole(tmp_path).rgb[:, :640].ravel(), scene.rgb.transpose(1, 2, 0).ravel())[0, 1] > 0.99
+
+
 def test_a_vast_mosaic_is_read_by_the_window(scene, photo, tmp_path):
     source = (
         '<VRTRasterBand dataType="Byte" band="{0}"><NoDataValue>0</NoDataValue><SimpleSource>'

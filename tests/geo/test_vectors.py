@@ -44,6 +44,7 @@ def test_no_lines_make_a_valid_file(tmp_path, suffix):
 def test_an_output_is_replaced_only_when_asked_and_then_whole(tmp_path):
     path = tmp_path / "roads.shp"
     write_lines(path, [LINE], {}, UTM)
+    path.unlink()  # its .dbf alone is worth keeping
     with pytest.raises(OutputError, match="--overwrite"):
         write_lines(path, [], {}, UTM)
     write_lines(path, [LINE, LINE], {}, None, overwrite=True)

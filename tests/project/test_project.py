@@ -159,6 +159,7 @@ def test_a_project_follows_its_image_or_asks_where_it_went(scene, tmp_path):
 def test_lines_keep_their_ground_on_another_image_of_it_and_refuse_other_ground(photo, scene, tmp_path):
     with Project(photo) as project:
         draw(project, (100, 100), (200, 100))
+        scale = project._editor.follower.belief(project.sketch).view.scale
     coarse = write_image(
         tmp_path / "coarse.tif",
         scene.rgb[:, ::2, ::2],
@@ -166,6 +167,7 @@ def test_lines_keep_their_ground_on_another_image_of_it_and_refuse_other_ground(
     )
     with Project(coarse, project.path) as project:
         assert project.sketch.lines[1].points.tolist() == [[50, 50], [100, 50]]
+        assert project._editor.follower.belief(project.sketch).view.scale == pytest.approx(scale / 2)
     far = write_image(tmp_path / "far.tif", scene.rgb, transform=Affine(PIXEL, 0, 400_000, 0, -PIXEL, TRANSFORM.f))
     with pytest.raises(ProjectError, match="other ground"):
         Project(far, project.path)

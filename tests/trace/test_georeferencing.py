@@ -74,6 +74,14 @@ def test_the_export_lies_on_the_road_with_its_true_size(rgb, tmp_path, placing):
     assert fields["width_m"] == pytest.approx(ROAD.width * PIXEL, rel=0.15)
 
 
+def test_degrees_tagged_as_metres_are_traced_with_a_warning(rgb, tmp_path, caplog):
+    transform = Affine(1e-5, 0, 10, 0, -1e-5, 60)
+    line = Tracer(write_image(tmp_path / "wrong.tif", rgb, transform=transform)).start(on_map(at(ROAD, 20), transform))
+    line.extend(on_map(at(ROAD, 90), transform))
+    assert offsets(on_map(line.points, ~transform), ROAD.axis).mean() < 1.2
+    assert "Check that system" in caplog.text
+
+
 @pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".shp", ".fgb"])
 def test_without_georeferencing_it_works_in_pixels_and_says_so_once(rgb, tmp_path, caplog, suffix):
     tracer = Tracer(write_image(tmp_path / "plain.tif", rgb, crs=None, transform=None))

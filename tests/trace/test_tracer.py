@@ -93,12 +93,37 @@ def test_a_run_ends_on_an_existing_line_with_a_shared_vertex(photo, scene, metho
 def test_lines_that_cross_share_a_vertex(photo):
     tracer = Tracer(photo)
     for start, end in [((100, 100), (300, 333)), ((100, 300), (301, 100))]:
-        line = tracer.start(on_map(start))
-        line.cut(on_map(start))
-        line.extend(on_map(end), straight=True)
-        line.finish()
+        drawn(tracer, start, end).finish()
     first, second = ({*map(tuple, line.points)} for line in tracer.lines)
     assert len(first & second) == 1
+
+
+def drawn(tracer, *pixels):
+    line = tracer.start(on_map(pixels[0]))
+    line.cut(on_map(pixels[0]))
+    for pixel in pixels[1:]:
+        line.extend(on_map(pixel), straight=True)
+    return line
+
+
+def test_a_line_that_crosses_itself_is_noded(photo):
+    line = drawn(Tracer(photo), (100, 100), (300, 100), (300, 200), (200, 200), (200, 50))
+    assert (line.points == on_map((200, 100))).all(axis=1).sum() == 2
+
+
+def test_simplifying_makes_no_new_crossing(photo, tmp_path):
+    tracer = Tracer(photo)
+    drawn(tracer, (100, 100), (200, 120), (300, 100))
+    drawn(tracer, (200, 110), (200, 50))
+    tracer.export(tmp_path / "roads.gpkg", tolerance=30)
+    assert shapely.MultiLineString(read_lines(tmp_path / "roads.gpkg")[0]).is_simple
+
+
+def test_a_click_behind_the_last_click_leaves_no_spike(photo, scene, method):
+    road = scene.roads[1]
+    line = drawn(Tracer(photo, method), at(road, 20), at(road, 60), at(road, 100))
+    line.finish(on_map(at(road, 70)))
+    assert line.length == pytest.approx(50 * PIXEL, abs=1)
 
 
 def test_a_ring_road_closes_on_itself(tmp_path, method):

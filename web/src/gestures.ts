@@ -18,6 +18,11 @@ export interface Controls {
   fit(): void;
 }
 
+/** The key's own letter or, on a layout with no Latin letters, the one that is printed beside it. */
+function keyName({ key, code }: KeyboardEvent): string {
+  return (/^[ -~]+$/.test(key) ? key : code.replace("Key", "")).toLowerCase();
+}
+
 export function addGestures(map: Map, connection: Connection, proposals: Proposals, controls: Controls): void {
   const viewport = map.getViewport()!;
   let mouse: MouseEvent | null = null;
@@ -87,14 +92,14 @@ export function addGestures(map: Map, connection: Connection, proposals: Proposa
     const target = event.target as Element;
     if (event.altKey || target.closest("dialog") || (event.key === "Enter" && target.closest("button, summary"))) return;
     const control = event.ctrlKey || event.metaKey ? `ctrl+${event.shiftKey ? "shift+" : ""}` : "";
-    const handler = keys[control + event.key.toLowerCase()];
+    const handler = keys[control + keyName(event)];
     if (!handler) return;
     event.preventDefault();
-    if (!event.repeat || event.key !== "Delete") handler();
+    if (!event.repeat || ["z", "y", "backspace"].includes(keyName(event))) handler();
   });
   document.addEventListener("keyup", (event) => {
     shift(event);
-    if (event.key.toLowerCase() === "h") controls.showLines(true);
+    if (keyName(event) === "h") controls.showLines(true);
   });
   window.addEventListener("blur", () => controls.showLines(true));
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Json, Overwrite, counted, note
+from orthoscribe.cli.options import Json, Overwrite, counted, measured, note
 
 
 def export(
@@ -23,5 +23,5 @@ def export(
     with Journal(project) as journal:
         result = export_lines(journal.state.sketch, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
     note(georeferencing_note(journal.frame.grid))
-    text = f"Wrote {counted(result.lines, 'line')}, {result.length:,.0f} {result.unit} in all, to {output}"
+    text = f"Wrote {counted(result.lines, 'line')}, {measured(result.length, result.unit)} in all, to {output}"
     typer.echo(json.dumps({"output": str(output), **result._asdict()}) if as_json else text)

@@ -25,3 +25,7 @@ def note(text: str | None) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def measured(length: float, unit: str) -> str:
+    return f"{length:,.0f} {unit}" if length >= 100 else f"{length:.3g} {unit}"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Bands, Json, Overwrite, band_names, counted, note
+from orthoscribe.cli.options import Bands, Json, Overwrite, band_names, counted, measured, note
 
 
 def roads(
@@ -43,7 +43,7 @@ def roads(
     if found.unit != "m":
         assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
         note(f"The image has no coordinate system, so lengths are in {found.unit}.{assumed}")
-    text = f"Wrote {counted(found.roads, 'road')}, {found.length:,.0f} {found.unit} in all, to {output}"
+    text = f"Wrote {counted(found.roads, 'road')}, {measured(found.length, found.unit)} in all, to {output}"
     if existing:
         text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"
     typer.echo(json.dumps(found._asdict(), default=str) if as_json else text)

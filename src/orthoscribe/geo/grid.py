@@ -14,7 +14,7 @@ from rasterio.control import GroundControlPoint
 from rasterio.io import DatasetReader
 from rasterio.transform import GCPTransformer
 
-from orthoscribe.errors import UsageError
+from orthoscribe.errors import ImageError, UsageError
 
 Unit = Literal["m", "px", "map units"]
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
@@ -66,6 +66,8 @@ class Grid:
             return cls(dataset.width, dataset.height, tuple(dataset.transform)[:6], crs)
         points, crs = dataset.gcps
         if len(points) >= 3:
+            if np.linalg.matrix_rank([(point.col - points[0].col, point.row - points[0].row) for point in points]) < 2:
+                raise ImageError(f"The control points of {dataset.name} lie on one line. Add one away from it.")
             fixed = tuple((point.col, point.row, point.x, point.y) for point in points)
             return cls(dataset.width, dataset.height, _IDENTITY, crs.to_wkt() if crs else None, fixed)
         return cls(dataset.width, dataset.height)

@@ -20,7 +20,15 @@ class Patch:
     """Pixels with their mask and their place."""
 
     rgba: np.ndarray  # (rows, cols, 4) uint8; alpha is 255 for data and 0 for none
-    grid: Grid
+    image_grid: Grid
+    left: int
+    top: int
+    step: int
+
+    @property
+    def grid(self) -> Grid:
+        rows, cols, _ = self.rgba.shape
+        return self.image_grid.window(self.left, self.top, cols, rows, self.step)
 
     @property
     def rgb(self) -> np.ndarray:
@@ -54,7 +62,7 @@ class Image(ABC):
                 return self._tiles.tile(step, col, row)
             return np.zeros((TILE, TILE, 4), np.uint8)
 
-        return Patch(assembled(tile, TILE, left, top, width, height), self.grid.window(left, top, width, height, step))
+        return Patch(assembled(tile, TILE, left, top, width, height), self.grid, left, top, step)
 
     @abstractmethod
     def _tile(self, step: int, col: int, row: int) -> np.ndarray:
@@ -90,7 +98,7 @@ def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int) -> n
     step = 2 ** max(int(np.log2(sides.min() * 1.001)), 0)
     to_pixels, sides = to_pixels / step, sides / step
     shift = np.rint(to_pixels[:, 2])
-    if np.allclose(to_pixels, np.column_stack([np.eye(2), shift]), rtol=0, atol=1e-5):
+    if np.abs(to_pixels - [[1, 0, shift[0]], [0, 1, shift[1]]]).max() < 1e-5:
         return image.read(int(shift[0]), int(shift[1]), width, height, step=step).rgba
     corners = to_pixels @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]
     low, high = np.floor(corners.min(axis=1)) - 4, np.ceil(corners.max(axis=1)) + 4

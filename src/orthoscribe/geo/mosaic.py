@@ -1,5 +1,6 @@
 """A folder of georeferenced tiles, read as one image."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from orthoscribe.geo.image import TILE, Image, resampled
 from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
-_OPEN_FILES = 32
+_OPEN_FILES, _SAMPLED_FILES = 32, 12
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -57,6 +58,10 @@ def open_image(path: Path, bands: Sequence[str] | None = None) -> Image:
     return Mosaic(path, files, bands) if len(files) > 1 else Raster(files[0], bands)
 
 
+def _spanning(ranges: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
 class Mosaic(Image):
     """It has the first file's pixel grid. Where files overlap, the first with data is shown."""
 
@@ -65,8 +70,16 @@ class Mosaic(Image):
         self.path, self.files = folder, files
         self._first = first = Raster(files[0], bands)
         self.roles, self.has_overviews = first.roles, first.has_overviews
-        self.tones = (0.0, 255.0)  # one tile's tones would clip the others'
-        self._raster = lru_cache(_OPEN_FILES)(lambda index: Raster(files[index], bands, like=first))
+        # One file's tones will not do: it may be all sea, or all collar.
+        tones, stretches = [], defaultdict(list)
+        for path in files[:: -(-len(files) // _SAMPLED_FILES)]:
+            with Raster(path, bands) as raster:
+                tones += [raster.tones] if raster.has_data else []
+                if raster.has_data and raster.stretch:
+                    stretches[raster.dtype].append(raster.stretch)
+        self.tones = _spanning(tones or [first.tones])
+        shared = {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
+        self._raster = lru_cache(_OPEN_FILES)(lambda index: Raster(files[index], bands, stretches=shared))
         outlines = first.grid.to_pixels([self._placed(path).outline for path in files]).round(4)
         low, high = np.floor(outlines.min(axis=(0, 1))), np.ceil(outlines.max(axis=(0, 1)))
         self.grid = first.grid.window(int(low[0]), int(low[1]), *map(int, high - low))

@@ -8,6 +8,7 @@ from orthoscribe.errors import ImageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image, resampled
 
+FINEST_PIXEL = 0.005  # metres; a finer one means a wrong coordinate system, and says nothing of the roads
 _SQUARE_ENOUGH = 1.02
 _MOST_STRETCH = 8.0
 _LEAST_TONE_RANGE = 64  # stretching a flat picture any further would only show its noise
@@ -48,7 +49,9 @@ class Plane:
         self.image = image
         self.frame = Frame(image.grid)
         self.size: np.ndarray = self.frame.stretch * [image.grid.width, image.grid.height]
-        self.metres_per_pixel = metres_per_pixel or (self.frame.pixel_size() if image.grid.unit == "m" else None)
+        self.metres_per_pixel = metres_per_pixel
+        if metres_per_pixel is None and image.grid.unit == "m" and self.frame.pixel_size() >= FINEST_PIXEL:
+            self.metres_per_pixel = self.frame.pixel_size()
         low, high = image.tones
         tones = (np.arange(256) - (low + high) / 2) * 255 / max(high - low, _LEAST_TONE_RANGE) + 127.5
         self._tones = np.clip(np.rint(tones), 0, 255).astype(np.uint8)

@@ -3,8 +3,9 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -52,9 +53,17 @@ def open_dataset(path: Path) -> DatasetReader:
 
 
 class Raster(Image):
-    """`bands` names each band in order, where the file's tags are wrong. `like` lends its tones to a mosaic's tile."""
+    """`bands` names each band in order, where the file's tags are wrong. `stretches` has, by data type, the
+    stored values to show as black and white, so that the tiles of a mosaic match.
+    """
 
-    def __init__(self, path: Path, bands: Sequence[str] | None = None, *, like: "Raster | None" = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        bands: Sequence[str] | None = None,
+        *,
+        stretches: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
         super().__init__()
         self.path = path
         self._idle: list[DatasetReader] = []
@@ -67,8 +76,9 @@ class Raster(Image):
             self.roles = band_roles(dataset, np.hstack([v.reshape(dataset.count, -1) for _, v in samples]), bands)
             sample = np.hstack([values[:, self._valid(dataset, window, values)] for window, values in samples])
             self._rendering: Rendering = Rendering.of(dataset, self.roles, sample)
-        if like and self._rendering.tones and (like.dtype, like.roles) == (self.dtype, self.roles):
-            self._rendering = like._rendering
+        self.has_data, self.stretch = bool(sample.size), self._rendering.tones
+        if self.stretch and stretches and self.dtype in stretches:
+            self._rendering = replace(self._rendering, tones=stretches[self.dtype])
         self.tones = tone_range(self._rendering.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[..., :3])
 
     @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyogrio
+import pyproj
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -35,8 +36,13 @@ def check_output(path: Path, *, overwrite: bool) -> None:
     """Refuse an output that could not be written, before any work is spent on it."""
     if path.suffix.lower() not in FORMATS:
         raise OutputError(f"The format of {path} is not known. End its name in one of: {', '.join(FORMATS)}.")
-    if path.exists() and not overwrite:
-        raise OutputError(f"{path} exists already. Choose another name, or replace it with --overwrite.")
+    endings = FORMATS[path.suffix.lower()].sidecars
+    try:
+        taken = [part for part in (path, *(path.with_name(path.stem + ending) for ending in endings)) if part.exists()]
+    except OSError as error:
+        raise OutputError(f"{path} could not be written: {error.strerror}") from error
+    if taken and not overwrite:
+        raise OutputError(f"{taken[0]} exists already. Choose another name, or replace it with --overwrite.")
 
 
 def write_lines(
@@ -52,6 +58,10 @@ def write_lines(
     chosen = FORMATS[path.suffix.lower()]
     if chosen.driver == "ESRI Shapefile":
         _check_shapefile_limits(attributes)
+    if chosen.driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
+        raise OutputError(
+            f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
+        )
     shapes = shapely.to_wkb(np.array([shapely.LineString(line) for line in lines], object))
     options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
     try:
@@ -71,7 +81,7 @@ def write_lines(
                     crs=crs,
                     **options,
                 )
-            for ending in chosen.sidecars if path.exists() else ():
+            for ending in chosen.sidecars:
                 path.with_name(path.stem + ending).unlink(missing_ok=True)
             for part in sorted(Path(folder).absolute().iterdir(), key=draft.__eq__):
                 part.replace(path if part == draft else path.with_name(part.name))

@@ -11,10 +11,10 @@ import shapely
 
 from orthoscribe.errors import OutputError, UsageError
 from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, image_files
-from orthoscribe.geo.plane import Plane
+from orthoscribe.geo.plane import FINEST_PIXEL, Plane
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import Features, read_features
-from orthoscribe.geo.vector_writing import check_output
+from orthoscribe.geo.vector_writing import FORMATS, check_output
 from orthoscribe.jobs.line_table import LineTable
 from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.guided.prior import View
@@ -53,10 +53,15 @@ def roads(
     `progress` is told each share of the work as it is done. Nothing is written until all the images have been read.
     """
     source, output = Path(source), Path(output)
-    if not 0.01 <= tolerance < np.inf or not 0.001 <= (1 if pixel_size is None else pixel_size) < np.inf:
+    if not 0.01 <= tolerance < np.inf or not FINEST_PIXEL <= (1 if pixel_size is None else pixel_size) < np.inf:
         raise UsageError(
-            f"The tolerance must be 0.01 m or more and a pixel 0.001 m or more, not {tolerance} and {pixel_size}."
+            f"The tolerance must be 0.01 m or more and a pixel {FINEST_PIXEL} m or more, "
+            f"not {tolerance} and {pixel_size}."
         )
+    if not source.is_dir():
+        check_output(output, overwrite=overwrite)
+    elif output.suffix.lower() in FORMATS or output.is_file():
+        raise OutputError(f"{source} is a folder, so its output is a folder too. Give one in place of {output}.")
     groups = adjoining_groups(image_files(source) if source.is_dir() else [source])
     grids = {path: grid for group in groups for path, grid in group.items()}
     clipped = {path: output / f"{path.stem}.gpkg" for path in grids} if source.is_dir() else {}
@@ -110,7 +115,7 @@ def _survey(
     if mapped is not None:
         reach = max(tolerance / (plane.metres_per_pixel or 1.0), 0.5)
         lines, ids = mapped.in_pixels(frame, margin=4 * reach)
-        flags = comparison.flags(network, lines, reach, Coverage(plane, view.cell))
+        flags = comparison.flags(network, lines, reach, Coverage(plane))
         network = comparison.unmapped(network, lines, reach)
     survey, size = Surveyor(plane), frame.pixel_size()
     fields = {
@@ -124,7 +129,7 @@ def _survey(
     }
 
     def on_map(lines: Sequence[shapely.LineString] | np.ndarray) -> list[np.ndarray]:
-        return [frame.to_map(shapely.get_coordinates(line.simplify(_SIMPLIFIED * view.cell))) for line in lines]
+        return [frame.to_map(points) for points in graph.simplified(lines, _SIMPLIFIED * view.cell)]
 
     return (
         LineTable(frame.grid, on_map(network), fields),

@@ -110,7 +110,7 @@ class Project:
     def finish(self, *, at_click: bool = False) -> None:
         """End the line as it stands. `at_click` completes a double click, and takes back the run of its first half."""
         number, sketch, last = self.active, self.sketch, self.journal.state.kind
-        if number is None or (at_click and last in ("start", "resume")):
+        if number is None or (at_click and last == "start"):
             return
         if at_click and last == "extend":
             sketch = self._editor.withdraw_run(sketch, number)

@@ -7,17 +7,14 @@ from orthoscribe.trace.layers import Imagery, Layers
 
 
 class Coverage:
-    """Judged on pixels `scale` times as large as the image's."""
+    def __init__(self, imagery: Imagery) -> None:
+        self._layers = Layers(imagery, _without_specks, margin=4)
 
-    def __init__(self, imagery: Imagery, scale: float = 1.0) -> None:
-        self._layers, self._scale = Layers(imagery, _without_specks, margin=4), scale
-
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        """Which points of a line lie on data."""
+    def __call__(self, points: np.ndarray, spacing: float) -> np.ndarray:
+        """Which points of a line lie on data. Points that are far apart are judged on coarser pixels."""
+        scale = float(2 ** int(np.log2(max(spacing / 8, 1))))
         pieces = np.array_split(points, len(points) // 32 + 1)  # so that no window spans the whole line
-        samples = [
-            self._layers.sample(piece, np.zeros(len(piece)), np.zeros((1, 1, 2)), self._scale) for piece in pieces
-        ]
+        samples = [self._layers.sample(piece, np.zeros(len(piece)), np.zeros((1, 1, 2)), scale) for piece in pieces]
         return np.asarray(np.concatenate(samples)[:, 0, 0] > 0.5)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from orthoscribe.errors import UsageError
 from orthoscribe.trace import junctions, polyline
 from orthoscribe.trace.coverage import Coverage
-from orthoscribe.trace.follower import Follower, Run
+from orthoscribe.trace.follower import Follower, Link, Run
 from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Mark, StopReason, Stroke
@@ -27,6 +28,7 @@ class Editor:
         self._survey = Surveyor(imagery)
         self._on_data = Coverage(imagery)
         self._reach = max(_SNAP_PIXELS, _SNAP_METRES / (imagery.metres_per_pixel or np.inf))
+        self.prefetch(Sketch(), imagery.size / 2)
 
     def start(self, sketch: Sketch, point: np.ndarray, *, reach: float | None = None, run: bool = True) -> Sketch:
         """Begin line `sketch.next_number`."""
@@ -45,8 +47,13 @@ class Editor:
         target = junctions.snapped(sketch, point, reach, but=number)
         if line.closes_at(point, reach):
             target = line.points[0]
+        elif straight and line.length > 4 * reach > 0:
+            passed, gap = polyline.nearest(line.until(line.length - 4 * reach).points, point)
+            target = polyline.points_at(line.points, passed) if gap <= reach else target
         self.prefetch(sketch, point)
         kept, path = (line.length, target[None]) if straight else self.follower.connect(sketch, number, target)
+        if not straight:
+            kept, path = _without_retracing(line.until(kept), path)
         return line.until(kept).extended(path, Mark.LINK), kept
 
     def extend(
@@ -146,15 +153,32 @@ class Editor:
         heading = polyline.final_heading(np.vstack([line.points, run.path]), 3 * width)
         path = np.vstack([run.path, run.path[-1] + _EDGE_WIDTHS * width * polyline.unit_vectors(heading)])
         coarse = polyline.resampled(path, width / 2)
-        outside = np.flatnonzero(~self._on_data(coarse))
+        outside = np.flatnonzero(~self._on_data(coarse, width / 2))
         if not len(outside):
             return run
         fine = np.linspace(coarse[max(outside[0] - 1, 0)], coarse[outside[0]], 64)
-        end = fine[max(int(self._on_data(fine).argmin()) - 1, 0)]
+        end = fine[max(int(self._on_data(fine, 0).argmin()) - 1, 0)]
         reached = polyline.length(path) * outside[0] / (len(coarse) - 1)
         return Run(
             np.vstack([polyline.vertices_until(path, reached - width), end]), StopReason.EDGE, width, run.crosses
         )
+
+
+def _without_retracing(line: Stroke, path: np.ndarray) -> Link:
+    """A link that sets out back along the line takes that stretch back, or the line would have a spike."""
+    whole, width = np.vstack([line.points[-1], path]), line.width or 0.0
+    if not (line.length and width and polyline.length(whole)):
+        return Link(line.length, path)
+    setting_out = polyline.points_at(whole, width / 2) - whole[0]
+    if setting_out @ polyline.unit_vectors(polyline.final_heading(line.points, width / 2)) > -0.6 * np.hypot(
+        *setting_out
+    ):
+        return Link(line.length, path)
+    stations = polyline.resampled(whole, width / 2)
+    doubled = int(np.logical_and.accumulate(shapely.dwithin(line.shape, shapely.points(stations), width / 2)).sum())
+    left = polyline.length(whole) * (doubled - 1) / (len(stations) - 1)
+    kept = max(polyline.nearest(line.points, stations[doubled - 1])[0] - width / 2, 0)
+    return Link(kept, np.vstack([polyline.beyond(whole, left)[1:-1], path[-1]]))
 
 
 def _unfinished(sketch: Sketch, number: int) -> Stroke:

@@ -85,23 +85,35 @@ def _meetings(
 
 
 def noded(sketch: Sketch, number: int) -> Sketch:
-    """With a shared vertex wherever this line touches or crosses another, or ends on itself."""
+    """With a shared vertex wherever this line touches or crosses another, or itself."""
     line = sketch.lines[number]
-    if len(line.points) > 3 and polyline.nearest(line.points[:-2], line.points[-1])[1] < SAME_PLACE:
-        line = line.with_vertex(line.points[-1], among=len(line.points) - 2)
+    line = line.with_vertex(line.points[0]).with_vertex(line.points[-1])
+    if not line.shape.is_simple:
+        for point in _part_ends(shapely.node(line.shape)):
+            line = line.with_vertex(point)
     changed = {}
     for other_number, other in sketch.near(line.shape, SAME_PLACE, but=number).items():
-        for point in _contacts(line, other):
-            line, other = line.with_vertex(point), other.with_vertex(point)
+        for _ in range(3):  # on lines that run side by side, a rounded vertex can make a new crossing
+            before = line, other
+            for point in _contacts(line, other):
+                line, other = line.with_vertex(point), other.with_vertex(point)
+            if (line, other) == before:
+                break
         changed[other_number] = other
     return sketch.with_lines({**changed, number: line})
 
 
+def _part_ends(shape: shapely.Geometry) -> np.ndarray:
+    parts = [shapely.get_coordinates(part)[[0, -1]] for part in shapely.get_parts(shape) if not part.is_empty]
+    return np.asarray(np.unique(on_lattice(np.vstack([np.empty((0, 2)), *parts])), axis=0))
+
+
 def _contacts(line: Stroke, other: Stroke) -> list[np.ndarray]:
+    """The places where they meet that are not yet vertices of both."""
+    known = [np.array(vertex) for vertex in {*map(tuple, line.points.tolist())} & {*map(tuple, other.points.tolist())}]
     ends = [(end, other) for end in line.points[[0, -1]]] + [(end, line) for end in other.points[[0, -1]]]
     contacts = [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
-    parts = shapely.get_parts(line.shape.intersection(other.shape))
-    for crossing in on_lattice(shapely.get_coordinates(parts[shapely.get_dimensions(parts) == 0])):
-        if all(np.hypot(*(crossing - known)) > 10 * SAME_PLACE for known in contacts):
+    for crossing in _part_ends(line.shape.intersection(other.shape)):
+        if np.hypot(*(np.reshape([*known, *contacts], (-1, 2)) - crossing).T).min(initial=np.inf) > 10 * SAME_PLACE:
             contacts.append(crossing)
     return contacts

@@ -11,7 +11,7 @@ from orthoscribe.tiling import Tiles
 ROAD_PIXELS = 8.0  # a road's width at the scale that suits it
 _TILE = 128
 _CACHED_TILES = 512
-_SLACK = 32  # a run samples near where it last did
+_SLACK = 16  # a run samples near where it last did
 
 
 class Imagery(Protocol):

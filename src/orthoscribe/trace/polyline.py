@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+_SPIKE = np.cos(np.radians(135))
+
 
 def distances_along(points: np.ndarray) -> np.ndarray:
     along = np.zeros(len(points))
@@ -47,6 +49,18 @@ def smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
     return result
 
 
+def despiked(points: np.ndarray) -> np.ndarray:
+    """Without the vertices at which the line stands still or doubles back. Any columns after x and y are kept."""
+    while len(points) > 2:
+        steps = np.diff(points[:, :2], axis=0)
+        lengths = np.hypot(*steps.T)
+        spikes = (steps[1:] * steps[:-1]).sum(axis=1) <= _SPIKE * lengths[1:] * lengths[:-1]
+        if not spikes.any():
+            break
+        points = np.delete(points, 1 + spikes.argmax(), axis=0)
+    return points
+
+
 def headings(points: np.ndarray) -> np.ndarray:
     """The direction at each vertex, in radians from x towards y."""
     dx, dy = np.gradient(points, axis=0).T
@@ -62,13 +76,18 @@ def unit_vectors(angles: ArrayLike) -> np.ndarray:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
-def nearest(points: np.ndarray, point: np.ndarray) -> tuple[float, float]:
-    """How far along the line it comes nearest to the point, and how near."""
-    if len(points) == 1:
-        return 0.0, float(np.hypot(*(point - points[0])))
+def projections(points: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each segment, how far along the line it comes nearest to the point, and how near."""
     steps = points[1:] - points[:-1]
     squares = np.square(steps).sum(axis=1)
     shares = np.clip(((point - points[:-1]) * steps).sum(axis=1) / np.maximum(squares, 1e-12), 0, 1)
     gaps = np.hypot(*(points[:-1] + shares[:, None] * steps - point).T)
-    best = int(gaps.argmin())
-    return float(distances_along(points)[best] + shares[best] * np.sqrt(squares[best])), float(gaps[best])
+    return distances_along(points)[:-1] + shares * np.sqrt(squares), gaps
+
+
+def nearest(points: np.ndarray, point: np.ndarray) -> tuple[float, float]:
+    """How far along the line it comes nearest to the point, and how near."""
+    if len(points) == 1:
+        return 0.0, float(np.hypot(*(point - points[0])))
+    along, gaps = projections(points, point)
+    return float(along[gaps.argmin()]), float(gaps.min())

@@ -79,20 +79,25 @@ class Stroke:
         points = np.vstack([self.points, on_lattice(path)])
         marks = np.concatenate([self.marks, np.full(len(path), mark, np.uint8)])
         moved = np.ones(len(points), bool)
-        moved[1:] = (points[1:] != points[:-1]).any(axis=1)
+        moved[1:] = np.hypot(*(points[1:] - points[:-1]).T) > SAME_PLACE / 2
+        moved[: len(self.points)] = True
         points, marks = points[moved], marks[moved]
         if mark == Mark.LINK:
             marks[-1] = Mark.CLICK
         return replace(self, points=points, marks=marks, stop_reason=None)
 
-    def with_vertex(self, point: np.ndarray, *, among: int | None = None) -> Self:
-        """With a vertex at a lattice point that lies on the line, or on the part of it `among` its first vertices."""
-        head = self.points[:among]
-        if (head == point).all(axis=1).any():
+    def with_vertex(self, point: np.ndarray) -> Self:
+        """With a vertex at a lattice point, wherever the line passes through it."""
+        if len(self.points) < 2:
             return self
-        index = int(np.clip(np.searchsorted(self.along, polyline.nearest(head, point)[0]), 1, len(head) - 1))
-        points, marks = np.insert(self.points, index, point, axis=0), np.insert(self.marks, index, self._way_to(index))
-        return replace(self, points=points, marks=marks)
+        there = (self.points == point).all(axis=1)
+        (passing,) = np.nonzero((polyline.projections(self.points, point)[1] < SAME_PLACE) & ~there[1:] & ~there[:-1])
+        passing = passing[np.diff(passing, prepend=-2) > 1] + 1  # once, where it is beside a vertex
+        passing = passing[~there[np.maximum(passing - 2, 0)] & ~there[np.minimum(passing + 1, len(there) - 1)]]
+        if not len(passing):
+            return self
+        marks = np.insert(self.marks, passing, [self._way_to(index) for index in passing])
+        return replace(self, points=np.insert(self.points, passing, point, axis=0), marks=marks)
 
     def until(self, distance: float) -> Self:
         """Without what lies beyond this distance along it."""

@@ -101,7 +101,7 @@ def after_trial(
     best = max([best, *(View(scale, best.tone) for scale in scales)], key=merit)
     if tried(best) < settings.poor_fit:
         best = View(usual.scale)
-    due = max(_TRIAL_GROWTH * experience.next_trial, _TRIAL_GROWTH * starts[-1] / present.cell)
+    due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)
     if best == present:
         return replace(experience, next_trial=due)
     return Experience(best.scale, best.tone, tried(best), seen=count * _PIECE, next_trial=due)

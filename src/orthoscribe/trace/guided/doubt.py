@@ -3,12 +3,35 @@
 from operator import methodcaller
 
 import numpy as np
+from scipy import ndimage
 
 from orthoscribe.online import EpsilonBand, Learner, MovingAverage, PredictorQueue
+from orthoscribe.trace.guided.evidence import Belief, Evidence
+from orthoscribe.trace.guided.looks import prior_in
+from orthoscribe.trace.guided.running import Followed
 from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.stroke import StopReason
 
 _WINDOW = 12
+
+
+def until_change(
+    evidence: Evidence, belief: Belief, road: Followed, earlier: PredictorQueue, settings: GuidedSettings
+) -> Followed:
+    """The road up to its first lasting change. Only the stretches that the prior does not vouch for are examined."""
+    assert belief.learner is not None
+    faint = np.ones(len(road.points)) if belief.share else np.maximum(1 - road.heights / settings.vouching, 0)
+    stretches, _ = ndimage.label(ndimage.maximum_filter1d(faint > 0, _WINDOW))
+    steps = np.flatnonzero(np.bincount(stretches, faint)[stretches] > settings.patience)
+    if not len(steps):
+        return road
+    profiles, _ = evidence.profiles(belief.view, road.points[steps])
+    vouched = np.minimum(prior_in(profiles) / settings.vouching, 1)
+    change = first_change(profiles, vouched, belief.learner.copy(), earlier, settings)
+    if change is None:
+        return road
+    count = max(steps[change[0]], 1)
+    return Followed(road.points[:count], road.heights[:count], change[1])
 
 
 def first_change(

@@ -1,7 +1,9 @@
 """Where roads are likely, by the prior and the learner together. Computed lazily, in cached tiles."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +17,7 @@ from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
 from orthoscribe.trace.layers import Imagery
 
 _PRIOR_TILE, _LOOK_TILE = 128, 64
-_PREFETCHED = 2  # tiles to each side of the pointer
+_NEAREST_FIRST = sorted(product(range(-5, 6), repeat=2), key=lambda step: math.hypot(*step))[:89]  # tiles to prefetch
 _PREFETCHER = ThreadPoolExecutor(1, "orthoscribe-prefetch")
 
 
@@ -76,14 +78,16 @@ class Evidence:
 
     def _fetch(self, wanted: tuple[Belief, int, int]) -> None:
         belief, col, row = wanted
-        steps = range(-_PREFETCHED, _PREFETCHED + 1)
-        for x, y in sorted(((x, y) for x in steps for y in steps), key=lambda step: np.hypot(*step)):
+        cols, rows = self.imagery.size / (belief.view.cell * _PRIOR_TILE)
+        places = [(col + x, row + y) for x, y in _NEAREST_FIRST if 0 <= col + x < cols and 0 <= row + y < rows]
+        jobs = [(self._prior, belief.view, *place) for place in places]
+        # Then what the learner will need, which is cheaper to make late, and so only nearby.
+        tiles, key = (self._mixed, belief) if belief.share else (self._looks, belief.view)
+        nearby = [(tiles, key, 2 * x + right, 2 * y + down) for x, y in places[:9] for right, down in np.ndindex(2, 2)]
+        for tiles, *key_and_place in [*jobs[:9], *nearby, *jobs[9:]] if belief.share else [*jobs, *nearby]:
             if self._wanted is not wanted:
                 return
-            self._prior.tile(belief.view, col + x, row + y)
-            for right, down in np.ndindex(2, 2) if max(abs(x), abs(y)) < _PREFETCHED else ():
-                place = 2 * (col + x) + right, 2 * (row + y) + down
-                self._mixed.tile(belief, *place) if belief.share else self._looks.tile(belief.view, *place)
+            tiles.tile(*key_and_place)
 
     def _prior_tile(self, view: View, col: int, row: int) -> np.ndarray:
         if not self._has_prior:
@@ -106,7 +110,7 @@ class Evidence:
 
 def as_evidence(scores: np.ndarray) -> np.ndarray:
     """The learner's scores on the prior's scale."""
-    return np.asarray(0.85 / (1 + np.exp(-4.5 * (scores - 0.45))), np.float32)
+    return np.asarray(0.85 / (1 + np.exp(-5.5 * (scores - 0.48))), np.float32)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

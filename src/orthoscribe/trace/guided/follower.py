@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import shapely
@@ -13,12 +14,11 @@ from orthoscribe.trace.guided import adapting, lessons
 from orthoscribe.trace.guided.adapting import Experience
 from orthoscribe.trace.guided.beam import STEP
 from orthoscribe.trace.guided.centring import centred
-from orthoscribe.trace.guided.doubt import first_change
+from orthoscribe.trace.guided.doubt import until_change
 from orthoscribe.trace.guided.evidence import Belief, Evidence, as_evidence
-from orthoscribe.trace.guided.looks import prior_in
 from orthoscribe.trace.guided.prior import View
 from orthoscribe.trace.guided.route import cheapest_path
-from orthoscribe.trace.guided.running import arms, clear_heading, follow
+from orthoscribe.trace.guided.running import Followed, arms, clear_heading, follow
 from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
 from orthoscribe.trace.sketch import Session, Sketch
@@ -27,16 +27,17 @@ from orthoscribe.trace.survey import Surveyor
 
 _LAYOUT = "cells"
 _FARTHEST_LINK = 400  # cells; a click beyond that gets a straight segment, since no search would answer in time
-_SECOND_SHARE, _CONVINCING = 0.6, 14  # the learner's share in a second opinion, and the steps for which it must hold
+_SECOND_SHARE, _CONVINCING = 0.8, 14  # the learner's share in a second opinion, and the steps for which it must hold
 _ON_THE_RUN = 1.5  # cells
 _TRIAL_LINES = 20
-_LONGEST_LESSON = 300
+_LONGEST_LESSON = 200
 
 
 class GuidedFollower:
     def __init__(self, imagery: Imagery, settings: GuidedSettings) -> None:
         self._imagery, self._settings = imagery, settings
         self.evidence = Evidence(imagery, prior=settings.prior)
+        self._usual = View.usual(imagery)
         self._survey = Surveyor(imagery)
         self._belief_of = lru_cache(32)(self._new_belief)  # the evidence caches its tiles by the belief's identity
         self._second_opinion = lru_cache(4)(partial(replace, share=_SECOND_SHARE))
@@ -94,7 +95,7 @@ class GuidedFollower:
         # A line that the evidence did not guide may cut the bends.
         on_road = self._survey.middle(stretch, width) if experience.share(self._settings) else stretch
         lessons.accepted(learner, self.evidence, experience.view, experience.view.to_cells(on_road))
-        return sketch.with_session(number, _LAYOUT, learner, asdict(experience))
+        return sketch.with_session(number, _LAYOUT, learner, self._saved(experience))
 
     def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
         belief = self.belief(sketch)
@@ -103,7 +104,7 @@ class GuidedFollower:
         learner = belief.learner.copy()
         if not lessons.rejected(learner, self.evidence, belief.view, belief.view.to_cells(dropped)):
             return sketch
-        return sketch.with_session(number, _LAYOUT, learner, asdict(self._experience(sketch)))
+        return sketch.with_session(number, _LAYOUT, learner, self._saved(self._experience(sketch)))
 
     def run(self, sketch: Sketch, number: int) -> Run | None:
         line, belief = sketch.lines[number], self.belief(sketch)
@@ -113,23 +114,33 @@ class GuidedFollower:
         )
         if heading is None:
             return None
-        points, _, reason = follow(self.evidence, belief, cells[-1], heading, self._settings)
-        if belief.learner and belief.share < _SECOND_SHARE and reason in (StopReason.DEAD_END, StopReason.UNSURE):
-            # The prior sees no more road, but the learner may know this one.
-            heading = polyline.final_heading(np.vstack([cells, points]), 5.0)
-            further = follow(self.evidence, self._second_opinion(belief), points[-1], heading, self._settings)
-            if (
-                len(further.points) > _CONVINCING
-                and further.heights[1:_CONVINCING].mean() > self._settings.second_opinion
-            ):
-                points, reason = np.vstack([points, further.points[1:]]), further.reason
+        road = follow(self.evidence, belief, cells[-1], heading, self._settings)
+        if belief.learner:
+            road = self._carried_on(belief, road, polyline.final_heading(np.vstack([cells, road.points]), 5.0))
         if belief.learner and self._settings.change_detection:
-            profiles, _ = self.evidence.profiles(view, points)
-            vouched = np.minimum(prior_in(profiles) / self._settings.vouching, 1)
             queue = PredictorQueue(self._settings.queue, self._earlier(sketch, view))
-            if change := first_change(profiles, vouched, belief.learner.copy(), queue, self._settings):
-                points, reason = points[: max(change[0], 1)], change[1]
-        return Run(view.to_pixels(points), reason, ROAD_PIXELS * view.scale, crosses=True)
+            road = until_change(self.evidence, belief, road, queue, self._settings)
+        return Run(view.to_pixels(road.points), road.reason, ROAD_PIXELS * view.scale, crosses=True)
+
+    def _carried_on(self, belief: Belief, road: Followed, heading: float) -> Followed:
+        """Where the prior sees no more road, the learner may know this one."""
+        assert belief.learner is not None
+        if belief.share >= _SECOND_SHARE or road.reason not in (StopReason.DEAD_END, StopReason.UNSURE):
+            return road
+        # A glance at a few cells first: the learner's evidence for a whole window is costly.
+        fan = np.array([8.0, 14, 20])[:, None, None] * polyline.unit_vectors(heading + np.linspace(-0.5, 0.5, 15))
+        profiles, _ = self.evidence.profiles(belief.view, road.points[-1] + fan.reshape(-1, 2))
+        glance = as_evidence(belief.learner.score_many(profiles)).reshape(3, -1).max(axis=1).mean()
+        if glance * _SECOND_SHARE < self._settings.second_opinion:
+            return road
+        points, heights, reason = follow(
+            self.evidence, self._second_opinion(belief), road.points[-1], heading, self._settings
+        )
+        if len(points) <= _CONVINCING or heights[1:_CONVINCING].mean() < self._settings.second_opinion:
+            return road
+        return Followed(
+            np.vstack([road.points, points[1:]]), np.append(road.heights, np.zeros(len(points) - 1)), reason
+        )
 
     def _first_heading(self, sketch: Sketch, belief: Belief, point: np.ndarray) -> float | None:
         roads = arms(self.evidence, belief, point, self._settings)
@@ -148,7 +159,15 @@ class GuidedFollower:
 
     def _experience(self, sketch: Sketch) -> Experience:
         sessions = _sessions(sketch)
-        return Experience(**sessions[-1].context) if sessions else Experience(View.usual(self._imagery).scale)
+        return self._loaded(sessions[-1]) if sessions else Experience(self._usual.scale)
+
+    def _saved(self, experience: Experience) -> dict[str, Any]:
+        """With its scale relative to the usual one, since a project may be opened on a finer image."""
+        return asdict(replace(experience, scale=experience.scale / self._usual.scale))
+
+    def _loaded(self, session: Session) -> Experience:
+        experience = Experience(**session.context)
+        return replace(experience, scale=experience.scale * self._usual.scale)
 
     def _earlier(self, sketch: Sketch, view: View) -> list[KernelClassifier]:
         """The last predictor of each earlier line: those of one line are too alike to be worth asking."""
@@ -158,8 +177,8 @@ class GuidedFollower:
 
     def _new_belief(self, session: Session | None) -> Belief:
         if session is None:
-            return Belief(View.usual(self._imagery))
-        experience, learner = Experience(**session.context), self._settings.learner()
+            return Belief(self._usual)
+        experience, learner = self._loaded(session), self._settings.learner()
         learner.restore(session.support_vectors, session.coefficients)
         return Belief(experience.view, learner, experience.share(self._settings))
 

@@ -10,7 +10,7 @@ from orthoscribe.trace.layers import Imagery
 FEATURES = 16
 _MARGIN = 10  # cells
 _ANGLES = 16
-_PRIOR_WEIGHT = 0.8
+_PRIOR_WEIGHT = 0.5  # low, so that a road which the prior misses still looks like the others
 _ACROSS = np.array([0.0, 2.5, 5.0, 8.0, 12.0])  # pixels
 _ALONG = np.array([-10.0, -6.5, -3.0, 0.0, 3.0, 6.5, 10.0])
 _OPPONENTS = np.array([[0.3, 0.5, 0.2], [1, -1, 0], [-0.5, -0.5, 1]], np.float32) / 255
@@ -93,6 +93,6 @@ def _profiles(
                 profile[8 + 2 * c] = np.arcsinh(10 * (means[0, 0, c] - (means[0, 3, c] + means[1, 3, c]) / 2)) * 0.7
             profile[13] = 0.8 * coherence[row, col]
             profile[14] = _PRIOR_WEIGHT * np.sqrt(prior[row, col, 0])
-            profile[15] = 0.5 * np.sqrt(prior[row, col, 1 + (turn + 1) // 2 % DIRECTIONS])
+            profile[15] = 0.3 * np.sqrt(prior[row, col, 1 + (turn + 1) // 2 % DIRECTIONS])
             profile[16] = angles[row, col]
     return found

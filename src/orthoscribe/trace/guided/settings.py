@@ -46,7 +46,7 @@ class GuidedSettings:
     # Weighing the prior against the learner: see `adapting`.
     good_fit: float = 0.42
     poor_fit: float = 0.2
-    second_opinion: float = 0.42  # the evidence with which the learner may carry on a run that the prior has ended
+    second_opinion: float = 0.36  # the evidence with which the learner may carry on a run that the prior has ended
 
     # Change detection.
     delta: float = 1.4

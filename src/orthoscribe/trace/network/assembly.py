@@ -35,7 +35,7 @@ def extract_network(
 def assembled(blocks: Iterable[np.ndarray], view: View, settings: NetworkSettings) -> np.ndarray:
     """Stitched at the seams, cleared of weak dead ends and islands, and turned from cells to pixels."""
     roads = np.concatenate([np.empty(0, object), *blocks])
-    roads = graph.merged(_stitched(roads)) if len(roads) else roads
+    roads = graph.tidied(_stitched(roads), slack=1.5) if len(roads) else roads
     while len(roads):
         lengths, confidences, parts = shapely.length(roads), graph.confidences(roads), graph.components(roads)
         weak = graph.loose_ends(roads).any(axis=1) & (

@@ -1,6 +1,5 @@
 """Found roads set against lines that are mapped already. Both are in pixels."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from orthoscribe.trace import polyline
+from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.network import graph
 
 _MOVED_WITHIN = 4  # tolerances
@@ -40,7 +40,7 @@ def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndar
         not tree.geometries[tree.query(part, "dwithin", tolerance)].size or part.length > 3 * tolerance
         for part in found
     ]
-    return graph.merged(found[np.bincount(pieces, away)[pieces] > 0])
+    return graph.tidied(found[np.bincount(pieces, away)[pieces] > 0], tolerance / 2)
 
 
 def _onto(lines: shapely.Geometry, point: np.ndarray) -> np.ndarray:
@@ -54,9 +54,7 @@ class Flag(NamedTuple):
     offset: float  # to the road that was found; NaN where none was
 
 
-def flags(
-    roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Callable[[np.ndarray], np.ndarray]
-) -> list[Flag]:
+def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Coverage) -> list[Flag]:
     """The stretches of mapped lines that lie on the image, yet on no road."""
     stations = [polyline.resampled(shapely.get_coordinates(road), tolerance / 4) for road in roads]
     tree = cKDTree(np.vstack([np.empty((0, 2)), *stations]))
@@ -66,7 +64,7 @@ def flags(
         points = polyline.resampled(shapely.get_coordinates(line), tolerance / 2)
         gaps, nearest = tree.query(points, distance_upper_bound=_MOVED_WITHIN * tolerance)
         parallel = np.abs(np.cos(directions[nearest] - polyline.headings(points))) > _PARALLEL
-        visible = on_data(points)
+        visible = on_data(points, tolerance / 2)
         # A road that crosses it does not vouch for it.
         astray = ndimage.median_filter(gaps > tolerance, 11, mode="reflect") & visible
         for (stretch,) in ndimage.find_objects(ndimage.label(astray)[0]):

@@ -1,9 +1,13 @@
 """Arrays of lines as a graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
+
+from orthoscribe.trace.polyline import despiked
 
 
 def lines_of(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
@@ -14,6 +18,36 @@ def lines_of(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
 def merged(lines: np.ndarray) -> np.ndarray:
     """Joined wherever exactly two ends meet."""
     return lines_of(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
+
+
+def tidied(lines: np.ndarray, slack: float) -> np.ndarray:
+    """Noded, and without spikes, slivers narrower than `slack` or the stubs that crossing leaves."""
+    for _ in range(3):  # mending one flaw can bare another
+        lines = lines_of(np.array([shapely.LineString(despiked(points)) for points in coordinates(lines)], object))
+        lines = merged(lines_of(shapely.union_all(lines)))
+        if not len(lines):
+            break
+        flawed = loose_ends(lines).any(axis=1) & (shapely.length(lines) < slack)
+        first_between: dict[tuple[int, ...], int] = {}
+        for index, pair in enumerate(np.sort(nodes(lines)).tolist()):
+            if pair[0] == pair[1]:
+                flawed[index] = lines[index].convex_hull.area < slack * lines[index].length / 2
+            elif (twin := first_between.setdefault(tuple(pair), index)) != index:
+                flawed[index] = shapely.hausdorff_distance(lines[index], lines[twin]) < slack
+        lines = merged(lines[~flawed])
+        if not flawed.any() and all(len(despiked(points)) == len(points) for points in coordinates(lines)):
+            break
+    return lines
+
+
+def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
+    """Their vertices, in order. They are simplified together, so that none comes to cross another."""
+    together = shapely.MultiLineString(list(lines)).simplify(tolerance, preserve_topology=True)
+    return [shapely.get_coordinates(line) for line in shapely.get_parts(together)]
+
+
+def coordinates(lines: np.ndarray) -> list[np.ndarray]:
+    return [shapely.get_coordinates(line, include_z=True) for line in lines]
 
 
 def ends(lines: np.ndarray) -> np.ndarray:

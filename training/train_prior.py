@@ -1,0 +1,87 @@
+"""Train the road prior and write it as ONNX.
+
+python training/train_prior.py ROAD_SET -o src/orthoscribe/trace/guided/road_prior.onnx
+"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from crops import Tile, load_tile, random_crop
+from muon import Muon
+from network import RoadNetwork
+from torch import Tensor, nn
+from torch.nn import functional
+
+BATCH = 8
+HELD_OUT_EVERY = 9  # these tiles stay unseen, so that the tracer can be tuned on honest predictions
+
+
+def _batch(tiles: list[Tile], rng: np.random.Generator, device: str) -> tuple[Tensor, Tensor, Tensor]:
+    crops = [random_crop(tiles, rng) for _ in range(BATCH)]
+    rgb, targets, valid = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*crops, strict=True))
+    return rgb.permute(0, 3, 1, 2), targets, valid[:, None].float()
+
+
+def _loss(network: nn.Module, rgb: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
+    logits = network(rgb).contiguous()
+    losses = functional.binary_cross_entropy_with_logits(logits, targets, valid, reduction="none")
+    return losses[:, 0].mean() + 3 * losses[:, 1:].mean()
+
+
+def _export(network: nn.Module, path: Path) -> None:
+    likelihoods = nn.Sequential(network, nn.Sigmoid()).eval()
+    example = torch.zeros(1, 3, 64, 64, device=next(network.parameters()).device)
+    axes = {name: {2: f"{name}_rows", 3: f"{name}_cols"} for name in ("rgb", "likelihoods")}
+    torch.onnx.export(
+        likelihoods, example, path, input_names=["rgb"], output_names=["likelihoods"], dynamic_axes=axes, dynamo=False
+    )
+
+
+def train(folder: Path, output: Path, steps: int, seed: int) -> None:
+    torch.manual_seed(seed)
+    rng = np.random.default_rng(seed)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    images = sorted((folder / "images").iterdir())
+    tiles = [load_tile(image, next((folder / "labels").glob(f"{image.stem}.*"))) for image in images]
+    held_out = [_batch(tiles[::HELD_OUT_EVERY], rng, device) for _ in range(24)]
+    del tiles[::HELD_OUT_EVERY]
+
+    network = RoadNetwork().to(device, memory_format=torch.channels_last)
+    hidden = {
+        name: w for name, w in network.named_parameters() if w.ndim == 4 and not name.startswith(("head", "down2"))
+    }
+    others = [w for name, w in network.named_parameters() if name not in hidden]
+    optimisers = [Muon(hidden.values(), lr=0.01, weight_decay=0.03), torch.optim.AdamW(others, 4e-3, weight_decay=0)]
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 100, 1, (1 - step / steps) / 0.7))
+        for optimiser in optimisers
+    ]
+    began = time.monotonic()
+    for step in range(1, steps + 1):
+        network.train().zero_grad()
+        _loss(network, *_batch(tiles, rng, device)).backward()
+        for part in (*optimisers, *schedules):
+            part.step()
+        if step % 1000 == 0 or step == steps:
+            with torch.no_grad():
+                loss = np.mean([_loss(network.eval(), *batch).item() for batch in held_out])
+            print(f"step {step}: held-out loss {loss:.4f}, {time.monotonic() - began:.0f} s", file=sys.stderr)
+            _export(network, output)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, help="holds images/ and labels/ with the same stems")
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=30000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    cv2.setNumThreads(1)
+    train(options.folder, options.output, options.steps, options.seed)
