@@ -18,10 +18,10 @@ from referee import RoadSet
 import orthoscribe
 from orthoscribe.trace.methods import METHODS, Method
 
-PROFILES = "intensity_along gradient_across span depth level flat budget beside delta step fan inertia gap sure retreat"
+PROFILES = "intensity_along gradient_across span depth level flat budget beside delta step fan inertia gap retreat"
 TUNED = {
     "nearest": PROFILES,
-    "paper": f"{PROFILES} gamma negative_margin decay c_labelled c_unlabelled epsilon takeover",
+    "paper": f"{PROFILES} gamma negative_margin decay c_labelled c_unlabelled epsilon takeover sure",
     "default": "break_even enough turn_cost drawdown end_evidence bend through_evidence through_merit contrast",
 }
 BOUNDS = {"inertia": (0.1, 0.8), "gap": (2.5, 6), "step": (0.7, 2), "budget": (48, 256), "contrast": (0.4, 1.2)}

@@ -106,6 +106,19 @@ def drawn(tracer, *pixels):
     return line
 
 
+def test_side_roads_traced_first_are_joined_to_the_road_traced_after(photo):
+    tracer = Tracer(photo)
+    short, long, apart = (
+        drawn(tracer, *ends) for ends in [((100, 50), (100, 197)), ((200, 203), (200, 50)), ((300, 50), (300, 185))]
+    )
+    for line in (short, long, apart):
+        line.finish()
+    through = drawn(tracer, (20, 200), (400, 200))
+    through.finish()
+    assert through.points[1:-1].tolist() == [short.points[-1].tolist(), long.points[0].tolist()]
+    assert in_pixels(apart.points[-1]) == pytest.approx([300, 185])
+
+
 def test_a_line_that_crosses_itself_is_noded(photo):
     line = drawn(Tracer(photo), (100, 100), (300, 100), (300, 200), (200, 200), (200, 50))
     assert (line.points == on_map((200, 100))).all(axis=1).sum() == 2

@@ -10,6 +10,8 @@ import type { Proposals } from "./proposals";
 const REACH = 7; // screen pixels within which the pointer is on a line
 const DRAG = 4;
 
+const apart = (a: MouseEvent, b: MouseEvent) => Math.max(Math.abs(a.x - b.x), Math.abs(a.y - b.y));
+
 export interface Controls {
   erasing: boolean;
   tracing: boolean;
@@ -29,6 +31,7 @@ export function addGestures(map: Map, connection: Connection, proposals: Proposa
   let straight = false;
   let pressed: MouseEvent | null = null;
   let dragged = false;
+  let clicked: MouseEvent | null = null;
 
   const pointer = (): Pointer | null =>
     mouse && { point: toPixel(map.getEventCoordinate(mouse)), reach: REACH * map.getView().getResolution()!, straight };
@@ -38,13 +41,17 @@ export function addGestures(map: Map, connection: Connection, proposals: Proposa
   };
   // In mid-line, and with Shift, the mouse traces as ever.
   const chooser = () => (controls.tracing || controls.erasing || straight ? null : pointer());
-  const hover = () => connection.hover(proposals.pointAt(chooser()) ? null : pointer());
+  const hover = () => {
+    // The view moves under a resting mouse, whose preview would strike out the run that has just been made.
+    if (clicked && mouse && apart(clicked, mouse) > 2 * REACH) clicked = null;
+    connection.hover(clicked || proposals.pointAt(chooser()) ? null : pointer());
+  };
 
   viewport.addEventListener("pointerdown", (event) => ([pressed, dragged] = [event, false]));
   viewport.addEventListener("pointermove", (event) => {
     track(event);
     if (!event.buttons || !pressed) return hover();
-    dragged ||= Math.max(Math.abs(event.x - pressed.x), Math.abs(event.y - pressed.y)) > DRAG;
+    dragged ||= apart(event, pressed) > DRAG;
   });
   viewport.addEventListener("pointerleave", () => {
     track(null);
@@ -56,6 +63,8 @@ export function addGestures(map: Map, connection: Connection, proposals: Proposa
   viewport.addEventListener("click", (event) => {
     track(event);
     if (dragged || !mouse) return;
+    clicked = event;
+    hover();
     if (controls.erasing) {
       if (event.detail < 2) connection.act("delete", { pointer: pointer(), or_active: false });
     } else if (event.detail < 2) {

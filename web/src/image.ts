@@ -25,7 +25,7 @@ export function imageMap(target: HTMLElement, image: ImageFacts): Map {
     projection,
     tileGrid: new TileGrid({ extent, origin: [0, 0], resolutions, tileSize: image.tile }),
     url: (z, x, y) => `api/tiles/${image.coarsest - z}/${x}/${y}`,
-    zDirection: 1, // between two levels, the sharper
+    zDirection: -1, // between two levels, the sharper
     transition: 0,
   });
   const map = new Map({

@@ -92,7 +92,8 @@ class Editor:
         if line.length > line.along[line.last_click]:
             sketch = self.follower.learn(sketch, number, since=line.along[line.last_click])
         finished = replace(line, width=self._survey.width(line.points), finished=True)
-        return junctions.noded(sketch.with_lines({number: finished}), number)
+        sketch = junctions.with_ends_joined(sketch.with_lines({number: finished}), number, 1.5 * self._reach)
+        return junctions.noded(sketch, number)
 
     def accept(self, sketch: Sketch, paths: Sequence[np.ndarray]) -> Sketch:
         """Add proposed roads as finished lines, and learn from the longest."""

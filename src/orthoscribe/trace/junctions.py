@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.sketch import Sketch
-from orthoscribe.trace.stroke import SAME_PLACE, Stroke, on_lattice
+from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, on_lattice
 
 _LONGEST_CROSSING = 5  # road widths on a line, beyond which a run is following it
 _STUB = 3  # road widths beyond a line, within which a run has only overshot it
@@ -82,6 +82,26 @@ def _meetings(
     if len(returns):
         first = float(along[returns.min()])
         yield first, shapely.LineString(polyline.vertices_until(path, first - 2 * width, fewest=2))
+
+
+def with_ends_joined(sketch: Sketch, number: int, reach: float) -> Sketch:
+    """With the loose ends of finished lines that fall just short of this one, or just overshoot it, put onto it."""
+    line, changed = sketch.lines[number], {}
+    for other_number, other in sketch.near(line.shape, reach, but=number).items():
+        for backwards in (False, True) if other.finished and other.length > 4 * reach else ():
+            end = other.points[0 if backwards else -1]
+            along, gap = polyline.nearest(line.points, end)
+            if gap > reach or line_at(sketch, end, SAME_PLACE, but=other_number) is not None:
+                continue
+            turned = other.reversed() if backwards else other
+            tail = shapely.LineString(polyline.beyond(turned.points, turned.length - 2 * reach))
+            meeting = np.vstack(
+                [shapely.get_coordinates(tail.intersection(line.shape)), polyline.points_at(line.points, along)]
+            )[:1]
+            kept = turned.until(polyline.nearest(turned.points, meeting[0])[0])
+            turned = kept.extended(meeting, Mark.RUN if turned.marks[-1] == Mark.RUN else Mark.LINK)
+            other = changed[other_number] = turned.reversed() if backwards else turned
+    return sketch.with_lines(changed)
 
 
 def noded(sketch: Sketch, number: int) -> Sketch:

@@ -14,40 +14,40 @@ def _mix(intensity_along: float, gradient_across: float) -> dict[str, float]:
 class Settings:
     """The defaults are those of the method "paper". `benchmarks/tune.py` found them, and those of NEAREST."""
 
-    kernel: bool = True  # False: the nearest neighbour, which has no epsilon band and no queue
+    kernel: bool = True  # False: the nearest neighbour, which gives labels and no margins, and has no queue
 
     # Profiles: see `Profiles`.
-    features: Mapping[str, float] = field(default_factory=lambda: _mix(0.4, 0.7))
-    span: float = 2.2
-    depth: float = 2.2
-    level: float = 3.0
-    flat: float = 0.1
+    features: Mapping[str, float] = field(default_factory=lambda: _mix(0.449, 0.809))
+    span: float = 2.55
+    depth: float = 2.49
+    level: float = 3.4
+    flat: float = 0.101
 
     # Learning.
-    gamma: float = 1.7
-    negative_margin: float = 1.37
-    decay: float = 0.015  # for each width travelled
-    c_labelled: float = 0.3
-    c_unlabelled: float = 0.02
-    budget: int = 150
-    beside: float = 0.42  # the least distance from the axis to an off-road profile
+    gamma: float = 2.0
+    negative_margin: float = 1.5
+    decay: float = 0.0156  # for each width travelled
+    c_labelled: float = 0.304
+    c_unlabelled: float = 0.0239
+    budget: int = 153
+    beside: float = 0.441  # the least distance from the axis to an off-road profile
 
     # Change detection.
-    epsilon: float = 0.14
+    epsilon: float = 0.126
     band_share: float = 0.95
     window: int = 8
-    delta: float = 1.0
+    delta: float = 0.817
     queue: int = 8
-    takeover: float = 0.6  # the score with which an earlier predictor may take over
+    takeover: float = 0.513  # the score with which an earlier predictor may take over
 
     # Running.
-    step: float = 0.9
+    step: float = 0.948
     fan: float = 0.38  # candidates lie this far to either side of the heading
-    inertia: float = 0.45  # the share of the old heading that a step keeps
+    inertia: float = 0.461  # the share of the old heading that a step keeps
     fewest: int = 2  # on-road candidates
-    gap: float = 3.5  # the longest occlusion that is jumped
-    sure: float = 0.5  # a run is kept up to where its recent scores were last above this
-    retreat: float = 1.5  # given back besides, since a run strays a little before it notices
+    gap: float = 3.69  # the longest occlusion that is jumped
+    sure: float = 0.358  # a run is kept up to where its recent scores were last above this
+    retreat: float = 1.61  # given back besides, since a run strays a little before it notices
 
     def learner(self) -> Learner:
         if not self.kernel:
@@ -64,4 +64,23 @@ class Settings:
 
 
 PAPER = Settings()
-NEAREST = Settings(kernel=False, queue=0, epsilon=0.0, band_share=1.0, sure=0.13, delta=0.85, budget=166, beside=0.35)
+NEAREST = Settings(
+    kernel=False,
+    features=_mix(0.462, 0.639),
+    span=2.29,
+    depth=1.67,
+    level=2.21,
+    flat=0.106,
+    budget=175,
+    beside=0.34,
+    epsilon=0.0,
+    band_share=1.0,
+    delta=0.7,
+    queue=0,
+    step=1.24,
+    fan=0.319,
+    inertia=0.404,
+    gap=2.8,
+    sure=0.0,
+    retreat=2.8,
+)

@@ -39,7 +39,9 @@ def arms(evidence: Evidence, belief: Belief, point: np.ndarray, settings: Guided
             polyline.nearest(other.points, arm.points[_ARM])[1] > 2.5 for other in distinct
         ):
             distinct.append(arm)
-    return distinct
+    # A few steps to a junction are no road of their own: the click was meant to be at that junction.
+    stubs = [_through_road(window, arm.points[: 2 * _ARM + 3], 0, settings) is not None for arm in distinct]
+    return [arm for arm, stub in zip(distinct, stubs, strict=True) if not stub]
 
 
 def clear_heading(roads: list[Ahead], taken: list[bool], settings: GuidedSettings) -> float | None:
