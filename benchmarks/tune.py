@@ -1,8 +1,8 @@
-"""Tune a tracing method, starting from its present settings. Prints the settings after each generation.
+"""Tune the paper's tracker or its baseline from its present settings, and print them after each generation.
 
-    python benchmarks/tune.py REFEREE ROAD_SET default|paper|nearest
+    python benchmarks/tune.py REFEREE ROAD_SET paper|nearest
 
-An evolution strategy with mirrored trials, alike for all methods. Each generation meets other images.
+An evolution strategy with mirrored trials, alike for both. Each generation meets other images.
 """
 
 import argparse
@@ -15,32 +15,25 @@ import dry_runs
 import numpy as np
 from referee import RoadSet
 
-import orthoscribe
-from orthoscribe.trace.methods import METHODS, Method
+from orthoscribe.trace.methods import METHODS
+from orthoscribe.trace.settings import Settings
 
 PROFILES = "intensity_along gradient_across span depth level flat budget beside delta step fan inertia gap retreat"
 TUNED = {
     "nearest": PROFILES,
     "paper": f"{PROFILES} gamma negative_margin decay c_labelled c_unlabelled epsilon takeover sure",
-    "default": "break_even enough turn_cost drawdown end_evidence bend through_evidence through_merit contrast",
 }
-BOUNDS = {"inertia": (0.1, 0.8), "gap": (2.5, 6), "step": (0.7, 2), "budget": (48, 256), "contrast": (0.4, 1.2)}
+BOUNDS = {"inertia": (0.1, 0.8), "gap": (2.5, 6), "step": (0.7, 2), "budget": (48, 256)}
 PAIRS, IMAGES, SPREAD = 5, 16, 0.22
 
 
-def varied(start: Method, names: list[str], logarithms: np.ndarray) -> Method:
-    features, values = dict(getattr(start, "features", {})), {}
+def varied(start: Settings, names: list[str], logarithms: np.ndarray) -> Settings:
+    features, values = dict(start.features), {}
     for name, logarithm in zip(names, logarithms, strict=True):
         before = features[name] if name in features else getattr(start, name)
         value = np.clip(before * np.exp(logarithm), *BOUNDS.get(name, (0, np.inf)))
         (features if name in features else values)[name] = type(before)(float(f"{value:.3g}"))
-    return replace(start, **values, **({"features": features} if features else {}))
-
-
-def cost_on(roads: RoadSet, images: list[Path], method: str):
-    if method == "default":
-        return lambda settings: roads.score(partial(orthoscribe.Tracer, method=settings), images).actions
-    return partial(dry_runs.cost, [dry_runs.DryRuns(roads, path) for path in images])
+    return replace(start, features=features, **values)
 
 
 def tune(roads: RoadSet, method: str, generations: int) -> None:
@@ -48,7 +41,9 @@ def tune(roads: RoadSet, method: str, generations: int) -> None:
     place, random, choice = np.zeros(len(names)), np.random.default_rng(0), np.random.default_rng(1)
     traced = [path for path, lines in roads.roads.items() if lines]
     for generation in range(generations):
-        cost = cost_on(roads, list(choice.choice(traced, IMAGES, replace=False)), method)
+        cost = partial(
+            dry_runs.cost, [dry_runs.DryRuns(roads, path) for path in choice.choice(traced, IMAGES, replace=False)]
+        )
         moves = random.normal(0, SPREAD, (PAIRS, len(place)))
         moves = np.vstack([moves, -moves])
         costs = np.log([cost(varied(start, names, place + move)) for move in moves])

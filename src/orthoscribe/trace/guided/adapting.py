@@ -35,8 +35,9 @@ class Experience:
         return View(self.scale, Tone(self.tone))
 
     def share(self, settings: GuidedSettings) -> float:
-        """Of the learner in the evidence. Where the prior fits, the learner only watches for changes."""
-        need = np.clip((settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit), 0, 1)
+        """Of the learner in the evidence. Where the prior fits, and about as well, the learner only watches."""
+        shortfall = (settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit)
+        need = np.clip(max(shortfall, (self.learner_fit - self.prior_fit) / settings.lead - 1), 0, 1)
         learner, prior = max(self.learner_fit, 0.1), max(self.prior_fit, 0.01)
         return round(float(need * learner / (learner + prior)), 1)
 
@@ -69,7 +70,7 @@ def prior_fit(window: Window, points: np.ndarray) -> float:
 def after_trial(
     experience: Experience, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
 ) -> Experience:
-    """With the view in which the prior best explains these lines, or the usual one if it explains them in none."""
+    """With the view in which the prior best explains these lines, or the usual scale if it explains them in none."""
     present, usual = experience.view, View.usual(imagery)
     own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
     # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.
@@ -100,7 +101,7 @@ def after_trial(
     scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
     best = max([best, *(View(scale, best.tone) for scale in scales)], key=merit)
     if tried(best) < settings.poor_fit:
-        best = View(usual.scale)
+        best = present._replace(scale=usual.scale)
     due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)
     if best == present:
         return replace(experience, next_trial=due)

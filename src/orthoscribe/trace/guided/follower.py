@@ -29,7 +29,7 @@ _LAYOUT = "cells"
 _FARTHEST_LINK = 400  # cells; a click beyond that gets a straight segment, since no search would answer in time
 _SECOND_SHARE, _CONVINCING = 0.8, 14  # the learner's share in a second opinion, and the steps for which it must hold
 _ON_THE_RUN = 1.5  # cells
-_TRIAL_LINES = 20
+_TRIAL_LINES, _RETAUGHT_LINES = 20, 2
 _LONGEST_LESSON = 200
 
 
@@ -89,12 +89,16 @@ class GuidedFollower:
             if sum(map(polyline.length, lines)) > experience.next_trial * belief.view.cell:
                 width = self._survey.width(line.points)
                 experience = adapting.after_trial(experience, self._imagery, lines, width, self._settings)
-        learner = (
-            belief.learner.copy() if belief.learner and experience.view == belief.view else self._settings.learner()
-        )
+        view, learner = experience.view, (belief.learner or self._settings.learner()).copy()
+        if view != belief.view:  # its profiles mean something else now
+            learner = self._settings.learner()
+            for other in [other for _, other in sorted(sketch.lines.items()) if other.finished][-_RETAUGHT_LINES:]:
+                lessons.accepted(
+                    learner, self.evidence, view, polyline.resampled(view.to_cells(other.points), 2, 0, _LONGEST_LESSON)
+                )
         # A line that the evidence did not guide may cut the bends.
         on_road = self._survey.middle(stretch, width) if experience.share(self._settings) else stretch
-        lessons.accepted(learner, self.evidence, experience.view, experience.view.to_cells(on_road))
+        lessons.accepted(learner, self.evidence, view, view.to_cells(on_road))
         return sketch.with_session(number, _LAYOUT, learner, self._saved(experience))
 
     def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:

@@ -7,7 +7,7 @@ from orthoscribe.online import KernelClassifier
 
 @dataclass(frozen=True)
 class GuidedSettings:
-    """`benchmarks/tune.py` tunes them. The four switches are for the ablation."""
+    """Chosen on training tiles, where none is sensitive. The first four are the ablation's switches."""
 
     prior: bool = True
     learning: bool = True
@@ -46,12 +46,13 @@ class GuidedSettings:
     # Weighing the prior against the learner: see `adapting`.
     good_fit: float = 0.42
     poor_fit: float = 0.2
+    lead: float = 0.1  # over the prior, beyond which the learner takes a share however well the prior fits
     second_opinion: float = 0.36  # the evidence with which the learner may carry on a run that the prior has ended
 
     # Change detection.
     delta: float = 1.4
-    patience: float = 6.0  # steps of full doubt that stop a run
-    vouching: float = 0.35  # the prior's evidence at which a change casts no doubt
+    patience: float = 3.0  # steps of full doubt that stop a run
+    vouching: float = 0.4  # the prior's evidence at which a change casts no doubt
 
     def learner(self) -> KernelClassifier:
         return KernelClassifier(

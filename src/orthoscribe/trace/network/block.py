@@ -20,13 +20,13 @@ BLOCK_MARGIN = 48  # cells of context, beyond which nothing changes a block's ro
 class NetworkSettings:
     """Lengths are in cells."""
 
-    least_evidence: float = 0.1
+    least_evidence: float = 0.15
     spur: float = 8.0  # a shorter dead end is a drive, or a flaw of thinning
     longest_gap: float = 36.0
-    gap_cost: float = 200.0  # a cell costs 1 on a sure road, and 25 on nothing
-    dead_end_confidence: float = 0.3
-    link_confidence: float = 0.3
-    island: float = 40.0  # the least length, weighted by confidence, of a part that joins no other
+    gap_cost: float = 100.0  # a cell costs 1 on a sure road, and 25 on nothing
+    dead_end_confidence: float = 0.68
+    link_confidence: float = 0.56
+    island: float = 50.0  # the least length, weighted by confidence, of a part that joins no other
 
 
 def block_roads(window: Window, core: tuple[int, ...], settings: NetworkSettings) -> np.ndarray:
