@@ -119,7 +119,7 @@ def _survey(
         network = comparison.unmapped(network, lines, reach)
     survey, size = Surveyor(plane), frame.pixel_size()
     fields = {
-        "width": np.array([survey.width(shapely.get_coordinates(road), samples=1) * size for road in network]),
+        "width": np.array([survey.centred_width(shapely.get_coordinates(road)) * size for road in network]),
         "confidence": graph.confidences(network).round(2) if len(network) else np.empty(0),
     }
     flag_fields = {

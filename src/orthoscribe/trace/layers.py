@@ -95,4 +95,6 @@ def _sample(
 
 def grid_pattern(ahead: np.ndarray, right: np.ndarray) -> np.ndarray:
     """One sample for each distance to the right, averaged over the distances ahead."""
-    return np.stack(np.meshgrid(ahead, right), axis=-1).astype(float)
+    pattern = np.empty((len(right), len(ahead), 2))
+    pattern[..., 0], pattern[..., 1] = ahead, right[:, None]
+    return pattern

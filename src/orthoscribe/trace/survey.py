@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from orthoscribe.trace import polyline
+from orthoscribe.trace.bands import best_band, centred_contrasts
 from orthoscribe.trace.features import grey
 from orthoscribe.trace.layers import Imagery, Layers, grid_pattern
 from orthoscribe.trace.stroke import on_lattice
@@ -13,9 +13,10 @@ from orthoscribe.trace.stroke import on_lattice
 _USUAL_METRES, _WIDEST_METRES = 7.0, 40.0
 _USUAL_PIXELS, _WIDEST_PIXELS = 10.0, 120.0  # where the ground resolution is not known
 _STATIONS = 64
+_FAINTEST = 0.005  # contrast that counts as a band
 _WIDTH_STRETCH = 14  # usual widths
 _TRUST_IN_CLICKS = 0.6
-_SWERVE_COST, _RESURFACING_COST = 0.02, 0.6
+_SWERVE_COST = 0.02
 
 
 class Survey(NamedTuple):
@@ -50,6 +51,21 @@ class Surveyor:
         parts = [polyline.resampled(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
         return float(on_lattice(np.median([self(part).width for part in parts])))
 
+    def centred_width(self, points: np.ndarray) -> float:
+        """Several times as quick as `width`, for a line that is on the road's middle already."""
+        middle = len(points) // 2
+        part = points[max(middle - 16, 0) : middle + 17]
+        stride = max(len(part) // 10, 1)
+        dx, dy = (part[stride:] - part[:-stride])[::stride].T
+        strip, sums = self._strip((part[stride:] + part[:-stride])[::stride] / 2, np.arctan2(dy, dx), 0.0, self._widths)
+        contrasts = centred_contrasts(sums, self._widths)
+        merits = np.abs(contrasts) * self._beliefs(self._widths, self._usual, self._doubt)
+        if merits.max() < _FAINTEST:
+            return self._usual
+        width, side = self._widths[merits.argmax()], strip.shape[1] // 2
+        across = np.sign(contrasts[merits.argmax()]) * strip.sum(axis=0)
+        return (_edge(across[side::-1], width) + _edge(across[side:], width)) * self._scale
+
     def gauge(self, width: float) -> float:
         """The length to work in, for a road of this width: a motorway is wider than a street, but bends as finely."""
         return min(width, float(width**0.3 * self._usual**0.7)) if self._doubt < 1 else width
@@ -63,17 +79,11 @@ class Surveyor:
         spacing = max(self._usual / 2, min(total, self.reach) / _STATIONS)
         stations = polyline.resampled(points, spacing, total - self.reach)
         headings = polyline.headings(polyline.smoothed(stations, 1.0))
-        side = int(1.75 * widths[-1]) + 6
-        offsets = np.arange(-side, side + 1) * self._scale
-        pattern = grid_pattern(np.linspace(-0.4, 0.4, 4) * spacing, offsets)
-        strip, valid = np.moveaxis(self._layers.sample(stations, headings, pattern, self._scale), -1, 0)
-        sums = np.cumsum(np.pad(np.stack([strip, strip**2, 1 - valid]), ((0, 0), (0, 0), (1, 0))), axis=2)
-
-        bands = [_best_band(sums, width, _SWERVE_COST * 8 / width) for width in widths]
-        merits = np.array([band[0] for band in bands]) * np.exp(
-            -0.5 * (np.log(widths * self._scale / centre) / doubt) ** 2
-        )
-        if merits.max() < 0.005:
+        strip, sums = self._strip(stations, headings, spacing, widths)
+        side = strip.shape[1] // 2
+        bands = [best_band(sums, width, _SWERVE_COST * 8 / width) for width in widths]
+        merits = np.array([band[0] for band in bands]) * self._beliefs(widths, centre, doubt)
+        if merits.max() < _FAINTEST:
             return Survey(float(on_lattice(centre)), stations)
         width, (_, shifts, signs) = widths[merits.argmax()], bands[merits.argmax()]
         across = signs @ np.take_along_axis(strip, side + shifts[:, None] + np.arange(-width, width + 1), 1)
@@ -85,55 +95,25 @@ class Surveyor:
         middle = stations + sideways[:, None] * polyline.unit_vectors(headings + np.pi / 2)
         return Survey(float(on_lattice((left + right) * self._scale)), polyline.smoothed(middle, 1.0))
 
+    def _strip(
+        self, stations: np.ndarray, headings: np.ndarray, depth: float, widths: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The grey across each station, and the running sums that `bands` needs."""
+        side = int(1.75 * widths[-1]) + 6
+        pattern = grid_pattern(
+            np.linspace(-0.4, 0.4, 4 if depth else 1) * depth, np.arange(-side, side + 1) * self._scale
+        )
+        strip, valid = self._layers.sample(stations, headings, pattern, self._scale).transpose(2, 0, 1)
+        sums = np.zeros((3, len(stations), 2 * side + 2))
+        np.cumsum([strip, strip**2, 1 - valid], axis=2, out=sums[..., 1:])
+        return strip, sums
+
+    def _beliefs(self, widths: np.ndarray, centre: float, doubt: float) -> np.ndarray:
+        return np.asarray(np.exp(-0.5 * (np.log(widths * self._scale / centre) / doubt) ** 2))
+
 
 def _edge(outward: np.ndarray, width: int) -> float:
     """Where a profile from a light road's middle falls most steeply, to a fraction of a pixel."""
     places = np.arange(len(outward) - 1) + 0.5
     falls = np.maximum(-np.diff(outward), 0) ** 2 * (np.abs(places - width / 2) <= width / 4 + 0.5)
     return float(falls @ places / falls.sum()) if falls.any() else width / 2
-
-
-@numba.njit(cache=True, nogil=True)
-def _best_band(sums: np.ndarray, width: int, swerve_cost: float) -> tuple[float, np.ndarray, np.ndarray]:
-    """The best band of this width that starts and ends near the strip's middle, by dynamic programming.
-
-    `sums` is (3, stations, offsets + 1): running sums across the strip of grey, its square, and nodata.
-    Returns its mean contrast and, for each station, its offset and 1 where it is light or -1 where it is dark.
-    """
-    stations, middle = sums.shape[1], sums.shape[2] // 2 - 1
-    play, most = max(int(0.7 * width), 2), max(width // 6, 1)
-    places = 2 * play + 1
-    pull = -4 * swerve_cost * np.abs(np.arange(2 * places) % places - play)  # the light states, then the dark
-    totals = pull.copy()
-    came_from = np.zeros((stations, 2 * places), np.int64)
-    for station in range(stations):
-        before = totals.copy()
-        for state in range(2 * places):
-            dark, place = divmod(state, places)
-            best = (state + places) % (2 * places)
-            total = before[best] - _RESURFACING_COST
-            for origin in range(state - min(most, place), state + min(most, places - 1 - place) + 1):
-                if before[origin] - swerve_cost * abs(state - origin) > total:
-                    total, best = before[origin] - swerve_cost * abs(state - origin), origin
-            came_from[station, state] = best
-            totals[state] = total + _contrast(sums, station, middle + place - play - width // 2, width, 1 - 2 * dark)
-    totals += pull
-    state = int(totals.argmax())
-    shifts, signs = np.empty(stations, np.int64), np.empty(stations)
-    for station in range(stations - 1, -1, -1):
-        shifts[station], signs[station] = state % places - play, 1 - 2 * (state // places)
-        state = came_from[station, state]
-    return totals.max() / stations, shifts, signs
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _contrast(sums: np.ndarray, station: int, start: int, width: int, sign: int) -> float:
-    """How much an even band stands out from the ground on both its sides."""
-    end, flank = start + width, max(width // 2, 2)
-    if sums[2, station, end + flank] - sums[2, station, start - flank] > 0.5:
-        return 0.0
-    inside = (sums[0, station, end] - sums[0, station, start]) / width
-    rough = np.sqrt(max((sums[1, station, end] - sums[1, station, start]) / width - inside**2, 0.0))
-    left = sign * (inside - (sums[0, station, start] - sums[0, station, start - flank]) / flank)
-    right = sign * (inside - (sums[0, station, end + flank] - sums[0, station, end]) / flank)
-    return float(0.7 * min(left, right) + 0.3 * max(left, right) - 0.5 * rough)

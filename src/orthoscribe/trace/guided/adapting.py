@@ -16,6 +16,7 @@ _MEMORY = 1500.0  # cells of line over which a fit is averaged
 _PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so many cells long
 _TRIAL_GROWTH = 3  # by which the length traced must grow from one trial to the next
 _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.04, 0.04
+_FAILING = 0.24  # the fit at the usual scale below which others are tried
 _FINEST = 0.5
 
 
@@ -97,9 +98,11 @@ def after_trial(
         oddness = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale)) + _TONE_COST * (view.tone != Tone.PLAIN)
         return float(tried(view) - oddness - _CHANGE_COST * (view != present))
 
-    best = max([present, *(View(usual.scale, tone) for tone in Tone)], key=merit)
-    scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
-    best = max([best, *(View(scale, best.tone) for scale in scales)], key=merit)
+    best = max((View(usual.scale, tone) for tone in Tone), key=merit)
+    # One motorway would fit better at a coarser scale, but the streets traced after it would not.
+    if tried(best) < _FAILING:
+        scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
+        best = max([present, best, *(View(scale, best.tone) for scale in scales)], key=merit)
     if tried(best) < settings.poor_fit:
         best = present._replace(scale=usual.scale)
     due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)

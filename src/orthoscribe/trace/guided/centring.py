@@ -35,11 +35,13 @@ def faired(points: np.ndarray, heights: np.ndarray, stiffness: float, *, pin_end
     return np.asarray(solved + points[0])
 
 
-def centred(window: Window, path: np.ndarray, stiffness: float) -> np.ndarray:
+def centred(window: Window, path: np.ndarray, stiffness: float, *, passes: int = 2) -> np.ndarray:
     """Its ends stay."""
     points = polyline.resampled(path, SPACING)
-    for _ in range(2):
-        moved, heights = ridge(window, points, polyline.headings(polyline.smoothed(points, 1.5)))
+    places = np.arange(len(points))
+    for _ in range(passes):
+        dx, dy = (points.take(places + 2, axis=0, mode="clip") - points.take(places - 2, axis=0, mode="clip")).T
+        moved, heights = ridge(window, points, np.arctan2(dy, dx))
         moved[[0, -1]] = path[[0, -1]]
         points = faired(moved, heights, stiffness)
     points[[0, -1]] = path[[0, -1]]

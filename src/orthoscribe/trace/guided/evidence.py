@@ -36,8 +36,8 @@ class Window(NamedTuple):
 
     def at(self, points: np.ndarray, headings: np.ndarray | None = None) -> np.ndarray:
         """The evidence at (..., 2) points, for any centreline or for ones with these headings."""
-        angles = np.broadcast_to(np.nan if headings is None else headings, points.shape[:-1])
-        return _sampled(self.values, (points - self.corner).reshape(-1, 2), angles.flatten()).reshape(angles.shape)
+        angles = np.full(points.shape[:-1], np.nan if headings is None else headings)
+        return _sampled(self.values, (points - self.corner).reshape(-1, 2), angles.ravel()).reshape(angles.shape)
 
 
 class Evidence:

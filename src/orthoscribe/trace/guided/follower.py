@@ -84,7 +84,7 @@ class GuidedFollower:
         if not self._settings.learning:
             return sketch
         experience = experience.after(polyline.length(stretch) / belief.view.cell, *self._fits(belief, stretch))
-        if experience.prior_fit < self._settings.good_fit:
+        if experience.prior_fit < self._settings.good_fit or experience.scale != self._usual.scale:
             lines = [other.points for _, other in sorted(sketch.lines.items())[-_TRIAL_LINES:] if other.length > 0]
             if sum(map(polyline.length, lines)) > experience.next_trial * belief.view.cell:
                 width = self._survey.width(line.points)

@@ -15,19 +15,19 @@ class GuidedSettings:
     queue: int = 6
 
     # Running: see `beam`.
-    break_even: float = 0.1  # the evidence at which a step neither gains nor loses
+    break_even: float = 0.18  # the evidence at which a step neither gains nor loses
     enough: float = 0.35  # more evidence than this adds little, so at a fork the straighter road wins
     turn_cost: float = 12.0
     drawdown: float = 7.0  # the most that a gap may lose; a step on nothing loses 1
-    end_evidence: float = 0.2  # a run's tail is given back as far as this
+    end_evidence: float = 0.25  # a run's tail is given back as far as this
 
     # Ending at a through road: see `stops`.
     bend: float = 0.5
-    through_evidence: float = 0.25
+    through_evidence: float = 0.33
 
     # Setting out from a first click.
     through_merit: float = 0.15
-    clear: float = 0.7  # the second-best road may have this share of the best one's merit
+    clear: float = 0.9  # the second-best road may have this share of the best one's merit
 
     # Connecting: see `route`.
     contrast: float = 0.9
@@ -44,9 +44,9 @@ class GuidedSettings:
     budget: int = 160
 
     # Weighing the prior against the learner: see `adapting`.
-    good_fit: float = 0.42
-    poor_fit: float = 0.2
-    lead: float = 0.1  # over the prior, beyond which the learner takes a share however well the prior fits
+    good_fit: float = 0.36
+    poor_fit: float = 0.19
+    lead: float = 0.13  # over the prior, beyond which the learner takes a share however well the prior fits
     second_opinion: float = 0.36  # the evidence with which the learner may carry on a run that the prior has ended
 
     # Change detection.

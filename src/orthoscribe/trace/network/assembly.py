@@ -26,7 +26,7 @@ def extract_network(
     for top, left in corners:
         low = np.maximum(np.array([left, top]) - BLOCK_MARGIN, 0)
         size = np.minimum(np.array([left, top]) + _BLOCK + BLOCK_MARGIN, [cols, rows]) - low
-        window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist()), low)
+        window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist(), margin=8), low)
         blocks.append(block_roads(window, (left, top, _BLOCK, _BLOCK), settings))
         progress(1 / len(corners))
     return assembled(blocks, view, settings)
@@ -41,7 +41,7 @@ def assembled(blocks: Iterable[np.ndarray], view: View, settings: NetworkSetting
         weak = graph.loose_ends(roads).any(axis=1) & (
             (confidences < settings.dead_end_confidence) | (lengths < settings.spur)
         )
-        weak |= (confidences < settings.link_confidence) & (lengths > settings.spur)
+        weak |= lengths * (settings.link_confidence - confidences) > settings.link_allowance
         weak |= np.bincount(parts, lengths * confidences)[parts] < settings.island
         if not weak.any():
             break

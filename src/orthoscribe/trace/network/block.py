@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 from skimage.morphology import skeletonize
 
 from orthoscribe.trace import polyline
@@ -13,19 +14,20 @@ from orthoscribe.trace.guided.evidence import Window
 from orthoscribe.trace.guided.route import cheapest_path, step_costs
 from orthoscribe.trace.network import graph
 
-BLOCK_MARGIN = 48  # cells of context, beyond which nothing changes a block's roads
+BLOCK_MARGIN = 40  # cells of context, beyond which nothing changes a block's roads
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
     """Lengths are in cells."""
 
-    least_evidence: float = 0.15
+    least_evidence: float = 0.22
     spur: float = 8.0  # a shorter dead end is a drive, or a flaw of thinning
-    longest_gap: float = 36.0
-    gap_cost: float = 100.0  # a cell costs 1 on a sure road, and 25 on nothing
-    dead_end_confidence: float = 0.68
-    link_confidence: float = 0.56
+    longest_gap: float = 32.0
+    gap_cost: float = 180.0  # a cell costs 1 on a sure road, and 25 on nothing
+    dead_end_confidence: float = 0.53
+    link_confidence: float = 0.5
+    link_allowance: float = 8.0  # a link may fall short of that by so much, times its length: trips need short ones
     island: float = 50.0  # the least length, weighted by confidence, of a part that joins no other
 
 
@@ -37,7 +39,7 @@ def block_roads(window: Window, core: tuple[int, ...], settings: NetworkSettings
     lines = graph.merged(graph.lines_of(shapely.union_all([*lines, *_bridges(window, lines, settings)])))
     roads = []
     for line in _without_spurs(lines, settings.spur / 2):
-        points = centred(window, shapely.get_coordinates(line), stiffness=10)
+        points = centred(window, shapely.get_coordinates(line), stiffness=10, passes=1)
         roads.append(shapely.LineString(np.column_stack([points, window.at(points)])))
     left, top, width, height = core
     return graph.lines_of(
@@ -72,16 +74,18 @@ def _bridges(window: Window, lines: np.ndarray, settings: NetworkSettings) -> li
     """From each loose end, the cheapest way ahead to another road, where faint evidence or shortness makes it cheap."""
     points, owners = shapely.get_coordinates(lines, return_index=True)
     reach, bridges = int(settings.longest_gap), []
+    tree = cKDTree(points)
     reached: list[np.ndarray] = []
     for number, side in np.argwhere(graph.loose_ends(lines)):
-        own = points[owners == number][:: 1 if side else -1]
+        own = shapely.get_coordinates(lines[number])[:: 1 if side else -1]
         end = own[-1]
         if reached and np.hypot(*(np.array(reached) - end).T).min() < 3:
             continue  # bridged from the other side
-        offsets = points - end
+        close = np.array(tree.query_ball_point(end, reach, return_sorted=True))
+        offsets = points[close] - end
         gaps = np.hypot(*offsets.T)
         ahead = offsets @ polyline.unit_vectors(polyline.final_heading(own, 8)) > 0.6 * gaps - 1.5
-        others = points[ahead & (gaps < reach) & (owners != number)]
+        others = points[close[ahead & (owners[close] != number)]]
         if not len(others):
             continue
         low = np.maximum(end - window.corner - reach, 0).astype(int)
