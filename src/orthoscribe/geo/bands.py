@@ -12,6 +12,7 @@ from orthoscribe.errors import UsageError
 
 ROLES = ("red", "green", "blue", "gray", "nir", "palette", "alpha", "other")
 _COLOURS = ("red", "green", "blue")
+_CUSTOMARY_TOPS = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 _CLIPPED_PERCENT = 0.3
 
 
@@ -62,9 +63,16 @@ def tone_range(values: np.ndarray) -> tuple[float, float]:
     return min(low, 0.0), max(high, 1.0)
 
 
+def _stored_range(values: np.ndarray) -> tuple[float, float]:
+    """The range that the values were meant to fill, such as 12 bits, if they come near to it; else their own."""
+    low, high = tone_range(values)
+    top = next((top for top in _CUSTOMARY_TOPS if top >= high), np.inf)
+    return (0.0, top) if low >= 0 and high - low > top / 2 else (low, high)
+
+
 @dataclass(frozen=True)
 class Rendering:
-    """The way from stored values to 8-bit RGB. Bytes are shown as they are; all else is stretched."""
+    """The way from stored values to 8-bit RGB. Bytes are shown as they are."""
 
     shown: tuple[int, ...]  # one band or three, from 0
     palette: np.ndarray | None  # (entries, 4): RGBA
@@ -84,7 +92,7 @@ class Rendering:
         else:
             shown = data[:3] if len(data) >= 3 else data[:1]
         full_bytes = sample.dtype == np.uint8 and "NBITS" not in dataset.tags(shown[0] + 1, ns="IMAGE_STRUCTURE")
-        return cls(tuple(shown), None, None if full_bytes else tone_range(sample[shown]))
+        return cls(tuple(shown), None, None if full_bytes else _stored_range(sample[shown]))
 
     def rgba(self, bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """From (bands, rows, cols) as stored to (rows, cols, 4), black and clear where there is no data."""

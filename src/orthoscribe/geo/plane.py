@@ -11,6 +11,7 @@ from orthoscribe.geo.image import Image, resampled
 FINEST_PIXEL = 0.005  # metres; a finer one means a wrong coordinate system, and says nothing of the roads
 _SQUARE_ENOUGH = 1.02
 _MOST_STRETCH = 8.0
+_WELL_EXPOSED = 180
 _LEAST_TONE_RANGE = 64  # stretching a flat picture any further would only show its noise
 
 
@@ -53,13 +54,25 @@ class Plane:
         if metres_per_pixel is None and image.grid.unit == "m" and self.frame.pixel_size() >= FINEST_PIXEL:
             self.metres_per_pixel = self.frame.pixel_size()
         low, high = image.tones
-        tones = (np.arange(256) - (low + high) / 2) * 255 / max(high - low, _LEAST_TONE_RANGE) + 127.5
-        self._tones = np.clip(np.rint(tones), 0, 255).astype(np.uint8)
+        span, levels = max(high - low, _LEAST_TONE_RANGE), np.arange(256)
+        self._stretched = _table((levels - (low + high) / 2) * 255 / span + 127.5)
+        # A well exposed picture stays as it is. A dull one moves toward that, by as much as it falls short.
+        lack = max(1 - span / _WELL_EXPOSED, 0)
+        self._natural = _table((levels - (low + high) / 2) / (1 - lack) + (low + high) / 2 * (1 - lack) + 120 * lack)
 
-    def read(self, left: int, top: int, width: int, height: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
-        """RGB (height, width, 3) and its mask, in pixels `scale` times as large as the frame's. Nodata is mid-grey."""
+    def read(
+        self, left: int, top: int, width: int, height: int, scale: float, *, natural: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """RGB (height, width, 3) and its mask, in pixels `scale` times as large as the frame's. Nodata is mid-grey.
+
+        Tones are stretched to the full range or, if `natural`, are those of a well exposed photograph.
+        """
         x, y = scale / self.frame.stretch
         rgba = resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
         alpha = cv2.extractChannel(rgba, 3)
-        rgb = cv2.LUT(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), self._tones)
+        rgb = cv2.LUT(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), self._natural if natural else self._stretched)
         return cv2.copyTo(rgb, alpha, np.full_like(rgb, 128)), alpha > 0
+
+
+def _table(tones: np.ndarray) -> np.ndarray:
+    return np.asarray(np.clip(np.rint(tones), 0, 255), np.uint8)

@@ -18,8 +18,13 @@ class Imagery(Protocol):
     size: np.ndarray  # width, height
     metres_per_pixel: float | None
 
-    def read(self, left: int, top: int, width: int, height: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
-        """RGB (height, width, 3) uint8 and its mask, in pixels `scale` times as large. It may overhang the image."""
+    def read(
+        self, left: int, top: int, width: int, height: int, scale: float, *, natural: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """RGB (height, width, 3) uint8 and its mask, in pixels `scale` times as large. It may overhang the image.
+
+        Tones fill the range, or are a photograph's if `natural`.
+        """
 
 
 def scale_for(width: float) -> float:

@@ -45,7 +45,9 @@ class _Stripe:
     size = np.array([64.0, 64.0])
     metres_per_pixel: float | None = 1.0
 
-    def read(self, left: int, top: int, width: int, height: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    def read(
+        self, left: int, top: int, width: int, height: int, scale: float, *, natural: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         rows, cols = (np.indices((height, width)) + np.array([top, left])[:, None, None]) * scale
         return np.dstack([np.where(np.abs(rows - 32) < 4, 200, 80).astype(np.uint8)] * 3), cols < 64
 

@@ -61,7 +61,7 @@ def likelihoods(
     """(height, width, 1 + DIRECTIONS) evidence for a window of cells, all multiples of 8. It is 0 on nodata."""
     padded = (left - margin, top - margin, width + 2 * margin, height + 2 * margin)
     x, y, cols, rows = (CELL * value for value in padded)
-    rgb, valid = imagery.read(x, y, cols, rows, view.scale)
+    rgb, valid = imagery.read(x, y, cols, rows, view.scale, natural=True)
     core = np.s_[margin:-margin, margin:-margin]
     on_data = cv2.morphologyEx(valid[::CELL, ::CELL].astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))[core]
     if not on_data.any():
