@@ -1,12 +1,13 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from scenery import write_image
 
-from orthoscribe.scenes import countryside
+from orthoscribe.scenes import countryside, countryside_roads
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -34,7 +35,8 @@ def chromium():
 
 @pytest.fixture(scope="session")
 def scene():
-    return countryside(640, seed=2)
+    roads = [replace(road, resurfaced_from=None) for road in countryside_roads(640, seed=2)]
+    return countryside(640, seed=2, roads=roads)
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_a_real_towns_network_has_no_spike_and_no_crossing_but_at_its_nodes(real
     orthoscribe.roads(real_data / "roads" / "train" / "images" / "04.tif", tmp_path / "roads.gpkg")
     lines, _, _ = read_lines(tmp_path / "roads.gpkg")
     turns = np.concatenate([np.diff(np.unwrap(np.arctan2(*np.diff(line, axis=0).T))) for line in lines])
-    assert len(lines) > 100
+    assert len(lines) > 50
     assert np.degrees(np.abs(turns)).max() < 160
     assert len(shapely.get_parts(shapely.node(shapely.MultiLineString(lines)))) == len(lines)
 

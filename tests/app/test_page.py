@@ -124,8 +124,7 @@ def test_a_real_road_is_traced_reloaded_undone_and_exported_onto_its_reference(b
 def test_the_keys_and_buttons_do_what_the_list_says(browser, photo, scene):
     lane = scene.roads[1]
     with opened(browser, "open", photo) as app:
-        app.click(at(lane, 20))
-        app.click(at(lane, 80))
+        app.click(at(lane, 3))
         expect(app.page.locator("#status b")).to_be_visible()
         expect(app.page.locator("#scale")).to_have_text("100 m")
         app.click(at(lane, 60))
@@ -158,8 +157,7 @@ def test_a_drag_pans_and_the_view_follows_a_run(browser, photo, scene):
         app.page.mouse.up()
         app.look_at(at(lane, 50), 0.2)
         assert app.state()["clicks"] == 0
-        app.click(at(lane, 20))
-        app.click(at(lane, 80))
+        app.click(at(lane, 3))
         assert np.linalg.norm(app.tip() - at(lane, 50)) > 100
         x, y = app.screen(app.tip())
         assert 0 < x < 1280

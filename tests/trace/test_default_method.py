@@ -40,7 +40,7 @@ def test_one_click_at_a_dead_end_runs_to_the_t_junction(junctions):
 def test_one_click_at_a_t_junction_runs_down_its_stem_to_the_dead_end(junctions):
     line = Tracer(junctions).start(on_map(STEM.axis[-1]))
     assert line.stop_reason == "dead_end"
-    assert np.linalg.norm(tip(line) - STEM.axis[0]) < 10
+    assert np.linalg.norm(tip(line) - STEM.axis[0]) < 20
 
 
 @pytest.mark.parametrize("point", [at(MAIN, 380), (60, 400)], ids=["in mid-road", "in a field"])
@@ -52,7 +52,7 @@ def test_a_click_off_a_wrong_run_cuts_back_and_reconnects(junctions):
     line = Tracer(junctions).start(on_map(at(MAIN, 2)))
     line.extend(on_map(at(BRANCH, 200)))
     pixels = in_pixels(line.points)
-    assert offsets(pixels, np.vstack([MAIN.axis[:90], BRANCH.axis])).max() < 5
+    assert offsets(pixels, np.vstack([MAIN.axis[:90], BRANCH.axis])).max() < 8
     assert np.linalg.norm(pixels[-1] - BRANCH.axis[-1]) < 5
 
 

@@ -17,7 +17,6 @@ from orthoscribe.trace.survey import Surveyor
 
 _SNAP_PIXELS, _SNAP_METRES = 3.0, 2.5
 _PROPOSAL_REACH = 0.5
-_EDGE_WIDTHS = 2.5  # a run that stops this near the edge was stopped by it
 
 
 class Editor:
@@ -152,7 +151,7 @@ class Editor:
         """End the run exactly where the data does, if it gets there or nearly."""
         width = run.width
         heading = polyline.final_heading(np.vstack([line.points, run.path]), 3 * width)
-        path = np.vstack([run.path, run.path[-1] + _EDGE_WIDTHS * width * polyline.unit_vectors(heading)])
+        path = np.vstack([run.path, run.path[-1] + run.blind * width * polyline.unit_vectors(heading)])
         coarse = polyline.resampled(path, width / 2)
         outside = np.flatnonzero(~self._on_data(coarse, width / 2))
         if not len(outside):
@@ -161,7 +160,10 @@ class Editor:
         end = fine[max(int(self._on_data(fine, 0).argmin()) - 1, 0)]
         reached = polyline.length(path) * outside[0] / (len(coarse) - 1)
         return Run(
-            np.vstack([polyline.vertices_until(path, reached - width), end]), StopReason.EDGE, width, run.crosses
+            np.vstack([polyline.vertices_until(path, reached - width), end]),
+            StopReason.EDGE,
+            width,
+            crosses=run.crosses,
         )
 
 

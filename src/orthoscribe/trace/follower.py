@@ -19,6 +19,7 @@ class Run(NamedTuple):
     path: np.ndarray  # (N, 2): from the line's tip on
     reason: StopReason
     width: float  # the road's, as the method took it to be
+    blind: float = 2.5  # road widths from the edge of the data within which the method sees too little to go on
     crosses: bool = False  # whether it may go on across other lines
     doubtful: float = 0.0  # the length at its end to give back, unless it leads to a junction or to the edge
 

@@ -15,7 +15,7 @@ from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
 _MEMORY = 1500.0  # cells of line over which a fit is averaged
 _PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so many cells long
 _TRIAL_GROWTH = 3  # by which the length traced must grow from one trial to the next
-_OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.04, 0.04
+_OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
 _FINEST = 0.5
 

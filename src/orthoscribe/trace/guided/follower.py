@@ -84,7 +84,7 @@ class GuidedFollower:
         if not self._settings.learning:
             return sketch
         experience = experience.after(polyline.length(stretch) / belief.view.cell, *self._fits(belief, stretch))
-        if experience.prior_fit < self._settings.good_fit or experience.scale != self._usual.scale:
+        if experience.prior_fit < self._settings.good_fit or experience.view != self._usual:
             lines = [other.points for _, other in sorted(sketch.lines.items())[-_TRIAL_LINES:] if other.length > 0]
             if sum(map(polyline.length, lines)) > experience.next_trial * belief.view.cell:
                 width = self._survey.width(line.points)
@@ -124,7 +124,7 @@ class GuidedFollower:
         if belief.learner and self._settings.change_detection:
             queue = PredictorQueue(self._settings.queue, self._earlier(sketch, view))
             road = until_change(self.evidence, belief, road, queue, self._settings)
-        return Run(view.to_pixels(road.points), road.reason, ROAD_PIXELS * view.scale, crosses=True)
+        return Run(view.to_pixels(road.points), road.reason, ROAD_PIXELS * view.scale, blind=1.5, crosses=True)
 
     def _carried_on(self, belief: Belief, road: Followed, heading: float) -> Followed:
         """Where the prior sees no more road, the learner may know this one."""

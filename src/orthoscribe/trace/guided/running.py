@@ -56,7 +56,8 @@ def clear_heading(roads: list[Ahead], taken: list[bool], settings: GuidedSetting
         straightness = -(ways @ ways.T)
         merits[list(np.unravel_index(straightness.argmax(), straightness.shape))] *= settings.through_merit
     best, second = np.sort(np.append(merits, [0, 0]))[::-1][:2]
-    return float(roads[merits.argmax()].headings[0]) if best > 0 and second <= settings.clear * best else None
+    clear = settings.clear if len(roads) > 2 else 0.5  # in mid-road, a bend alone can make one way the poorer
+    return float(roads[merits.argmax()].headings[0]) if best > 0 and second <= clear * best else None
 
 
 def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float, settings: GuidedSettings) -> Followed:
@@ -83,7 +84,8 @@ def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float
         points, heights = np.vstack([points, crest]), np.append(heights, height)
         position, headings = ahead.points[kept][-1], ahead.headings[kept]
     sure = int(np.flatnonzero(heights >= min(settings.end_evidence, 1))[-1]) + 1
-    if reason != StopReason.T_JUNCTION and len(points) - sure > _ARM:
+    # A road that fades, or was never seen, or that only the learner sees, may well go on.
+    if reason == StopReason.DEAD_END and (len(points) - sure > _ARM or sure == 1 or belief.share):
         reason = StopReason.UNSURE
     count = len(points) if reason == StopReason.T_JUNCTION else sure
     return Followed(

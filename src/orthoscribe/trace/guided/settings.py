@@ -23,11 +23,11 @@ class GuidedSettings:
 
     # Ending at a through road: see `stops`.
     bend: float = 0.5
-    through_evidence: float = 0.33
+    through_evidence: float = 0.25
 
     # Setting out from a first click.
     through_merit: float = 0.15
-    clear: float = 0.9  # the second-best road may have this share of the best one's merit
+    clear: float = 0.75  # the second-best road may have this share of the best one's merit
 
     # Connecting: see `route`.
     contrast: float = 0.9

@@ -29,23 +29,27 @@ def extract_network(
         window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist(), margin=8), low)
         blocks.append(block_roads(window, (left, top, _BLOCK, _BLOCK), settings))
         progress(1 / len(corners))
-    return assembled(blocks, view, settings)
+    return assembled(blocks, np.array([[0, 0], imagery.size / view.cell]), view, settings)
 
 
-def assembled(blocks: Iterable[np.ndarray], view: View, settings: NetworkSettings) -> np.ndarray:
-    """Stitched at the seams, cleared of weak dead ends and islands, and turned from cells to pixels."""
+def assembled(blocks: Iterable[np.ndarray], bounds: np.ndarray, view: View, settings: NetworkSettings) -> np.ndarray:
+    """Stitched at the seams, cleared of weak dead ends and islands, and turned from cells to pixels.
+
+    A road that ends at the (2, 2) `bounds` of the blocks is no dead end.
+    """
     roads = np.concatenate([np.empty(0, object), *blocks])
-    roads = graph.tidied(_stitched(roads), slack=1.5) if len(roads) else roads
+    roads = graph.merged(_stitched(roads)) if len(roads) else roads
     while len(roads):
         lengths, confidences, parts = shapely.length(roads), graph.confidences(roads), graph.components(roads)
-        weak = graph.loose_ends(roads).any(axis=1) & (
-            (confidences < settings.dead_end_confidence) | (lengths < settings.spur)
-        )
+        loose, ends = graph.loose_ends(roads), graph.ends(roads)
+        dead_ends = (loose & ((ends > bounds[0] + 3) & (ends < bounds[1] - 4)).all(axis=2)).any(axis=1)
+        weak = dead_ends & (confidences < settings.dead_end_confidence) | loose.any(axis=1) & (lengths < settings.spur)
         weak |= lengths * (settings.link_confidence - confidences) > settings.link_allowance
         weak |= np.bincount(parts, lengths * confidences)[parts] < settings.island
         if not weak.any():
             break
         roads = graph.merged(roads[~weak])
+    roads = graph.tidied(roads, slack=1.5)
     return np.asarray(
         shapely.transform(roads, lambda xyz: np.column_stack([view.to_pixels(xyz[:, :2]), xyz[:, 2]]), include_z=True)
     )

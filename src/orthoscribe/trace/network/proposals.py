@@ -44,7 +44,10 @@ class Proposer:
         if (right + 1 - left) * (bottom + 1 - top) > _MOST_BLOCKS:
             return None
         places = product(range(left, right + 1), range(top, bottom + 1))
-        roads = assembled([self._block(belief, col, row) for col, row in places], belief.view, self._settings)
+        covered = np.minimum(
+            np.array([[left, top], [right + 1, bottom + 1]]) * _BLOCK, self._evidence.imagery.size / belief.view.cell
+        )
+        roads = assembled([self._block(belief, col, row) for col, row in places], covered, belief.view, self._settings)
         roads = _untraced(sketch, belief, roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
         rejected = shapely.STRtree([shapely.LineString(road) for road in sketch.rejected.values()])
         return [
