@@ -92,3 +92,9 @@ def test_shapes_that_miss_the_image_give_both_extents(tmp_path):
     path = write_shapes(tmp_path / "far.gpkg", [shapely.LineString([(1, 2), (3, 4)])])
     with pytest.raises(VectorError, match=r"x 1 to 3, y 2 to 4.*x 500000 to 500448"):
         read_shapes(path, GRID, "line")
+
+
+def test_a_coordinate_that_is_no_number_is_traced_to_its_feature(tmp_path):
+    (tmp_path / "torn.geojson").write_text('{"type": "LineString", "coordinates": [[9, 60], [Infinity, 60]]}')
+    with pytest.raises(VectorError, match=r"Feature 0 of .*torn\.geojson"):
+        read_shapes(tmp_path / "torn.geojson", GRID, "line")

@@ -51,7 +51,14 @@ def read_features(path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str |
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
-    found, owners = _single_parts(shapely.make_valid(shapely.from_wkb(stored, on_invalid="fix")))
+    with np.errstate(invalid="ignore"):
+        shapes = shapely.from_wkb(stored, on_invalid="fix")
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    if len(broken := owners[~np.isfinite(points).all(axis=1)]):
+        raise VectorError(
+            f"Feature {ids[broken[0]]} of {path} has a coordinate that is not a number. Mend or delete it."
+        )
+    found, owners = _single_parts(shapely.make_valid(shapes))
     fitting = shapely.get_dimensions(found) == _DIMENSIONS[kind]
     if len(found) and not fitting.any():
         raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
