@@ -25,8 +25,8 @@ class RoadSet:
                 roads = roadsets.lines_in_pixels(label_path, image)
             self.roads[image_path] = [road for road in roads if shapely.LineString(road).length >= rules["shortest_px"]]
 
-    def score(self, tracer_for: Callable[[Path], Any], images: Iterable[Path], *, every: int = 1) -> Any:
-        """The referee's tally over every so many roads, without its replay that checks for effects of hovering."""
+    def score(self, tracer_for: Callable[[Path], Any], images: Iterable[Path]) -> Any:
+        """The referee's tally, without its replay that checks for effects of hovering."""
         from score_tracing import Product
         from virtual_user import Tally, trace_roads
 
@@ -38,5 +38,5 @@ class RoadSet:
 
         tally = Tally()
         for path in images:
-            trace_roads(Tool(path), self.roads[path][::every], self.tolerance, tally)
+            trace_roads(Tool(path), self.roads[path], self.tolerance, tally)
         return tally

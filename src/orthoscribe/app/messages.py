@@ -114,7 +114,7 @@ class Reporter:
             "can_undo": state.position > 0,
             "can_redo": state.position < state.last,
             "clicks": state.clicks,
-            "count": sum(len(line.points) > 1 for line in lines.values()),
+            "count": len(state.sketch.drawn),
             "length": sum(map(self._length, lines.values())),
         }
 

@@ -73,7 +73,7 @@ class Mosaic(Image):
         # One file's tones will not do: it may be all sea, or all collar.
         tones, stretches = [], defaultdict(list)
         for path in files[:: -(-len(files) // _SAMPLED_FILES)]:
-            with Raster(path, bands) as raster:
+            with first if path == files[0] else Raster(path, bands) as raster:
                 tones += [raster.tones] if raster.has_data else []
                 if raster.has_data and raster.stretch:
                     stretches[raster.dtype].append(raster.stretch)

@@ -47,7 +47,7 @@ def export_lines(
     tolerance = default_tolerance(frame) if tolerance is None else tolerance
     if not 0 <= tolerance < np.inf:
         raise UsageError(f"The tolerance must be 0 or more, not {tolerance}.")
-    strokes = [line for _, line in sorted(sketch.lines.items()) if len(line.points) > 1]
+    strokes = [line for _, line in sorted(sketch.drawn.items())]
     sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
     lines = [frame.to_map(points) for points in _simplified(strokes, tolerance / sizes.max())] if strokes else []
     table = LineTable(frame.grid, lines, {"width": np.array([line.width for line in strokes], float) * sizes})

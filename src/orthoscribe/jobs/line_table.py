@@ -51,12 +51,12 @@ class LineTable:
 
     def write(self, path: Path, *, overwrite: bool) -> None:
         digits = 1 - int(np.floor(np.log10(min(self.grid.pixel_size()) * 1.01)))  # to a tenth of a pixel or so
-        fields = {
-            name + _ENDINGS[self.grid.unit] if name in _DISTANCES else name: values.round(digits)
-            if name in _DISTANCES
-            else values
-            for name, values in {"length": self.lengths, **self.fields}.items()
-        }
+        fields = {}
+        for name, values in {"length": self.lengths, **self.fields}.items():
+            if name in _DISTANCES:
+                fields[name + _ENDINGS[self.grid.unit]] = values.round(digits)
+            else:
+                fields[name] = values
         write_lines(path, self.lines, fields, self.grid.crs, overwrite=overwrite)
 
     @cached_property

@@ -120,7 +120,7 @@ def _survey(
     survey, size = Surveyor(plane), frame.pixel_size()
     fields = {
         "width": np.array([survey.centred_width(shapely.get_coordinates(road)) * size for road in network]),
-        "confidence": graph.confidences(network).round(2) if len(network) else np.empty(0),
+        "confidence": graph.confidences(network).round(2),
     }
     flag_fields = {
         "feature": ids[[flag.line for flag in flags]],

@@ -16,7 +16,7 @@ from orthoscribe.project.journal import Journal
 from orthoscribe.trace import junctions, polyline
 from orthoscribe.trace.methods import editor_for, proposer_for
 from orthoscribe.trace.sketch import Sketch
-from orthoscribe.trace.stroke import SAME_PLACE
+from orthoscribe.trace.stroke import SAME_PLACE, Stroke
 
 _NO_PATH = np.empty((0, 2))
 
@@ -79,15 +79,14 @@ class Project:
         return next((number for number, line in self.sketch.lines.items() if not line.finished), None)
 
     def intent(self, pointer: Pointer) -> Intent:
-        point, reach, straight = self._inside(pointer)
+        point, reach, straight = pointer = self._inside(pointer)
         if (number := self.active) is None:
             self._editor.prefetch(self.sketch, point)
             point = junctions.snapped(self.sketch, point, reach)
             return Intent("start" if straight or self._loose_end(point) is None else "resume", point)
         line = self.sketch.lines[number]
-        kept, gap = polyline.nearest(line.points, point)
-        if not straight and gap <= reach and kept < line.length - SAME_PLACE and not line.closes_at(point, reach):
-            dropped = polyline.beyond(line.points, kept)
+        if (cut := _cut_at(line, pointer)) is not None:
+            dropped = polyline.beyond(line.points, cut)
             return Intent("cut", dropped[0], dropped=dropped)
         shown, kept = self._editor.preview(self.sketch, number, point, straight=straight, reach=reach)
         return Intent(
@@ -95,17 +94,19 @@ class Project:
         )
 
     def click(self, pointer: Pointer) -> None:
-        point, reach, straight = self._inside(pointer)
-        intent, number = self.intent(pointer), self.active
-        if number is not None and intent.kind == "cut":
-            sketch = self._editor.cut(self.sketch, number, point)
-        elif number is not None:
-            sketch = self._editor.extend(self.sketch, number, point, straight=straight, reach=reach)
-        elif intent.kind == "resume" and (end := self._loose_end(intent.point)):
-            sketch = self._editor.resume(self.sketch, end[0], backwards=end[1])
+        point, reach, straight = pointer = self._inside(pointer)
+        number, editor = self.active, self._editor
+        if number is None:
+            intent = self.intent(pointer)
+            if intent.kind == "resume" and (end := self._loose_end(intent.point)):
+                kind, sketch = "resume", editor.resume(self.sketch, end[0], backwards=end[1])
+            else:
+                kind, sketch = "start", editor.start(self.sketch, point, reach=reach, run=not straight)
+        elif _cut_at(self.sketch.lines[number], pointer) is not None:
+            kind, sketch = "cut", editor.cut(self.sketch, number, point)
         else:
-            sketch = self._editor.start(self.sketch, point, reach=reach, run=not straight)
-        self.journal.record(intent.kind, sketch, clicks=1)
+            kind, sketch = "extend", editor.extend(self.sketch, number, point, straight=straight, reach=reach)
+        self.journal.record(kind, sketch, clicks=1)
 
     def finish(self, *, at_click: bool = False) -> None:
         """End the line as it stands. `at_click` completes a double click, and takes back the run of its first half."""
@@ -150,6 +151,14 @@ class Project:
             return None
         places = np.flatnonzero((self.sketch.lines[number].points == point).all(axis=1)).tolist()
         return (number, places == [0]) if places in ([0], [len(self.sketch.lines[number].points) - 1]) else None
+
+
+def _cut_at(line: Stroke, pointer: Pointer) -> float | None:
+    """How far along the unfinished line a click would cut it; None if it would extend it."""
+    point, reach, straight = pointer
+    kept, gap = polyline.nearest(line.points, point)
+    cuts = not straight and gap <= reach and kept < line.length - SAME_PLACE and not line.closes_at(point, reach)
+    return kept if cuts else None
 
 
 def default_project(image: Path) -> Path:

@@ -15,7 +15,7 @@ def describe_project(path: Path) -> dict[str, Any]:
             image, found = str(journal.link.find(path)), True
         except MissingImageError:
             image, found = journal.link.absolute, False
-    lines = [line for line in state.sketch.lines.values() if len(line.points) > 1]
+    lines = state.sketch.drawn.values()
     return {
         "project": str(path),
         "format_version": FORMAT_VERSION,

@@ -58,9 +58,8 @@ class ProfileFollower:
         return tracker.run(self._survey.middle(line.points, line.width))
 
     def _predictors(self, sketch: Sketch) -> list[Learner]:
-        sessions = [session for session in sketch.sessions if session.layout == self._layout]
         predictors = []
-        for session in sessions[-self._settings.queue - 1 :]:
+        for session in sketch.sessions_with(self._layout)[-self._settings.queue - 1 :]:
             predictors.append(self._settings.learner())
             predictors[-1].restore(session.support_vectors, session.coefficients)
         return predictors

@@ -42,7 +42,8 @@ class Profiles:
         self._ways = np.array([name.endswith("along") for name in used], int)
 
         def compute(rgb: np.ndarray, valid: np.ndarray) -> np.ndarray:
-            return np.dstack([*(FEATURES[name].compute(grey(rgb)) for name in names), valid])
+            image = grey(rgb)
+            return np.dstack([*(FEATURES[name].compute(image) for name in names), valid])
 
         self._layers = Layers(imagery, compute, max(FEATURES[name].margin for name in names))
         spread = np.linspace(-span / 2, span / 2, _SAMPLES)

@@ -34,6 +34,14 @@ class Sketch:
     next_number: int = 1  # for a line or a session
     rejected: Mapping[int, np.ndarray] = field(default_factory=dict)  # proposals, numbered as lines are
 
+    @cached_property
+    def drawn(self) -> Mapping[int, Stroke]:
+        """The lines that are more than their first click."""
+        return {number: line for number, line in self.lines.items() if len(line.points) > 1}
+
+    def sessions_with(self, layout: str) -> list[Session]:
+        return [session for session in self.sessions if session.layout == layout]
+
     def with_lines(self, changed: Mapping[int, Stroke | None]) -> Self:
         """None removes a line."""
         lines = {number: line for number, line in {**self.lines, **changed}.items() if line is not None}
@@ -68,5 +76,4 @@ class Sketch:
 
     @cached_property
     def _index(self) -> tuple[list[int], shapely.STRtree]:
-        numbers = [number for number, line in self.lines.items() if len(line.points) > 1]
-        return numbers, shapely.STRtree([self.lines[number].shape for number in numbers])
+        return list(self.drawn), shapely.STRtree([line.shape for line in self.drawn.values()])

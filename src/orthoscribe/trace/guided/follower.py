@@ -50,7 +50,7 @@ class GuidedFollower:
         self.evidence.rest()
 
     def belief(self, sketch: Sketch) -> Belief:
-        return self._belief_of(next(reversed(_sessions(sketch)), None))
+        return self._belief_of(next(reversed(sketch.sessions_with(_LAYOUT)), None))
 
     def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
         """The best path from anywhere on the last run, so that one click both corrects the run and goes on."""
@@ -162,7 +162,7 @@ class GuidedFollower:
         return prior, adapting.fit(as_evidence(belief.learner.score_many(profiles)).reshape(len(points), -1))
 
     def _experience(self, sketch: Sketch) -> Experience:
-        sessions = _sessions(sketch)
+        sessions = sketch.sessions_with(_LAYOUT)
         return self._loaded(sessions[-1]) if sessions else Experience(self._usual.scale)
 
     def _saved(self, experience: Experience) -> dict[str, Any]:
@@ -175,7 +175,7 @@ class GuidedFollower:
 
     def _earlier(self, sketch: Sketch, view: View) -> list[KernelClassifier]:
         """The last predictor of each earlier line: those of one line are too alike to be worth asking."""
-        *earlier, _ = _sessions(sketch)
+        *earlier, _ = sketch.sessions_with(_LAYOUT)
         beliefs = map(self._belief_of, {session.line: session for session in earlier}.values())
         return [belief.learner for belief in beliefs if belief.learner and belief.view == view]
 
@@ -185,7 +185,3 @@ class GuidedFollower:
         experience, learner = self._loaded(session), self._settings.learner()
         learner.restore(session.support_vectors, session.coefficients)
         return Belief(experience.view, learner, experience.share(self._settings))
-
-
-def _sessions(sketch: Sketch) -> list[Session]:
-    return [session for session in sketch.sessions if session.layout == _LAYOUT]

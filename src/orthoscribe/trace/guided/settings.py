@@ -21,7 +21,7 @@ class GuidedSettings:
     drawdown: float = 7.0  # the most that a gap may lose; a step on nothing loses 1
     end_evidence: float = 0.25  # a run's tail is given back as far as this
 
-    # Ending at a through road: see `stops`.
+    # Ending at a through road: see `running`.
     bend: float = 0.5
     through_evidence: float = 0.25
 

@@ -36,10 +36,7 @@ def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndar
     if not len(found) or not len(mapped):
         return found
     pieces = graph.components(found)
-    away = [
-        not tree.geometries[tree.query(part, "dwithin", tolerance)].size or part.length > 3 * tolerance
-        for part in found
-    ]
+    away = [not tree.query(part, "dwithin", tolerance).size or part.length > 3 * tolerance for part in found]
     return graph.tidied(found[np.bincount(pieces, away)[pieces] > 0], tolerance / 2)
 
 

@@ -52,7 +52,7 @@ class Proposer:
         rejected = shapely.STRtree([shapely.LineString(road) for road in sketch.rejected.values()])
         return [
             Proposal(shapely.get_coordinates(road), float(confidence), bool(sketch.near(road, SAME_PLACE)))
-            for road, confidence in zip(roads, graph.confidences(roads) if len(roads) else [], strict=True)
+            for road, confidence in zip(roads, graph.confidences(roads), strict=True)
             if _share_near(road, rejected, _COVERED * belief.view.cell / 2) < 0.8
         ]
 
@@ -68,7 +68,7 @@ class Proposer:
 
 
 def _untraced(sketch: Sketch, belief: Belief, roads: np.ndarray) -> np.ndarray:
-    traced = np.array([line.shape for line in sketch.lines.values() if len(line.points) > 1], object)
+    traced = np.array([line.shape for line in sketch.drawn.values()], object)
     return unmapped(roads, traced, _COVERED * belief.view.cell)
 
 
