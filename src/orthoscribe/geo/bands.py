@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
@@ -98,15 +99,13 @@ class Rendering:
         """From (bands, rows, cols) as stored to (rows, cols, 4), black and clear where there is no data."""
         values = bands[list(self.shown)]
         if self.palette is not None:
-            rgba: np.ndarray = self.palette.take(values[0], axis=0, mode="clip")
-            valid = valid & (rgba[..., 3] > 0)
+            *channels, alpha = cv2.split(self.palette.take(values[0], axis=0, mode="clip"))
+            valid = valid & (alpha > 0)
         else:
             if self.tones is not None:
                 low, high = self.tones
                 values = np.clip(np.nan_to_num(values.astype(np.float64), nan=low), low, high)
-                values = np.rint((values - low) * (255 / (high - low)))
-            rgba = np.empty((*valid.shape, 4), np.uint8)
-            rgba[..., :3] = np.moveaxis(values, 0, -1)
-        rgba[..., 3] = 255
-        rgba[~valid] = 0
-        return rgba
+                values = np.rint((values - low) * (255 / (high - low))).astype(np.uint8)
+            channels = list(values) * (3 // len(values))
+        opaque = valid * np.uint8(255)
+        return cv2.merge([*(channel & opaque for channel in channels), opaque])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import shapely
 from scipy.cluster.hierarchy import DisjointSet
@@ -68,18 +69,17 @@ class Mosaic(Image):
     def __init__(self, folder: Path, files: Sequence[Path], bands: Sequence[str] | None = None) -> None:
         super().__init__()
         self.path, self.files = folder, files
-        self._first = first = Raster(files[0], bands)
+        self._raster = lru_cache(_OPEN_FILES)(lambda index: Raster(files[index], bands))
+        self._first = first = self._raster(0)
         self.roles, self.has_overviews = first.roles, first.has_overviews
         # One file's tones will not do: it may be all sea, or all collar.
         tones, stretches = [], defaultdict(list)
-        for path in files[:: -(-len(files) // _SAMPLED_FILES)]:
-            with first if path == files[0] else Raster(path, bands) as raster:
-                tones += [raster.tones] if raster.has_data else []
-                if raster.has_data and raster.stretch:
-                    stretches[raster.dtype].append(raster.stretch)
+        for raster in map(self._raster, range(0, len(files), -(-len(files) // _SAMPLED_FILES))):
+            tones += [raster.tones] if raster.has_data else []
+            if raster.has_data and raster.stretch:
+                stretches[raster.dtype].append(raster.stretch)
         self.tones = _spanning(tones or [first.tones])
-        shared = {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
-        self._raster = lru_cache(_OPEN_FILES)(lambda index: Raster(files[index], bands, stretches=shared))
+        self._stretches = {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
         outlines = first.grid.to_pixels([self._placed(path).outline for path in files]).round(4)
         low, high = np.floor(outlines.min(axis=(0, 1))), np.ceil(outlines.max(axis=(0, 1)))
         self.grid = first.grid.window(int(low[0]), int(low[1]), *map(int, high - low))
@@ -102,9 +102,10 @@ class Mosaic(Image):
         tile = np.zeros((TILE, TILE, 4), np.uint8)
         for index in np.flatnonzero(touched):
             raster = self._raster(int(index))
+            raster.match(self._stretches)
             origin, across, down = raster.grid.to_pixels(self.grid.to_map(corner + step * np.eye(3, 2, -1)))
             part = resampled(raster, np.column_stack([across - origin, down - origin, origin]), TILE, TILE)
-            np.copyto(tile, part, where=tile[..., 3:] == 0)
+            cv2.copyTo(part, ~cv2.extractChannel(tile, 3), tile)
             raster.forget()
         return tile
 

@@ -53,17 +53,9 @@ def open_dataset(path: Path) -> DatasetReader:
 
 
 class Raster(Image):
-    """`bands` names each band in order, where the file's tags are wrong. `stretches` has, by data type, the
-    stored values to show as black and white, so that the tiles of a mosaic match.
-    """
+    """`bands` names each band in order, where the file's tags are wrong."""
 
-    def __init__(
-        self,
-        path: Path,
-        bands: Sequence[str] | None = None,
-        *,
-        stretches: Mapping[str, tuple[float, float]] | None = None,
-    ) -> None:
+    def __init__(self, path: Path, bands: Sequence[str] | None = None) -> None:
         super().__init__()
         self.path = path
         self._idle: list[DatasetReader] = []
@@ -77,9 +69,14 @@ class Raster(Image):
             sample = np.hstack([values[:, self._valid(dataset, window, values)] for window, values in samples])
             self._rendering: Rendering = Rendering.of(dataset, self.roles, sample)
         self.has_data, self.stretch = bool(sample.size), self._rendering.tones
-        if self.stretch and stretches and self.dtype in stretches:
+        self.tones = 0.0, 255.0
+        if self.has_data:
+            self.tones = tone_range(self._rendering.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[..., :3])
+
+    def match(self, stretches: Mapping[str, tuple[float, float]]) -> None:
+        """Show these stored values, by data type, as black and white, so that the tiles of a mosaic match."""
+        if self.stretch and self.dtype in stretches:
             self._rendering = replace(self._rendering, tones=stretches[self.dtype])
-        self.tones = tone_range(self._rendering.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[..., :3])
 
     @contextmanager
     def _dataset(self) -> Iterator[DatasetReader]:

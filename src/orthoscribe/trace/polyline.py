@@ -1,5 +1,7 @@
 """Measures of lines given as (N, 2) arrays."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
@@ -38,6 +40,20 @@ def resampled(points: np.ndarray, spacing: float, start: float = 0.0, end: float
     return points_at(points, np.linspace(start, end, max(int(np.ceil((end - start) / spacing)), 1) + 1))
 
 
+def resampled_together(lines: Sequence[np.ndarray], spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """The points of all the lines, each `resampled` with its ends exact, and the index of each point's line."""
+    vertices, lasts = np.concatenate(lines), np.cumsum([len(line) for line in lines]) - 1
+    firsts, along = np.append(0, lasts[:-1] + 1), distances_along(vertices)
+    lengths = along[lasts] - along[firsts]
+    steps = np.maximum(np.ceil(lengths / spacing - 1e-6), 1).astype(int)
+    owners, starts = np.repeat(np.arange(len(lines)), steps + 1), np.cumsum(steps + 1) - steps - 1
+    points = points_at(
+        vertices, along[firsts][owners] + (np.arange(len(owners)) - starts[owners]) * (lengths / steps)[owners]
+    )
+    points[starts], points[starts + steps] = vertices[firsts], vertices[lasts]
+    return points, owners
+
+
 def smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
     """Smoothed over `sigma` vertices. The ends stay, and so does a straight line."""
     if len(points) < 3:
@@ -49,15 +65,17 @@ def smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
     return result
 
 
+def spikes(points: np.ndarray) -> np.ndarray:
+    """For each inner vertex, whether the line stands still or doubles back there."""
+    steps = np.diff(points[:, :2], axis=0)
+    lengths = np.hypot(*steps.T)
+    return np.asarray((steps[1:] * steps[:-1]).sum(axis=1) <= _SPIKE * lengths[1:] * lengths[:-1])
+
+
 def despiked(points: np.ndarray) -> np.ndarray:
-    """Without the vertices at which the line stands still or doubles back. Any columns after x and y are kept."""
-    while len(points) > 2:
-        steps = np.diff(points[:, :2], axis=0)
-        lengths = np.hypot(*steps.T)
-        spikes = (steps[1:] * steps[:-1]).sum(axis=1) <= _SPIKE * lengths[1:] * lengths[:-1]
-        if not spikes.any():
-            break
-        points = np.delete(points, 1 + spikes.argmax(), axis=0)
+    """Any columns after x and y are kept."""
+    while (found := spikes(points)).any():
+        points = np.delete(points, 1 + found.argmax(), axis=0)
     return points
 
 

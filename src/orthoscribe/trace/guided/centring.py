@@ -1,5 +1,7 @@
 """From a rough path to a smooth line on the road's middle."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import solveh_banded
 
@@ -20,29 +22,34 @@ def ridge(window: Window, points: np.ndarray, headings: np.ndarray) -> tuple[np.
     return points + (weights @ _ACROSS / weights.sum(axis=1))[:, None] * sideways, heights
 
 
-def faired(points: np.ndarray, heights: np.ndarray, stiffness: float, *, pin_end: bool = True) -> np.ndarray:
-    """Whittaker's smoother: it keeps to the points where the evidence is high, and bridges them evenly where not."""
+def faired(points: np.ndarray, heights: np.ndarray, stiffness: float, pinned: np.ndarray) -> np.ndarray:
+    """Whittaker's smoother: it keeps to the points where the evidence is high, and bridges them evenly where not.
+
+    The points at the `pinned` indices stay, and the line may bend freely there.
+    """
     count = len(points)
     if count < 3:
         return points
-    weights = np.minimum(heights / 0.5, 1) ** 2 + 0.01
-    weights[[0, -1] if pin_end else 0] = _PINNED
+    weights, stiff = np.minimum(heights / 0.5, 1) ** 2 + 0.01, np.full(count, float(stiffness))
+    weights[pinned], stiff[pinned] = _PINNED, 0
     bands = np.zeros((3, count))
     for below, kernel in enumerate(([1, 4, 1], [-2, -2], [1])):
-        bands[below, : count - below] = stiffness * np.convolve(np.ones(count - 2), kernel)
+        bands[below, : count - below] = np.convolve(stiff[1:-1], kernel)
     bands[0] += weights
     solved = solveh_banded(bands, weights[:, None] * (points - points[0]), lower=True, check_finite=False)
     return np.asarray(solved + points[0])
 
 
-def centred(window: Window, path: np.ndarray, stiffness: float, *, passes: int = 2) -> np.ndarray:
-    """Its ends stay."""
-    points = polyline.resampled(path, SPACING)
-    places = np.arange(len(points))
+def centred(window: Window, paths: Sequence[np.ndarray], stiffness: float, *, passes: int = 2) -> list[np.ndarray]:
+    """Their ends stay. They are worked on together, laid end to end, since a network has thousands of short ones."""
+    points, owners = polyline.resampled_together(paths, SPACING)
+    firsts, lasts = np.searchsorted(owners, owners), np.searchsorted(owners, owners, side="right") - 1
+    ends = np.column_stack([np.unique(firsts), np.unique(lasts)]).ravel()
+    places, fixed = np.arange(len(points)), points[ends]
     for _ in range(passes):
-        dx, dy = (points.take(places + 2, axis=0, mode="clip") - points.take(places - 2, axis=0, mode="clip")).T
+        dx, dy = (points[np.minimum(places + 2, lasts)] - points[np.maximum(places - 2, firsts)]).T
         moved, heights = ridge(window, points, np.arctan2(dy, dx))
-        moved[[0, -1]] = path[[0, -1]]
-        points = faired(moved, heights, stiffness)
-    points[[0, -1]] = path[[0, -1]]
-    return points
+        moved[ends] = fixed
+        points = faired(moved, heights, stiffness, ends)
+    points[ends] = fixed
+    return np.split(points, ends[2::2])

@@ -71,7 +71,7 @@ class GuidedFollower:
         path = np.vstack([sources[source], path[1:-1], goal])
         return Link(
             distances[source],
-            np.vstack([view.to_pixels(centred(window, path, self._settings.stiffness))[1:-1], target]),
+            np.vstack([view.to_pixels(centred(window, [path], self._settings.stiffness)[0])[1:-1], target]),
         )
 
     def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:

@@ -70,7 +70,7 @@ def likelihoods(
         rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     elif view.tone == Tone.NEGATIVE:
         rgb = 255 - rgb
-    (found,) = _network().run(None, {"rgb": np.ascontiguousarray(rgb.transpose(2, 0, 1)[None], np.float32)})
-    evidence = np.ascontiguousarray(found[0].transpose(1, 2, 0)[core])
+    (found,) = _network().run(None, {"rgb": np.array([cv2.split(rgb)], np.float32)})
+    evidence = cv2.merge([channel[core] for channel in found[0]])
     evidence[on_data == 0] = 0
     return evidence

@@ -89,7 +89,7 @@ def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float
         reason = StopReason.UNSURE
     count = len(points) if reason == StopReason.T_JUNCTION else sure
     return Followed(
-        faired(points[:count], heights[:count], settings.stiffness / 3, pin_end=False), heights[:count], reason
+        faired(points[:count], heights[:count], settings.stiffness / 3, np.array([0])), heights[:count], reason
     )
 
 

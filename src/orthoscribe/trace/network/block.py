@@ -37,10 +37,11 @@ def block_roads(window: Window, core: tuple[int, ...], settings: NetworkSettings
     if not len(lines):
         return lines
     lines = graph.merged(graph.lines_of(shapely.union_all([*lines, *_bridges(window, lines, settings)])))
-    roads = []
-    for line in _without_spurs(lines, settings.spur / 2):
-        points = centred(window, shapely.get_coordinates(line), stiffness=10, passes=1)
-        roads.append(shapely.LineString(np.column_stack([points, window.at(points)])))
+    lines = _without_spurs(lines, settings.spur / 2)
+    if not len(lines):
+        return lines
+    paths = centred(window, [points[:, :2] for points in graph.coordinates(lines)], stiffness=10, passes=1)
+    roads = graph.lines_from([np.column_stack([points, window.at(points)]) for points in paths])
     left, top, width, height = core
     return graph.lines_of(
         shapely.intersection(roads, shapely.box(left - 0.5, top - 0.5, left + width - 0.5, top + height - 0.5))

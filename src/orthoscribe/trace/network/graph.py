@@ -7,7 +7,7 @@ import shapely
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from orthoscribe.trace.polyline import despiked
+from orthoscribe.trace.polyline import despiked, spikes
 
 
 def lines_of(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
@@ -23,8 +23,9 @@ def merged(lines: np.ndarray) -> np.ndarray:
 def tidied(lines: np.ndarray, slack: float) -> np.ndarray:
     """Noded, and without spikes, slivers narrower than `slack` or the stubs that crossing leaves."""
     for _ in range(3):  # mending one flaw can bare another
-        lines = lines_of(np.array([shapely.LineString(despiked(points)) for points in coordinates(lines)], object))
-        lines = merged(lines_of(shapely.union_all(lines)))
+        lines, spiked = lines.copy(), _spiked(lines)
+        lines[spiked] = lines_from([despiked(points) for points in coordinates(lines[spiked])])
+        lines = merged(lines_of(shapely.union_all(lines_of(lines))))
         if not len(lines):
             break
         flawed = loose_ends(lines).any(axis=1) & (shapely.length(lines) < slack)
@@ -35,9 +36,15 @@ def tidied(lines: np.ndarray, slack: float) -> np.ndarray:
             elif (twin := first_between.setdefault(tuple(pair), index)) != index:
                 flawed[index] = shapely.hausdorff_distance(lines[index], lines[twin]) < slack
         lines = merged(lines[~flawed])
-        if not flawed.any() and all(len(despiked(points)) == len(points) for points in coordinates(lines)):
+        if not flawed.any() and not len(_spiked(lines)):
             break
     return lines
+
+
+def _spiked(lines: np.ndarray) -> np.ndarray:
+    """The indices of the lines that have a spike."""
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    return np.unique(owners[1:-1][spikes(points) & (owners[:-2] == owners[2:])])
 
 
 def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
@@ -47,7 +54,17 @@ def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: floa
 
 
 def coordinates(lines: np.ndarray) -> list[np.ndarray]:
-    return [shapely.get_coordinates(line, include_z=True) for line in lines]
+    """Each line's (N, 3) vertices."""
+    points = shapely.get_coordinates(lines, include_z=True)
+    return np.split(points, np.cumsum(shapely.get_num_coordinates(lines)))[:-1]
+
+
+def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
+    """The inverse of `coordinates`."""
+    if not vertices:
+        return np.empty(0, object)
+    owners = np.repeat(np.arange(len(vertices)), [len(points) for points in vertices])
+    return np.asarray(shapely.linestrings(np.concatenate(vertices), indices=owners))
 
 
 def ends(lines: np.ndarray) -> np.ndarray:
