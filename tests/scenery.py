@@ -9,6 +9,8 @@ import shapely
 from affine import Affine
 from rasterio.enums import ColorInterp
 
+from orthoscribe.geo.vector_writing import write_shapes
+
 UTM = "EPSG:32632"
 PIXEL = 0.7
 TRANSFORM = Affine(PIXEL, 0, 500_000, 0, -PIXEL, 6_650_000)  # on the central meridian, near 60 degrees north
@@ -51,6 +53,11 @@ def along(road, pixel):
 def offsets(pixels, axis):
     dense = shapely.get_coordinates(shapely.LineString(pixels).segmentize(1))
     return shapely.distance(shapely.points(dense), shapely.LineString(axis))
+
+
+def write_lines(path, lines, fields, crs, **options):
+    shapes = np.array([shapely.LineString(line) for line in lines], object)
+    write_shapes(path, shapes, "LineString", fields, crs, **options)
 
 
 def read_lines(path):

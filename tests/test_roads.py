@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 import shapely
 from affine import Affine
-from scenery import PIXEL, TRANSFORM, UTM, in_pixels, on_map, read_lines, write_image
+from scenery import PIXEL, TRANSFORM, UTM, in_pixels, on_map, read_lines, write_image, write_lines
 
 import orthoscribe
 from orthoscribe.errors import ImageError, OutputError
-from orthoscribe.geo.vector_writing import write_lines
 from orthoscribe.trace.network import assembly, graph
 
 

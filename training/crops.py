@@ -19,6 +19,7 @@ RIDGE_SIGMA = 2.0
 class Tile:
     pixels: np.ndarray  # (rows, cols, 4): RGB and the mask
     segments: np.ndarray  # (N, 2, 2) in pixels
+    trust: float = 1.0  # in its labels, which sets how often it is drawn
 
 
 def load_tile(image: Path, labels: Path) -> Tile:
@@ -70,9 +71,20 @@ def _retoned(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return toned
 
 
-def random_crop(tiles: list[Tile], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _resurfaced(rgb: np.ndarray, segments: np.ndarray, width: float, rng: np.random.Generator) -> np.ndarray:
+    """Fresh asphalt on the roads of one side of the crop: the training imagery has little of it."""
+    side = (segments.mean(axis=1) - SIZE / 2) @ rng.normal(size=2) > rng.uniform(-60, 0)
+    cover = np.zeros((SIZE, SIZE), np.uint8)
+    cv2.polylines(cover, list(np.rint((segments[side] - 0.5) * 8).astype(np.int32)), False, 255, round(width), shift=3)
+    shade = cv2.GaussianBlur(cover / np.float32(255), (0, 0), 0.8)[..., None]
+    return (rgb * (1 - shade) + (0.25 * rgb + rng.uniform(10, 50)) * shade).astype(np.uint8)
+
+
+def random_crop(
+    tiles: list[Tile], rng: np.random.Generator, *, dark_roads: float = 0.0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return RGB (SIZE, SIZE, 3), its targets (1 + DIRECTIONS, SIZE/2, SIZE/2) and where they count."""
-    counts = np.array([len(tile.segments) for tile in tiles]) ** 0.7
+    counts = np.array([len(tile.segments) for tile in tiles]) ** 0.7 * [tile.trust for tile in tiles]
     tile = tiles[rng.choice(len(tiles), p=counts / counts.sum())]
     while True:
         if rng.random() < 0.75:
@@ -93,8 +105,11 @@ def random_crop(tiles: list[Tile], rng: np.random.Generator) -> tuple[np.ndarray
     warp = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
     crop = cv2.warpAffine(tile.pixels, warp, (SIZE, SIZE), flags=cv2.INTER_CUBIC, borderValue=(128, 128, 128, 0))
     valid = crop[..., 3] > 127
-    rgb = _retoned(np.ascontiguousarray(crop[..., :3]), rng)
-    rgb[~valid] = 128
     segments = tile.segments @ linear.T + shift
-    inside = ((segments.max(axis=1) > -10) & (segments.min(axis=1) < SIZE + 10)).all(axis=1)
-    return rgb, _targets(segments[inside]), valid[::STRIDE, ::STRIDE]
+    segments = segments[((segments.max(axis=1) > -10) & (segments.min(axis=1) < SIZE + 10)).all(axis=1)]
+    rgb = np.ascontiguousarray(crop[..., :3])
+    if dark_roads and rng.random() < dark_roads:
+        rgb = _resurfaced(rgb, segments, zoom * rng.uniform(6, 11), rng)
+    rgb = _retoned(rgb, rng)
+    rgb[~valid] = 128
+    return rgb, _targets(segments), valid[::STRIDE, ::STRIDE]

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 from orthoscribe.errors import OrthoscribeError
 
 if TYPE_CHECKING:
+    from orthoscribe.jobs.model import Model, load_model
     from orthoscribe.jobs.road_network import roads
+    from orthoscribe.jobs.scoring import score
+    from orthoscribe.jobs.teaching import teach
     from orthoscribe.jobs.tracer import Line, Tracer
 
-__all__ = ["Line", "OrthoscribeError", "Tracer", "roads"]
+__all__ = ["Line", "Model", "OrthoscribeError", "Tracer", "load_model", "roads", "score", "teach"]
 __version__ = "0.1.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
@@ -17,6 +20,10 @@ _HOMES = {
     "Line": "orthoscribe.jobs.tracer",
     "Tracer": "orthoscribe.jobs.tracer",
     "roads": "orthoscribe.jobs.road_network",
+    "teach": "orthoscribe.jobs.teaching",
+    "Model": "orthoscribe.jobs.model",
+    "load_model": "orthoscribe.jobs.model",
+    "score": "orthoscribe.jobs.scoring",
 }
 
 

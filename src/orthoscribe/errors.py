@@ -17,6 +17,14 @@ class VectorError(OrthoscribeError):
     """A vector file cannot be read, or does not fit its image."""
 
 
+class LabelError(OrthoscribeError):
+    """Labels cannot be read, do not fit their images, or are too few to learn from."""
+
+
+class ModelError(OrthoscribeError):
+    """A model cannot be loaded, or cannot work on an image."""
+
+
 class OutputError(OrthoscribeError):
     """A result cannot be written."""
 

@@ -8,26 +8,35 @@ from orthoscribe.cli.options import Bands, Json, band_names
 
 
 def info(
-    path: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER|PROJECT")], bands: Bands = None, as_json: Json = False
+    path: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER|PROJECT|MODEL")],
+    bands: Bands = None,
+    as_json: Json = False,
 ) -> None:
-    """Describe an image, as orthoscribe reads it, or a project."""
+    """Describe an image, as orthoscribe reads it, a project or a model."""
     from orthoscribe.jobs.image_summary import describe_image
+    from orthoscribe.jobs.model import load_model
+    from orthoscribe.jobs.model_file import is_model
     from orthoscribe.project.database import is_project
     from orthoscribe.project.summary import describe_project
 
-    facts = describe_project(path) if is_project(path) else describe_image(path, band_names(bands))
+    if is_project(path):
+        facts = describe_project(path)
+    else:
+        facts = load_model(path).describe() if is_model(path) else describe_image(path, band_names(bands))
     text = "\n".join(f"{name.replace('_', ' '):<18}{_worded(value)}" for name, value in facts.items())
     typer.echo(json.dumps(facts) if as_json else text)
 
 
 def _worded(value: object) -> str:
     match value:
-        case None:
+        case None | []:
             return "none"
         case bool():
             return "yes" if value else "no"
         case float():
             return f"{value:.9g}"
+        case [str(first), *_] if " " in first:
+            return ("\n" + " " * 18).join(map(str, value))
         case list():
             return ", ".join(map(_worded, value))
         case _:

@@ -11,6 +11,9 @@ from orthoscribe.cli.export import export
 from orthoscribe.cli.info import info
 from orthoscribe.cli.open import open_in_app
 from orthoscribe.cli.roads import roads
+from orthoscribe.cli.score import score
+from orthoscribe.cli.segment import segment
+from orthoscribe.cli.teach import teach
 from orthoscribe.errors import OrthoscribeError
 
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +21,9 @@ commands.command("demo")(demo)
 commands.command("open")(open_in_app)
 commands.command("export")(export)
 commands.command("roads")(roads)
+commands.command("teach")(teach)
+commands.command("segment")(segment)
+commands.command("score")(score)
 commands.command("info")(info)
 
 

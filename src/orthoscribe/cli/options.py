@@ -1,5 +1,9 @@
 """What the commands share."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,6 +16,33 @@ Bands = Annotated[
     str | None,
     typer.Option(help="Name each band in order, where the file's tags are wrong: blue,green,red,nir for example."),
 ]
+PixelSize = Annotated[float | None, typer.Option(help="In metres, for an image that does not state it.")]
+Area = Annotated[Path | None, typer.Option(help="Polygons of the plots in which every object is labelled.")]
+Layer = Annotated[str | None, typer.Option(help="Which layer of the vector file, if it has several.")]
+
+
+class Effort(StrEnum):
+    LOW = "low"
+    NORMAL = "normal"
+    HIGH = "high"
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Gives a function of the share just done, and perhaps a new title. Without a terminal, only new titles show."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(title, total=1)
+
+        def advance(share: float, title: str | None = None) -> None:
+            if not console.is_terminal and title != progress.tasks[0].description:
+                note(title)
+            progress.update(task, advance=share, description=title)
+
+        yield advance
 
 
 def band_names(bands: str | None) -> list[str] | None:

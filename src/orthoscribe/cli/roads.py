@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Bands, Json, Overwrite, band_names, counted, measured, note
+from orthoscribe.cli.options import Bands, Json, Overwrite, PixelSize, band_names, counted, measured, note, progress_bar
 
 
 def roads(
@@ -15,20 +15,15 @@ def roads(
     existing: Annotated[Path | None, typer.Option(help="Roads that are mapped already: left out, and checked.")] = None,
     layer: Annotated[str | None, typer.Option(help="Which layer of --existing, if it has several.")] = None,
     tolerance: Annotated[float, typer.Option(help="Metres within which a road counts as mapped.")] = 5.0,
-    pixel_size: Annotated[float | None, typer.Option(help="In metres, for an image that does not state it.")] = None,
+    pixel_size: PixelSize = None,
     bands: Bands = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Extract the whole road network, unattended."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from orthoscribe.jobs import road_network
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Finding roads", total=1)
+    with progress_bar("Finding roads") as advance:
         found = road_network.roads(
             source,
             output,
@@ -38,7 +33,7 @@ def roads(
             pixel_size=pixel_size,
             bands=band_names(bands),
             overwrite=overwrite,
-            progress=lambda share: progress.advance(task, share),
+            progress=advance,
         )
     if found.unit != "m":
         assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."

@@ -64,7 +64,7 @@ def tone_range(values: np.ndarray) -> tuple[float, float]:
     return min(low, 0.0), max(high, 1.0)
 
 
-def _stored_range(values: np.ndarray) -> tuple[float, float]:
+def stored_range(values: np.ndarray) -> tuple[float, float]:
     """The range that the values were meant to fill, such as 12 bits, if they come near to it; else their own."""
     low, high = tone_range(values)
     top = next((top for top in _CUSTOMARY_TOPS if top >= high), np.inf)
@@ -75,9 +75,9 @@ def _stored_range(values: np.ndarray) -> tuple[float, float]:
 class Rendering:
     """The way from stored values to 8-bit RGB. Bytes are shown as they are."""
 
-    shown: tuple[int, ...]  # one band or three, from 0
+    shown: tuple[int, ...]  # one band, or three or more, from 0
     palette: np.ndarray | None  # (entries, 4): RGBA
-    tones: tuple[float, float] | None
+    tones: tuple[float, ...] | None  # the values shown as black and white: one pair, or one for each shown band
 
     @classmethod
     def of(cls, dataset: DatasetReader, roles: tuple[str, ...], sample: np.ndarray) -> Self:
@@ -93,7 +93,11 @@ class Rendering:
         else:
             shown = data[:3] if len(data) >= 3 else data[:1]
         full_bytes = sample.dtype == np.uint8 and "NBITS" not in dataset.tags(shown[0] + 1, ns="IMAGE_STRUCTURE")
-        return cls(tuple(shown), None, None if full_bytes else _stored_range(sample[shown]))
+        return cls(tuple(shown), None, None if full_bytes else stored_range(sample[shown]))
+
+    def of_sample(self, sample: np.ndarray) -> np.ndarray:
+        """From (bands, N) as stored to (N, 3 or more). N is not 0."""
+        return self.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[0, :, :-1]
 
     def rgba(self, bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """From (bands, rows, cols) as stored to (rows, cols, 4), black and clear where there is no data."""
@@ -103,9 +107,9 @@ class Rendering:
             valid = valid & (alpha > 0)
         else:
             if self.tones is not None:
-                low, high = self.tones
+                low, high = np.reshape(self.tones, (-1, 2)).T[..., None, None]
                 values = np.clip(np.nan_to_num(values.astype(np.float64), nan=low), low, high)
                 values = np.rint((values - low) * (255 / (high - low))).astype(np.uint8)
-            channels = list(values) * (3 // len(values))
+            channels = list(values) * (3 if len(values) == 1 else 1)
         opaque = valid * np.uint8(255)
-        return cv2.merge([*(channel & opaque for channel in channels), opaque])
+        return np.asarray(cv2.merge([*(channel & opaque for channel in channels), opaque]))

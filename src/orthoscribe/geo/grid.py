@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
 import pyproj
+import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
 from rasterio.control import GroundControlPoint
@@ -34,6 +35,7 @@ def same_crs(first: str | None, second: str | None) -> bool:
     return pyproj.CRS(first).equals(second, ignore_axis_order=True)
 
 
+@lru_cache(16)
 def reprojection(source: str | None, target: str | None) -> Callable[[np.ndarray], np.ndarray]:
     """A function of (N, 2) points. Where either system is unknown, they are taken to be the same."""
     if source is None or target is None or same_crs(source, target):
@@ -99,6 +101,18 @@ class Grid:
         c, f = _applied(Affine(*self.transform), np.array([left * step, top * step], float)).tolist()
         return replace(self, width=width, height=height, transform=(a * step, b * step, c, d * step, e * step, f))
 
+    def scaled(self, across: float, down: float) -> Self:
+        """The grid of pixels so many times as large that covers this one."""
+        a, b, c, d, e, f = self.transform
+        width, height = (max(int(np.ceil(side - 0.01)), 1) for side in (self.width / across, self.height / down))
+        return replace(self, width=width, height=height, transform=(a * across, b * down, c, d * across, e * down, f))
+
+    def affine_to(self, other: "Grid", left: int, top: int, width: int, height: int) -> np.ndarray:
+        """The (2, 3) matrix from the pixels of a window to the other grid's pixels, in whatever system that is."""
+        corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
+        reached = other.to_pixels(reprojection(self.crs, other.crs)(self.to_map(corners + np.array([left, top]))))
+        return np.asarray((np.linalg.pinv(np.column_stack([corners, np.ones(4)])) @ reached).T)
+
     def to_map(self, pixels: ArrayLike) -> np.ndarray:
         points = _applied(Affine(*self.transform), np.asarray(pixels, float))
         if not self.control_points or not points.size:
@@ -125,6 +139,9 @@ class Grid:
         """The four corners on the map."""
         return self.to_map([[0, 0], [self.width, 0], [self.width, self.height], [0, self.height]])
 
+    def outline_in(self, crs: str | None) -> shapely.Polygon:
+        return shapely.Polygon(reprojection(self.crs, crs)(self.outline))
+
     @property
     def bounds(self) -> tuple[float, ...]:
         """The least x and y on the map, then the greatest."""
@@ -141,11 +158,23 @@ class Grid:
         if len(points) < 2:
             return 0.0
         if self._ellipsoid is None:
-            scale = pyproj.CRS(self.crs).axis_info[0].unit_conversion_factor if self.crs else 1.0
-            return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()) * scale
+            return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()) * self._metres
         geod, to_angles, degrees = self._ellipsoid
         longitudes, latitudes = to_angles.transform(points[:, 0], points[:, 1])
         return float(geod.line_length(longitudes * degrees, latitudes * degrees))
+
+    def areas(self, polygons: np.ndarray) -> np.ndarray:
+        """Of polygons on the map, in `unit` squared."""
+        if self._ellipsoid is None:
+            return np.asarray(shapely.area(polygons) * self._metres**2)
+        geod, to_angles, degrees = self._ellipsoid
+        on_globe = shapely.transform(polygons, lambda xy: np.column_stack(to_angles.transform(*xy.T)) * degrees)
+        return np.abs([geod.geometry_area_perimeter(each)[0] for each in shapely.orient_polygons(on_globe)])
+
+    def pixel_area(self, at: ArrayLike) -> float:
+        """In `unit` squared. It is measured on a square of pixels around that one, for the sake of rounding."""
+        corners = self.to_map(np.add(at, [[-8, -8], [8, -8], [8, 8], [-8, 8]]))
+        return float(self.areas(np.array([shapely.Polygon(corners)]))[0] / 16**2)
 
     def pixel_size(self, at: ArrayLike | None = None) -> tuple[float, float]:
         """The width and height on the ground of the pixel `at` (by default the middle one), in `unit`."""
@@ -157,10 +186,29 @@ class Grid:
     def _fit(self) -> GCPTransformer:
         return GCPTransformer([GroundControlPoint(row, col, x, y) for col, row, x, y in self.control_points])
 
-    @cached_property
+    @property
     def _ellipsoid(self) -> tuple[pyproj.Geod, pyproj.Transformer, float] | None:
-        crs = pyproj.CRS(self.crs) if self.crs else None
-        if crs is None or crs.geodetic_crs is None or (geod := crs.get_geod()) is None:
-            return None
-        degrees = np.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
-        return geod, pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True), degrees
+        return _ellipsoid_of(self.crs)
+
+    @property
+    def _metres(self) -> float:
+        """In a unit of a system that is not tied to the Earth."""
+        return pyproj.CRS(self.crs).axis_info[0].unit_conversion_factor if self.crs else 1.0
+
+
+@lru_cache(16)
+def _ellipsoid_of(system: str | None) -> tuple[pyproj.Geod, pyproj.Transformer, float] | None:
+    crs = pyproj.CRS(system) if system else None
+    if crs is None or crs.geodetic_crs is None or (geod := crs.get_geod()) is None:
+        return None
+    degrees = np.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
+    return geod, pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True), degrees
+
+
+def local_metres(crs: str, point: np.ndarray) -> str:
+    """A coordinate system in true metres around a point of this one; itself, if it is not tied to the Earth."""
+    if (ellipsoid := _ellipsoid_of(crs)) is None:
+        return crs
+    geod, to_angles, degrees = ellipsoid
+    longitude, latitude = np.multiply(to_angles.transform(*point), degrees)
+    return f"+proj=aeqd +lon_0={longitude} +lat_0={latitude} +a={geod.a} +b={geod.b}"

@@ -19,7 +19,7 @@ _CACHED_TILES = 512  # 128 MB
 class Patch:
     """Pixels with their mask and their place."""
 
-    rgba: np.ndarray  # (rows, cols, 4) uint8; alpha is 255 for data and 0 for none
+    rgba: np.ndarray  # (rows, cols, 4) uint8, or more bands if restyled; the last is 255 for data and 0 for none
     image_grid: Grid
     left: int
     top: int
@@ -36,7 +36,7 @@ class Patch:
 
     @property
     def valid(self) -> np.ndarray:
-        return self.rgba[..., 3] > 0
+        return self.rgba[..., -1] > 0
 
 
 class Image(ABC):
@@ -45,11 +45,16 @@ class Image(ABC):
     path: Path
     grid: Grid
     roles: tuple[str, ...]  # of the stored bands
-    tones: tuple[float, float]  # the darkest and lightest values that `read` gives, outliers aside
     has_overviews: bool
+    channels = 4  # of what `read` gives, with the mask
 
     def __init__(self) -> None:
         self._tiles = Tiles(self._tile, TILE, _CACHED_TILES)
+
+    @property
+    @abstractmethod
+    def tones(self) -> tuple[float, float]:
+        """The darkest and lightest values that `read` gives, outliers aside."""
 
     def read(self, left: int, top: int, width: int, height: int, *, step: int = 1) -> Patch:
         """A window in pixels that are `step` (a power of two) times as large as the image's.
@@ -60,13 +65,13 @@ class Image(ABC):
         def tile(col: int, row: int) -> np.ndarray:
             if 0 <= col * TILE * step < self.grid.width and 0 <= row * TILE * step < self.grid.height:
                 return self._tiles.tile(step, col, row)
-            return np.zeros((TILE, TILE, 4), np.uint8)
+            return np.zeros((TILE, TILE, self.channels), np.uint8)
 
         return Patch(assembled(tile, TILE, left, top, width, height), self.grid, left, top, step)
 
     @abstractmethod
     def _tile(self, step: int, col: int, row: int) -> np.ndarray:
-        """(TILE, TILE, 4) RGBA of a tile that touches the image."""
+        """(TILE, TILE, channels) of a tile that touches the image."""
 
     def forget(self) -> None:
         """Free the cached tiles."""
@@ -84,7 +89,7 @@ class Image(ABC):
 
 def unblended(rgba: np.ndarray) -> np.ndarray:
     """Undo the darkening of pixels that resampling has mixed with nodata, and make the mask all or nothing again."""
-    alpha = rgba[..., 3]
+    alpha = rgba[..., -1]
     mixed = (alpha > 0) & (alpha < 255)
     if mixed.any():
         share = alpha[mixed, None] / 255

@@ -1,19 +1,21 @@
 """A folder of georeferenced tiles, read as one image."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import shapely
-from scipy.cluster.hierarchy import DisjointSet
 
 from orthoscribe.errors import ImageError
+from orthoscribe.geo.bands import Rendering
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import TILE, Image, resampled
 from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
+from orthoscribe.grouping import linked_groups
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
 _OPEN_FILES, _SAMPLED_FILES = 32, 12
@@ -44,23 +46,31 @@ def adjoining_groups(files: Sequence[Path]) -> list[dict[Path, Grid]]:
         for grid in grids
     ]
     pairs = shapely.STRtree(outlines).query(outlines, predicate="intersects").T.tolist()
-    groups = DisjointSet(range(len(files)))
-    for a, b in pairs:
-        if _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b]):
-            groups.merge(a, b)
-    return [{files[index]: grids[index] for index in group} for group in sorted(map(sorted, groups.subsets()))]
+    joined = [
+        (a, b)
+        for a, b in pairs
+        if a < b and _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
+    ]
+    return [{files[index]: grids[index] for index in group} for group in linked_groups(len(files), joined)]
 
 
-def open_image(path: Path, bands: Sequence[str] | None = None) -> Image:
+def open_image(path: Path, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
     """Open a file, or a folder as one mosaic."""
-    if not path.is_dir():
-        return Raster(path, bands)
-    files = image_files(path)
-    return Mosaic(path, files, bands) if len(files) > 1 else Raster(files[0], bands)
+    return open_files(path, image_files(path) if path.is_dir() else [path], bands)
 
 
-def _spanning(ranges: Sequence[tuple[float, float]]) -> tuple[float, float]:
+def open_files(folder: Path, files: Sequence[Path], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+    return Mosaic(folder, files, bands) if len(files) > 1 else Raster(files[0], bands)
+
+
+def _spanning(ranges: Sequence[tuple[float, ...]]) -> tuple[float, float]:
     return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
+def _matched(stretches: Mapping[str, tuple[float, float]], raster: Raster) -> Rendering:
+    """With the black and white of its data type, so that the tiles match."""
+    natural = raster.natural
+    return replace(natural, tones=stretches.get(raster.dtype, natural.tones)) if natural.tones else natural
 
 
 class Mosaic(Image):
@@ -73,17 +83,28 @@ class Mosaic(Image):
         self._first = first = self._raster(0)
         self.roles, self.has_overviews = first.roles, first.has_overviews
         # One file's tones will not do: it may be all sea, or all collar.
-        tones, stretches = [], defaultdict(list)
-        for raster in map(self._raster, range(0, len(files), -(-len(files) // _SAMPLED_FILES))):
-            tones += [raster.tones] if raster.has_data else []
-            if raster.has_data and raster.stretch:
-                stretches[raster.dtype].append(raster.stretch)
-        self.tones = _spanning(tones or [first.tones])
-        self._stretches = {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
+        self.rasters = [self._raster(index) for index in range(0, len(files), -(-len(files) // _SAMPLED_FILES))]
+        stretches = defaultdict(list)
+        for raster in self.rasters:
+            if raster.has_data and raster.natural.tones:
+                stretches[raster.dtype].append(raster.natural.tones)
+        self._style: Callable[[Raster], Rendering] = partial(
+            _matched, {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
+        )
         outlines = first.grid.to_pixels([self._placed(path).outline for path in files]).round(4)
         low, high = np.floor(outlines.min(axis=(0, 1))), np.ceil(outlines.max(axis=(0, 1)))
         self.grid = first.grid.window(int(low[0]), int(low[1]), *map(int, high - low))
         self._lows, self._highs = outlines.min(axis=1) - low, outlines.max(axis=1) - low
+
+    @cached_property
+    def tones(self) -> tuple[float, float]:
+        return _spanning([raster.tones for raster in self.rasters if raster.has_data] or [self._first.tones])
+
+    def restyle(self, style: Callable[[Raster], Rendering]) -> None:
+        """As for a `Raster`, for each of the files."""
+        self._first.restyle(style)
+        self._style, self.channels = style, self._first.channels
+        self.forget()
 
     def _placed(self, path: Path) -> Grid:
         grid = _grid_of(path)
@@ -99,17 +120,18 @@ class Mosaic(Image):
     def _tile(self, step: int, col: int, row: int) -> np.ndarray:
         corner = np.array([col, row]) * TILE * step
         touched = ((self._highs > corner) & (self._lows < corner + TILE * step)).all(axis=1)
-        tile = np.zeros((TILE, TILE, 4), np.uint8)
+        tile = np.zeros((TILE, TILE, self.channels), np.uint8)
         for index in np.flatnonzero(touched):
             raster = self._raster(int(index))
-            raster.match(self._stretches)
+            raster.restyle(self._style)
             origin, across, down = raster.grid.to_pixels(self.grid.to_map(corner + step * np.eye(3, 2, -1)))
             part = resampled(raster, np.column_stack([across - origin, down - origin, origin]), TILE, TILE)
-            cv2.copyTo(part, ~cv2.extractChannel(tile, 3), tile)
+            cv2.copyTo(part, cv2.bitwise_not(cv2.extractChannel(tile, self.channels - 1)), tile)
             raster.forget()
         return tile
 
     def close(self) -> None:
         super().close()
         self._raster.cache_clear()
-        self._first.close()
+        for raster in self.rasters:
+            raster.close()

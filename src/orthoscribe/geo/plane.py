@@ -42,6 +42,11 @@ class Frame:
             np.mean(self.grid.pixel_size(None if at is None else np.asarray(at) / self.stretch) / self.stretch)
         )
 
+    @property
+    def metres_per_pixel(self) -> float | None:
+        """None where the grid does not say, or cannot be believed."""
+        return size if self.grid.unit == "m" and (size := self.pixel_size()) >= FINEST_PIXEL else None
+
 
 class Plane:
     """An image in its `Frame`, to be read at any scale. `metres_per_pixel` overrides what its grid says."""
@@ -50,9 +55,7 @@ class Plane:
         self.image = image
         self.frame = Frame(image.grid)
         self.size: np.ndarray = self.frame.stretch * [image.grid.width, image.grid.height]
-        self.metres_per_pixel = metres_per_pixel
-        if metres_per_pixel is None and image.grid.unit == "m" and self.frame.pixel_size() >= FINEST_PIXEL:
-            self.metres_per_pixel = self.frame.pixel_size()
+        self.metres_per_pixel = metres_per_pixel or self.frame.metres_per_pixel
         low, high = image.tones
         span, levels = max(high - low, _LEAST_TONE_RANGE), np.arange(256)
         self._stretched = _table((levels - (low + high) / 2) * 255 / span + 127.5)

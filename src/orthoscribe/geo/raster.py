@@ -3,9 +3,9 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -30,11 +30,17 @@ if "GDAL_CACHEMAX" not in os.environ:
     rasterio.env.set_gdal_config("GDAL_CACHEMAX", 256 * 2**20)  # the default is 5% of the machine's memory
 
 
+@contextmanager
+def ungeoreferenced_allowed() -> Iterator[None]:
+    with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        yield
+
+
 def open_dataset(path: Path) -> DatasetReader:
     if not path.exists():
         raise ImageError(f"{path} does not exist.")
     try:
-        with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with ungeoreferenced_allowed():
             dataset = rasterio.open(path.absolute())
     except RasterioError as error:
         if name := PROPRIETARY_FORMATS.get(path.suffix.lower()):
@@ -53,38 +59,50 @@ def open_dataset(path: Path) -> DatasetReader:
 
 
 class Raster(Image):
-    """`bands` names each band in order, where the file's tags are wrong."""
+    """`bands` names each band in order, where the file's tags are wrong. `opener` is for what is not at its path."""
 
-    def __init__(self, path: Path, bands: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, path: Path, bands: Sequence[str] | None = None, *, opener: Callable[[], DatasetReader] | None = None
+    ) -> None:
         super().__init__()
-        self.path = path
+        self.path, self._open = path, opener or partial(open_dataset, path)
         self._idle: list[DatasetReader] = []
-        with self._dataset() as dataset:
+        with self.dataset() as dataset:
             self.grid = Grid.of(dataset)
             self.format: str = dataset.driver
             self.dtype: str = dataset.dtypes[0]
             self.has_overviews = bool(dataset.overviews(1))
             samples = [(window, dataset.read(window=window, out_shape=shape)) for window, shape in self._sampled()]
             self.roles = band_roles(dataset, np.hstack([v.reshape(dataset.count, -1) for _, v in samples]), bands)
-            sample = np.hstack([values[:, self._valid(dataset, window, values)] for window, values in samples])
-            self._rendering: Rendering = Rendering.of(dataset, self.roles, sample)
-        self.has_data, self.stretch = bool(sample.size), self._rendering.tones
-        self.tones = 0.0, 255.0
-        if self.has_data:
-            self.tones = tone_range(self._rendering.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[..., :3])
+            valid = np.concatenate([self._valid(dataset, window, values).ravel() for window, values in samples])
+            # (bands, N) stored values of data, spread over the image
+            self.sample = np.hstack([v.reshape(dataset.count, -1) for _, v in samples]).compress(valid, axis=1)
+            self.natural = self._rendering = Rendering.of(dataset, self.roles, self.sample)
+            masked = any(MaskFlags.all_valid not in flags for flags in dataset.mask_flag_enums)
+            self.all_data = not (masked or "float" in self.dtype or {"alpha", "palette"} & set(self.roles))
+        self.has_data = bool(self.sample.size)
 
-    def match(self, stretches: Mapping[str, tuple[float, float]]) -> None:
-        """Show these stored values, by data type, as black and white, so that the tiles of a mosaic match."""
-        if self.stretch and self.dtype in stretches:
-            self._rendering = replace(self._rendering, tones=stretches[self.dtype])
+    @cached_property
+    def tones(self) -> tuple[float, float]:
+        return tone_range(self.natural.of_sample(self.sample)) if self.has_data else (0.0, 255.0)
+
+    @property
+    def rasters(self) -> list["Raster"]:
+        return [self]
+
+    def restyle(self, style: Callable[["Raster"], Rendering]) -> None:
+        """Turn stored values into what `read` gives in another way than the natural one."""
+        self._rendering = style(self)
+        self.channels = max(len(self._rendering.shown), 3) + 1
+        self.forget()
 
     @contextmanager
-    def _dataset(self) -> Iterator[DatasetReader]:
+    def dataset(self) -> Iterator[DatasetReader]:
         """A handle that no other thread is using, so that a slow overview never holds up a click."""
         try:
             dataset = self._idle.pop()
         except IndexError:
-            dataset = open_dataset(self.path)
+            dataset = self._open()
         try:
             yield dataset
         except RasterioError as error:
@@ -124,10 +142,10 @@ class Raster(Image):
         left, top = col * span, row * span
         window = Window(left, top, min(span, self.grid.width - left), min(span, self.grid.height - top))
         rows, cols = max(round(window.height / picked), 1), max(round(window.width / picked), 1)
-        with self._dataset() as dataset:
+        with self.dataset() as dataset:
             values = dataset.read(window=window, out_shape=(rows, cols))
             valid = self._valid(dataset, window, values)
-        tile = np.zeros((TILE * averaged, TILE * averaged, 4), np.uint8)
+        tile = np.zeros((TILE * averaged, TILE * averaged, self.channels), np.uint8)
         tile[:rows, :cols] = self._rendering.rgba(values, valid)
         return tile if averaged == 1 else unblended(cv2.resize(tile, (TILE, TILE), interpolation=cv2.INTER_AREA))
 

@@ -1,19 +1,55 @@
-"""GeoTIFFs."""
+"""GeoTIFFs, tiled and compressed without loss."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
 from affine import Affine
+from rasterio.control import GroundControlPoint
+from rasterio.crs import CRS
+from rasterio.windows import Window
 
+from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster import ungeoreferenced_allowed
+
+_SIDECARS = (".aux.xml", ".ovr", ".msk")  # they would describe an older file of that name
+
+
+@contextmanager
+def geotiff(
+    path: Path, grid: Grid, count: int, dtype: str, *, nodata: float | None = None
+) -> Iterator[Callable[[np.ndarray, int, int], None]]:
+    """Gives a function that writes (count, rows, cols) at a left and top. The file appears only once it is whole."""
+    place: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
+    if grid.control_points:
+        points = [GroundControlPoint(row, col, x, y) for col, row, x, y in grid.control_points]
+        place |= {"gcps": points, "crs": grid.crs or CRS()}
+    elif grid.georeferenced:
+        place["transform"] = Affine(*grid.transform)
+    layout = {
+        "driver": "GTiff",
+        "tiled": True,
+        "compress": "deflate",
+        "zlevel": 2,
+        "alpha": "unspecified",
+        "bigtiff": "if_safer",
+    }
+    with drafted(path) as draft:
+        with ungeoreferenced_allowed():
+            dataset = rasterio.open(draft.absolute(), "w", count=count, dtype=dtype, nodata=nodata, **place, **layout)
+        with dataset:
+            yield lambda bands, left, top: dataset.write(bands, window=Window(left, top, *bands.shape[:0:-1]))
+        # GDAL does not report a full disk when it closes a file.
+        with ungeoreferenced_allowed(), rasterio.open(draft.absolute()) as written:
+            written.read(window=Window(grid.width - 1, grid.height - 1, 1, 1))
+        for ending in _SIDECARS:
+            path.with_name(path.name + ending).unlink(missing_ok=True)
 
 
 def write_geotiff(path: Path, bands: np.ndarray, grid: Grid) -> None:
-    """Write (bands, rows, cols), tiled and compressed without loss. The file appears only once it is whole."""
-    draft = path.with_name(f".{path.name}.part")
-    place = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": Affine(*grid.transform)}
-    layout = {"driver": "GTiff", "tiled": True, "compress": "deflate", "predictor": 2}
-    with rasterio.open(draft, "w", count=len(bands), dtype=bands.dtype, **place, **layout) as dataset:
-        dataset.write(bands)
-    draft.replace(path)
+    with geotiff(path, grid, len(bands), bands.dtype.name) as write:
+        write(bands, 0, 0)

@@ -14,6 +14,7 @@ from orthoscribe.errors import VectorError
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.plane import Frame
 
+VECTOR_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".zip", ".gdb", ".kml", ".gml", ".sqlite"}
 Kind = Literal["line", "polygon"]
 _DIMENSIONS = {"line": 1, "polygon": 2}
 _LAYER_TYPES = {"line": ("LineString", "Curve", "Unknown"), "polygon": ("Polygon", "Surface", "Unknown")}
@@ -63,13 +64,21 @@ def read_features(path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str |
     if len(found) and not fitting.any():
         raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
     features = Features(found[fitting], ids[owners[fitting]], meta["crs"])
-    if fitting.any() and not any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
+    if grids and fitting.any() and not any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
         raise VectorError(
             f"{path} misses the image: it covers {_extent(shapely.total_bounds(features.on_map_of(grids[0])))}, and "
             f"the image covers {_extent(np.array(grids[0].bounds))}. Check that it is the right file, and its "
             "coordinate system."
         )
     return features
+
+
+def kind_in(path: Path, layer: str | None = None) -> Kind:
+    """What a file, or its one layer, mainly holds."""
+    try:
+        return "polygon" if len(read_features(path, [], "polygon", layer=layer).shapes) else "line"
+    except VectorError:
+        return "line"
 
 
 def _layer(path: Path, kind: Kind, wanted: str | None) -> str:

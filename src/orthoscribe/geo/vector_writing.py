@@ -2,9 +2,10 @@
 
 import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyogrio
@@ -13,6 +14,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import OutputError
+from orthoscribe.files import check_free
 
 
 @dataclass(frozen=True)
@@ -36,24 +38,19 @@ def check_output(path: Path, *, overwrite: bool) -> None:
     """Refuse an output that could not be written, before any work is spent on it."""
     if path.suffix.lower() not in FORMATS:
         raise OutputError(f"The format of {path} is not known. End its name in one of: {', '.join(FORMATS)}.")
-    endings = FORMATS[path.suffix.lower()].sidecars
-    try:
-        taken = [part for part in (path, *(path.with_name(path.stem + ending) for ending in endings)) if part.exists()]
-    except OSError as error:
-        raise OutputError(f"{path} could not be written: {error.strerror}") from error
-    if taken and not overwrite:
-        raise OutputError(f"{taken[0]} exists already. Choose another name, or replace it with --overwrite.")
+    check_free(path, FORMATS[path.suffix.lower()].sidecars, overwrite=overwrite)
 
 
-def write_lines(
+def write_shapes(
     path: Path,
-    lines: Sequence[np.ndarray],
+    shapes: np.ndarray,
+    kind: Literal["LineString", "Polygon"],
     attributes: Mapping[str, np.ndarray],
     crs: str | None,
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write (N, 2) lines in the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
+    """In the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
     check_output(path, overwrite=overwrite)
     chosen = FORMATS[path.suffix.lower()]
     if chosen.driver == "ESRI Shapefile":
@@ -62,7 +59,6 @@ def write_lines(
         raise OutputError(
             f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
         )
-    shapes = shapely.to_wkb(np.array([shapely.LineString(line) for line in lines], object))
     options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,12 +68,12 @@ def write_lines(
                 warnings.filterwarnings("ignore", "'crs' was not provided")
                 pyogrio.raw.write(
                     draft,
-                    shapes,
+                    shapely.to_wkb(shapes),
                     list(attributes.values()),
                     list(attributes),
-                    layer="roads" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
+                    layer="features" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
                     driver=chosen.driver,
-                    geometry_type="LineString",
+                    geometry_type=kind,
                     crs=crs,
                     **options,
                 )

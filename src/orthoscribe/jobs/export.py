@@ -11,7 +11,7 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.plane import FINEST_PIXEL, Frame
-from orthoscribe.jobs.line_table import LineTable
+from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Stroke
@@ -50,7 +50,7 @@ def export_lines(
     strokes = [line for _, line in sorted(sketch.drawn.items())]
     sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
     lines = [frame.to_map(points) for points in _simplified(strokes, tolerance / sizes.max())] if strokes else []
-    table = LineTable(frame.grid, lines, {"width": np.array([line.width for line in strokes], float) * sizes})
+    table = LineTable.of(frame.grid, lines, {"width": np.array([line.width for line in strokes], float) * sizes})
     table.write(path, overwrite=overwrite)
     return Exported(len(lines), float(table.lengths.sum()), frame.grid.unit)
 

@@ -1,6 +1,5 @@
 """Whole road networks, from images to files, with no user."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,12 +9,12 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import OutputError, UsageError
-from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, image_files
+from orthoscribe.files import check_apart
+from orthoscribe.geo.mosaic import adjoining_groups, image_files, open_files
 from orthoscribe.geo.plane import FINEST_PIXEL, Plane
-from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import Features, read_features
 from orthoscribe.geo.vector_writing import FORMATS, check_output
-from orthoscribe.jobs.line_table import LineTable
+from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.guided.prior import View
 from orthoscribe.trace.network import comparison, graph
@@ -71,7 +70,9 @@ def roads(
     if existing and not mergeable:
         raise UsageError(f"Some images in {source} have no coordinate system, so {existing} cannot be laid over them.")
     files = [*clipped.values(), *([whole] if mergeable else []), *([flagged] if existing else [])]
-    _check_outputs(files, Path(existing) if existing else None, overwrite)
+    check_apart(files, [Path(existing)] if existing else [])
+    for path in files:
+        check_output(path, overwrite=overwrite)
     mapped = read_features(Path(existing), list(grids.values()), "line", layer=layer) if existing else None
 
     tables: dict[Path, LineTable] = {}
@@ -79,7 +80,7 @@ def roads(
     pixels = sum(grid.width * grid.height for grid in grids.values())
     for group in groups:
         share = sum(grid.width * grid.height for grid in group.values()) / pixels
-        with Mosaic(source, list(group), bands) if len(group) > 1 else Raster(next(iter(group)), bands) as image:
+        with open_files(source, list(group), bands) as image:
             plane = Plane(image, pixel_size)
             network, astray = _survey(plane, mapped, tolerance, progress, share)
         networks.append(network)
@@ -91,18 +92,8 @@ def roads(
         tables[flagged] = LineTable.joined(flags)
     for path, table in tables.items():
         table.write(path, overwrite=overwrite)
-    count, length = sum(len(table.lines) for table in networks), sum(float(table.lengths.sum()) for table in networks)
-    return RoadsFound(count, length, networks[0].grid.unit, sum(len(table.lines) for table in flags), files)
-
-
-def _check_outputs(files: list[Path], existing: Path | None, overwrite: bool) -> None:
-    name, uses = Counter(path.name.lower() for path in files).most_common(1)[0]
-    if uses > 1:
-        raise OutputError(f"Two results would both be named {name}. Rename the image of that name.")
-    for path in files:
-        if existing and path.resolve() == existing.resolve():
-            raise OutputError(f"{path} is the existing layer, and the result would replace it. Choose another name.")
-        check_output(path, overwrite=overwrite)
+    count, length = sum(len(table.shapes) for table in networks), sum(float(table.lengths.sum()) for table in networks)
+    return RoadsFound(count, length, networks[0].grid.unit, sum(len(table.shapes) for table in flags), files)
 
 
 def _survey(
@@ -132,6 +123,6 @@ def _survey(
         return [frame.to_map(points) for points in graph.simplified(lines, _SIMPLIFIED * view.cell)]
 
     return (
-        LineTable(frame.grid, on_map(network), fields),
-        LineTable(frame.grid, on_map([shapely.LineString(flag.points) for flag in flags]), flag_fields),
+        LineTable.of(frame.grid, on_map(network), fields),
+        LineTable.of(frame.grid, on_map([shapely.LineString(flag.points) for flag in flags]), flag_fields),
     )

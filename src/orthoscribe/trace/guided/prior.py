@@ -71,6 +71,6 @@ def likelihoods(
     elif view.tone == Tone.NEGATIVE:
         rgb = 255 - rgb
     (found,) = _network().run(None, {"rgb": np.array([cv2.split(rgb)], np.float32)})
-    evidence = cv2.merge([channel[core] for channel in found[0]])
+    evidence: np.ndarray = cv2.merge([channel[core] for channel in found[0]])
     evidence[on_data == 0] = 0
     return evidence

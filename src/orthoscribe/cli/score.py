@@ -1,0 +1,29 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orthoscribe.cli.options import Area, Json, Layer, counted, note
+
+
+def score(
+    result: Annotated[Path, typer.Argument(help="A mask, polygons or lines, or a folder of them.")],
+    reference: Annotated[Path, typer.Argument(help="The truth: a file, or a folder with the result's stems.")],
+    area: Area = None,
+    layer: Layer = None,
+    tolerance: Annotated[float, typer.Option(help="Metres within which two lines agree.")] = 5.0,
+    as_json: Json = False,
+) -> None:
+    """Measure how well masks, objects or lines agree with a reference."""
+    from orthoscribe.jobs import scoring
+
+    found = scoring.score(result, reference, area=area, layer=layer, tolerance=tolerance)
+    if found["left_out"]:
+        note(f"Left out for want of a reference: {', '.join(found['left_out'])}")
+    lines = []
+    for name, figures in found.items():
+        if name != "left_out":
+            worded = ", ".join(f"{key.replace('_', ' ')} {value:,}" for key, value in figures.items() if key != "files")
+            lines.append(f"{name.capitalize()} ({counted(figures['files'], 'file')}): {worded}")
+    typer.echo(json.dumps(found) if as_json else "\n".join(lines).replace("iou", "IoU").replace(" f1", " F1"))

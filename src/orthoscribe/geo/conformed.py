@@ -1,0 +1,66 @@
+"""An image as a model takes it: with the taught bands and values, in square pixels of the taught size."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from orthoscribe.geo.bands import Rendering
+from orthoscribe.geo.image import resampled
+from orthoscribe.geo.mosaic import Mosaic
+from orthoscribe.geo.plane import Frame
+from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.signature import Signature, thinned
+
+_SAME_SIZE = 1.05  # resampling by less would blur more than it would mend
+
+
+class Conformed:
+    """`metres_per_pixel` overrides what the image's grid says. The image is restyled."""
+
+    def __init__(self, image: Raster | Mosaic, signature: Signature, metres_per_pixel: float | None = None) -> None:
+        frame = Frame(image.grid)
+        metres = metres_per_pixel or frame.metres_per_pixel
+        # How many times as large the image's pixels are as the taught ones.
+        self.coarseness = metres / signature.metres_per_pixel if metres and signature.metres_per_pixel else 1.0
+        if 1 / _SAME_SIZE < self.coarseness < _SAME_SIZE:
+            self.coarseness = 1.0
+        self.image, self._grey = image, signature.colour == "grey"
+        self.scale: np.ndarray = 1 / (self.coarseness * frame.stretch)  # the image's pixels to one of these
+        self.grid = image.grid.scaled(*self.scale.tolist())
+
+        @cache
+        def ranges(dtype: str) -> tuple[float, ...]:
+            """The same for all files of a type, so that the tiles of a mosaic match."""
+            alike = [thinned(each.sample[list(each.natural.shown)]) for each in image.rasters if each.dtype == dtype]
+            values = np.concatenate([np.empty(0, dtype), *(each.ravel() for each in alike)])
+            return signature.ranges_for(values)
+
+        def style(raster: Raster) -> Rendering:
+            return signature.rendering(raster, ranges(raster.dtype) if raster.natural.tones else ())
+
+        self._style = style
+        image.restyle(style)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.grid.width, self.grid.height
+
+    def tones(self, shares: np.ndarray) -> np.ndarray:
+        parts = [self._style(each).of_sample(thinned(each.sample)) for each in self.image.rasters if each.has_data]
+        sample = np.concatenate(parts) if parts else np.full((1, self.image.channels - 1), 128, np.uint8)
+        counts = [np.bincount(band.ravel(), minlength=256).cumsum() for band in self._bands(sample[None])]
+        return np.array([np.searchsorted(below, shares * len(sample)) for below in counts], float)
+
+    def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        x, y = self.scale
+        pixels = resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
+        bands = self._bands(pixels)
+        return bands[:-1], bands[-1] > 0
+
+    def _bands(self, pixels: np.ndarray) -> np.ndarray:
+        bands = np.empty((pixels.shape[2], *pixels.shape[:2]), np.uint8)
+        cv2.split(pixels, list(bands))
+        if self._grey:
+            bands[:3] = cv2.cvtColor(cv2.merge(list(bands[:3])), cv2.COLOR_RGB2GRAY)
+        return bands

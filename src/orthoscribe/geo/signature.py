@@ -1,0 +1,134 @@
+"""What a model records of its imagery, and how other imagery is brought to the same bands and values."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from orthoscribe.errors import ModelError
+from orthoscribe.geo.bands import Rendering, stored_range, tone_range
+from orthoscribe.geo.plane import Frame
+from orthoscribe.geo.raster import Raster
+
+_TOPS = (255.0, 1.0, 4095.0, 65535.0, 1023.0, 2047.0, 16383.0, 10000.0)  # of stored values, the commonest first
+_LEEWAY = 1.5
+_THINNED = 20_000  # samples of a file
+
+
+class Profile(NamedTuple):
+    """What is kept of a file while the others are looked at."""
+
+    colours: np.ndarray  # (3, N) stored values
+    extras: np.ndarray  # (bands, N)
+    names: tuple[str, ...]  # of the extras
+    as_stored: bool  # whether it is bytes already, or a palette
+    metres: float | None
+
+    @classmethod
+    def of(cls, raster: Raster) -> "Profile":
+        sample, extras = thinned(raster.sample), _extra_bands(raster)
+        colours = sample[list(_colour_bands(raster))]
+        if raster.natural.palette is not None and sample.size:
+            colours = raster.natural.of_sample(sample).T
+        names = tuple(raster.roles[band] for band in extras)
+        return cls(colours, sample[extras], names, raster.natural.tones is None, Frame(raster.grid).metres_per_pixel)
+
+
+def thinned(sample: np.ndarray) -> np.ndarray:
+    return sample[:, :: sample.shape[1] // _THINNED | 1]
+
+
+def _colour_bands(raster: Raster) -> tuple[int, ...]:
+    return (raster.natural.shown * 3)[:3]
+
+
+def _extra_bands(raster: Raster) -> list[int]:
+    """Infrared first, since files differ in where they keep it."""
+    data = [band for band, role in enumerate(raster.roles) if role != "alpha" and band not in raster.natural.shown]
+    return [] if raster.natural.palette is not None else sorted(data, key=lambda band: raster.roles[band] != "nir")
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A model's bands are red, green and blue (all alike, for grey imagery), and then the `extras`."""
+
+    colour: Literal["colour", "grey", "both"]
+    extras: tuple[str, ...]
+    dtype: str
+    ranges: tuple[float, ...]  # the stored values taken as 0 and 255: a pair for the colours, and one for each extra
+    highlights: tuple[float, float]  # from 0 to 255: those of the darkest and of the lightest taught image
+    metres_per_pixel: float | None
+
+    @classmethod
+    def of(cls, profiles: Sequence[Profile]) -> Self:
+        """The bands that all have, in the commonest data type and at the median resolution."""
+        shown = [each for each in profiles if each.colours.size] or profiles
+        dtype = Counter(each.colours.dtype.name for each in shown).most_common(1)[0][0]
+        usual = [each for each in shown if each.colours.dtype.name == dtype]
+        extras = min((each.names for each in profiles), key=len)
+        ranges = [0.0, 255.0] * (1 + len(extras))
+        if not all(each.as_stored for each in usual):
+            low, high = ranges[:2] = stored_range(np.hstack([each.colours for each in usual]))
+            for band in range(len(extras)):
+                own = tone_range(values := np.concatenate([each.extras[band] for each in usual]))
+                alike = low <= own[0] and own[1] <= high and own[1] - own[0] > (high - low) / 8
+                ranges[2 * band + 2 : 2 * band + 4] = (low, high) if alike else stored_range(values)
+        highlights = [_highlight(each.colours, *ranges[:2]) for each in usual]
+        greys = {bool((each.colours == each.colours[0]).all()) for each in shown}
+        sizes = [each.metres for each in profiles if each.metres]
+        return cls(
+            "both" if len(greys) > 1 else "grey" if True in greys else "colour",
+            extras,
+            dtype,
+            tuple(ranges),
+            (min(highlights), max(highlights)),
+            float(np.sort(sizes)[len(sizes) // 2]) if sizes else None,
+        )
+
+    @property
+    def bands(self) -> list[str]:
+        return [*(["gray"] if self.colour == "grey" else ["red", "green", "blue"]), *self.extras]
+
+    def ranges_for(self, colours: np.ndarray) -> tuple[float, ...]:
+        """The taught ranges if these stored values suit them; else the bit depth that makes them as light as taught."""
+        taught = np.reshape(self.ranges, (-1, 2))
+        shared = (taught == taught[0]).all(axis=1, keepdims=True)
+        options = [np.where(shared, [0, top], taught) for top in _TOPS]
+        if colours.dtype.name == self.dtype or (colours.dtype.kind == "f" and self.dtype.startswith("float")):
+            options.insert(0, taught)
+        elif taught[0, 0] or taught[0, 1] not in _TOPS:
+            options.append(taught)
+        least, most = self.highlights[0] / _LEEWAY, min(self.highlights[1] * _LEEWAY, 300)
+
+        def misfit(option: np.ndarray) -> float:
+            highlight = max(_highlight(colours, *option[0]), 1e-3)
+            return max(least / highlight, highlight / most, 1) / (_LEEWAY if option is taught else 1)
+
+        return tuple(min(options, key=misfit).ravel().tolist())
+
+    def rendering(self, raster: Raster, ranges: tuple[float, ...]) -> Rendering:
+        extras = _extra_bands(raster)
+        missing = self.bands[:3] if self.colour == "colour" and len(raster.natural.shown) == 1 else []
+        missing = [] if raster.natural.palette is not None else missing
+        first = 2 if self.colour == "grey" else 4
+        missing += [
+            f"band {first + k}" + " (infrared)" * (name == "nir")
+            for k, name in enumerate(self.extras)
+            if k >= len(extras)
+        ]
+        if missing:
+            raise ModelError(
+                f"{raster.path} lacks {', '.join(missing)}, which the model was taught with; it has "
+                f"{', '.join(raster.roles)}. If those names are wrong, give --bands. "
+                "If not, teach a model on such images."
+            )
+        if raster.natural.palette is not None:
+            return raster.natural
+        tones = None if raster.natural.tones is None else (*ranges[:2] * 3, *ranges[2:])
+        return Rendering((*_colour_bands(raster), *extras[: len(self.extras)]), None, tones)
+
+
+def _highlight(colours: np.ndarray, low: float, high: float) -> float:
+    return 255 * (tone_range(colours)[1] - low) / (high - low)

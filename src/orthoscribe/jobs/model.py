@@ -1,0 +1,106 @@
+"""A taught model, as the library offers it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orthoscribe.errors import ModelError
+from orthoscribe.files import check_free
+from orthoscribe.geo.arrays import raster_of
+from orthoscribe.geo.signature import Signature
+from orthoscribe.jobs.model_file import FORMAT_VERSION, read_model, write_model
+from orthoscribe.jobs.segmenting import Segmented, segment_files
+from orthoscribe.jobs.surveying import Surveyor, unlike_note
+from orthoscribe.segment import OPERATORS, Operator
+from orthoscribe.segment.recipe import Recipe
+
+_log = logging.getLogger("orthoscribe")
+
+
+class Model:
+    """Made by `teach` or `load_model`. `summary` says how it was taught and how well it did."""
+
+    def __init__(
+        self, recipe: Recipe, signature: Signature, summary: dict[str, Any], report: str | None = None
+    ) -> None:
+        self.recipe, self.signature, self.summary, self._report = recipe, signature, summary, report
+
+    def predict(
+        self,
+        array: ArrayLike,
+        *,
+        probability: bool = False,
+        effort: str | None = None,
+        pixel_size: float | None = None,
+        bands: Sequence[str] | None = None,
+    ) -> np.ndarray:
+        """From (bands, rows, cols) to a (rows, cols) mask: 1 target, 0 background, 255 where it is masked or NaN.
+
+        With `probability` it is float32 from 0 to 1, and NaN there. The array is taken to have the taught resolution,
+        unless `pixel_size` gives its own in metres.
+        """
+        with (
+            raster_of(array, "The array", bands) as raster,
+            Surveyor(self.recipe, self.signature, effort, pixel_size) as surveyor,
+            surveyor.surveyed(raster) as surveyed,
+        ):
+            result = np.empty((raster.grid.height, raster.grid.width), np.float32 if probability else np.uint8)
+            for block in surveyed.blocks(raster):
+                result[block.place] = block.probability() if probability else block.mask
+        if note := unlike_note(surveyed.unlike):
+            _log.warning("The array: %s", note)
+        return result
+
+    def segment(
+        self,
+        source: str | PathLike[str],
+        output: str | PathLike[str],
+        *,
+        objects: bool = False,
+        probability: bool = False,
+        effort: str | None = None,
+        pixel_size: float | None = None,
+        bands: Sequence[str] | None = None,
+        overwrite: bool = False,
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> Segmented:
+        """Write the mask of an image to a GeoTIFF, or those of a folder's images to a folder.
+
+        `progress` is told each share of the work as it is done.
+        """
+        with Surveyor(self.recipe, self.signature, effort, pixel_size) as surveyor:
+            wanted = {"objects": objects, "probability": probability, "overwrite": overwrite}
+            return segment_files(surveyor, Path(source), Path(output), bands, progress, **wanted)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:
+        check_free(Path(path), overwrite=overwrite)
+        write_model(Path(path), self.recipe, self.signature, self.summary)
+
+    @property
+    def report(self) -> str:
+        """A page of HTML. It shows the taught images, so it is not saved in the model."""
+        if self._report is None:
+            raise ModelError("A loaded model has no report. It is made by `teach`.")
+        return self._report
+
+    def describe(self) -> dict[str, Any]:
+        signature = self.signature
+        return {
+            "format_version": FORMAT_VERSION,
+            "bands": signature.bands,
+            "data_type": signature.dtype,
+            "value_range": list(signature.ranges[:2]),
+            "metres_per_pixel": signature.metres_per_pixel and float(f"{signature.metres_per_pixel:.4g}"),
+            **{name: value for name, value in self.summary.items() if name != "policies"},
+            "sequences": [" > ".join(steps) for steps in self.recipe.policies[self.recipe.effort].sequences],
+        }
+
+
+def load_model(path: str | PathLike[str], *, operators: Sequence[Operator] = ()) -> Model:
+    """`operators` are any of your own that it was taught with. Loading runs no code from the file."""
+    return Model(*read_model(Path(path), [*OPERATORS, *operators]))

@@ -1,0 +1,152 @@
+"""A result set against a reference: masks, objects or lines."""
+
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import LabelError, UsageError
+from orthoscribe.geo.burning import traced
+from orthoscribe.geo.grid import Grid, local_metres, reprojection
+from orthoscribe.geo.mask_reading import Mask
+from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
+from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, Features, Kind, kind_in, read_features
+from orthoscribe.jobs.labels import LabelFiles, Labels, in_pixels, of_mask
+from orthoscribe.scores.agreement import Agreement
+from orthoscribe.scores.lines import line_agreement
+from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement
+
+_BLOCK, _MOST_TRACED = 2048, 100e6  # pixels
+
+
+def score(
+    result: str | PathLike[str],
+    reference: str | PathLike[str],
+    *,
+    area: str | PathLike[str] | None = None,
+    layer: str | None = None,
+    tolerance: float = 5.0,
+) -> dict[str, Any]:
+    """The figures for each of "masks", "objects" and "lines" that the result holds, and what was "left_out".
+
+    `result` is a file or a folder, as `segment` and `roads` write them. `reference` is like the labels for `teach`,
+    or lines. `area` limits masks and objects to some plots. Lines agree within `tolerance` metres, or pixels.
+    """
+    result, reference = Path(result), Path(reference)
+    if not 0 < tolerance < np.inf:
+        raise UsageError(f"The tolerance must be above 0, not {tolerance}.")
+    if not result.exists():
+        raise LabelError(f"{result} does not exist.")
+    masks, vectors = _files(result)
+    grids = {stem: _grid_of(path) for stem, path in masks.items()}
+    references = LabelFiles(reference, list(grids.values()), layer)
+    plots = read_features(Path(area), list(grids.values()), "polygon") if area else None
+    if not masks and not references.by_stem and result.is_dir() and (result / "merged.gpkg").exists():
+        vectors = {"merged": result / "merged.gpkg"}
+    found: dict[str, dict[str, Agreement]] = {"masks": {}, "objects": {}, "lines": {}}
+    for stem, path in (vectors | masks).items():
+        if (file := references.file_for(path)) is None:
+            continue
+        if stem not in masks and file.suffix.lower() not in IMAGE_SUFFIXES:
+            kind, agreement = _shapes(path, file, layer, plots, tolerance)
+            found[{"line": "lines", "polygon": "objects"}[kind]][stem] = agreement
+            continue
+        grid = grids.get(stem) or _grid_of(file)
+        truth = (references if masks else LabelFiles(file, [grid])).labels(path, grid, grid)
+        if truth and plots:
+            truth = truth.within(shapely.union_all(in_pixels(plots, grid)))
+        if truth and truth.plots.area and stem in masks:
+            found["masks"][stem] = _masks(path, truth)
+        if truth and truth.plots.area and stem in vectors:
+            found["objects"][stem] = _objects(vectors[stem], truth, grid)
+    if not any(found.values()):
+        raise LabelError(f"Nothing in {result} has a reference in {reference}. In folders, the stems must be the same.")
+    left_out = sorted(set(vectors | masks).difference(*found.values()))
+    return {**{name: _figures(name, parts) for name, parts in found.items() if parts}, "left_out": left_out}
+
+
+def _files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The masks and the vector files, by stem."""
+    if not result.is_dir() or result.suffix.lower() == ".gdb":
+        return ({result.stem: result}, {}) if result.suffix.lower() in IMAGE_SUFFIXES else ({}, {result.stem: result})
+    files = [path for path in sorted(result.iterdir()) if path.name[0] != "."]
+    files = [
+        path for path in files if not path.stem.endswith(("-probability", "-flagged")) and path.name != "merged.gpkg"
+    ]
+    masks, vectors = (
+        {p.stem: p for p in files if p.suffix.lower() in kind} for kind in (IMAGE_SUFFIXES, VECTOR_SUFFIXES)
+    )
+    return masks, vectors
+
+
+def _grid_of(path: Path) -> Grid:
+    with Raster(path) as raster:
+        return raster.grid
+
+
+def _masks(path: Path, truth: Labels) -> Agreement:
+    with Raster(path) as raster:
+        grid, parts = raster.grid, []
+        guess = of_mask(Mask(raster), grid, str(path), grid)
+    for top, left in product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK)):
+        window = left, top, min(_BLOCK, grid.width - left), min(_BLOCK, grid.height - top)
+        if truth.plots.intersects(shapely.box(left, top, left + _BLOCK, top + _BLOCK)):
+            (ours, seen), (theirs, known) = guess.read(*window), truth.read(*window)
+            parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & seen))
+    return Agreement.total(parts)
+
+
+def _objects(path: Path, truth: Labels, grid: Grid) -> Agreement:
+    """Both sides are cut to the labelled ground."""
+    outlines, plots = truth.outlines, truth.plots
+    if outlines is None:
+        if grid.width * grid.height > _MOST_TRACED:
+            raise UsageError(f"Objects are scored against a mask of up to {_MOST_TRACED:,.0f} pixels. Give polygons.")
+        numbers, known = truth.read(0, 0, grid.width, grid.height)
+        outlines, plots = traced(numbers * known), plots if known.all() else shapely.union_all(traced(known))
+    sides = [
+        shapely.intersection(each, plots) for each in (in_pixels(read_features(path, [], "polygon"), grid), outlines)
+    ]
+    return polygon_agreement(*(side[shapely.area(side) >= SMALLEST_OBJECT] for side in sides))
+
+
+def _shapes(
+    path: Path, file: Path, layer: str | None, plots: Features | None, tolerance: float
+) -> tuple[Kind, Agreement]:
+    kind = kind_in(path)
+    ours, theirs = read_features(path, [], kind), read_features(file, [], kind, layer=layer)
+    # A result with no coordinate system is in pixels, whatever GeoJSON's default claims for the reference.
+    anchor = ours if len(ours.shapes) else theirs
+    crs = (
+        ours.crs
+        and anchor.crs
+        and len(anchor.shapes)
+        and local_metres(anchor.crs, shapely.get_coordinates(anchor.shapes[0])[0])
+    )
+    sides = [shapely.transform(each.shapes, reprojection(each.crs, crs or None)) for each in (ours, theirs)]
+    if plots:
+        within = shapely.union_all(shapely.transform(plots.shapes, reprojection(plots.crs, crs or None)))
+        sides = [shapely.get_parts(shapely.intersection(side, within)) for side in sides]
+        sides = [side[(shapely.area(side) if kind == "polygon" else shapely.length(side)) > 0] for side in sides]
+    boxes = [shapely.box(*shapely.total_bounds(side)) for side in sides if len(side)]
+    if len(boxes) == 2 and not shapely.dwithin(*boxes, 10 * max(boxes[0].length, boxes[1].length, tolerance)):
+        raise LabelError(
+            f"{path} and {file} lie far apart: {shapely.total_bounds(ours.shapes)} and "
+            f"{shapely.total_bounds(theirs.shapes)}. Check that they are the right files, and their coordinate systems."
+        )
+    return kind, line_agreement(sides[0], sides[1], tolerance) if kind == "line" else polygon_agreement(*sides)
+
+
+def _figures(name: str, parts: dict[str, Agreement]) -> dict[str, Any]:
+    total = Agreement.total(parts.values())
+    figures = {"f1": total.f1, "precision": total.precision, "recall": total.recall}
+    if name == "masks":
+        mean = float(np.mean([each.iou for each in parts.values()]))
+        figures = {"mean_iou": mean, "iou": total.iou, **figures, "cover_bias": total.bias}
+    else:
+        figures |= {"result": total.result, "reference": total.reference}
+    return {"files": len(parts), **{key: round(value, 4 if value < 10 else 1) for key, value in figures.items()}}

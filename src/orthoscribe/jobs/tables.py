@@ -1,0 +1,88 @@
+"""Shapes on the map with their fields, ready to be written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import shapely
+
+from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.vector_writing import write_shapes
+
+_ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
+_DISTANCES = ("length", "width", "offset", "diameter")
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Distances among the fields are in the grid's unit."""
+
+    grid: Grid
+    shapes: np.ndarray
+    fields: Mapping[str, np.ndarray]
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        """In the first one's coordinate system."""
+        grid = tables[0].grid
+        shapes = [shapely.transform(table.shapes, reprojection(table.grid.crs, grid.crs)) for table in tables]
+        fields = {name: np.concatenate([table.fields[name] for table in tables]) for name in tables[0].fields}
+        return cls(grid, np.concatenate(shapes), fields)
+
+    def clipped(self, grid: Grid) -> Self:
+        """To an image in the same coordinate system."""
+        if grid == self.grid:
+            return self
+        outline = shapely.Polygon(grid.outline)
+        touching = np.sort(self._tree.query(outline))
+        parts, owners = shapely.get_parts(shapely.intersection(self.shapes[touching], outline), return_index=True)
+        real = self._substantial(parts, outline.area / grid.width / grid.height)
+        return type(self)(
+            grid, parts[real], {name: values[touching[owners[real]]] for name, values in self.fields.items()}
+        )
+
+    def _substantial(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:
+        return np.asarray(shapely.length(parts) > 0)
+
+    def _named(self, measures: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """With these before the fields, and each distance or area named with its unit."""
+        digits = 1 - int(np.floor(np.log10(min(self.grid.pixel_size()) * 1.01)))  # to a tenth of a pixel or so
+        ending, fields = _ENDINGS[self.grid.unit], {}
+        for name, values in {**measures, **self.fields}.items():
+            if name == "area":
+                fields[name + ending.replace("m", "m2")] = values.round(2 * digits - 2)
+            else:
+                fields[name + ending * (name in _DISTANCES)] = values.round(digits) if name in _DISTANCES else values
+        return fields
+
+    @cached_property
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
+
+
+class LineTable(_Table):
+    @classmethod
+    def of(cls, grid: Grid, lines: Sequence[np.ndarray], fields: Mapping[str, np.ndarray]) -> Self:
+        return cls(grid, np.array([shapely.LineString(line) for line in lines], object), fields)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.array([self.grid.length(shapely.get_coordinates(line)) for line in self.shapes], float)
+
+    def write(self, path: Path, *, overwrite: bool) -> None:
+        fields = self._named({"length": self.lengths})
+        write_shapes(path, self.shapes, "LineString", fields, self.grid.crs, overwrite=overwrite)
+
+
+class ObjectTable(_Table):
+    def write(self, path: Path, *, overwrite: bool) -> None:
+        """The diameter is that of a circle of the same area."""
+        areas = self.grid.areas(self.shapes)
+        fields = self._named({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)})
+        write_shapes(path, self.shapes, "Polygon", fields, self.grid.crs, overwrite=overwrite)
+
+    def _substantial(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:
+        return np.asarray(shapely.area(parts) >= pixel_area)

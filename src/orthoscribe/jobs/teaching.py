@@ -1,0 +1,86 @@
+"""From labelled images to a model."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from orthoscribe.errors import UsageError
+from orthoscribe.jobs.label_next import worth_labelling
+from orthoscribe.jobs.model import Model
+from orthoscribe.jobs.report import report_of
+from orthoscribe.jobs.teaching_set import TeachingSet, teaching_set
+from orthoscribe.scores.agreement import Agreement
+from orthoscribe.segment import OPERATORS, Operator
+from orthoscribe.segment.effort import effort_named
+from orthoscribe.segment.library import deep
+from orthoscribe.segment.teaching.calibration import mean_iou
+from orthoscribe.segment.teaching.teacher import DEPTH, Lesson, Progress, learn
+
+
+def teach(
+    images: Any,
+    labels: Any,
+    *,
+    area: str | PathLike[str] | None = None,
+    layer: str | None = None,
+    bands: Sequence[str] | None = None,
+    effort: str = "normal",
+    depth: int = DEPTH,
+    operators: Sequence[Operator] = OPERATORS,
+    prune: bool = True,
+    seed: int = 0,
+    progress: Progress = lambda *_: None,
+) -> Model:
+    """Learn to find what the labels mark.
+
+    `images` is a file, a folder, a (bands, rows, cols) array, or a list of files or arrays. `labels` is a mask or a
+    vector file, a folder of them with the images' stems, or an array or list to match the images. `area` is a vector
+    file of the plots in which every object is labelled. `depth` is the most operators in a sequence.
+    """
+    settings = effort_named(effort)
+    if depth < 2 or seed < 0:
+        raise UsageError(f"The depth must be 2 or more and the seed 0 or more, not {depth} and {seed}.")
+    progress("Opening the images", 0)
+    given = teaching_set(images, labels, Path(area) if area else None, layer, bands)
+    if deep.probe in operators and deep.probe.cost <= settings.dearest and not deep.installed():
+        operators = [each for each in operators if each is not deep.probe]
+        given.notes.append('High effort can also use DINOv2. To let it: pip install "orthoscribe[deep]"')
+    with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
+        lesson = learn(
+            given.labelled,
+            operators,
+            effort=effort,
+            depth=depth,
+            prune=prune,
+            seed=seed,
+            may_be_coarser=given.signature.metres_per_pixel is not None,
+            progress=progress,
+        )
+        progress("Writing the report", 0.05)
+        summary = _summary(lesson, given)
+        suggestions = worth_labelling(lesson, given)
+    return Model(lesson.recipe.trimmed(), given.signature, summary, report_of(lesson, given, summary, suggestions))
+
+
+def _summary(lesson: Lesson, given: TeachingSet) -> dict[str, Any]:
+    """It names no file, since models are passed around."""
+    notes = list(given.notes)
+    if lesson.share < 1:
+        notes.append(f"There were more labels than this effort needs, so {lesson.share:.0%} of them were used.")
+    return {
+        "effort": lesson.recipe.effort,
+        "images": len({example.image for example in lesson.examples}),
+        "cells": len(lesson.examples),
+        "iou": round(mean_iou(lesson.examples, lesson.agreements), 3),
+        "cover_bias": round(Agreement.total(lesson.agreements).bias, 3),
+        "object_f1": round(lesson.objects.f1, 3),
+        "policy": lesson.chosen.name,
+        "policies": {
+            name: {measure: round(value, 4) for measure, value in standing._asdict().items()}
+            for name, standing in lesson.chosen.standings.items()
+        },
+        "notes": notes,
+    }

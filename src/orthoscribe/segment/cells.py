@@ -1,0 +1,95 @@
+"""The fixed grid of cells that an image is worked on in, and reading one with its surroundings."""
+
+from itertools import pairwise, product
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from orthoscribe.segment.filters import mirrored_into_gaps
+from orthoscribe.segment.tokens import Scene
+
+
+class Source(Protocol):
+    """An image at the taught resolution, with the taught bands."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height."""
+
+    def tones(self, shares: np.ndarray) -> np.ndarray:
+        """(bands, shares): quantiles over the whole image."""
+
+    def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        """(bands, height, width) uint8, and which pixels hold data."""
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def window(self) -> tuple[int, int, int, int]:
+        """The left, top, width and height."""
+        return self.left, self.top, self.right - self.left, self.bottom - self.top
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def area(self) -> int:
+        return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def __and__(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def over(self, factor: int) -> "Box":
+        """The least box that covers it, in pixels `factor` times as large."""
+        return Box(self.left // factor, self.top // factor, -(-self.right // factor), -(-self.bottom // factor))
+
+    def aligned(self, multiple: int) -> "Box":
+        return Box(*(side * multiple for side in self.over(multiple)))
+
+    def within(self, outer: "Box") -> tuple[slice, slice]:
+        """Its rows and columns in an array of the outer box."""
+        left, top = outer[:2]
+        return slice(self.top - top, self.bottom - top), slice(self.left - left, self.right - left)
+
+
+def usual_side(step: int) -> int:
+    """Large beside the margins, which are wasted work, yet small enough for the memory."""
+    return int(np.clip(256 * step, 512, 2048))
+
+
+def cells_of(size: tuple[int, int], side: int, step: int) -> list[Box]:
+    """Of about this side and all alike, row by row. The last may overhang the image by less than two steps."""
+    edges = [
+        np.linspace(0, -(-length // (2 * step)), max(round(length / side), 1) + 1).round().astype(int) * 2 * step
+        for length in size
+    ]
+    columns, rows = (pairwise(each.tolist()) for each in edges)
+    return [Box(left, top, right, bottom) for (top, bottom), (left, right) in product(rows, columns)]
+
+
+def padded(values: np.ndarray, shape: tuple[int, int], mode: str = "constant") -> np.ndarray:
+    """(..., rows, cols), filled out to the right and below."""
+    lack = [(0, 0)] * (values.ndim - 2) + [(0, want - has) for want, has in zip(shape, values.shape[-2:], strict=True)]
+    return values if values.shape[-2:] == shape else np.pad(values, lack, mode)  # type: ignore[call-overload]
+
+
+def read_scene(source: Source, box: Box, tones: np.ndarray, taught_tones: np.ndarray, step: int) -> Scene | None:
+    """None where there is no data. `box` is aligned to twice the step."""
+    picture, valid = source.read(*(box & Box(0, 0, *source.size)).window)
+    if not valid.any():
+        return None
+    picture = padded(mirrored_into_gaps(picture, valid), box.shape, "symmetric")
+    return Scene(picture, padded(valid, box.shape), tones, taught_tones, step)
+
+
+def surroundings(cell: Box, margin: int, size: tuple[int, int], step: int) -> Box:
+    return (cell.grown(margin) & Box(0, 0, *size)).aligned(2 * step)

@@ -1,0 +1,41 @@
+"""A sequence's result on the grid where cells are blended."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orthoscribe.segment import filters
+from orthoscribe.segment.library.learned import context
+from orthoscribe.segment.operator import Steps
+from orthoscribe.segment.run import Networks, Run
+from orthoscribe.segment.tokens import grain_of
+
+
+def shaping(steps: Steps, networks: Networks) -> Steps:
+    """The sequence whose depth parts the objects. Context helps them even where it does nothing for the mask."""
+    longer = [(*steps[:length], context.key) for length in range(len(steps))]
+    return max((way for way in longer if way in networks), key=len, default=steps)
+
+
+class Fields(NamedTuple):
+    """Each is (rows, cols) float32, from 0 to 1."""
+
+    mask: np.ndarray  # the target is where it is above 0.5
+    probability: np.ndarray
+    depth: np.ndarray
+    data: np.ndarray  # the share of the pixel that is not nodata
+
+    @classmethod
+    def of(cls, run: Run, steps: Steps, *, for_objects: bool, shift: float = 0.0) -> "Fields":
+        mask = run[steps]
+        shaped = run[shaping(steps, run.networks)] if for_objects else mask
+        data = filters.shrunk(mask.scene.valid * np.uint8(255), grain_of(mask.scene.step)) / np.float32(255)
+        probability = mask.values if mask.probability is None else mask.probability
+        depth = filters.blurred(probability, 2) if shaped.depth is None else shaped.depth
+        parts = (mask.values + np.float32(shift), probability, depth)
+        soft, probability, depth = (np.clip(filters.resized(part, data.shape), 0, 1) for part in parts)
+        return cls(soft, probability, depth, data)
+
+    @property
+    def found(self) -> np.ndarray:
+        return np.asarray((self.mask > 0.5) & (self.data >= 0.5))

@@ -1,0 +1,59 @@
+"""Small filters on (rows, cols) arrays, which the operators share."""
+
+import cv2
+import numpy as np
+
+
+def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian. Wide ones are made at a lower resolution, so that all cost about the same."""
+    if sigma < 3 or min(values.shape) < 4:
+        return cv2.GaussianBlur(values, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
+    return cv2.pyrUp(blurred(cv2.pyrDown(values), np.sqrt(sigma**2 - 2) / 2), dstsize=values.shape[::-1])
+
+
+def shrunk(values: np.ndarray, factor: int) -> np.ndarray:
+    """The means of blocks. `factor` is a power of two that divides both sides; OpenCV is quickest at halving."""
+    while factor > 1:
+        values, factor = cv2.resize(values, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), factor // 2
+    return values
+
+
+def resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return values if values.shape == shape else cv2.resize(values, shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def slope(values: np.ndarray, across: int, down: int) -> np.ndarray:
+    """The derivative of these orders in x and y."""
+    return cv2.Sobel(values, -1, across, down, ksize=3, scale=1 / 8 if across + down == 1 else 1 / 4)
+
+
+def bends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the difference of the two principal curvatures."""
+    xx, yy = slope(values, 2, 0), slope(values, 0, 2)
+    return xx + yy, cv2.magnitude(xx - yy, 2 * slope(values, 1, 1))
+
+
+def square(radius: int) -> np.ndarray:
+    return np.ones((2 * radius + 1,) * 2, np.uint8)
+
+
+def lightness(picture: np.ndarray) -> np.ndarray:
+    """From 0 to 1, of a (bands, rows, cols) picture in bytes."""
+    red, green, blue = picture[:3]
+    return cv2.addWeighted(cv2.addWeighted(red, 0.7, blue, 0.3, 0), 0.42 / 255, green, 0.58 / 255, 0, dtype=cv2.CV_32F)
+
+
+def mirrored_into_gaps(picture: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """(bands, rows, cols) with the data reflected over the nodata beside it, so that filters meet no false edge."""
+    if valid.all():
+        return picture
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~valid).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    gaps = np.array(np.nonzero(~valid))
+    edge = np.array(np.divmod(np.flatnonzero(valid)[nearest[~valid].astype(int) - 1], valid.shape[1]))
+    beyond = np.clip(2 * edge - gaps, 0, np.array(valid.shape)[:, None] - 1)
+    rows, cols = np.where(valid[*beyond], beyond, edge)
+    filled = picture.copy()
+    filled[:, ~valid] = picture[:, rows, cols]
+    return filled

@@ -1,0 +1,12 @@
+"""The operators that ship. A model names them by key, so what a key computes may never change."""
+
+from orthoscribe.segment.library import contrast, features, learned, masks, probabilities, tones
+
+OPERATORS = (
+    *tones.OPERATORS,
+    *features.OPERATORS,
+    *contrast.OPERATORS,
+    *learned.OPERATORS,
+    *probabilities.OPERATORS,
+    *masks.OPERATORS,
+)

@@ -1,0 +1,94 @@
+"""From an image to features: colour at several scales, and texture measured finely and then pooled."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import cv2
+import numpy as np
+
+from orthoscribe.segment import filters
+from orthoscribe.segment.operator import Operator
+from orthoscribe.segment.tokens import Token
+
+Space = Callable[[np.ndarray], list[np.ndarray]]  # from (3, rows, cols) RGB in 0..1 to a lightness and two others
+_DARK = np.float32(0.06)  # keeps ratios calm in shadow
+
+
+def _opponents(rgb: np.ndarray) -> list[np.ndarray]:
+    red, green, blue = rgb
+    light = (red + green + blue) / 3
+    return [np.sqrt(light + 0.01), (green - red) / (light + _DARK), ((green + red) / 2 - blue) / (light + _DARK)]
+
+
+def _hsv(rgb: np.ndarray) -> list[np.ndarray]:
+    """Hue is an angle, so it is given with the saturation as a point on a disc."""
+    hue, saturation, value = cv2.split(cv2.cvtColor(cv2.merge(list(rgb)), cv2.COLOR_RGB2HSV))
+    return [value, *cv2.polarToCart(saturation, hue, angleInDegrees=True)]
+
+
+def _colours(picture: np.ndarray, space: Space) -> list[np.ndarray]:
+    """Each band after the third adds an index against red (NDVI, if it is infrared), and itself."""
+    bands = picture * np.float32(1 / 255)
+    others = [((band - bands[0]) / (band + bands[0] + _DARK), np.sqrt(band + 0.01)) for band in bands[3:]]
+    return [*space(bands[:3]), *(channel for pair in others for channel in pair)]
+
+
+def _textures(picture: np.ndarray, factor: int) -> Iterator[np.ndarray]:
+    """How rough, how cornered and how grained the picture is, pooled over `factor` pixels."""
+    light = filters.lightness(picture)
+    yield np.log(filters.shrunk(np.abs(cv2.Laplacian(light, -1)), factor) + 0.003)
+    dx, dy = filters.slope(light, 1, 0), filters.slope(light, 0, 1)
+    xx, yy, xy = (
+        filters.blurred(filters.shrunk(product, factor), 0.7 if factor > 2 else 1.2)
+        for product in (dx * dx, dy * dy, dx * dy)
+    )
+    grain = cv2.magnitude(xx - yy, 2 * xy)
+    yield np.log(np.maximum(xx + yy - grain, 0) + 2e-5)
+    yield grain / (xx + yy + 2e-5)
+
+
+def _scales(channel: np.ndarray, *, slopes: bool, bends: bool) -> Iterator[np.ndarray]:
+    yield channel
+    finer = channel
+    for sigma in (1, 2, 4, 8):
+        smooth = filters.blurred(channel, sigma)
+        yield finer - smooth
+        finer = smooth
+        if slopes and sigma < 8:
+            # With their signs: within one flight, the sun lights every crown from the same side.
+            dx, dy = filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1)
+            yield from (np.sqrt(cv2.magnitude(dx, dy)), dx, dy)
+        if bends and sigma < 8:
+            yield np.sqrt(filters.bends(smooth)[1])
+
+
+def _features(token: Token, space: Space, scale: float) -> np.ndarray:
+    picture, factor = token.values, max(int(token.scene.step * scale), 1)
+    textures = list(_textures(picture, factor))
+    while factor > 1:
+        picture, factor = np.stack([filters.shrunk(band, 2) for band in picture]), factor // 2
+        textures += _textures(picture, factor)
+        if factor > 1:
+            hues = _colours(picture, space)[1:4:2]
+            textures += [np.log(filters.shrunk(np.abs(cv2.Laplacian(hue, -1)), factor) + 0.005) for hue in hues]
+    colours = _colours(picture, space)
+    sloped = (0, 3 if len(colours) > 3 else 1)
+    return np.stack(
+        [
+            *(part for k, each in enumerate(colours) for part in _scales(each, slopes=k in sloped, bends=k == 0)),
+            *(part for each in textures for part in (each, filters.blurred(each, 1), filters.blurred(each, 3))),
+        ]
+    )
+
+
+def _operator(key: str, space: Space, scale: float) -> Operator:
+    function = partial(_features, space=space, scale=scale)
+    return Operator(key, "image", "features", function, margin=16, cost=300, family="features", scale=scale)
+
+
+OPERATORS = (
+    _operator("colour and texture", _opponents, 1),
+    _operator("colour and texture, fine", _opponents, 0.5),
+    _operator("colour and texture, coarse", _opponents, 2),
+    _operator("HSV and texture", _hsv, 1),
+)

@@ -1,0 +1,42 @@
+"""Thresholds, morphology and region filters. A mask stays soft, so that cells can be blended and edges be smooth."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+
+from orthoscribe.segment.operator import Operator
+from orthoscribe.segment.tokens import Token
+
+_SPECK = 6  # pixels
+_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
+
+
+def _threshold(token: Token, level: float) -> np.ndarray:
+    return np.asarray(token.values + np.float32(0.5 - level))
+
+
+def _morphology(token: Token, operation: int) -> np.ndarray:
+    return cv2.morphologyEx(token.values, operation, _DISC)
+
+
+def _without_specks(token: Token, *, of_target: bool) -> np.ndarray:
+    regions = token.values > 0.5 if of_target else token.values <= 0.5
+    _, numbers = cv2.connectedComponents(regions.view(np.uint8), connectivity=4)
+    inside = np.flatnonzero(regions)
+    owners = numbers.ravel()[inside].astype(int)
+    values = token.values.copy()
+    values.flat[inside[np.bincount(owners)[owners] < _SPECK]] = 0.3 if of_target else 0.7
+    return values
+
+
+OPERATORS = (
+    *(
+        Operator(f"threshold {level}", "probability", "mask", partial(_threshold, level=level), 0, 1, "threshold")
+        for level in (0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)
+    ),
+    Operator("open", "mask", "mask", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, "morphology"),
+    Operator("close", "mask", "mask", partial(_morphology, operation=cv2.MORPH_CLOSE), 2, 3, "morphology"),
+    Operator("drop specks", "mask", "mask", partial(_without_specks, of_target=True), 4, 8, "regions"),
+    Operator("fill holes", "mask", "mask", partial(_without_specks, of_target=False), 4, 12, "regions"),
+)

@@ -1,0 +1,99 @@
+"""An operator, and the sequences that a library of them allows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from orthoscribe.errors import UsageError
+from orthoscribe.segment.tokens import KINDS, Kind, Token
+
+Steps = tuple[str, ...]  # operators' keys, in order
+SUBMIT = "submit"
+_READING_AND_WRITING = 50.0  # nanoseconds for a pixel of the image, whatever the sequence
+
+
+@dataclass(frozen=True)
+class Operator:
+    """`function(token)` returns the values of the next token, and must leave those of its own as they are."""
+
+    key: str
+    takes: Kind
+    gives: Kind
+    function: Callable[[Token], np.ndarray]
+    margin: int  # how far it looks, in pixels of its result
+    cost: float  # nanoseconds of CPU for a pixel of its result
+    family: str = ""  # a sequence has at most one operator of a family; by default it is a family of its own
+    scale: float = 1.0  # for one that takes an image and gives none: its pixels, in multiples of the usual step
+    hidden: tuple[int, ...] | None = None  # for a learned one: the layers of the network that reads its features
+    share: float = 1.0  # for a learned one that takes a probability: its weight against that probability
+
+    def __post_init__(self) -> None:
+        if self.takes not in KINDS or self.gives not in KINDS[KINDS.index(self.takes) :]:
+            raise UsageError(
+                f"Operator '{self.key}' must stay at its kind or move on, in the order {', '.join(KINDS)}."
+            )
+        if self.scale not in (0.5, 1, 2) or (self.learned and self.gives != "probability") or self.key == SUBMIT:
+            raise UsageError(
+                f"Operator '{self.key}' needs a scale of 0.5, 1 or 2, a key other than '{SUBMIT}' and, if it is "
+                "learned, to give a probability."
+            )
+        object.__setattr__(self, "family", self.family or self.key)
+
+    @property
+    def learned(self) -> bool:
+        return self.hidden is not None
+
+    def step_after(self, step: int, usual: int) -> int:
+        return max(int(usual * self.scale), 1) if self.takes == "image" != self.gives else step
+
+
+def operator(
+    takes: Kind, gives: Kind, *, margin: int, cost: float, key: str | None = None, **options: Any
+) -> Callable[[Callable[[Token], np.ndarray]], Operator]:
+    """Make a function an `Operator`, whose key is by default the function's name."""
+    return lambda function: Operator(key or function.__name__, takes, gives, function, margin, cost, **options)
+
+
+class Library(dict[str, Operator]):
+    """Operators by key, for images that are usually classified at this `step`."""
+
+    def __init__(self, operators: Iterable[Operator], step: int) -> None:
+        # At a step of 1 there is none finer, so such an operator would only repeat another.
+        given = [each for each in operators if each.scale * step >= 1]
+        families = list(dict.fromkeys(each.family for each in given))
+        given.sort(key=lambda each: (KINDS.index(each.takes), each.gives != each.takes, families.index(each.family)))
+        super().__init__((each.key, each) for each in given)
+        if len(self) < len(given):
+            raise UsageError(f"Two operators share the key '{next(o.key for o in given if o is not self[o.key])}'.")
+        self.step = step
+
+    def kind(self, steps: Steps) -> Kind:
+        return self[steps[-1]].gives if steps else "image"
+
+    def following(self, steps: Steps) -> list[str]:
+        """Those of the right kind that come later in the library, so that no set of operators is tried twice."""
+        keys, used = list(self), {self[key].family for key in steps}
+        later = keys[keys.index(steps[-1]) + 1 :] if steps else keys
+        return [key for key in later if self[key].takes == self.kind(steps) and self[key].family not in used]
+
+    def sequences(self, depth: int, allowed: Callable[[Steps], bool], start: Steps = ()) -> Iterator[Steps]:
+        """All that end in a mask, each of whose beginnings is `allowed`. Those that begin alike come together."""
+        if self.kind(start) == "mask":
+            yield start
+        for key in self.following(start) if len(start) < depth else ():
+            if allowed((*start, key)):
+                yield from self.sequences(depth, allowed, (*start, key))
+
+    def step_of(self, steps: Steps) -> int:
+        return self[steps[-1]].step_after(self.step_of(steps[:-1]), self.step) if steps else 1
+
+    def margin(self, steps: Steps) -> int:
+        """In pixels of the image."""
+        return sum(self[key].margin * self.step_of(steps[: index + 1]) for index, key in enumerate(steps))
+
+    def cost(self, *sequences: Steps) -> float:
+        """Nanoseconds for a pixel of the image, to run them all. What they begin with in common is run once."""
+        beginnings = sorted({steps[:length] for steps in sequences for length in range(1, len(steps) + 1)})
+        return _READING_AND_WRITING + sum(self[steps[-1]].cost / self.step_of(steps) ** 2 for steps in beginnings)

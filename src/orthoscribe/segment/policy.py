@@ -1,0 +1,81 @@
+"""Policies as they are saved and run: which sequence to submit for a scene."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from orthoscribe.segment.operator import SUBMIT, Library, Steps
+from orthoscribe.segment.run import Run
+from orthoscribe.segment.states import picture_state, result_state
+
+
+class Likeness(NamedTuple):
+    """Describes a state by how like each of the taught states it is."""
+
+    anchors: np.ndarray  # (N, features)
+    scales: np.ndarray  # (features, sets): each set of features is compared apart, and the likenesses are averaged
+
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        return np.asarray(np.exp(-np.square(states[:, None] - self.anchors) @ self.scales).mean(axis=2))
+
+
+class Chooser(NamedTuple):
+    """A learned Q, or preferences: linear in the likeness."""
+
+    likeness: Likeness
+    weights: np.ndarray  # (anchors + 1, options), with the constants last
+
+    def __call__(self, state: np.ndarray) -> int:
+        return int(np.argmax(self.likeness(state[None])[0] @ self.weights[:-1] + self.weights[-1]))
+
+
+class Choice(NamedTuple):
+    """Each option is what to do next: one operator, or for least commitment a whole sequence. It may end in SUBMIT."""
+
+    options: list[Steps]
+    chooser: Chooser | None = None  # None where there is one option
+
+
+def seen_for(steps: Steps, options: Sequence[Steps], library: Library) -> list[Steps]:
+    """The tokens that a choice looks at beside the picture: the result so far, or the finished ones on offer."""
+    if all(len(option) > 1 for option in options):
+        return [(*steps, *option[:-1]) for option in options]
+    return [steps] if library.kind(steps) in ("probability", "mask") else []
+
+
+def followed(choose: Callable[[Steps], Steps]) -> Steps:
+    """The sequence that is submitted, when `choose(steps so far)` gives each option."""
+    steps: Steps = ()
+    while SUBMIT not in steps:
+        steps += choose(steps)
+    return steps[:-1]
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    choices: dict[Steps, Choice]  # by the steps taken so far
+
+    @classmethod
+    def fixed(cls, name: str, steps: Steps) -> "Policy":
+        return cls(name, {(): Choice([(*steps, SUBMIT)])})
+
+    @property
+    def sequences(self) -> list[Steps]:
+        """All that it can submit."""
+        ways = [steps + option for steps, choice in self.choices.items() for option in choice.options]
+        return sorted(way[:-1] for way in ways if way[-1] == SUBMIT)
+
+    def __call__(self, run: Run, library: Library, picture: dict[str, np.ndarray] | None = None) -> Steps:
+        seen = list((picture or picture_state(run.scene)).values())
+
+        def choose(steps: Steps) -> Steps:
+            options, chooser = self.choices[steps]
+            if chooser is None:
+                return options[0]
+            results = [result_state(run[way]) for way in seen_for(steps, options, library)]
+            return options[chooser(np.concatenate([*seen, *results]))]
+
+        return followed(choose)

@@ -1,0 +1,34 @@
+"""All that teaching learned."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orthoscribe.segment.familiarity import Familiarity
+from orthoscribe.segment.fields import shaping
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.objects.splitter import Splitter
+from orthoscribe.segment.operator import Library, Steps
+from orthoscribe.segment.policy import Policy
+
+COARSE = "coarse"  # the policy for imagery without the fine texture that the others rely on
+
+
+@dataclass(frozen=True)
+class Recipe:
+    library: Library
+    tones: np.ndarray  # of a typical taught image
+    networks: dict[Steps, list[Network]]
+    policies: dict[str, Policy]  # for each effort, and perhaps COARSE
+    effort: str  # that it was taught with
+    shift: float  # added to every mask of that effort's policy, so that cover is not biased
+    splitter: Splitter
+    familiarity: Familiarity
+
+    def trimmed(self) -> "Recipe":
+        """Without the operators and networks that no policy uses."""
+        ways = [steps for policy in self.policies.values() for steps in policy.sequences]
+        ways += [shaping(steps, self.networks) for steps in ways]
+        used = [each for key, each in self.library.items() if any(key in way for way in ways)]
+        networks = {key: each for key, each in self.networks.items() if any(way[: len(key)] == key for way in ways)}
+        return replace(self, library=Library(used, self.library.step), networks=networks)

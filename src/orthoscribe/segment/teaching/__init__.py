@@ -1,0 +1,1 @@
+"""From labelled images to a `Recipe`. Only this part needs scikit-learn."""

@@ -1,0 +1,48 @@
+"""Held-out masks at full resolution: the level at which to cut them, and how well they then agree with the labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from orthoscribe.scores.agreement import Agreement
+from orthoscribe.segment import filters
+from orthoscribe.segment.fields import Fields
+from orthoscribe.segment.teaching.examples import Example
+
+_LEVELS = 100
+_SACRIFICE = 0.004  # of IoU, for the right cover: the mask that overlaps best is a little too large
+
+
+def calibrated(examples: Sequence[Example], results: Sequence[Fields]) -> tuple[float, list[Agreement]]:
+    """The shift to add to the masks, and each example's agreement with it."""
+    above = np.empty((len(examples), 2, _LEVELS + 1))  # pixels at each level or higher: of background, and of target
+    for index, (example, fields) in enumerate(zip(examples, results, strict=True)):
+        levels = (filters.resized(fields.mask, example.known.shape) * _LEVELS).astype(np.uint8)
+        levels += (example.objects > 0) * np.uint8(_LEVELS + 1)
+        counts = np.bincount(levels[example.known], minlength=2 * (_LEVELS + 1)).reshape(2, -1)
+        above[index] = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+
+    def agreements(level: int) -> list[Agreement]:
+        return [Agreement(target[level], target[level] + other[level], target[0]) for other, target in above.tolist()]
+
+    def bias(level: int) -> float:
+        """One image that fails outright must not shrink the masks of all the others."""
+        most = 1.5 * above[:, 1, 0] + above[:, 1, 0].mean() / 4
+        return float(np.minimum(above[..., level].sum(axis=1), most).sum() / above[:, 1, 0].sum() - 1)
+
+    ious = {level: mean_iou(examples, agreements(level)) for level in range(40, 61)}
+    good = [level for level, iou in ious.items() if iou >= max(ious.values()) - _SACRIFICE]
+    level = min(good, key=lambda level: (round(abs(bias(level)), 3), abs(level - 50)))
+    return 0.5 - level / _LEVELS, agreements(level)
+
+
+def by_image(examples: Sequence[Example], agreements: Sequence[Agreement]) -> dict[int, Agreement]:
+    parts: dict[int, list[Agreement]] = {}
+    for example, agreement in zip(examples, agreements, strict=True):
+        parts.setdefault(example.image, []).append(agreement)
+    return {image: Agreement.total(found) for image, found in sorted(parts.items())}
+
+
+def mean_iou(examples: Sequence[Example], agreements: Sequence[Agreement]) -> float:
+    """Over images, as a new survey would be scored."""
+    return float(np.mean([agreement.iou for agreement in by_image(examples, agreements).values()]))

@@ -1,0 +1,66 @@
+"""Trying every kind of policy on held-out examples, and keeping the best."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from sklearn import config_context
+from sklearn.linear_model import Ridge
+
+from orthoscribe.leverage import ResLev, ValueLev
+from orthoscribe.segment.effort import EFFORTS
+from orthoscribe.segment.operator import Steps
+from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.teaching import policies
+from orthoscribe.segment.teaching.expansion import Expansion
+
+FIXED = "best fixed sequence"
+_FOLDS = 8
+_VALUE_LEV = ValueLev(Ridge(0.5), n_rounds=3, random_state=0)
+LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.Learner]] = {
+    FIXED: policies.Fixed,
+    "greedy on Q, by ResLev": partial(policies.Greedy, regressor=ResLev(Ridge(1.0), n_rounds=2)),
+    "leveraged for value": partial(policies.Hedged, regressor=_VALUE_LEV),
+    "least commitment": partial(policies.LeastCommitment, regressor=_VALUE_LEV),
+}
+
+
+class Standing(NamedTuple):
+    """Means over held-out cells."""
+
+    iou: float
+    relit_iou: float  # on their copies under other light
+    reward: float  # on both, less the charge for its time
+
+
+class Chosen(NamedTuple):
+    name: str
+    policies: dict[str, Policy]  # for each effort
+    sequences: list[Steps]  # for each example, when it was held out
+    standings: dict[str, Standing]  # of every kind of policy, with chance and hindsight
+
+
+def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[..., float]) -> Chosen:
+    """`relative_cost(*sequences)` is in usual sequences."""
+    costs, everyone = np.array([relative_cost(steps) for steps in expansion.sequences]), np.arange(len(expansion.ious))
+    rewards = {name: expansion.ious - each.price * costs for name, each in EFFORTS.items()}
+    price, real, weights = EFFORTS[effort].price, expansion.real, expansion.weights
+
+    def standing(ious: np.ndarray, cost: np.ndarray | float) -> Standing:
+        given, relit = (np.average(ious[part], weights=weights[part]) for part in (real, ~real))
+        return Standing(float(given), float(relit), float(np.average(ious - price * cost, weights=weights)))
+
+    chances = policies.random_chances(expansion)
+    standings, sequences = {"random": standing(expansion.ious @ chances, costs @ chances)}, {}
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # half the time of such small fits
+        for name, learner in LEARNERS.items():
+            sequences[name] = policies.held_out(expansion, partial(learner, expansion, rewards[effort]), _FOLDS)
+            columns, whole = expansion.columns_of(sequences[name]), learner(expansion, rewards[effort], everyone)
+            cost = relative_cost(*whole.several) if isinstance(whole, policies.LeastCommitment) else costs[columns]
+            standings[name] = standing(expansion.ious[everyone, columns], cost)
+        best = max(LEARNERS, key=lambda name: round(standings[name].reward, 6))
+        saved = {name: LEARNERS[best](expansion, table, everyone).saved(best) for name, table in rewards.items()}
+    columns = rewards[effort].argmax(axis=1)
+    standings["best possible, in hindsight"] = standing(expansion.ious[everyone, columns], costs[columns])
+    return Chosen(best, saved, sequences[best], standings)

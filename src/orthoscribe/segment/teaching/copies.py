@@ -1,0 +1,73 @@
+"""Altered copies of examples, which stand in for the imagery that was not labelled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from orthoscribe.segment.cells import Box
+from orthoscribe.segment.teaching.examples import Example
+
+_SIDE = 112  # steps
+_ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms
+_VARIED, _RELIT = 36, 20  # about how many copies
+_RELIT_WEIGHT = 0.2  # of them all, against the examples
+
+
+def cropped(example: Example, side: int, random: np.random.Generator) -> Example:
+    """A part of at most this side, around one of its objects if it has any."""
+    known, scene = example.known, example.scene
+    whole = Box(0, 0, *known.shape[::-1])
+    if max(whole.shape) <= side:
+        return example
+    places = np.flatnonzero(known & (example.objects > 0))
+    centre = np.divmod(random.choice(places if len(places) else np.flatnonzero(known)), whole.right)
+    top, left = np.clip(np.array(centre) - side // 2, 0, np.maximum(np.array(whole.shape) - side, 0)).tolist()
+    part = (Box(left, top, left + side, top + side).aligned(2 * scene.step) & whole).within(whole)
+    scene = replace(scene, picture=scene.picture[:, *part].copy(), valid=scene.valid[part])
+    return replace(example, scene=scene, objects=example.objects[part], known=known[part], held_out={})
+
+
+def varied(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
+    """Zoomed, and exposed a little otherwise. None is turned: the sun's side is worth knowing."""
+    copies = []
+    for example in list(examples) * max(round(_VARIED / len(examples)), 1):
+        gain, gamma = np.exp(random.normal(0, [_EXPOSURE, _EXPOSURE / 2]))
+        part = cropped(example, _SIDE * example.scene.step, random)
+        copies.append(_zoomed(_exposed(part, gain, gamma, 0), np.exp(random.uniform(-_ZOOM, _ZOOM))))
+    return [copy for copy in copies if copy.known.any()]
+
+
+def relit(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
+    """As another flight might show them: darker or lighter, tinted, perhaps hazy."""
+    copies, weight = [], _RELIT_WEIGHT * sum(example.weight for example in examples) / _RELIT
+    for index in np.resize(random.permutation(len(examples)), _RELIT).tolist():
+        part = cropped(examples[index], _SIDE * examples[index].scene.step, random)
+        tint = random.normal(0, 0.07, (len(part.scene.tones), 1)) * np.ptp(part.scene.tones[:3], axis=0).any()
+        haze = random.uniform(0.15, 0.45) * (random.random() < 0.35)
+        copy = _exposed(part, np.exp(random.uniform(-0.7, 0.35) + tint), np.exp(random.normal(0, 0.15)), haze)
+        copies.append(replace(copy, weight=weight, relit=True))
+    return copies
+
+
+def _exposed(example: Example, gain: float | np.ndarray, gamma: float, haze: float) -> Example:
+    scene = example.scene
+    levels = gain * np.linspace(0, 1, 256) ** gamma * np.ones((len(scene.tones), 1))
+    tables = np.clip(np.rint(255 * (levels + haze * (0.8 - levels))), 0, 255)
+    picture = np.stack(
+        [cv2.LUT(band, table) for band, table in zip(scene.picture, tables.astype(np.uint8), strict=True)]
+    )
+    tones = np.take_along_axis(tables, scene.tones.astype(int), axis=1)
+    return replace(example, scene=replace(scene, picture=picture, tones=tones), held_out={})
+
+
+def _zoomed(example: Example, zoom: float) -> Example:
+    scene, blend = example.scene, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
+    size = [max(int(side * zoom) // (2 * scene.step), 1) * 2 * scene.step for side in example.known.shape[::-1]]
+    valid, objects, known = (
+        cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT).astype(values.dtype)
+        for values in (scene.valid, example.objects, example.known)
+    )
+    picture = np.stack([cv2.resize(band, size, interpolation=blend) for band in scene.picture])
+    return replace(example, scene=replace(scene, picture=picture, valid=valid), objects=objects, known=known)

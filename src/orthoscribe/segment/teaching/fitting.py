@@ -1,0 +1,111 @@
+"""Fitting networks, each without one fold, so that rewards are as they will be on new images."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.operator import Library, Steps
+from orthoscribe.segment.run import Run, classified
+from orthoscribe.segment.teaching.copies import varied
+from orthoscribe.segment.teaching.examples import Example, Samples
+from orthoscribe.segment.tokens import Scene, Token
+
+_SCHEDULE = ((2, 5e-3), (1, 2e-3), (1, 4e-4))  # epochs, and their learning rate
+_KEPT_BYTES = 250e6  # of features, to save making them a second time
+_VARIED_SHARE = 0.7  # samples of varied copies, for each of the examples' own
+_FEWEST_SAMPLES = 12_000
+
+
+def fitted(
+    rows: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    hidden: tuple[int, ...],
+    seed: int,
+    *,
+    penalty: float = 0.25,
+    batch: int = 256,
+) -> Network:
+    """`targets` is (N, 2 or more) booleans."""
+    mean, spread = rows[:20_000].mean(axis=0, dtype=float), rows[:20_000].std(axis=0, dtype=float)
+    # A feature that never varied here must count for nothing where it does.
+    gain = np.where(spread > 1e-5, 1 / np.maximum(spread, 1e-5), 0).astype(np.float32)
+    scaled = (rows - mean.astype(np.float32)) * gain
+    model = MLPClassifier(
+        hidden,
+        alpha=penalty,
+        batch_size=min(batch, len(rows)),
+        warm_start=True,
+        random_state=np.random.RandomState(seed),
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for epochs, rate in _SCHEDULE:
+            model.set_params(max_iter=epochs, learning_rate_init=rate)
+            model.fit(scaled, targets, (weights / weights.mean()).astype(np.float32))
+            if model.n_iter_ < epochs:
+                raise KeyboardInterrupt  # scikit-learn swallows it, and would go on with half a network
+    matrices, biases = [matrix.T for matrix in model.coefs_], list(model.intercepts_)
+    matrices[0] = matrices[0] * gain
+    biases[0] = biases[0] - matrices[0] @ mean
+    return Network([np.column_stack(pair).astype(np.float32) for pair in zip(matrices, biases, strict=True)])
+
+
+def draw(examples: Sequence[Example], count: int, seed: int) -> list[Samples]:
+    """About `count` in all, shared by the examples' weights, but not many more than there are pixels to learn from."""
+    pixels = sum(np.count_nonzero(example.known) / example.scene.step**2 for example in examples)
+    share = np.clip(2 * pixels, min(_FEWEST_SAMPLES, count), count) / sum(example.weight for example in examples)
+    return [example.samples(int(share * example.weight) + 1, seed + k) for k, example in enumerate(examples)]
+
+
+def fitted_on(
+    rows: Sequence[np.ndarray], samples: Sequence[Samples], chosen: np.ndarray, hidden: tuple[int, ...], seed: int
+) -> Network:
+    """From the chosen examples. Far ground gets back some of the weight that sampling took from it."""
+    order = np.random.default_rng(seed).permutation(sum(len(rows[k]) for k in chosen))
+    inputs, targets, ground = (
+        np.concatenate([parts[k] for k in chosen])[order]
+        for parts in (rows, [each.targets for each in samples], [each.ground for each in samples])
+    )
+    return fitted(inputs, targets, np.sqrt(ground), hidden, seed)
+
+
+class CrossFitter:
+    def __init__(self, library: Library, examples: Sequence[Example], count: int, seed: int) -> None:
+        self._library, self._examples, self._seed = library, examples, seed
+        real = [example for example in examples if not example.relit]
+        self._samples = dict(zip(real, draw(real, count, seed), strict=True))
+        copies = varied(real, np.random.default_rng(seed))
+        # Their labels are not needed again, and would fill the memory.
+        drawn = draw(copies, int(_VARIED_SHARE * count), seed)
+        self._varied = [(copy.scene, copy.fold, samples) for copy, samples in zip(copies, drawn, strict=True)]
+
+    def __call__(self, steps: Steps) -> list[Network]:
+        """A network for each fold, for the learned operator that ends these steps. Examples keep their results."""
+        operator, rows, kept, room = self._library[steps[-1]], [], {}, _KEPT_BYTES
+        folds, samples = [example.fold for example in self._samples], list(self._samples.values())
+
+        def features_of(scene: Scene, ready: dict[Steps, Token]) -> tuple[Token, np.ndarray]:
+            before = Run(self._library, scene, {}, ready)[steps[:-1]]
+            return before, operator.function(before)
+
+        for example, drawn in self._samples.items():
+            before, features = features_of(example.scene, example.held_out)
+            rows.append(drawn.of(features, example.scene))
+            if (room := room - features.nbytes) > 0:
+                kept[example] = before, features
+        for scene, fold, drawn in self._varied if operator.takes != "probability" else ():
+            rows.append(drawn.of(features_of(scene, {})[1], scene))
+            folds.append(fold)
+            samples.append(drawn)
+        networks = [
+            fitted_on(rows, samples, np.flatnonzero(np.array(folds) != fold), operator.hidden or (), self._seed + fold)
+            for fold in range(max(folds) + 1)
+        ]
+        for example in self._examples:
+            before, features = kept.pop(example) if example in kept else features_of(example.scene, example.held_out)
+            example.held_out[steps] = classified(operator, before, features, [networks[example.fold]])
+        return networks

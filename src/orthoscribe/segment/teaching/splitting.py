@@ -1,0 +1,69 @@
+"""Fitting the `Splitter` to the labels, on held-out results."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from orthoscribe.scores.agreement import Agreement
+from orthoscribe.scores.objects import SMALLEST_OBJECT, matched, overlaps
+from orthoscribe.segment.fields import Fields
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.objects.regions import Fragments, object_measures
+from orthoscribe.segment.objects.splitter import Splitter
+from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.fitting import fitted
+from orthoscribe.segment.tokens import grain_of
+
+_JOIN_LEVELS = (0.35, 0.5, 0.65, 0.8)
+_KEEP_LEVELS = np.linspace(0.05, 0.5, 10).tolist()
+_COUNT_WEIGHT = 0.25  # of the count's bias, against F1
+_ROWS = 8000  # drawn with replacement, so that few objects get as long a fit as many
+
+
+def fit_splitter(examples: Sequence[Example], results: Sequence[Fields], seed: int) -> tuple[Splitter, Agreement]:
+    """Also how well it does on these examples."""
+    grain = grain_of(examples[0].scene.step)
+    middles = np.s_[grain // 2 :: grain, grain // 2 :: grain]
+    results = [each._replace(data=each.data * ex.known[middles]) for ex, each in zip(examples, results, strict=True)]
+    truths = [example.objects[middles] * example.known[middles] for example in examples]
+    areas = np.concatenate([np.bincount(example.objects[example.known])[1:] for example in examples])
+    areas = areas[areas >= min(SMALLEST_OBJECT, areas.max())]
+    small = float(np.log(np.median(areas) / grain**2))
+
+    fragments = [Fragments.of(fields) for fields in results]
+    owners = np.concatenate([_owners(each.numbers, t)[each.pairs] for each, t in zip(fragments, truths, strict=True)])
+    real = owners.min(axis=1) > 0
+    joiner = _network(np.hstack([each.measures for each in fragments])[:, real], np.equal(*owners[real].T), seed)
+
+    measures, matches = {}, {}
+    for level in _JOIN_LEVELS:
+        joined = [each.joined(joiner(each.measures)[0] > level) for each in fragments]
+        # The first column is the background, as `Splitter.kept` expects.
+        described = [object_measures(numbers, fields) for numbers, fields in zip(joined, results, strict=True)]
+        measures[level] = np.hstack([described[0][:, :1], *(each[:, 1:] for each in described)])
+        matches[level] = np.concatenate([[False], *(matched(n, t)[1:] for n, t in zip(joined, truths, strict=True))])
+    judge = _network(measures[0.5][:, 1:], matches[0.5][1:], seed)
+
+    trials = []
+    for level, least in product(_JOIN_LEVELS, _KEEP_LEVELS):
+        splitter = Splitter(joiner, judge, level, least, small)
+        kept = splitter.kept(measures[level], judge(measures[level])[0])
+        trials.append((splitter, Agreement(int(matches[level][kept].sum()), int(kept.sum()), len(areas))))
+    return max(trials, key=lambda trial: trial[1].f1 - _COUNT_WEIGHT * abs(trial[1].bias))
+
+
+def _owners(numbers: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The true object that covers most of each fragment, or 0."""
+    fragments, objects, shared = overlaps(numbers, truth)
+    owners, most = np.zeros(numbers.max() + 1, int), 2 * shared > np.bincount(numbers.ravel())[fragments]
+    owners[fragments[most]] = objects[most]
+    return owners
+
+
+def _network(measures: np.ndarray, answers: np.ndarray, seed: int) -> Network:
+    if not len(answers):
+        return Network([np.zeros((2, len(measures) + 1), np.float32)])
+    drawn = np.random.default_rng(seed).integers(len(answers), size=_ROWS)
+    targets = np.column_stack([answers, ~answers])[drawn]
+    return fitted(measures.T[drawn], targets, np.ones(_ROWS), (16,), seed, penalty=0.05 + 30 / len(answers), batch=64)

@@ -1,0 +1,142 @@
+"""The stages of teaching, in order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from orthoscribe.errors import UsageError
+from orthoscribe.scores.agreement import Agreement
+from orthoscribe.segment.effort import EFFORTS, Effort, effort_named
+from orthoscribe.segment.familiarity import Familiarity
+from orthoscribe.segment.fields import Fields
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.operator import Library, Operator, Steps
+from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.recipe import COARSE, Recipe
+from orthoscribe.segment.run import Run
+from orthoscribe.segment.teaching.calibration import calibrated
+from orthoscribe.segment.teaching.choosing import Chosen, choose_policy
+from orthoscribe.segment.teaching.copies import relit
+from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.expansion import Expansion, expand
+from orthoscribe.segment.teaching.fitting import CrossFitter
+from orthoscribe.segment.teaching.gathering import Labelled, gather
+from orthoscribe.segment.teaching.screening import classifiers, screened
+from orthoscribe.segment.teaching.splitting import fit_splitter
+
+Progress = Callable[[str, float], None]  # what is being done, and a share of all the work that has just been finished
+DEPTH = 12
+_SMOOTHED = ("smooth", "colour and texture", "network", "threshold 0.5")
+_MOST_SEQUENCES = 50_000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    recipe: Recipe
+    examples: list[Example]
+    share: float  # of the labelled cells that were used
+    expansion: Expansion
+    tried: int  # sequences, before pruning
+    chosen: Chosen
+    results: list[Fields]  # of each example, when it was held out
+    agreements: list[Agreement]
+    objects: Agreement
+
+
+def learn(
+    images: Sequence[Labelled],
+    operators: Sequence[Operator],
+    *,
+    effort: str = "normal",
+    depth: int = DEPTH,
+    prune: bool = True,
+    seed: int = 0,
+    may_be_coarser: bool = False,
+    progress: Progress = lambda *_: None,
+) -> Lesson:
+    """Without `prune`, every classifier is fitted in full and every sequence is tried on every example."""
+    settings = effort_named(effort)
+
+    def stage(name: str, share: float) -> Callable[[float], None]:
+        progress(name, 0)
+        return lambda done: progress(name, share * done)
+
+    report = stage("Reading the labels", 0.08)
+    examples, share = gather(images, settings, np.random.default_rng(seed))
+    everyone = [*examples, *relit(examples, np.random.default_rng(seed))]
+    library = Library([each for each in operators if each.cost <= settings.dearest], examples[0].scene.step)
+    report(1)
+    kept = classifiers(library, depth)
+    usual = library.cost(min(kept, key=len, default=()))
+
+    def relative_cost(*sequences: Steps) -> float:
+        return library.cost(*sequences) / usual
+
+    def charge(price: Effort, steps: Steps) -> float:
+        return price.price * relative_cost(steps)
+
+    if prune:
+        report = stage("Trying features", 0.3)
+        kept = screened(library, depth, everyone, settings, partial(charge, settings), seed, report)
+    learned = [steps for start in kept for steps in _learned_from(library, start, depth)]
+    sequences = _sequences(library, learned, depth)
+    spare = may_be_coarser and library.step > 1 and set(_SMOOTHED) <= set(library)
+    learned += [_SMOOTHED[:-1]] if spare and _SMOOTHED[:-1] not in learned else []
+
+    report, cross_fit = stage("Fitting classifiers", 0.4), CrossFitter(library, everyone, settings.samples, seed)
+    networks: dict[Steps, list[Network]] = {}
+    for steps in learned:
+        networks[steps] = cross_fit(steps)
+        report(1 / len(learned))
+    charges = [partial(charge, each) for each in EFFORTS.values()] if prune else None
+    expansion = expand(library, sequences, everyone, charges, stage("Trying sequences", 0.12))
+
+    stage("Learning the policy", 0)
+    chosen = choose_policy(expansion, effort, relative_cost)
+    policies = chosen.policies | ({COARSE: Policy.fixed(COARSE, _SMOOTHED)} if spare else {})
+    progress("Learning to split objects", 0.05)
+    results = [
+        Fields.of(Run(library, example.scene, networks, example.held_out), steps, for_objects=True)
+        for example, steps in zip(examples, chosen.sequences, strict=False)
+    ]
+    shift, agreements = calibrated(examples, results)
+    results = [fields._replace(mask=fields.mask + np.float32(shift)) for fields in results]
+    splitter, objects = fit_splitter(examples, results, seed)
+
+    recipe = Recipe(
+        library,
+        examples[0].scene.taught_tones,
+        networks,
+        policies,
+        effort,
+        shift,
+        splitter,
+        Familiarity.of(
+            {name: each[expansion.real] for name, each in expansion.pictures.items()}, expansion.groups[expansion.real]
+        ),
+    )
+    return Lesson(recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects)
+
+
+def _learned_from(library: Library, start: Steps, depth: int) -> list[Steps]:
+    """A classifier, and each way on from it through further learned operators."""
+    later = [key for key in library.following(start) if library[key].learned and len(start) < depth - 1]
+    return [start, *(steps for key in later for steps in _learned_from(library, (*start, key), depth))]
+
+
+def _sequences(library: Library, learned: list[Steps], depth: int) -> list[Steps]:
+    def allowed(steps: Steps) -> bool:
+        if library[steps[-1]].learned:
+            return steps in learned
+        early = library.kind(steps) in ("image", "features")
+        return not (early and learned) or any(way[: len(steps)] == steps for way in learned)
+
+    sequences = [steps for steps, _ in zip(library.sequences(depth, allowed), range(_MOST_SEQUENCES + 1), strict=False)]
+    if not 0 < len(sequences) <= _MOST_SEQUENCES:
+        count, change = (f"Over {_MOST_SEQUENCES:,}", "Lower") if sequences else ("No", "Raise")
+        raise UsageError(
+            f"{count} sequences of up to {depth} operators lead from an image to a mask. {change} the depth."
+        )
+    return sequences
