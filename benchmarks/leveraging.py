@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from policies import CLASSICAL
 from scipy import stats
 from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
@@ -64,7 +65,7 @@ if __name__ == "__main__":
     parser.add_argument("--classical", action="store_true")
     parser.add_argument("--base", choices=["ridge", "network"], action="append")
     options = parser.parse_args()
-    operators = [each for each in OPERATORS if not (options.classical and (each.learned or each.gives == "features"))]
+    operators = CLASSICAL if options.classical else OPERATORS
     with threadpool_limits(1):
         lesson = learn(teaching_set(options.images, options.labels, None, None, None).labelled, operators)
         for name in options.base or ["ridge", "network"]:

@@ -1,12 +1,16 @@
 import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from orchards import write_plots
 from scenery import write_image
 
+import orthoscribe
+from orthoscribe.cli.main import main
 from orthoscribe.scenes import countryside, countryside_roads
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -42,3 +46,26 @@ def scene():
 @pytest.fixture
 def photo(scene, tmp_path):
     return write_image(tmp_path / "photo.tif", scene.rgb)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["orthoscribe", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.fixture(scope="session")
+def plots(tmp_path_factory):
+    """The folders of some images of trees, and of their labels."""
+    return write_plots(tmp_path_factory.mktemp("plots"), range(5))
+
+
+@pytest.fixture(scope="session")
+def model(plots):
+    return orthoscribe.teach(*plots, effort="low")

@@ -6,20 +6,7 @@ import numpy as np
 import pytest
 from scenery import read_lines
 
-from orthoscribe.cli.main import main
 from orthoscribe.project.project import Pointer, Project
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys, tmp_path):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["orthoscribe", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    monkeypatch.chdir(tmp_path)
-    return run
 
 
 @pytest.fixture

@@ -6,18 +6,20 @@ from functools import cache
 from importlib.util import find_spec
 from itertools import product
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
 from orthoscribe.errors import ModelError
 from orthoscribe.segment.operator import operator
-from orthoscribe.segment.tokens import Token
+from orthoscribe.segment.tokens import Scene, Token
 
 _NAME = "facebook/dinov2-small"
 _PATCH, _WINDOW, _OVERLAP = 14, 40, 8  # the last two in patches: attention grows with the square of a window's area
 _MEAN, _SPREAD = np.array([124, 116, 104], np.float32), np.array([58.4, 57.1, 57.4], np.float32)
 _LOADING = threading.Lock()
+_SEEN: WeakKeyDictionary[Scene, dict[int, np.ndarray]] = WeakKeyDictionary()
 
 
 def installed() -> bool:
@@ -54,13 +56,20 @@ def _spans(patches: int) -> list[slice]:
 
 @operator("probability", "probability", margin=8, cost=60_000, key="DINOv2 probe", hidden=(), share=0.45)
 def probe(token: Token) -> np.ndarray:
-    """One patch for about four of the token's pixels each way."""
+    """One patch for about four of the token's pixels each way. Teaching asks several times for each scene."""
+    seen = _SEEN.setdefault(token.scene, {})
+    if (patch := max(4 * token.step, 8)) not in seen:
+        seen[patch] = _described(token.scene, patch)
+    return seen[patch]
+
+
+def _described(scene: Scene, patch: int) -> np.ndarray:
     with _LOADING:
         backbone = _backbone()
     import torch
 
-    rows, cols = (max(round(side / max(4 * token.step, 8)), 1) for side in token.scene.valid.shape)
-    rgb = cv2.merge(list(token.scene.picture[:3]))
+    rows, cols = (max(round(side / patch), 1) for side in scene.valid.shape)
+    rgb = cv2.merge(list(scene.picture[:3]))
     blend = cv2.INTER_AREA if rows * _PATCH < len(rgb) else cv2.INTER_CUBIC
     pixels = (cv2.resize(rgb, (cols * _PATCH, rows * _PATCH), interpolation=blend) - _MEAN) / _SPREAD
     patches = pixels.transpose(2, 0, 1).reshape(3, rows, _PATCH, cols, _PATCH)

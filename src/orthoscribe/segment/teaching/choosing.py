@@ -39,6 +39,7 @@ class Chosen(NamedTuple):
     policies: dict[str, Policy]  # for each effort
     sequences: list[Steps]  # for each example, when it was held out
     standings: dict[str, Standing]  # of every kind of policy, with chance and hindsight
+    rewards: np.ndarray  # like the expansion's IoUs, less the charges
 
 
 def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[..., float]) -> Chosen:
@@ -63,4 +64,4 @@ def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[...
         saved = {name: LEARNERS[best](expansion, table, everyone).saved(best) for name, table in rewards.items()}
     columns = rewards[effort].argmax(axis=1)
     standings["best possible, in hindsight"] = standing(expansion.ious[everyone, columns], costs[columns])
-    return Chosen(best, saved, sequences[best], standings)
+    return Chosen(best, saved, sequences[best], standings, rewards[effort])

@@ -1,0 +1,118 @@
+import cv2
+import numpy as np
+import pytest
+import shapely
+from affine import Affine
+from orchards import iou, orchard, place, write_plots, write_polygons
+from scenery import UTM, write_image
+
+import orthoscribe
+from orthoscribe.errors import LabelError, VectorError
+from orthoscribe.geo.grid import reprojection
+from orthoscribe.jobs.teaching_set import teaching_set
+
+PLOT = orchard(0)
+BINARY = PLOT.mask[None].astype("uint8")
+BARE = {"crs": None, "transform": None}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def labels_of(labels, area=None, plot=PLOT):
+        image = write_image(tmp_path / "image.tif", plot.rgb, transform=place())
+        given = teaching_set(image, labels, area, None, None)
+        return *given.labelled[0].read(0, 0, *plot.mask.shape), given.notes
+
+    return labels_of
+
+
+MASKS = {
+    "0 and 1": (BINARY, {}),
+    "0 and 255": (255 * BINARY, {}),
+    "numbered": (PLOT.numbers[None], {}),
+    "float": (BINARY.astype("float32"), {}),
+    "background tagged nodata": (255 * BINARY, {"nodata": 0}),
+    "palette": (BINARY, {"palette": {0: (0, 0, 0, 255), 1: (0, 200, 0, 255)}}),
+    "not georeferenced": (BINARY, BARE),
+    "painted red": (BINARY * np.array([255, 0, 0], "uint8")[:, None, None], {"driver": "PNG", **BARE}),
+    "black on clear": (BINARY * np.array([0, 0, 0, 255], "uint8")[:, None, None], {"driver": "PNG", **BARE}),
+    "JPEG": (255 * BINARY, {"driver": "JPEG", **BARE}),
+    "colour JPEG": (255 * BINARY[[0, 0, 0]], {"driver": "JPEG", **BARE}),
+    "twice as fine": (BINARY.repeat(2, 1).repeat(2, 2), {"transform": place() @ Affine.scale(0.5)}),
+    "larger": (np.pad(BINARY, ((0, 0), (9, 9), (30, 0))), {"transform": place(left=-30, top=-9)}),
+    "south up": (BINARY[:, ::-1], {"transform": place(top=256) @ Affine.scale(1, -1)}),
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_every_kind_of_mask_means_the_same(read, tmp_path, name):
+    bands, options = MASKS[name]
+    objects, known, _ = read(write_image(tmp_path / "mask.tif", bands, **{"transform": place(), **options}))
+    assert known.all()
+    assert ((objects > 0) == PLOT.mask).all()
+    patches = cv2.connectedComponents(BINARY[0], connectivity=4)[0] - 1
+    assert objects.max() >= len(PLOT.crowns) if name == "numbered" else objects.max() == patches
+
+
+@pytest.mark.parametrize("nodata", [255, None])
+def test_a_masks_nodata_and_the_ground_beyond_it_are_unlabelled(read, tmp_path, nodata):
+    part = BINARY[:, :200].copy()
+    part[..., :50] = 255
+    objects, known, _ = read(write_image(tmp_path / "mask.tif", part, transform=place(), nodata=nodata))
+    assert (known[:200, 50:].all(), known.sum(), objects[~known].any()) == (True, 200 * 206, False)
+
+
+@pytest.mark.parametrize(("name", "crs"), [("a.gpkg", UTM), ("a.geojson", UTM), ("a.shp", "EPSG:3857")])
+def test_outlines_in_any_system_are_used_as_meant(read, tmp_path, name, crs):
+    outlines = shapely.transform(PLOT.outlines(place()), reprojection(UTM, crs))
+    objects, known, notes = read(write_polygons(tmp_path / name, outlines, crs))
+    assert (known.all(), notes, objects.max()) == (True, [], len(PLOT.crowns))
+    assert iou(objects > 0, PLOT.mask) > 0.95
+
+
+def test_a_few_outlines_in_a_large_image_do_not_make_the_rest_background(read, tmp_path):
+    large = orchard(7, 640)
+    few = write_polygons(tmp_path / "few.gpkg", large.outlines(place())[(large.crowns[:, :2] < 250).all(axis=1)])
+    objects, known, notes = read(few, plot=large)
+    assert known[40:220, 40:220].mean() > 0.95
+    assert iou((objects > 0) & known, large.mask & known) > 0.92
+    assert "--area" in notes[0]
+    squares = [shapely.box(*(place() @ (x, x)), *(place() @ (x + 100, x + 100))) for x in (0, 500)]
+    objects, known, notes = read(few, write_polygons(tmp_path / "plots.gpkg", squares), large)
+    assert (known.sum(), known[500:600, 500:600].all(), notes) == (2 * 100**2, True, [])
+
+
+def test_one_image_with_outlines_in_one_corner_teaches_the_rest(tmp_path):
+    large = orchard(7, 640)
+    few = write_polygons(tmp_path / "few.gpkg", large.outlines(place())[(large.crowns[:, :2] < 300).all(axis=1)])
+    image = write_image(tmp_path / "image.tif", large.rgb[[0, 1, 2, 1, 0]] * np.uint16(16), transform=place())
+    model = orthoscribe.teach(image, few, effort="low", depth=3)
+    assert (model.signature.bands, model.signature.ranges[:2]) == (
+        ["red", "green", "blue", "other", "other"],
+        (0, 4095),
+    )
+    assert iou(model.predict(large.rgb[[0, 1, 2, 1, 0]]) == 1, large.mask) > 0.8
+
+
+def test_an_empty_mask_is_background_and_a_missing_one_is_not(tmp_path):
+    images, labels = write_plots(tmp_path, range(3))
+    (labels / "1.tif").unlink()
+    write_image(labels / "2.tif", 0 * BINARY, transform=place(2))
+    given = teaching_set(images, labels, None, None, None)
+    assert [each.source.image.path.name for each in given.labelled] == ["0.tif", "2.tif"]
+    assert [each.image.path.name for each in given.unlabelled] == ["1.tif"]
+
+
+def test_labels_that_cannot_be_used_are_refused_with_the_cause(read, tmp_path):
+    with pytest.raises(LabelError, match=r"256 x 200 pixels.* 256 x 256"):
+        read(write_image(tmp_path / "short.tif", BINARY[:, :200], **BARE))
+    with pytest.raises(LabelError, match=r"misses.*503000.*500000"):
+        read(write_image(tmp_path / "far.tif", BINARY, transform=place(3)))
+    with pytest.raises(VectorError, match=r"misses.*5030.*500000"):
+        read(write_polygons(tmp_path / "far.gpkg", PLOT.outlines(place(3))))
+    with pytest.raises(LabelError, match=r"only background\. Outline"):
+        orthoscribe.teach(PLOT.rgb, 0 * BINARY)
+    with pytest.raises(LabelError, match=r"only the target\. Add background"):
+        orthoscribe.teach(PLOT.rgb, 1 + 0 * BINARY)
+    with pytest.raises(LabelError, match="has the name of an image"):
+        read(tmp_path)
