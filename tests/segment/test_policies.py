@@ -7,7 +7,7 @@ from orchards import iou, orchard
 import orthoscribe
 from orthoscribe.segment import OPERATORS
 from orthoscribe.segment.operator import SUBMIT, Library
-from orthoscribe.segment.teaching import policies
+from orthoscribe.segment.teaching import choosing, policies
 from orthoscribe.segment.teaching.choosing import FIXED, LEARNERS, choose_policy
 from orthoscribe.segment.teaching.expansion import Expansion
 
@@ -61,10 +61,13 @@ def spots(seed):
     return (255 - grey if seed % 2 else grey).astype(np.uint8), mask
 
 
-def test_a_saved_policy_chooses_for_each_new_image(tmp_path):
+@pytest.mark.parametrize("name", list(LEARNERS)[1:])
+def test_a_saved_policy_chooses_for_each_new_image(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(choosing, "LEARNERS", {key: LEARNERS[key] for key in (FIXED, name)})
     images, masks = zip(*map(spots, range(12)), strict=True)
-    orthoscribe.teach(images, masks, operators=CLASSICAL, depth=2).save(tmp_path / "spots.model")
+    orthoscribe.teach(images, masks, operators=CLASSICAL, depth=2, effort="high").save(tmp_path / "spots.model")
     model = orthoscribe.load_model(tmp_path / "spots.model")
+    assert model.summary["policy"] == name
     assert model.summary["policies"][FIXED]["iou"] < 0.7 < 0.85 < model.summary["iou"]
     assert all(iou(model.predict(image) == 1, mask) > 0.85 for image, mask in map(spots, (20, 21)))
 

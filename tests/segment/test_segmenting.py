@@ -159,7 +159,7 @@ def test_there_is_no_seam_where_the_policy_changes_its_choice(model, small_cells
     library = type(recipe.library)(orthoscribe.segment.OPERATORS, recipe.library.step)
     taken = []
 
-    def fickle(self, run, library, picture):
+    def fickle(self, run, picture):
         taken.append(("brightness", "threshold 0.3" if len(taken) % 2 else "threshold 0.6"))
         return taken[-1]
 

@@ -128,4 +128,7 @@ def _recipe(content: dict[str, Any], operators: list[Operator]) -> Recipe:
 
 
 def _choice(options: list[list[str]], chooser: Any) -> Choice:
-    return Choice(list(map(tuple, options)), chooser and Chooser(Likeness(*chooser[0]), chooser[1]))
+    if chooser:
+        results, likeness, weights = chooser
+        chooser = Chooser(list(map(tuple, results)), Likeness(*likeness), weights)
+    return Choice(list(map(tuple, options)), chooser)

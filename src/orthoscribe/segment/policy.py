@@ -1,14 +1,14 @@
 """Policies as they are saved and run: which sequence to submit for a scene."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from orthoscribe.segment.operator import SUBMIT, Library, Steps
+from orthoscribe.segment.operator import SUBMIT, Steps
 from orthoscribe.segment.run import Run
-from orthoscribe.segment.states import picture_state, result_state
+from orthoscribe.segment.states import result_state
 
 
 class Likeness(NamedTuple):
@@ -24,6 +24,7 @@ class Likeness(NamedTuple):
 class Chooser(NamedTuple):
     """A learned Q, or preferences: linear in the likeness."""
 
+    results: list[Steps]  # the tokens that it looks at, beside the picture
     likeness: Likeness
     weights: np.ndarray  # (anchors + 1, options), with the constants last
 
@@ -36,13 +37,6 @@ class Choice(NamedTuple):
 
     options: list[Steps]
     chooser: Chooser | None = None  # None where there is one option
-
-
-def seen_for(steps: Steps, options: Sequence[Steps], library: Library) -> list[Steps]:
-    """The tokens that a choice looks at beside the picture: the result so far, or the finished ones on offer."""
-    if all(len(option) > 1 for option in options):
-        return [(*steps, *option[:-1]) for option in options]
-    return [steps] if library.kind(steps) in ("probability", "mask") else []
 
 
 def followed(choose: Callable[[Steps], Steps]) -> Steps:
@@ -68,14 +62,17 @@ class Policy:
         ways = [steps + option for steps, choice in self.choices.items() for option in choice.options]
         return sorted(way[:-1] for way in ways if way[-1] == SUBMIT)
 
-    def __call__(self, run: Run, library: Library, picture: dict[str, np.ndarray] | None = None) -> Steps:
-        seen = list((picture or picture_state(run.scene)).values())
+    @property
+    def needs(self) -> list[Steps]:
+        """All that it may run."""
+        return self.sequences + [way for _, chooser in self.choices.values() if chooser for way in chooser.results]
 
+    def __call__(self, run: Run, picture: dict[str, np.ndarray]) -> Steps:
         def choose(steps: Steps) -> Steps:
             options, chooser = self.choices[steps]
             if chooser is None:
                 return options[0]
-            results = [result_state(run[way]) for way in seen_for(steps, options, library)]
-            return options[chooser(np.concatenate([*seen, *results]))]
+            results = [result_state(run[way]) for way in chooser.results]
+            return options[chooser(np.concatenate([*picture.values(), *results]))]
 
         return followed(choose)

@@ -27,7 +27,7 @@ class Recipe:
 
     def trimmed(self) -> "Recipe":
         """Without the operators and networks that no policy uses."""
-        ways = [steps for policy in self.policies.values() for steps in policy.sequences]
+        ways = [steps for policy in self.policies.values() for steps in policy.needs]
         ways += [shaping(steps, self.networks) for steps in ways]
         used = [each for key, each in self.library.items() if any(key in way for way in ways)]
         networks = {key: each for key, each in self.networks.items() if any(way[: len(key)] == key for way in ways)}

@@ -48,7 +48,7 @@ class Survey:
         self._recipe, self._policy, self._source = recipe, policy, source
         self._step, self._tones = recipe.library.step, source.tones(TONE_SHARES)
         # The same with and without objects, so that asking for them does not change the mask.
-        ways = [way for steps in policy.sequences for way in (steps, shaping(steps, recipe.networks))]
+        ways = [way for steps in policy.needs for way in (steps, shaping(steps, recipe.networks))]
         self._objects = objects
         self._margin = max(map(recipe.library.margin, ways)) + _BLEND * self._step
         self.size, self.grain = source.size, grain_of(self._step)
@@ -68,7 +68,7 @@ class Survey:
         if (scene := read_scene(self._source, box, self._tones, recipe.tones, self._step)) is None:
             return
         run, picture = Run(recipe.library, scene, recipe.networks), picture_state(scene)
-        steps = self._policy(run, recipe.library, picture)
+        steps = self._policy(run, picture)
         shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
         fields, place = Fields.of(run, steps, for_objects=self._objects, shift=shift), box.over(self.grain)
         span, core = Box(*self._spans[number]).within(place), cell.over(self.grain).within(place)

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from orthoscribe.leverage import ValueLev
 from orthoscribe.segment.operator import SUBMIT, Steps
-from orthoscribe.segment.policy import Choice, Chooser, Likeness, Policy, followed, seen_for
+from orthoscribe.segment.policy import Choice, Chooser, Likeness, Policy, followed
 from orthoscribe.segment.teaching.expansion import Expansion
 
 _SEVERAL = 4  # sequences that least commitment runs
@@ -43,6 +43,10 @@ class Learner(ABC):
     def _worth(self, steps: Steps) -> tuple[list[Steps], np.ndarray]:
         """The options in a state, and (examples, options) what each is worth."""
 
+    def _seen(self, steps: Steps) -> list[Steps]:
+        """The tokens that a choice looks at, beside the picture."""
+        return [steps] if steps in self._expansion.results else []
+
     def sequence_for(self, example: int) -> Steps:
         def choose(steps: Steps) -> Steps:
             options, scores, _ = self._fitted(steps)
@@ -57,7 +61,7 @@ class Learner(ABC):
             steps = waiting.pop()
             options, scores, chooser = self._fitted(steps)
             used = np.unique(scores[self._taught].argmax(axis=1))
-            kept = Chooser(chooser.likeness, chooser.weights[:, used]) if chooser and len(used) > 1 else None
+            kept = chooser._replace(weights=chooser.weights[:, used]) if chooser and len(used) > 1 else None
             choices[steps] = Choice([options[index] for index in used], kept)
             waiting += [steps + option for option in choices[steps].options if option[-1] != SUBMIT]
         return Policy(name, choices)
@@ -67,7 +71,7 @@ class Learner(ABC):
         expansion, (options, worth) = self._expansion, self._worth(steps)
         if len(options) == 1:
             return options, worth, None
-        results = [expansion.results[way] for way in seen_for(steps, options, expansion.library)]
+        results = [expansion.results[way] for way in self._seen(steps)]
         sets, taught = [*expansion.pictures.values(), *([np.hstack(results)] if results else [])], self._taught
         likeness = likeness_of([part[taught] for part in sets])
         inputs, model = np.hstack(sets) if self._raw else likeness(np.hstack(sets)), clone(self._regressor)
@@ -81,7 +85,7 @@ class Learner(ABC):
         weights = np.vstack([corners[:-1] - corners[-1], corners[-1]])
         scores = inputs @ weights[:-1] + weights[-1]
         scores[:, ~np.isin(np.arange(len(options)), scores[self._taught].argmax(axis=1))] = -np.inf
-        return options, scores, Chooser(likeness, weights)
+        return options, scores, Chooser(self._seen(steps), likeness, weights)
 
 
 class Fixed(Learner):
@@ -133,6 +137,9 @@ class LeastCommitment(Learner):
                 break
             columns.append(int(gains.argmax()))
         return sorted(self._expansion.sequences[column] for column in columns)
+
+    def _seen(self, steps: Steps) -> list[Steps]:
+        return self.several
 
     def _worth(self, steps: Steps) -> tuple[list[Steps], np.ndarray]:
         columns = self._expansion.columns_of(self.several)
