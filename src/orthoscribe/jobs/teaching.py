@@ -75,7 +75,7 @@ def _summary(lesson: Lesson, given: TeachingSet) -> dict[str, Any]:
         "images": len({example.image for example in lesson.examples}),
         "cells": len(lesson.examples),
         "iou": round(mean_iou(lesson.examples, lesson.agreements), 3),
-        "cover_bias": round(Agreement.total(lesson.agreements).bias, 3),
+        "cover_bias": round(Agreement.total(lesson.agreements).bias, 3) + 0.0,  # never minus zero
         "object_f1": round(lesson.objects.f1, 3),
         "policy": lesson.chosen.name,
         "policies": {
