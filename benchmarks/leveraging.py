@@ -67,6 +67,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     operators = CLASSICAL if options.classical else OPERATORS
     with threadpool_limits(1):
-        lesson = learn(teaching_set(options.images, options.labels, None, None, None).labelled, operators)
+        lesson = learn(teaching_set(options.images, options.labels).labelled, operators)
         for name in options.base or ["ridge", "network"]:
             compare(lesson.expansion, name)

@@ -24,7 +24,7 @@ CLASSICAL = [each for each in OPERATORS if not each.learned and each.gives != "f
 
 def compare(sets: list[Path], operators: list) -> None:
     train = sets[0] / "train"
-    given = teaching_set(train / "images", next(train.glob("labels*")), None, None, None)
+    given = teaching_set(train / "images", next(train.glob("labels*")))
     lesson = learn(given.labelled, operators)
     expansion = lesson.expansion
     for name, learner in LEARNERS.items():

@@ -88,7 +88,7 @@ def test_no_roads_make_a_valid_file(tmp_path, size):
 
 def test_nothing_is_replaced_or_half_written(photo, tmp_path):
     write_lines(tmp_path / "old.gpkg", [on_map([(0, 0), (9, 9)])], {}, UTM)
-    with pytest.raises(OutputError, match="existing layer"):
+    with pytest.raises(OutputError, match="is an input"):
         orthoscribe.roads(photo, tmp_path / "old.gpkg", existing=tmp_path / "old.gpkg", overwrite=True)
     (tmp_path / "torn.tif").write_bytes(photo.read_bytes()[:100_000])
     with pytest.raises(ImageError, match=r"torn\.tif"):

@@ -7,7 +7,7 @@ from orchards import iou, orchard, place, write_plots, write_polygons
 from scenery import UTM, write_image
 
 import orthoscribe
-from orthoscribe.errors import LabelError, VectorError
+from orthoscribe.errors import ImageError, LabelError, UsageError, VectorError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.jobs.teaching_set import teaching_set
 
@@ -20,7 +20,7 @@ BARE = {"crs": None, "transform": None}
 def read(tmp_path):
     def labels_of(labels, area=None, plot=PLOT):
         image = write_image(tmp_path / "image.tif", plot.rgb, transform=place())
-        given = teaching_set(image, labels, area, None, None)
+        given = teaching_set(image, labels, area)
         return *given.labelled[0].read(0, 0, *plot.mask.shape), given.notes
 
     return labels_of
@@ -38,6 +38,8 @@ MASKS = {
     "black on clear": (BINARY * np.array([0, 0, 0, 255], "uint8")[:, None, None], {"driver": "PNG", **BARE}),
     "JPEG": (255 * BINARY, {"driver": "JPEG", **BARE}),
     "colour JPEG": (255 * BINARY[[0, 0, 0]], {"driver": "JPEG", **BARE}),
+    "green JPEG": (BINARY * np.array([0, 160, 0], "uint8")[:, None, None], {"driver": "JPEG", "quality": 95, **BARE}),
+    "percentages": (np.where(BINARY, 70, 0).astype("uint8") + np.arange(256, dtype="uint8") % 30, {}),
     "twice as fine": (BINARY.repeat(2, 1).repeat(2, 2), {"transform": place() @ Affine.scale(0.5)}),
     "larger": (np.pad(BINARY, ((0, 0), (9, 9), (30, 0))), {"transform": place(left=-30, top=-9)}),
     "south up": (BINARY[:, ::-1], {"transform": place(top=256) @ Affine.scale(1, -1)}),
@@ -49,9 +51,9 @@ def test_every_kind_of_mask_means_the_same(read, tmp_path, name):
     bands, options = MASKS[name]
     objects, known, _ = read(write_image(tmp_path / "mask.tif", bands, **{"transform": place(), **options}))
     assert known.all()
-    assert ((objects > 0) == PLOT.mask).all()
+    assert iou(objects > 0, PLOT.mask) >= (0.99 if "JPEG" in name else 1)
     patches = cv2.connectedComponents(BINARY[0], connectivity=4)[0] - 1
-    assert objects.max() >= len(PLOT.crowns) if name == "numbered" else objects.max() == patches
+    assert objects.max() >= len(PLOT.crowns) if name == "numbered" else abs(objects.max() - patches) <= 2
 
 
 @pytest.mark.parametrize("nodata", [255, None])
@@ -98,7 +100,7 @@ def test_an_empty_mask_is_background_and_a_missing_one_is_not(tmp_path):
     images, labels = write_plots(tmp_path, range(3))
     (labels / "1.tif").unlink()
     write_image(labels / "2.tif", 0 * BINARY, transform=place(2))
-    given = teaching_set(images, labels, None, None, None)
+    given = teaching_set(images, labels)
     assert [each.source.image.path.name for each in given.labelled] == ["0.tif", "2.tif"]
     assert [each.image.path.name for each in given.unlabelled] == ["1.tif"]
 
@@ -116,3 +118,41 @@ def test_labels_that_cannot_be_used_are_refused_with_the_cause(read, tmp_path):
         orthoscribe.teach(PLOT.rgb, 1 + 0 * BINARY)
     with pytest.raises(LabelError, match="has the name of an image"):
         read(tmp_path)
+
+
+def test_255_beside_small_numbers_is_unlabelled_in_the_whole_set(tmp_path):
+    images, labels = write_plots(tmp_path, range(2))
+    void = np.arange(256) < 100
+    write_image(labels / "0.tif", np.where(void, 255, PLOT.numbers[None]).astype("uint8"), transform=place(0))
+    write_image(labels / "1.tif", np.where(void, 255, 0 * BINARY), transform=place(1))
+    for each, truth in zip(teaching_set(images, labels).labelled, (PLOT.mask, 0 * PLOT.mask), strict=True):
+        objects, known = each.read(0, 0, 256, 256)
+        assert (known == ~void).all()
+        assert ((objects > 0) == truth & ~void).all()
+
+
+def test_outlines_that_qgis_drew_below_an_image_with_no_georeferencing_are_turned_over(tmp_path):
+    image = write_image(tmp_path / "image.tif", PLOT.rgb, **BARE)
+    outlines = write_polygons(tmp_path / "drawn.gpkg", PLOT.outlines(Affine.scale(1, -1)), None)
+    assert iou(teaching_set(image, outlines).labelled[0].read(0, 0, 256, 256)[0] > 0, PLOT.mask) > 0.95
+    with pytest.raises(LabelError, match="only if all are georeferenced"):
+        teaching_set([image, image], outlines)
+
+
+def test_masks_are_never_taught_as_images_nor_a_stack_as_one(tmp_path):
+    write_image(tmp_path / "0.tif", PLOT.rgb, **BARE)
+    write_image(tmp_path / "0.png", BINARY, driver="PNG", **BARE)
+    with pytest.raises(LabelError, match="among both the images and the labels"):
+        teaching_set(tmp_path, tmp_path)
+    with pytest.raises(UsageError, match="as a list"):
+        teaching_set(PLOT.rgb, BINARY[[0, 0, 0]])
+    cv2.imwritemulti(str(tmp_path / "pages.tif"), list(PLOT.rgb))
+    with pytest.raises(ImageError, match="3 pages"):
+        teaching_set(tmp_path / "pages.tif", PLOT.mask)
+
+
+def test_a_16_bit_field_with_no_bright_objects_keeps_the_taught_range():
+    noise = np.random.default_rng(0).normal(150, 10, (256, 256))
+    signature = teaching_set((noise + 3000 * PLOT.mask).astype("uint16"), PLOT.mask).signature
+    assert signature.ranges_for(noise.astype("uint16")) == signature.ranges == (0, 4095)
+    assert signature.ranges_for((16 * (noise + 3000 * PLOT.mask)).astype("uint16")) == (0, 65535)

@@ -21,6 +21,8 @@ def test_masks_are_compared_where_both_have_data(tmp_path):
         {"files": 1, "mean_iou": 2 / 7, "iou": 2 / 7, "f1": 4 / 9, "precision": 0.5, "recall": 0.4, "cover_bias": -0.2},
         abs=1e-4,
     )
+    area = write_polygons(tmp_path / "area.gpkg", [square(0, 20, 20)])
+    assert orthoscribe.score(tmp_path / "result.tif", tmp_path / "truth.tif", area=area)["masks"]["iou"] == 1
 
 
 def test_objects_match_above_half_their_union_against_polygons_or_a_mask(tmp_path):
@@ -52,3 +54,15 @@ def test_a_folder_is_scored_by_stem_and_says_what_had_no_reference(plots, tmp_pa
         write_image(tmp_path / f"{name}.tif", orchard(seed).mask[None].astype("uint8"), transform=place(seed))
     figures = orthoscribe.score(tmp_path, plots[1])
     assert (figures["masks"]["files"], figures["masks"]["mean_iou"], figures["left_out"]) == (2, 1, ["other"])
+
+
+def test_nothing_to_compare_is_no_perfect_score(tmp_path):
+    ones = np.ones((1, 256, 256), "uint8")
+    result = write_image(tmp_path / "all.tif", ones, transform=place())
+    holes = write_image(tmp_path / "holes.tif", np.where(orchard(0).mask, ones, 9), transform=place(), nodata=9)
+    with pytest.raises(LabelError, match="has no background"):
+        orthoscribe.score(result, holes)
+    with pytest.raises(LabelError, match="No data in"):
+        orthoscribe.score(write_image(tmp_path / "none.tif", 255 * ones, transform=place(), nodata=255), result)
+    empty, one = write_polygons(tmp_path / "empty.gpkg", []), write_polygons(tmp_path / "one.gpkg", [square(0, 0, 9)])
+    assert orthoscribe.score(empty, one)["objects"]["f1"] == 0

@@ -7,7 +7,7 @@ import pytest
 import rasterio
 import shapely
 from affine import Affine
-from orchards import METRES, iou, orchard, place, read_band, read_objects
+from orchards import METRES, iou, orchard, place, read_band, read_objects, write_polygons
 from rasterio.control import GroundControlPoint
 from scenery import write_image
 
@@ -196,6 +196,10 @@ def test_overlapping_tiles_count_once_and_their_crowns_are_whole(masked, model, 
     assert (
         len(read_objects(tmp_path / "out" / "merged.gpkg")[0]) == done.objects == pytest.approx(alone.objects, rel=0.02)
     )
+    figures = orthoscribe.score(tmp_path / "out", write_polygons(tmp_path / "truth.gpkg", large.outlines(place())))
+    assert (figures["objects"]["result"], figures["objects"]["reference"]) == (done.objects, len(large.crowns))
+    once = orthoscribe.score(tmp_path / "mask.tif", tmp_path / "truth.gpkg")["masks"]
+    assert figures["masks"]["iou"] == pytest.approx(once["iou"], abs=0.003)
     assert shapely.total_bounds(read_objects(tmp_path / "out" / "west.gpkg")[0])[2] <= 500_000 + 400 * METRES
 
 
@@ -210,3 +214,11 @@ def test_nothing_is_replaced_unasked_and_nothing_half_written_is_left(model, plo
     with pytest.raises(ImageError, match="truncated"):
         model.segment(image, tmp_path / "mask.tif")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mask.gpkg", "new.tif"]
+
+
+def test_two_years_of_the_same_ground_each_get_their_own_result(model, tmp_path):
+    (tmp_path / "years").mkdir()
+    for year, seed in ((2018, 9), (2024, 8)):
+        write_image(tmp_path / "years" / f"{year}.tif", orchard(seed).rgb, transform=place())
+    assert "same ground" in model.segment(tmp_path / "years", tmp_path / "out").notes[0]
+    assert iou(read_band(tmp_path / "out" / "2024.tif") == 1, orchard(8).mask) > 0.85

@@ -18,6 +18,7 @@ Bands = Annotated[
 ]
 PixelSize = Annotated[float | None, typer.Option(help="In metres, for an image that does not state it.")]
 Area = Annotated[Path | None, typer.Option(help="Polygons of the plots in which every object is labelled.")]
+AreaLayer = Annotated[str | None, typer.Option(help="Which layer of --area, if it has several.")]
 Layer = Annotated[str | None, typer.Option(help="Which layer of the vector file, if it has several.")]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Area, Json, Layer, counted, note
+from orthoscribe.cli.options import Area, AreaLayer, Json, Layer, counted, note
 
 
 def score(
@@ -12,15 +12,16 @@ def score(
     reference: Annotated[Path, typer.Argument(help="The truth: a file, or a folder with the result's stems.")],
     area: Area = None,
     layer: Layer = None,
+    area_layer: AreaLayer = None,
     tolerance: Annotated[float, typer.Option(help="Metres within which two lines agree.")] = 5.0,
     as_json: Json = False,
 ) -> None:
     """Measure how well masks, objects or lines agree with a reference."""
     from orthoscribe.jobs import scoring
 
-    found = scoring.score(result, reference, area=area, layer=layer, tolerance=tolerance)
+    found = scoring.score(result, reference, area=area, layer=layer, area_layer=area_layer, tolerance=tolerance)
     if found["left_out"]:
-        note(f"Left out for want of a reference: {', '.join(found['left_out'])}")
+        note(f"Left out, with no reference or no data: {', '.join(found['left_out'])}")
     lines = []
     for name, figures in found.items():
         if name != "left_out":

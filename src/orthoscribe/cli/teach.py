@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Area, Bands, Effort, Json, Layer, Overwrite, band_names, counted, note, progress_bar
+from orthoscribe.cli.options import (
+    Area,
+    AreaLayer,
+    Bands,
+    Effort,
+    Json,
+    Layer,
+    Overwrite,
+    band_names,
+    counted,
+    note,
+    progress_bar,
+)
 
 
 def teach(
@@ -20,6 +32,7 @@ def teach(
     depth: Annotated[int, typer.Option(min=2, help="The most operators in a sequence.")] = 12,
     seed: Annotated[int, typer.Option(min=0, help="The same seed and inputs give the same model.")] = 0,
     layer: Layer = None,
+    area_layer: AreaLayer = None,
     bands: Bands = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -39,6 +52,7 @@ def teach(
             labels,
             area=area,
             layer=layer,
+            area_layer=area_layer,
             bands=band_names(bands),
             effort=effort.value,
             depth=depth,

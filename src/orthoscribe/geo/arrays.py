@@ -13,11 +13,15 @@ from orthoscribe.geo.raster import Raster, ungeoreferenced_allowed
 _MOST_BANDS = 64
 
 
+def _bands_last(shape: tuple[int, ...]) -> bool:
+    return shape[0] > _MOST_BANDS or (shape[2] in (3, 4) and shape[0] > 16)
+
+
 def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None) -> Raster:
     """From (bands, rows, cols) or (rows, cols). NaN is nodata, and so is a pixel masked in all its bands."""
     values: np.ma.MaskedArray = np.ma.asarray(array)
     values = values[None] if values.ndim == 2 else values
-    if values.ndim != 3 or not values.size or values.dtype.kind not in "biuf" or len(values) > _MOST_BANDS:
+    if values.ndim != 3 or not values.size or values.dtype.kind not in "biuf" or _bands_last(values.shape):
         raise UsageError(
             f"{name} must be numbers in the shape (bands, rows, cols), with at most {_MOST_BANDS} bands, not "
             f"{values.dtype} in {values.shape}. If the bands come last, use numpy.moveaxis(array, -1, 0)."

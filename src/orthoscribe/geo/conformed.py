@@ -25,6 +25,7 @@ class Conformed:
         self.coarseness = metres / signature.metres_per_pixel if metres and signature.metres_per_pixel else 1.0
         if 1 / _SAME_SIZE < self.coarseness < _SAME_SIZE:
             self.coarseness = 1.0
+        self.resolution_known = metres is not None
         self.image, self._grey = image, signature.colour == "grey"
         self.scale: np.ndarray = 1 / (self.coarseness * frame.stretch)  # the image's pixels to one of these
         self.grid = image.grid.scaled(*self.scale.tolist())
@@ -39,7 +40,9 @@ class Conformed:
         def style(raster: Raster) -> Rendering:
             return signature.rendering(raster, ranges(raster.dtype) if raster.natural.tones else ())
 
-        self._style = style
+        self._style, first = style, image.rasters[0]
+        stored = ranges(first.dtype)[:2] if first.natural.tones else ()
+        self.other_range = stored if stored != signature.ranges[:2] else ()  # the values taken as black and white
         image.restyle(style)
 
     @property

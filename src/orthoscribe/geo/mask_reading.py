@@ -8,10 +8,14 @@ from rasterio.windows import Window
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.raster import Raster
 
 UNLABELLED = -1
+MASK_SUFFIXES = IMAGE_SUFFIXES | {".bmp", ".gif"}
 _OVERVIEW, _BLOCK = 2048, 16  # pixels a side of the first look at a mask, and of the blocks that `plots` is made of
+_CLOSE_UP = 256
+_VOID = 255
 
 
 class Mask:
@@ -20,18 +24,21 @@ class Mask:
     def __init__(self, raster: Raster) -> None:
         self.raster, grid = raster, raster.grid
         self._bands = [band for band, role in enumerate(raster.roles) if role != "alpha"][:3]
-        self._threshold, self._ignored = 0.0, np.nan
-        shape = min(grid.height, _OVERVIEW), min(grid.width, _OVERVIEW)
-        values = self._stored(Window(0, 0, grid.width, grid.height), shape)
-        marked = values[values > 0][:: max(values.size // 200_000, 1)]
-        levels, white = np.unique(marked), (255 if len(self._bands) == 1 else 2**24 - 1)
-        if levels.tolist() == [1, 255]:
-            self._ignored = 255  # as in orthoscribe's own masks, if they lose their nodata tag
-        elif len(levels) > 8 and levels[-1] <= 1:
-            self._threshold = 0.5  # probabilities
-        elif len(levels) > 8 and levels[-1] <= white and _mostly_light(marked / white):
-            self._threshold = white / 2  # black and white, with soft edges or the noise of JPEG
-        self._labelled = self._meant(values) != UNLABELLED
+        self._threshold, self._black_is_target = 0.0, False
+        whole, shape = Window(0, 0, grid.width, grid.height), (min(grid.height, _OVERVIEW), min(grid.width, _OVERVIEW))
+        values, strengths, opaque = self._stored(whole, shape)
+        levels = np.unique(values[values > 0])
+        self._black_is_target = not len(levels) and not opaque.all()  # drawn on a clear ground
+        if len(levels) > 8 and self._is_soft(np.unravel_index(np.nanargmax(strengths), shape), shape):
+            self._threshold = float(np.nanmax(strengths) / 2) if levels[-1] > 1 else 0.5
+        # Far above the other numbers, 255 is no object but the customary mark for unlabelled ground.
+        numbered = len(levels) > 1 and levels[-1] == _VOID and levels[-2] < min(2 * len(levels) - 2, 200)
+        self.has_void = bool(numbered and not self._threshold)
+        self.may_have_void = levels.tolist() == [_VOID]  # only the other masks of its set can tell
+        self._shape, blocks = shape, self._meant(values, strengths, opaque) != UNLABELLED
+        for axis, length in enumerate(shape):
+            blocks = np.logical_or.reduceat(blocks, np.arange(0, length, _BLOCK), axis=axis)
+        self._labelled_blocks = blocks
 
     def read(self, to_mask: np.ndarray, width: int, height: int) -> np.ndarray:
         """(height, width) of another grid, whose pixels the (2, 3) matrix takes to the mask's."""
@@ -41,7 +48,7 @@ class Mask:
         if not (high > low).all():
             return np.full((height, width), UNLABELLED, np.int32)
         cols, rows = np.minimum(high - low, 2 * max(width, height)).astype(int).tolist()
-        values = self._meant(self._stored(Window(*low, *(high - low)), (rows, cols)))
+        values = self._meant(*self._stored(Window(*low, *(high - low)), (rows, cols)))
         scale = [cols, rows] / (high - low)
         # OpenCV puts whole numbers at the centres of pixels.
         warp = np.column_stack([to_mask[:, :2] * scale[:, None], (to_mask @ [0.5, 0.5, 1] - low) * scale - 0.5])
@@ -62,55 +69,47 @@ class Mask:
 
     def plots(self, placed: Grid, grid: Grid) -> shapely.Geometry:
         """Covers its labelled ground, in the pixels of `grid`."""
-        rows, cols = self._labelled.shape
-        blocks = np.logical_or.reduceat(self._labelled, np.arange(0, rows, _BLOCK), axis=0)
-        blocks = np.logical_or.reduceat(blocks, np.arange(0, cols, _BLOCK), axis=1)
-        _, _, boxes, _ = cv2.connectedComponentsWithStats(blocks.view(np.uint8))
+        rows, cols = self._shape
+        _, _, boxes, _ = cv2.connectedComponentsWithStats(self._labelled_blocks.view(np.uint8))
         corners = np.minimum(np.hstack([boxes[1:, :2], boxes[1:, :2] + boxes[1:, 2:4]]) * _BLOCK, [cols, rows] * 2)
         shapes = shapely.box(*(corners * ([placed.width / cols, placed.height / rows] * 2)).T)
         move = reprojection(placed.crs, grid.crs)
         shapes = shapely.transform(shapes, lambda points: grid.to_pixels(move(placed.to_map(points))).round(3))
         return shapely.union_all(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
 
-    def _stored(self, window: Window, shape: tuple[int, int]) -> np.ndarray:
-        """Colours become one number, black being 0. Nodata is NaN, unless it is 0, as a background is often tagged."""
+    def _stored(self, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A number for each colour, black being 0; its strongest band; and where it is not transparent.
+
+        Nodata is NaN, unless it is 0, as a background is often tagged.
+        """
         with self.raster.dataset() as dataset:
             stored = dataset.read(window=window, out_shape=shape)
             bands, flags = stored[self._bands], dataset.mask_flag_enums[0]
             values = bands[0].astype(np.float32 if bands.itemsize < 4 else np.float64)
-            if (
-                (palette := self.raster.natural.palette) is not None
-                and palette[0, :3].any()
-                and not palette[1, :3].any()
-            ):
-                values = np.abs(values - 1) if values.max() <= 1 else values  # white on black, stored the other way
             for band in bands[1:]:
                 values = values * 256 + band
+            strengths, opaque = bands.max(axis=0).astype(np.float32), np.ones(shape, bool)
             if "alpha" in self.raster.roles:
-                alpha = stored[self.raster.roles.index("alpha")]
-                values = np.where(alpha > alpha.max() / 2, values + self._black_on_clear, 0)
+                opaque = stored[self.raster.roles.index("alpha")] > 127
+                values, strengths = values * opaque, strengths * opaque
             if dataset.nodata:
                 values[(bands == dataset.nodata).all(axis=0)] = np.nan
             elif MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
                 values[dataset.read_masks(1, window=window, out_shape=shape) == 0] = np.nan
-        return np.asarray(values)
+        return values, np.where(np.isnan(values), np.nan, strengths), opaque
 
-    @property
-    def _black_on_clear(self) -> bool:
-        """Whether all that is not transparent is black, so that black must be the target."""
-        sample = self.raster.sample
-        return not sample[self._bands].any() and sample.shape[1] < 0.95 * min(self.raster.grid.width, 512) * min(
-            self.raster.grid.height, 512
-        )
+    def _is_soft(self, place: tuple[np.intp, ...], shape: tuple[int, int]) -> bool:
+        """Whether, around this place of the first look, values change from pixel to pixel and not only at edges."""
+        size = np.array([self.raster.grid.height, self.raster.grid.width])
+        rows, cols = np.minimum(size, _CLOSE_UP).tolist()
+        top, left = np.clip(np.array(place) * size // shape - _CLOSE_UP // 2, 0, size - [rows, cols]).tolist()
+        changes = np.abs(np.diff(self._stored(Window(left, top, cols, rows), (rows, cols))[0], axis=1)) > 0
+        return bool((changes[:, 1:] & changes[:, :-1]).sum() > 0.25 * changes.sum())
 
-    def _meant(self, values: np.ndarray) -> np.ndarray:
-        # Folded, so that float32 tells large numbers apart.
-        meant = (values > self._threshold) * (1 if self._threshold else np.ceil(values) % 16_777_213 + 1)
-        return np.where(np.isnan(values) | (values < 0) | (values == self._ignored), UNLABELLED, meant).astype(
-            np.float32
-        )
-
-
-def _mostly_light(shares: np.ndarray) -> bool:
-    clear = shares[shares > 0.15]
-    return bool(len(clear) and np.mean(clear > 0.9) > 0.6)
+    def _meant(self, values: np.ndarray, strengths: np.ndarray, opaque: np.ndarray) -> np.ndarray:
+        if self._threshold or self._black_is_target:
+            meant = opaque if self._black_is_target else strengths > self._threshold
+        else:  # folded, so that float32 tells large numbers apart
+            meant = (values > 0) * (np.ceil(values) % 16_777_213 + 1)
+        unlabelled = np.isnan(values) | (values < 0) | (self.has_void & (values == _VOID))
+        return np.where(unlabelled, UNLABELLED, meant).astype(np.float32)

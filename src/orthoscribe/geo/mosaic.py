@@ -19,6 +19,7 @@ from orthoscribe.grouping import linked_groups
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
 _OPEN_FILES, _SAMPLED_FILES = 32, 12
+_REPEAT = 0.9  # of a file's ground
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -38,20 +39,24 @@ def _can_join(grid: Grid) -> bool:
     return grid.georeferenced and not grid.control_points
 
 
-def adjoining_groups(files: Sequence[Path]) -> list[dict[Path, Grid]]:
-    """The files with their grids, in groups that touch or overlap, in one coordinate system, and so form a mosaic."""
+def adjoining_groups(files: Sequence[Path], *, one_resolution: bool = False) -> list[dict[Path, Grid]]:
+    """The files with their grids, in groups that touch or overlap, in one coordinate system, and so form a mosaic.
+
+    Where one file repeats another's ground, as two years' surveys do, each of their group stands alone.
+    """
     grids = [_grid_of(path) for path in files]
-    outlines = [
-        shapely.Polygon(grid.outline).buffer(np.ptp(grid.outline, axis=0).max() / max(grid.width, grid.height))
-        for grid in grids
-    ]
-    pairs = shapely.STRtree(outlines).query(outlines, predicate="intersects").T.tolist()
-    joined = [
+    outlines = shapely.polygons([grid.outline for grid in grids])
+    pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
+    links = [
         (a, b)
-        for a, b in pairs
+        for a, b in shapely.STRtree(outlines).query(outlines, "dwithin", 2 * pixels).T.tolist()
         if a < b and _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
+        if not one_resolution or abs(np.log(pixels[a] / pixels[b])) < 0.05
     ]
-    return [{files[index]: grids[index] for index in group} for group in linked_groups(len(files), joined)]
+    repeats = {a for a, b in links if (outlines[a] & outlines[b]).area > _REPEAT * shapely.area(outlines[[a, b]]).min()}
+    groups = linked_groups(len(files), links)
+    groups = [part for group in groups for part in ([[each] for each in group] if repeats & set(group) else [group])]
+    return [{files[index]: grids[index] for index in group} for group in groups]
 
 
 def open_image(path: Path, bands: Sequence[str] | None = None) -> "Raster | Mosaic":

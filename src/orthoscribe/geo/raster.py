@@ -71,6 +71,7 @@ class Raster(Image):
             self.grid = Grid.of(dataset)
             self.format: str = dataset.driver
             self.dtype: str = dataset.dtypes[0]
+            self.pages = max(len(dataset.subdatasets), 1)
             self.has_overviews = bool(dataset.overviews(1))
             samples = [(window, dataset.read(window=window, out_shape=shape)) for window, shape in self._sampled()]
             self.roles = band_roles(dataset, np.hstack([v.reshape(dataset.count, -1) for _, v in samples]), bands)

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from orthoscribe.errors import ModelError
+from orthoscribe.errors import ImageError, ModelError
 from orthoscribe.geo.bands import Rendering, stored_range, tone_range
 from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.raster import Raster
 
 _TOPS = (255.0, 1.0, 4095.0, 65535.0, 1023.0, 2047.0, 16383.0, 10000.0)  # of stored values, the commonest first
-_LEEWAY = 1.5
+_LEEWAY, _LOYALTY = 1.4, 3.0  # factors by which an image may be lighter or darker: than any taught, and in their type
 _THINNED = 20_000  # samples of a file
 
 
@@ -58,7 +58,7 @@ class Signature:
     extras: tuple[str, ...]
     dtype: str
     ranges: tuple[float, ...]  # the stored values taken as 0 and 255: a pair for the colours, and one for each extra
-    highlights: tuple[float, float]  # from 0 to 255: those of the darkest and of the lightest taught image
+    levels: tuple[float, float]  # the geometric means of the darkest and of the lightest taught image
     metres_per_pixel: float | None
 
     @classmethod
@@ -70,12 +70,13 @@ class Signature:
         extras = min((each.names for each in profiles), key=len)
         ranges = [0.0, 255.0] * (1 + len(extras))
         if not all(each.as_stored for each in usual):
-            low, high = ranges[:2] = stored_range(np.hstack([each.colours for each in usual]))
+            lows, highs = np.transpose([stored_range(each.colours) for each in usual]).tolist()
+            low, high = ranges[:2] = min(lows), max(highs)
             for band in range(len(extras)):
                 own = tone_range(values := np.concatenate([each.extras[band] for each in usual]))
                 alike = low <= own[0] and own[1] <= high and own[1] - own[0] > (high - low) / 8
                 ranges[2 * band + 2 : 2 * band + 4] = (low, high) if alike else stored_range(values)
-        highlights = [_highlight(each.colours, *ranges[:2]) for each in usual]
+        levels = [_level(each.colours, *ranges[:2]) for each in usual]
         greys = {bool((each.colours == each.colours[0]).all()) for each in shown}
         sizes = [each.metres for each in profiles if each.metres]
         return cls(
@@ -83,7 +84,7 @@ class Signature:
             extras,
             dtype,
             tuple(ranges),
-            (min(highlights), max(highlights)),
+            (min(levels), max(levels)),
             float(np.sort(sizes)[len(sizes) // 2]) if sizes else None,
         )
 
@@ -92,7 +93,7 @@ class Signature:
         return [*(["gray"] if self.colour == "grey" else ["red", "green", "blue"]), *self.extras]
 
     def ranges_for(self, colours: np.ndarray) -> tuple[float, ...]:
-        """The taught ranges if these stored values suit them; else the bit depth that makes them as light as taught."""
+        """The taught ranges if these stored values suit them; else the depth that makes them as light as taught."""
         taught = np.reshape(self.ranges, (-1, 2))
         shared = (taught == taught[0]).all(axis=1, keepdims=True)
         options = [np.where(shared, [0, top], taught) for top in _TOPS]
@@ -100,15 +101,23 @@ class Signature:
             options.insert(0, taught)
         elif taught[0, 0] or taught[0, 1] not in _TOPS:
             options.append(taught)
-        least, most = self.highlights[0] / _LEEWAY, min(self.highlights[1] * _LEEWAY, 300)
+        least, most, highlight = self.levels[0] / _LEEWAY, self.levels[1] * _LEEWAY, tone_range(colours)[1]
 
         def misfit(option: np.ndarray) -> float:
-            highlight = max(_highlight(colours, *option[0]), 1e-3)
-            return max(least / highlight, highlight / most, 1) / (_LEEWAY if option is taught else 1)
+            level, (low, high) = _level(colours, *option[0]), option[0]
+            clipped = (highlight - low) / (high - low) / 1.2
+            return float(
+                max(least / level, level / most, clipped, 1) / (_LOYALTY if option is options[0] is taught else 1)
+            )
 
         return tuple(min(options, key=misfit).ravel().tolist())
 
     def rendering(self, raster: Raster, ranges: tuple[float, ...]) -> Rendering:
+        if raster.pages > 1 and not raster.grid.georeferenced:
+            raise ImageError(
+                f"{raster.path} is a stack of {raster.pages} pages. Save each as an image or, if they are channels of "
+                "one picture, as the bands of one page."
+            )
         extras = _extra_bands(raster)
         missing = self.bands[:3] if self.colour == "colour" and len(raster.natural.shown) == 1 else []
         missing = [] if raster.natural.palette is not None else missing
@@ -130,5 +139,7 @@ class Signature:
         return Rendering((*_colour_bands(raster), *extras[: len(self.extras)]), None, tones)
 
 
-def _highlight(colours: np.ndarray, low: float, high: float) -> float:
-    return 255 * (tone_range(colours)[1] - low) / (high - low)
+def _level(colours: np.ndarray, low: float, high: float) -> float:
+    """The geometric mean, from 1 to 256. It follows the background, so a field with no bright objects has it too."""
+    scaled = (colours[np.isfinite(colours)].astype(float) - low) * (255 / (high - low))
+    return float(np.exp(np.log1p(np.maximum(scaled, 0)).mean())) if scaled.size else 128.0

@@ -42,13 +42,18 @@ class Features:
         return shapely.transform(parts[whole], lambda xy: frame.from_map(from_file(xy))), self.ids[near[owners[whole]]]
 
 
-def read_features(path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str | None = None) -> Features:
-    """The shapes of one kind, meant for these images. A file may be empty, but may not miss them all."""
+def read_features(
+    path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str | None = None, option: str = "--layer"
+) -> Features:
+    """The shapes of one kind, meant for these images. A file may be empty, but may not miss them all.
+
+    `option` is how the user names the `layer`.
+    """
     if not path.exists():
         raise VectorError(f"{path} does not exist.")
     try:
         meta, ids, stored, _ = pyogrio.raw.read(
-            path.absolute(), layer=_layer(path, kind, layer), columns=[], force_2d=True, return_fids=True
+            path.absolute(), layer=_layer(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
@@ -59,6 +64,8 @@ def read_features(path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str |
         raise VectorError(
             f"Feature {ids[broken[0]]} of {path} has a coordinate that is not a number. Mend or delete it."
         )
+    if grids and not any(grid.georeferenced for grid in grids) and np.sum(np.sign(points[:, 1])) < 0:
+        shapes = shapely.transform(shapes, lambda xy: xy * [1, -1])  # QGIS lays such an image below the x axis
     found, owners = _single_parts(shapely.make_valid(shapes))
     fitting = shapely.get_dimensions(found) == _DIMENSIONS[kind]
     if len(found) and not fitting.any():
@@ -73,15 +80,16 @@ def read_features(path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str |
     return features
 
 
-def kind_in(path: Path, layer: str | None = None) -> Kind:
-    """What a file, or its one layer, mainly holds."""
+def kind_in(path: Path) -> Kind:
+    """Polygons if it has a layer of them; else lines."""
     try:
-        return "polygon" if len(read_features(path, [], "polygon", layer=layer).shapes) else "line"
+        polygons = read_features(path, [], "polygon").shapes
     except VectorError:
         return "line"
+    return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(path.absolute())[0][1] else "line"
 
 
-def _layer(path: Path, kind: Kind, wanted: str | None) -> str:
+def _layer(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
     layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(path.absolute()) if held}
     fitting = [name for name, held in layers.items() if any(word in held for word in _LAYER_TYPES[kind])]
     if wanted in layers:
@@ -92,7 +100,7 @@ def _layer(path: Path, kind: Kind, wanted: str | None) -> str:
     if wanted is None and not fitting:
         raise VectorError(f"{path} holds no {kind}s. Its layers: {listing}.")
     problem = f"several layers of {kind}s" if wanted is None else f"no layer '{wanted}'"
-    raise VectorError(f"{path} has {problem}. Choose one with --layer: {listing}.")
+    raise VectorError(f"{path} has {problem}. Choose one with {option}: {listing}.")
 
 
 def _single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,11 +11,11 @@ import shapely
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.burning import traced
 from orthoscribe.geo.grid import Grid, local_metres, reprojection
-from orthoscribe.geo.mask_reading import Mask
-from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
+from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.raster import Raster
-from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, Features, Kind, kind_in, read_features
-from orthoscribe.jobs.labels import LabelFiles, Labels, in_pixels, of_mask
+from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, Features, kind_in, read_features
+from orthoscribe.jobs.label_files import LabelFiles, read_area
+from orthoscribe.jobs.labels import Labels, in_pixels, of_mask
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement
@@ -29,6 +29,7 @@ def score(
     *,
     area: str | PathLike[str] | None = None,
     layer: str | None = None,
+    area_layer: str | None = None,
     tolerance: float = 5.0,
 ) -> dict[str, Any]:
     """The figures for each of "masks", "objects" and "lines" that the result holds, and what was "left_out".
@@ -44,41 +45,63 @@ def score(
     masks, vectors = _files(result)
     grids = {stem: _grid_of(path) for stem, path in masks.items()}
     references = LabelFiles(reference, list(grids.values()), layer)
-    plots = read_features(Path(area), list(grids.values()), "polygon") if area else None
-    if not masks and not references.by_stem and result.is_dir() and (result / "merged.gpkg").exists():
-        vectors = {"merged": result / "merged.gpkg"}
+    plots = read_area(Path(area), list(grids.values()), area_layer) if area else None
     found: dict[str, dict[str, Agreement]] = {"masks": {}, "objects": {}, "lines": {}}
+    merged, scored = result / "merged.gpkg", []  # the amounts of the ground that no earlier mask had
+    whole = (
+        result.is_dir() and merged.exists() and not references.by_stem and reference.suffix.lower() not in MASK_SUFFIXES
+    )
+    if whole:
+        kind, agreement = _shapes(merged, reference, layer, [plots, _footprints(grids)], tolerance)
+        found[kind]["merged"], vectors = agreement, {}
     for stem, path in (vectors | masks).items():
         if (file := references.file_for(path)) is None:
             continue
-        if stem not in masks and file.suffix.lower() not in IMAGE_SUFFIXES:
-            kind, agreement = _shapes(path, file, layer, plots, tolerance)
-            found[{"line": "lines", "polygon": "objects"}[kind]][stem] = agreement
+        if stem not in masks and file.suffix.lower() not in MASK_SUFFIXES:
+            kind, agreement = _shapes(path, file, layer, [plots], tolerance)
+            found[kind][stem] = agreement
             continue
         grid = grids.get(stem) or _grid_of(file)
         truth = (references if masks else LabelFiles(file, [grid])).labels(path, grid, grid)
         if truth and plots:
             truth = truth.within(shapely.union_all(in_pixels(plots, grid)))
-        if truth and truth.plots.area and stem in masks:
-            found["masks"][stem] = _masks(path, truth)
+        if truth and truth.plots.area and stem in masks and (compared := _masks(path, truth))[1]:
+            earlier = {} if references.by_stem else {other: grids[other] for other in found["masks"]}
+            shared = shapely.union_all(in_pixels(covered, grid)) if (covered := _footprints(earlier)) else None
+            scored.append(_masks(path, truth.within(truth.plots - shared)) if shared and shared.area > 1 else compared)
+            found["masks"][stem] = compared[0]
         if truth and truth.plots.area and stem in vectors:
             found["objects"][stem] = _objects(vectors[stem], truth, grid)
     if not any(found.values()):
-        raise LabelError(f"Nothing in {result} has a reference in {reference}. In folders, the stems must be the same.")
+        raise LabelError(f"No data in {result} has a reference in {reference}. In folders, the stems must be the same.")
+    if scored and all(agreement.reference == pixels for agreement, pixels in scored):
+        raise LabelError(f"{reference} has no background, so any result would seem right. Make that 0, and not nodata.")
+    totals = {name: Agreement.total(parts.values()) for name, parts in found.items()}
+    totals["masks"] = Agreement.total(agreement for agreement, _ in scored)
     left_out = sorted(set(vectors | masks).difference(*found.values()))
-    return {**{name: _figures(name, parts) for name, parts in found.items() if parts}, "left_out": left_out}
+    return {
+        **{name: _figures(name, parts, totals[name]) for name, parts in found.items() if parts},
+        "left_out": left_out,
+    }
+
+
+def _footprints(grids: dict[str, Grid]) -> Features | None:
+    if not grids:
+        return None
+    crs = next(iter(grids.values())).crs
+    return Features(np.array([grid.outline_in(crs) for grid in grids.values()]), np.arange(len(grids)), crs)
 
 
 def _files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
     """The masks and the vector files, by stem."""
     if not result.is_dir() or result.suffix.lower() == ".gdb":
-        return ({result.stem: result}, {}) if result.suffix.lower() in IMAGE_SUFFIXES else ({}, {result.stem: result})
+        return ({result.stem: result}, {}) if result.suffix.lower() in MASK_SUFFIXES else ({}, {result.stem: result})
     files = [path for path in sorted(result.iterdir()) if path.name[0] != "."]
     files = [
         path for path in files if not path.stem.endswith(("-probability", "-flagged")) and path.name != "merged.gpkg"
     ]
     masks, vectors = (
-        {p.stem: p for p in files if p.suffix.lower() in kind} for kind in (IMAGE_SUFFIXES, VECTOR_SUFFIXES)
+        {p.stem: p for p in files if p.suffix.lower() in kind} for kind in (MASK_SUFFIXES, VECTOR_SUFFIXES)
     )
     return masks, vectors
 
@@ -88,16 +111,18 @@ def _grid_of(path: Path) -> Grid:
         return raster.grid
 
 
-def _masks(path: Path, truth: Labels) -> Agreement:
+def _masks(path: Path, truth: Labels) -> tuple[Agreement, int]:
+    """And the number of pixels that both have data for."""
     with Raster(path) as raster:
-        grid, parts = raster.grid, []
+        grid, parts, pixels = raster.grid, [], 0
         guess = of_mask(Mask(raster), grid, str(path), grid)
     for top, left in product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK)):
         window = left, top, min(_BLOCK, grid.width - left), min(_BLOCK, grid.height - top)
         if truth.plots.intersects(shapely.box(left, top, left + _BLOCK, top + _BLOCK)):
             (ours, seen), (theirs, known) = guess.read(*window), truth.read(*window)
-            parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & seen))
-    return Agreement.total(parts)
+            parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & known & seen))
+            pixels += int(np.count_nonzero(seen & known))
+    return Agreement.total(parts), pixels
 
 
 def _objects(path: Path, truth: Labels, grid: Grid) -> Agreement:
@@ -109,14 +134,15 @@ def _objects(path: Path, truth: Labels, grid: Grid) -> Agreement:
         numbers, known = truth.read(0, 0, grid.width, grid.height)
         outlines, plots = traced(numbers * known), plots if known.all() else shapely.union_all(traced(known))
     sides = [
-        shapely.intersection(each, plots) for each in (in_pixels(read_features(path, [], "polygon"), grid), outlines)
+        shapely.intersection(each, plots)
+        for each in (in_pixels(read_features(path, [grid], "polygon"), grid), outlines)
     ]
     return polygon_agreement(*(side[shapely.area(side) >= SMALLEST_OBJECT] for side in sides))
 
 
 def _shapes(
-    path: Path, file: Path, layer: str | None, plots: Features | None, tolerance: float
-) -> tuple[Kind, Agreement]:
+    path: Path, file: Path, layer: str | None, limits: list[Features | None], tolerance: float
+) -> tuple[str, Agreement]:
     kind = kind_in(path)
     ours, theirs = read_features(path, [], kind), read_features(file, [], kind, layer=layer)
     # A result with no coordinate system is in pixels, whatever GeoJSON's default claims for the reference.
@@ -128,7 +154,7 @@ def _shapes(
         and local_metres(anchor.crs, shapely.get_coordinates(anchor.shapes[0])[0])
     )
     sides = [shapely.transform(each.shapes, reprojection(each.crs, crs or None)) for each in (ours, theirs)]
-    if plots:
+    for plots in filter(None, limits):
         within = shapely.union_all(shapely.transform(plots.shapes, reprojection(plots.crs, crs or None)))
         sides = [shapely.get_parts(shapely.intersection(side, within)) for side in sides]
         sides = [side[(shapely.area(side) if kind == "polygon" else shapely.length(side)) > 0] for side in sides]
@@ -138,11 +164,12 @@ def _shapes(
             f"{path} and {file} lie far apart: {shapely.total_bounds(ours.shapes)} and "
             f"{shapely.total_bounds(theirs.shapes)}. Check that they are the right files, and their coordinate systems."
         )
-    return kind, line_agreement(sides[0], sides[1], tolerance) if kind == "line" else polygon_agreement(*sides)
+    if kind == "line":
+        return "lines", line_agreement(sides[0], sides[1], tolerance)
+    return "objects", polygon_agreement(*sides)
 
 
-def _figures(name: str, parts: dict[str, Agreement]) -> dict[str, Any]:
-    total = Agreement.total(parts.values())
+def _figures(name: str, parts: dict[str, Agreement], total: Agreement) -> dict[str, Any]:
     figures = {"f1": total.f1, "precision": total.precision, "recall": total.recall}
     if name == "masks":
         mean = float(np.mean([each.iou for each in parts.values()]))

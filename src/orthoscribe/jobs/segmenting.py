@@ -71,12 +71,12 @@ def segment_files(
         raise OutputError(
             f"The mask is a GeoTIFF, so end {output} in .tif. With --objects, a .gpkg is written beside it."
         )
-    groups = adjoining_groups(image_files(source) if source.is_dir() else [source])
+    groups = adjoining_groups(image_files(source) if source.is_dir() else [source], one_resolution=True)
     grids = {path: grid for group in groups for path, grid in group.items()}
     outputs = {}
     for path in grids:
         mask = output / f"{path.stem}.tif" if source.is_dir() else output
-        beside = mask.with_stem(f"{mask.stem}-probability"), mask.with_suffix(".gpkg")
+        beside = _beside(mask)
         outputs[path] = _Outputs(mask, beside[0] if probability else None, beside[1] if objects else None)
     merged = (
         output / "merged.gpkg" if objects and source.is_dir() and all(grid.crs for grid in grids.values()) else None
@@ -85,6 +85,14 @@ def segment_files(
     check_apart(done.files, grids)
     for path in done.files:
         (check_output if path.suffix == ".gpkg" else check_free)(path, overwrite=overwrite)
+
+    stale = [
+        path for each in outputs.values() for path in _beside(each.mask) if path.exists() and path not in done.files
+    ]
+    if stale:
+        done.notes.append(f"{stale[0]} and any like it were left as they are, and may be of an earlier result.")
+    if len({grid.crs for grid in grids.values()}) == 1 and _overlap([_footprint(group) for group in groups]):
+        done.notes.append("Some images show the same ground. Each was segmented apart, and the totals add them up.")
 
     pixels, tables, totals = sum(grid.width * grid.height for grid in grids.values()), [], []
     for group in groups:
@@ -101,7 +109,12 @@ def segment_files(
                 with image if isinstance(image, Raster) else Raster(path, bands) as raster:
                     results.append(_written(surveyed, raster, tables[-1] if objects else None, outputs[path]))
             exact = np.sum([(each.target_area, each.imaged_area) for each in results], axis=0)
-            totals.append((*(surveyed.areas() if _overlap(list(group.values())) else exact), results[0].unit))
+            totals.append(
+                (
+                    *(surveyed.areas() if _overlap([_footprint({path: group[path]}) for path in group]) else exact),
+                    results[0].unit,
+                )
+            )
             done.images += results
             _note(done, surveyed, list(group), surveyor)
     if merged:
@@ -138,9 +151,16 @@ def _written(surveyed: Surveyed, raster: Raster, table: ObjectTable | None, outp
     return ImageResult(raster.path, target / (imaged or 1), target, imaged, grid.unit, count)
 
 
-def _overlap(grids: list[Grid]) -> bool:
-    outlines = shapely.polygons([grid.outline for grid in grids])
-    return bool(shapely.area(outlines).sum() > 1.0005 * shapely.union_all(outlines).area)
+def _beside(mask: Path) -> tuple[Path, Path]:
+    return mask.with_stem(f"{mask.stem}-probability"), mask.with_suffix(".gpkg")
+
+
+def _footprint(group: dict[Path, Grid]) -> shapely.Geometry:
+    return shapely.union_all([shapely.Polygon(grid.outline) for grid in group.values() if grid.georeferenced])
+
+
+def _overlap(footprints: list[shapely.Geometry]) -> bool:
+    return bool(shapely.area(footprints).sum() > 1.0005 * shapely.union_all(footprints).area)
 
 
 def _note(done: Segmented, surveyed: Surveyed, files: list[Path], surveyor: Surveyor) -> None:
@@ -150,11 +170,13 @@ def _note(done: Segmented, surveyed: Surveyed, files: list[Path], surveyor: Surv
     if taught and coarseness != 1:
         advice = " They are coarser than that, so a model taught on them would do better." * surveyed.coarse
         notes.append(f"Images were resampled to the taught {taught:.3g} m a pixel.{advice}")
-    elif taught and surveyed.source.image.grid.unit != "m" and not surveyor.pixel_size:
+    elif taught and not surveyed.source.resolution_known:
         notes.append(
-            f"Images with no coordinate system were taken to have the taught {taught:.3g} m a pixel. "
+            f"Images that do not state their resolution were taken to have the taught {taught:.3g} m a pixel. "
             "If they do not, give --pixel-size."
         )
+    if other := surveyed.source.other_range:
+        notes.append(f"Values were scaled from {other[0]:g} (black) to {other[1]:g} (white), to match the taught ones.")
     done.notes += [note for note in notes if note not in done.notes]
     if unlike := unlike_note(surveyed.unlike):
         done.unlike += files

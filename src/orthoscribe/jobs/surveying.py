@@ -145,6 +145,11 @@ class Surveyor:
 
     def __init__(self, recipe: Recipe, signature: Signature, effort: str | None, pixel_size: float | None) -> None:
         effort_named(effort := effort or recipe.effort)
+        if pixel_size and not signature.metres_per_pixel:
+            raise UsageError(
+                "This model was taught on images that state no resolution, so a pixel size says nothing to it. "
+                "Resize the images to the taught scale."
+            )
         if pixel_size is not None and not FINEST_PIXEL <= pixel_size < np.inf:
             raise UsageError(f"A pixel must be {FINEST_PIXEL} m or more, not {pixel_size}.")
         self.signature, self._recipe, self._policy, self.pixel_size = (

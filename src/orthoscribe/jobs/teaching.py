@@ -19,6 +19,8 @@ from orthoscribe.segment.library import deep
 from orthoscribe.segment.teaching.calibration import mean_iou
 from orthoscribe.segment.teaching.teacher import DEPTH, Lesson, Progress, learn
 
+_POOR = 0.3  # IoU
+
 
 def teach(
     images: Any,
@@ -26,6 +28,7 @@ def teach(
     *,
     area: str | PathLike[str] | None = None,
     layer: str | None = None,
+    area_layer: str | None = None,
     bands: Sequence[str] | None = None,
     effort: str = "normal",
     depth: int = DEPTH,
@@ -44,7 +47,7 @@ def teach(
     if depth < 2 or seed < 0:
         raise UsageError(f"The depth must be 2 or more and the seed 0 or more, not {depth} and {seed}.")
     progress("Opening the images", 0)
-    given = teaching_set(images, labels, Path(area) if area else None, layer, bands)
+    given = teaching_set(images, labels, Path(area) if area else None, layer=layer, area_layer=area_layer, bands=bands)
     if deep.probe in operators and deep.probe.cost <= settings.dearest and not deep.installed():
         operators = [each for each in operators if each is not deep.probe]
         given.notes.append('High effort can also use DINOv2. To let it: pip install "orthoscribe[deep]"')
@@ -67,14 +70,16 @@ def teach(
 
 def _summary(lesson: Lesson, given: TeachingSet) -> dict[str, Any]:
     """It names no file, since models are passed around."""
-    notes = list(given.notes)
+    notes, iou = list(given.notes), mean_iou(lesson.examples, lesson.agreements)
+    if iou < _POOR:
+        notes.append("The model finds little of the target. Check that the labels fill each object, and lie on it.")
     if lesson.share < 1:
         notes.append(f"There were more labels than this effort needs, so {lesson.share:.0%} of them were used.")
     return {
         "effort": lesson.recipe.effort,
         "images": len({example.image for example in lesson.examples}),
         "cells": len(lesson.examples),
-        "iou": round(mean_iou(lesson.examples, lesson.agreements), 3),
+        "iou": round(iou, 3),
         "cover_bias": round(Agreement.total(lesson.agreements).bias, 3) + 0.0,  # never minus zero
         "object_f1": round(lesson.objects.f1, 3),
         "policy": lesson.chosen.name,

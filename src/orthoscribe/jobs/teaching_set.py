@@ -16,8 +16,8 @@ from orthoscribe.geo.mask_reading import Mask
 from orthoscribe.geo.mosaic import image_files
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.signature import Profile, Signature, thinned
-from orthoscribe.geo.vector_reading import read_features
-from orthoscribe.jobs.labels import LabelFiles, Labels, guessed_plots, in_pixels, of_mask
+from orthoscribe.jobs.label_files import LabelFiles, read_area
+from orthoscribe.jobs.labels import Labels, guessed_plots, in_pixels, of_mask
 
 _MANY_TILES = 3
 _WHOLE_ALONE, _WHOLE_AMONG_MANY = 0.6, 0.25  # the share of an image that outlines must vouch for
@@ -47,42 +47,32 @@ class TeachingSet:
 
 
 def teaching_set(
-    images: Any, labels: Any, area: Path | None, layer: str | None, bands: Sequence[str] | None
+    images: Any,
+    labels: Any,
+    area: Path | None = None,
+    *,
+    layer: str | None = None,
+    area_layer: str | None = None,
+    bands: Sequence[str] | None = None,
 ) -> TeachingSet:
     """Each of `images` and `labels` is a path, an array, or a list of either."""
-    if _is_path(images):
-        images = image_files(Path(images)) if Path(images).is_dir() else [images]
-    elif isinstance(images, np.ndarray) and images.ndim < 4:
-        images, labels = [images], labels if _is_path(labels) else [labels]
-    if not len(images) or (not _is_path(labels) and len(labels) != len(images)):
-        raise UsageError(f"There are {len(images)} images. Give one or more, and labels for each or one path for all.")
+    images, labels = _listed(images, labels)
     rasters = [_opened(image, f"image {number}", bands) for number, image in enumerate(images)]
-    grids = [raster.grid for raster in rasters]
-    files = LabelFiles(Path(labels), grids, layer) if _is_path(labels) else None
-    if files and files.by_stem and not any(files.file_for(raster.path) for raster in rasters):
-        raise LabelError(
-            f"No mask or vector file in {labels} has the name of an image, such as {rasters[0].path.stem}."
-        )
-    profiles = [Profile.of(raster) for raster in rasters]
+    grids, profiles = [raster.grid for raster in rasters], [Profile.of(raster) for raster in rasters]
     found = TeachingSet(Signature.of(profiles))
     if any(len(profile.names) > len(found.signature.extras) for profile in profiles):
         found.notes.append(f"Only the bands that all the images have are used: {', '.join(found.signature.bands)}.")
-    plots = read_features(area, grids, "polygon") if area else None
+    sources = [_Transient(raster, found.signature) for raster in rasters]
+    if files := LabelFiles(Path(labels), grids, layer) if _is_path(labels) else None:
+        found.notes += _unmatched(files, [raster.path for raster in rasters])
+        given = [files.labels(source.image.path, source.image.grid, source.grid) for source in sources]
+    else:
+        given = [_own_labels(own, source, layer) for own, source in zip(labels, sources, strict=True)]
+    plots = read_area(area, grids, area_layer) if area else None
 
-    pairs: list[tuple[Conformed, Labels | None]] = []
-    for number, raster in enumerate(rasters):
-        source: Conformed = _Transient(raster, found.signature)
-        if files is None and not _is_path(labels[number]):
-            own = of_mask(
-                Mask(raster_of(labels[number], f"labels {number}")), raster.grid, str(raster.path), source.grid
-            )
-            pairs.append((source, own))
-        else:
-            holder = files or LabelFiles(Path(labels[number]), [raster.grid], layer)
-            pairs.append((source, holder.labels(raster.path, raster.grid, source.grid)))
-    many = sum(bool(each and (each.outlines is None or len(each.outlines))) for _, each in pairs) >= _MANY_TILES
+    many = sum(bool(each and (each.outlines is None or len(each.outlines))) for each in given) >= _MANY_TILES
     guessed = 0
-    for source, each in pairs:
+    for source, each in zip(sources, given, strict=True):
         if each and plots:
             each = each.within(shapely.union_all(in_pixels(plots, source.grid)))
         elif each and each.outlines is not None and len(each.outlines):
@@ -108,7 +98,41 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | PathLike)
 
 
+def _listed(images: Any, labels: Any) -> tuple[Any, Any]:
+    """The images as a list, and the labels as one path or as a list like it."""
+    if _is_path(images) and Path(images).is_dir():
+        images = image_files(Path(images))
+    elif _is_path(images) or (isinstance(images, np.ndarray) and images.ndim < 4):
+        images, labels = [images], [labels] if isinstance(labels, np.ndarray) else labels
+    if not len(images) or (not _is_path(labels) and len(labels) != len(images)):
+        raise UsageError("Give one or more images, and labels for each of them or one path for all.")
+    return images, labels
+
+
 def _opened(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
     with Raster(Path(image), bands) if _is_path(image) else raster_of(image, name, bands) as raster:
         raster.sample = thinned(raster.sample).copy()
         return raster
+
+
+def _unmatched(files: LabelFiles, images: list[Path]) -> list[str]:
+    """A note on the label files that belong to no image."""
+    used = {file.resolve(): file for file in map(files.file_for, images) if file}
+    if not used:
+        raise LabelError(f"No mask or vector file in {files.path} has the name of an image, such as {images[0].stem}.")
+    pictures = {image.resolve() for image in images}
+    if both := used.keys() & pictures:
+        raise LabelError(f"{used[min(both)]} is among both the images and the labels. Keep masks in their own folder.")
+    idle = [file.name for file in files.files if file.resolve() not in used.keys() | pictures]
+    return [f"Label files that have the name of no image were not used: {len(idle)} of them."] if idle else []
+
+
+def _own_labels(labels: Any, source: Conformed, layer: str | None) -> Labels | None:
+    image = source.image
+    if _is_path(labels):
+        return LabelFiles(Path(labels), [image.grid], layer).labels(image.path, image.grid, source.grid)
+    if np.ndim(labels) == 3 and len(labels) > 1:
+        raise UsageError(
+            f"The labels of {image.path} must be (rows, cols), not {np.shape(labels)}. Give several images as a list."
+        )
+    return of_mask(Mask(raster_of(labels, f"the labels of {image.path}")), image.grid, str(image.path), source.grid)

@@ -19,15 +19,15 @@ class GuidedSettings:
     enough: float = 0.35  # more evidence than this adds little, so at a fork the straighter road wins
     turn_cost: float = 12.0
     drawdown: float = 7.0  # the most that a gap may lose; a step on nothing loses 1
-    end_evidence: float = 0.25  # a run's tail is given back as far as this
+    end_evidence: float = 0.3  # a run's tail is given back as far as this
 
     # Ending at a through road: see `running`.
     bend: float = 0.5
-    through_evidence: float = 0.25
+    through_evidence: float = 0.3
 
     # Setting out from a first click.
     through_merit: float = 0.15
-    clear: float = 0.75  # the second-best road may have this share of the best one's merit
+    clear: float = 0.88  # the second-best road may have this share of the best one's merit
 
     # Connecting: see `route`.
     contrast: float = 0.9
