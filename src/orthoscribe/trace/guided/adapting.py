@@ -17,6 +17,7 @@ _PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so 
 _TRIAL_GROWTH = 3  # by which the length traced must grow from one trial to the next
 _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
+_GLIMMER = 0.05
 _FINEST = 0.5
 
 
@@ -104,7 +105,9 @@ def after_trial(
         scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
         best = max([present, best, *(View(scale, best.tone) for scale in scales)], key=merit)
     if tried(best) < settings.poor_fit:
-        best = present._replace(scale=usual.scale)
+        # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
+        faint = max((View(usual.scale, tone) for tone in Tone), key=tried)
+        best = faint if tried(faint) > _GLIMMER + tried(View(usual.scale, present.tone)) else View(usual.scale, present.tone)
     due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)
     if best == present:
         return replace(experience, next_trial=due)

@@ -22,6 +22,7 @@ class Tone(StrEnum):
     PLAIN = "plain"
     GREY = "grey"
     NEGATIVE = "negative"
+    DESPECKLED = "despeckled"  # and negative: radar shows roads dark, under a grain that the network never saw
 
 
 class View(NamedTuple):
@@ -70,6 +71,8 @@ def likelihoods(
         rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     elif view.tone == Tone.NEGATIVE:
         rgb = 255 - rgb
+    elif view.tone == Tone.DESPECKLED:
+        rgb = 255 - cv2.GaussianBlur(rgb, (7, 7), 1.2)
     (found,) = _network().run(None, {"rgb": np.array([cv2.split(rgb)], np.float32)})
     evidence: np.ndarray = cv2.merge([channel[core] for channel in found[0]])
     evidence[on_data == 0] = 0

@@ -1,7 +1,9 @@
 """Running ahead: setting out, following the evidence, and ending where the road does."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from orthoscribe.trace import polyline
@@ -15,6 +17,7 @@ _HORIZON, _COMMITTED = 30, 18  # steps: each search looks this far, and this muc
 _REACH = _HORIZON * STEP + 4
 _LONGEST = 500  # steps
 _ARM = 6  # steps over which a road's direction at a junction is judged
+_OWN_WIDTH = 11  # cells
 _SETTING_OUT = np.linspace(-1, 1, 5)
 
 
@@ -63,15 +66,21 @@ def clear_heading(roads: list[Ahead], taken: list[bool], settings: GuidedSetting
 def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float, settings: GuidedSettings) -> Followed:
     """The centred road from `start` on."""
     points, heights, headings = start[None], np.ones(1), np.array([heading])
-    position, reason = start, StopReason.FAR
+    position, reason, turned = start, StopReason.FAR, False
     while len(points) < _LONGEST:
         first = len(points) == 1
         window = evidence.around(belief, position[None], _REACH)
+        window = _without(window, points) if turned else window
         fan = headings[-1] + (0.35 * _SETTING_OUT if first else np.zeros(1))
         ahead = look_ahead(window, position, fan, _HORIZON, settings, slack=1.5 if first else 0)
         if len(ahead.points) == 1:
             reason = _ending(window, position, float(headings[-1]), settings)
-            break
+            if reason == StopReason.T_JUNCTION:
+                break
+            ahead = _round_a_corner(_without(window, points), position, float(headings[-1]), settings)
+            if len(ahead.points) <= _ARM + 1:
+                break
+            reason, turned = StopReason.FAR, True
         met = _through_road(
             window, np.vstack([points[-2 * _ARM - 1 : -1], ahead.points]), min(len(points) - 1, 2 * _ARM), settings
         )
@@ -91,6 +100,20 @@ def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float
     return Followed(
         faired(points[:count], heights[:count], settings.stiffness / 3, np.array([0])), heights[:count], reason
     )
+
+
+def _round_a_corner(window: Window, start: np.ndarray, heading: float, settings: GuidedSettings) -> Ahead:
+    """A hairpin or a turning circle costs more than any bend may, so it is tried last, and only on a plain road."""
+    tight = replace(settings, turn_cost=2.0, break_even=settings.plain_evidence, enough=0.6, drawdown=1.5)
+    return look_ahead(window, start, heading + 0.9 * _SETTING_OUT, _HORIZON, tight)
+
+
+def _without(window: Window, points: np.ndarray) -> Window:
+    """With no evidence along a run, but for its last steps, so that it cannot turn back along itself."""
+    free, behind = np.ones(window.values.shape[:2], np.uint8), np.rint(points[:-_ARM] - window.corner).astype(np.int32)
+    if len(behind):
+        cv2.polylines(free, [behind], False, 0, _OWN_WIDTH)
+    return Window(window.values * free[..., None], window.corner)
 
 
 def _through_road(window: Window, path: np.ndarray, behind: int, settings: GuidedSettings) -> np.ndarray | None:

@@ -20,6 +20,7 @@ class GuidedSettings:
     turn_cost: float = 12.0
     drawdown: float = 7.0  # the most that a gap may lose; a step on nothing loses 1
     end_evidence: float = 0.3  # a run's tail is given back as far as this
+    plain_evidence: float = 0.35  # on which a run that would end may take a tight turn instead
 
     # Ending at a through road: see `running`.
     bend: float = 0.5
