@@ -67,6 +67,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     operators = CLASSICAL if options.classical else OPERATORS
     with threadpool_limits(1):
-        lesson = learn(teaching_set(options.images, options.labels).labelled, operators)
+        given = teaching_set(options.images, options.labels)
+        lesson = learn(given.labelled, operators, on_map=given.signature.metres_per_pixel is not None)
         for name in options.base or ["ridge", "network"]:
             compare(lesson.expansion, name)

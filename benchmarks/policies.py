@@ -25,7 +25,7 @@ CLASSICAL = [each for each in OPERATORS if not each.learned and each.gives != "f
 def compare(sets: list[Path], operators: list) -> None:
     train = sets[0] / "train"
     given = teaching_set(train / "images", next(train.glob("labels*")))
-    lesson = learn(given.labelled, operators)
+    lesson = learn(given.labelled, operators, on_map=given.signature.metres_per_pixel is not None)
     expansion = lesson.expansion
     for name, learner in LEARNERS.items():
         policy = learner(expansion, lesson.chosen.rewards, np.arange(len(expansion.ious))).saved(name)

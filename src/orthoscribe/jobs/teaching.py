@@ -59,7 +59,7 @@ def teach(
             depth=depth,
             prune=prune,
             seed=seed,
-            may_be_coarser=given.signature.metres_per_pixel is not None,
+            on_map=given.signature.metres_per_pixel is not None,
             progress=progress,
         )
         progress("Writing the report", 0.05)

@@ -17,6 +17,7 @@ from orthoscribe.segment.teaching.expansion import Expansion
 
 FIXED = "best fixed sequence"
 _FOLDS = 8
+_TRIFLE = 0.004
 _VALUE_LEV = ValueLev(Ridge(0.5), n_rounds=3, random_state=0)
 LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.Learner]] = {
     FIXED: policies.Fixed,
@@ -54,13 +55,17 @@ def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[...
 
     chances = policies.random_chances(expansion)
     standings, sequences = {"random": standing(expansion.ious @ chances, costs @ chances)}, {}
+    as_given = {}
     with config_context(assume_finite=True, skip_parameter_validation=True):  # half the time of such small fits
         for name, learner in LEARNERS.items():
             sequences[name] = policies.held_out(expansion, partial(learner, expansion, rewards[effort]), _FOLDS)
             columns, whole = expansion.columns_of(sequences[name]), learner(expansion, rewards[effort], everyone)
             cost = relative_cost(*whole.several) if isinstance(whole, policies.LeastCommitment) else costs[columns]
             standings[name] = standing(expansion.ious[everyone, columns], cost)
-        best = max(LEARNERS, key=lambda name: round(standings[name].reward, 6))
+            as_given[name] = np.average(expansion.ious[everyone, columns] - price * cost, weights=weights * real)
+        # Readiness for other light may cost only a trifle on imagery like the taught.
+        fit = [name for name in LEARNERS if as_given[name] >= as_given[FIXED] - _TRIFLE]
+        best = max(fit, key=lambda name: round(standings[name].reward, 6))
         saved = {name: LEARNERS[best](expansion, table, everyone).saved(best) for name, table in rewards.items()}
     columns = rewards[effort].argmax(axis=1)
     standings["best possible, in hindsight"] = standing(expansion.ious[everyone, columns], costs[columns])

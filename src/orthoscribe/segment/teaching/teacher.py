@@ -53,10 +53,13 @@ def learn(
     depth: int = DEPTH,
     prune: bool = True,
     seed: int = 0,
-    may_be_coarser: bool = False,
+    on_map: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Lesson:
-    """Without `prune`, every classifier is fitted in full and every sequence is tried on every example."""
+    """Without `prune`, every classifier is fitted in full and every sequence is tried on every example.
+
+    Images that are `on_map` have a north, and a resolution that later ones may lack.
+    """
     settings = effort_named(effort)
 
     def stage(name: str, share: float) -> Callable[[float], None]:
@@ -82,10 +85,13 @@ def learn(
         kept = screened(library, depth, everyone, settings, partial(charge, settings), seed, report)
     learned = [steps for start in kept for steps in _learned_from(library, start, depth)]
     sequences = _sequences(library, learned, depth)
-    spare = may_be_coarser and library.step > 1 and set(_SMOOTHED) <= set(library)
+    spare = on_map and library.step > 1 and set(_SMOOTHED) <= set(library)
     learned += [_SMOOTHED[:-1]] if spare and _SMOOTHED[:-1] not in learned else []
 
-    report, cross_fit = stage("Fitting classifiers", 0.4), CrossFitter(library, everyone, settings.samples, seed)
+    report, cross_fit = (
+        stage("Fitting classifiers", 0.4),
+        CrossFitter(library, everyone, settings.samples, seed, upright=on_map),
+    )
     networks: dict[Steps, list[Network]] = {}
     for steps in learned:
         networks[steps] = cross_fit(steps)

@@ -107,7 +107,11 @@ def after_trial(
     if tried(best) < settings.poor_fit:
         # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
         faint = max((View(usual.scale, tone) for tone in Tone), key=tried)
-        best = faint if tried(faint) > _GLIMMER + tried(View(usual.scale, present.tone)) else View(usual.scale, present.tone)
+        best = (
+            faint
+            if tried(faint) > _GLIMMER + tried(View(usual.scale, present.tone))
+            else View(usual.scale, present.tone)
+        )
     due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)
     if best == present:
         return replace(experience, next_trial=due)

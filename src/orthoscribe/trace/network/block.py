@@ -21,12 +21,12 @@ BLOCK_MARGIN = 40  # cells of context, beyond which nothing changes a block's ro
 class NetworkSettings:
     """Lengths are in cells."""
 
-    least_evidence: float = 0.22
+    least_evidence: float = 0.17
     spur: float = 8.0  # a shorter dead end is a drive, or a flaw of thinning
     longest_gap: float = 32.0
     gap_cost: float = 180.0  # a cell costs 1 on a sure road, and 25 on nothing
     dead_end_confidence: float = 0.53
-    link_confidence: float = 0.5
+    link_confidence: float = 0.45
     link_allowance: float = 8.0  # a link may fall short of that by so much, times its length: trips need short ones
     island: float = 50.0  # the least length, weighted by confidence, of a part that joins no other
 
