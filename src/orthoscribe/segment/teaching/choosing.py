@@ -17,7 +17,7 @@ from orthoscribe.segment.teaching.expansion import Expansion
 
 FIXED = "best fixed sequence"
 _FOLDS = 8
-_TRIFLE = 0.004
+_TRIFLE, _OUTLYING = 0.004, 0.1  # in IoU
 _VALUE_LEV = ValueLev(Ridge(0.5), n_rounds=3, random_state=0)
 LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.Learner]] = {
     FIXED: policies.Fixed,
@@ -32,7 +32,7 @@ class Standing(NamedTuple):
 
     iou: float
     relit_iou: float  # on their copies under other light
-    reward: float  # on both, less the charge for its time
+    reward: float  # on both: tempered, and less the charge for its time
 
 
 class Chosen(NamedTuple):
@@ -40,33 +40,39 @@ class Chosen(NamedTuple):
     policies: dict[str, Policy]  # for each effort
     sequences: list[Steps]  # for each example, when it was held out
     standings: dict[str, Standing]  # of every kind of policy, with chance and hindsight
-    rewards: np.ndarray  # like the expansion's IoUs, less the charges
+    rewards: np.ndarray  # like the expansion's IoUs: tempered, and less the charges
 
 
 def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[..., float]) -> Chosen:
     """`relative_cost(*sequences)` is in usual sequences."""
     costs, everyone = np.array([relative_cost(steps) for steps in expansion.sequences]), np.arange(len(expansion.ious))
-    rewards = {name: expansion.ious - each.price * costs for name, each in EFFORTS.items()}
-    price, real, weights = EFFORTS[effort].price, expansion.real, expansion.weights
+    rewards = {name: _tempered(expansion.ious) - each.price * costs for name, each in EFFORTS.items()}
+    paid, real, weights = rewards[effort], expansion.real, expansion.weights
 
-    def standing(ious: np.ndarray, cost: np.ndarray | float) -> Standing:
+    def standing(ious: np.ndarray, earned: np.ndarray) -> Standing:
         given, relit = (np.average(ious[part], weights=weights[part]) for part in (real, ~real))
-        return Standing(float(given), float(relit), float(np.average(ious - price * cost, weights=weights)))
+        return Standing(float(given), float(relit), float(np.average(earned, weights=weights)))
 
     chances = policies.random_chances(expansion)
-    standings, sequences = {"random": standing(expansion.ious @ chances, costs @ chances)}, {}
-    as_given = {}
+    standings, sequences, as_given = {"random": standing(expansion.ious @ chances, paid @ chances)}, {}, {}
     with config_context(assume_finite=True, skip_parameter_validation=True):  # half the time of such small fits
         for name, learner in LEARNERS.items():
-            sequences[name] = policies.held_out(expansion, partial(learner, expansion, rewards[effort]), _FOLDS)
-            columns, whole = expansion.columns_of(sequences[name]), learner(expansion, rewards[effort], everyone)
-            cost = relative_cost(*whole.several) if isinstance(whole, policies.LeastCommitment) else costs[columns]
-            standings[name] = standing(expansion.ious[everyone, columns], cost)
-            as_given[name] = np.average(expansion.ious[everyone, columns] - price * cost, weights=weights * real)
+            sequences[name] = policies.held_out(expansion, partial(learner, expansion, paid), _FOLDS)
+            columns, whole = expansion.columns_of(sequences[name]), learner(expansion, paid, everyone)
+            earned = paid[everyone, columns]
+            if isinstance(whole, policies.LeastCommitment):
+                earned -= EFFORTS[effort].price * (relative_cost(*whole.several) - costs[columns])
+            standings[name] = standing(expansion.ious[everyone, columns], earned)
+            as_given[name] = np.average(earned, weights=weights * real)
         # Readiness for other light may cost only a trifle on imagery like the taught.
         fit = [name for name in LEARNERS if as_given[name] >= as_given[FIXED] - _TRIFLE]
         best = max(fit, key=lambda name: round(standings[name].reward, 6))
         saved = {name: LEARNERS[best](expansion, table, everyone).saved(best) for name, table in rewards.items()}
-    columns = rewards[effort].argmax(axis=1)
-    standings["best possible, in hindsight"] = standing(expansion.ious[everyone, columns], costs[columns])
-    return Chosen(best, saved, sequences[best], standings, rewards[effort])
+    standings["best possible, in hindsight"] = standing(expansion.ious.max(axis=1), paid.max(axis=1))
+    return Chosen(best, saved, sequences[best], standings, paid)
+
+
+def _tempered(ious: np.ndarray) -> np.ndarray:
+    """A shortfall from a cell's best counts ever less as it grows, or one freak image would choose for all."""
+    best = ious.max(axis=1, keepdims=True)
+    return np.asarray(best - _OUTLYING * np.log1p((best - ious) / _OUTLYING))

@@ -26,7 +26,7 @@ def cropped(example: Example, side: int, random: np.random.Generator) -> Example
     top, left = np.clip(np.array(centre) - side // 2, 0, np.maximum(np.array(whole.shape) - side, 0)).tolist()
     part = (Box(left, top, left + side, top + side).aligned(2 * scene.step) & whole).within(whole)
     scene = replace(scene, picture=scene.picture[:, *part].copy(), valid=scene.valid[part])
-    return replace(example, scene=scene, objects=example.objects[part], known=known[part], held_out={})
+    return replace(example, scene=scene, objects=example.objects[part], known=known[part], usual=0.0, held_out={})
 
 
 def varied(examples: Sequence[Example], random: np.random.Generator, *, upright: bool) -> list[Example]:

@@ -14,7 +14,6 @@ from orthoscribe.segment.tokens import Scene, Token, grain_of
 
 _DEPTHS = np.array([0, 0.25, 0.5, 0.75], np.float32)  # what a network learns: inside, and ever deeper inside
 _NEAR = 3  # steps from an object
-_SLACK = 20  # pixels at the usual step, added to both sides of an IoU so that a speck on bare ground does not score 0
 
 
 class Samples(NamedTuple):
@@ -42,6 +41,7 @@ class Example:
     fold: int = 0
     group: int = 0  # what is held out together: its image, or the cell itself where images are few
     weight: float = 1.0
+    usual: float = 0.0  # pixels of target in a cell of its image
     relit: bool = False  # a copy under another light, from which the policy learns and the networks do not
     held_out: dict[Steps, Token] = field(default_factory=dict)  # from networks that never saw its fold
 
@@ -60,11 +60,13 @@ class Example:
         return Samples(*np.divmod(places, self.known.shape[1]), targets, (1 / density).astype(np.float32))
 
     def reward(self, mask: Token) -> float:
-        """The IoU on submit."""
+        """The IoU on submit. A cell with less target than is `usual` is credited with the rest, so that an error
+        there weighs what it will in its image's IoU, and a speck on bare ground does not score 0.
+        """
         truth, known, area = self._coarse
         found = (filters.resized(mask.values, truth.shape) > 0.5).view(np.uint8)
-        shared, slack = cv2.countNonZero(found & truth), _SLACK * (self.scene.step / grain_of(self.scene.step)) ** 2
-        return (shared + slack * (not area)) / (cv2.countNonZero(found & known) + area - shared + slack * (not area))
+        shared, credit = cv2.countNonZero(found & truth), max(self.usual / grain_of(self.scene.step) ** 2 - area, 1e-9)
+        return (shared + credit) / (cv2.countNonZero(found & known) + area - shared + credit)
 
     @cached_property
     def _depth(self) -> np.ndarray:

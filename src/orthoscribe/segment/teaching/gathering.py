@@ -119,13 +119,14 @@ def _check(examples: Sequence[Example]) -> None:
 
 def _deal(examples: Sequence[Example], folds: int) -> None:
     """By image where three or more hold the target. Images that look alike go to different folds."""
-    holds = [bool(example.objects[example.known].any()) for example in examples]
-    by_image = len({example.image for example, held in zip(examples, holds, strict=True) if held}) >= 3
-    cells = Counter(example.image for example in examples)
+    targets = np.array([np.count_nonzero(example.objects[example.known]) for example in examples])
+    images, holds = np.array([example.image for example in examples]), targets > 0
+    by_image, cells = len(set(images[holds])) >= 3, Counter(images.tolist())
     keys: dict[int, tuple[bool, float]] = {}
     for index, (example, held) in enumerate(zip(examples, holds, strict=True)):
         example.group = example.image if by_image else index
         example.weight = len(examples) / len(cells) / cells[example.image] if by_image else 1.0
+        example.usual = float(targets[images == example.image].mean() or np.median(targets[holds]))
         key = not held, float(example.scene.tones[:3, MEDIAN].mean())
         keys[example.group] = min(key, keys.get(example.group, key))
     order = sorted(keys, key=keys.__getitem__)

@@ -143,7 +143,7 @@ class LeastCommitment(Learner):
 
     def _worth(self, steps: Steps) -> tuple[list[Steps], np.ndarray]:
         columns = self._expansion.columns_of(self.several)
-        return [(*way, SUBMIT) for way in self.several], self._expansion.ious[:, columns]
+        return [(*way, SUBMIT) for way in self.several], self._rewards[:, columns]
 
 
 def held_out(expansion: Expansion, learn: Callable[[np.ndarray], Learner], folds: int) -> list[Steps]:
