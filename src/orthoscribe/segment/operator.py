@@ -11,7 +11,7 @@ from orthoscribe.segment.tokens import KINDS, Kind, Token
 
 Steps = tuple[str, ...]  # operators' keys, in order
 SUBMIT = "submit"
-_READING_AND_WRITING = 50.0  # nanoseconds for a pixel of the image, whatever the sequence
+_READING_AND_WRITING = 45.0  # nanoseconds for a pixel of the image, whatever the sequence
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Operator:
     function: Callable[[Token], np.ndarray]
     margin: int  # how far it looks, in pixels of its result
     cost: float  # nanoseconds of CPU for a pixel of its result
+    input_cost: float = 0.0  # and for a pixel of the token that it takes, where that is finer
     family: str = ""  # a sequence has at most one operator of a family; by default it is a family of its own
     scale: float = 1.0  # for one that takes an image and gives none: its pixels, in multiples of the usual step
     hidden: tuple[int, ...] | None = None  # for a learned one: the layers of the network that reads its features
@@ -96,4 +97,7 @@ class Library(dict[str, Operator]):
     def cost(self, *sequences: Steps) -> float:
         """Nanoseconds for a pixel of the image, to run them all. What they begin with in common is run once."""
         beginnings = sorted({steps[:length] for steps in sequences for length in range(1, len(steps) + 1)})
-        return _READING_AND_WRITING + sum(self[steps[-1]].cost / self.step_of(steps) ** 2 for steps in beginnings)
+        return _READING_AND_WRITING + sum(
+            self[steps[-1]].cost / self.step_of(steps) ** 2 + self[steps[-1]].input_cost / self.step_of(steps[:-1]) ** 2
+            for steps in beginnings
+        )

@@ -83,7 +83,9 @@ def _features(token: Token, space: Space, scale: float) -> np.ndarray:
 
 def _operator(key: str, space: Space, scale: float) -> Operator:
     function = partial(_features, space=space, scale=scale)
-    return Operator(key, "image", "features", function, margin=16, cost=300, family="features", scale=scale)
+    return Operator(
+        key, "image", "features", function, margin=16, cost=300, input_cost=35, family="features", scale=scale
+    )
 
 
 OPERATORS = (

@@ -32,11 +32,13 @@ def _without_specks(token: Token, *, of_target: bool) -> np.ndarray:
 
 OPERATORS = (
     *(
-        Operator(f"threshold {level}", "probability", "mask", partial(_threshold, level=level), 0, 1, "threshold")
+        Operator(
+            f"threshold {level}", "probability", "mask", partial(_threshold, level=level), 0, 1, family="threshold"
+        )
         for level in (0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)
     ),
-    Operator("open", "mask", "mask", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, "morphology"),
-    Operator("close", "mask", "mask", partial(_morphology, operation=cv2.MORPH_CLOSE), 2, 3, "morphology"),
-    Operator("drop specks", "mask", "mask", partial(_without_specks, of_target=True), 4, 8, "regions"),
-    Operator("fill holes", "mask", "mask", partial(_without_specks, of_target=False), 4, 12, "regions"),
+    Operator("open", "mask", "mask", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, family="morphology"),
+    Operator("close", "mask", "mask", partial(_morphology, operation=cv2.MORPH_CLOSE), 2, 3, family="morphology"),
+    Operator("drop specks", "mask", "mask", partial(_without_specks, of_target=True), 4, 8, family="regions"),
+    Operator("fill holes", "mask", "mask", partial(_without_specks, of_target=False), 4, 12, family="regions"),
 )

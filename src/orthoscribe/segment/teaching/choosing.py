@@ -17,6 +17,7 @@ from orthoscribe.segment.teaching.expansion import Expansion
 
 FIXED = "best fixed sequence"
 _FOLDS = 8
+_CHANCE = 0.002  # of a held-out reward: the slowest kind of policy must win by more than that
 _TRIFLE, _OUTLYING = 0.004, 0.1  # in IoU
 _VALUE_LEV = ValueLev(Ridge(0.5), n_rounds=3, random_state=0)
 LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.Learner]] = {
@@ -61,7 +62,7 @@ def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[...
             columns, whole = expansion.columns_of(sequences[name]), learner(expansion, paid, everyone)
             earned = paid[everyone, columns]
             if isinstance(whole, policies.LeastCommitment):
-                earned -= EFFORTS[effort].price * (relative_cost(*whole.several) - costs[columns])
+                earned -= EFFORTS[effort].price * (relative_cost(*whole.several) - costs[columns]) + _CHANCE
             standings[name] = standing(expansion.ious[everyone, columns], earned)
             as_given[name] = np.average(earned, weights=weights * real)
         # Readiness for other light may cost only a trifle on imagery like the taught.

@@ -10,7 +10,7 @@ from orthoscribe.segment.cells import Box
 from orthoscribe.segment.teaching.examples import Example
 
 _SIDE = 112  # steps
-_ZOOM, _EXPOSURE = 0.35, (0.1, 0.3)  # logarithms
+_ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms
 _VARIED, _RELIT = 36, 20  # about how many copies
 _RELIT_WEIGHT = 0.2  # of them all, against the examples
 
@@ -29,18 +29,13 @@ def cropped(example: Example, side: int, random: np.random.Generator) -> Example
     return replace(example, scene=scene, objects=example.objects[part], known=known[part], usual=0.0, held_out={})
 
 
-def varied(examples: Sequence[Example], random: np.random.Generator, *, upright: bool) -> list[Example]:
-    """Zoomed, and exposed otherwise by about as much as the examples differ.
-
-    They are turned too, unless they are `upright` on a map: there the sun's side is worth knowing.
-    """
-    highlights = np.log([example.scene.tones[:3, -1].mean() + 1 for example in examples])
-    copies, spread = [], np.clip(highlights.std(), *_EXPOSURE)
-    for example in list(examples) * max(round(_VARIED / len(examples)), 1 if upright else 2):
-        gain, gamma = np.exp(random.normal(0, [spread, spread / 2]))
-        part = _exposed(cropped(example, _SIDE * example.scene.step, random), gain, gamma, 0)
-        part = _zoomed(part, np.exp(random.uniform(-_ZOOM, _ZOOM)))
-        copies.append(part if upright else _turned(part, int(random.integers(8))))
+def varied(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
+    """Zoomed, and exposed a little otherwise. None is turned: the sun's side is worth knowing."""
+    copies = []
+    for example in list(examples) * max(round(_VARIED / len(examples)), 1):
+        gain, gamma = np.exp(random.normal(0, [_EXPOSURE, _EXPOSURE / 2]))
+        part = cropped(example, _SIDE * example.scene.step, random)
+        copies.append(_zoomed(_exposed(part, gain, gamma, 0), np.exp(random.uniform(-_ZOOM, _ZOOM))))
     return [copy for copy in copies if copy.known.any()]
 
 
@@ -76,12 +71,3 @@ def _zoomed(example: Example, zoom: float) -> Example:
     )
     picture = np.stack([cv2.resize(band, size, interpolation=blend) for band in scene.picture])
     return replace(example, scene=replace(scene, picture=picture, valid=valid), objects=objects, known=known)
-
-
-def _turned(example: Example, way: int) -> Example:
-    """By so many quarter turns, and from 4 on mirrored too."""
-    picture, valid, objects, known = (
-        np.ascontiguousarray(np.rot90(values, way, (-2, -1))[..., :: 1 if way < 4 else -1])
-        for values in (example.scene.picture, example.scene.valid, example.objects, example.known)
-    )
-    return replace(example, scene=replace(example.scene, picture=picture, valid=valid), objects=objects, known=known)

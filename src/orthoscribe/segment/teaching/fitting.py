@@ -74,15 +74,13 @@ def fitted_on(
 
 
 class CrossFitter:
-    def __init__(
-        self, library: Library, examples: Sequence[Example], count: int, seed: int, *, upright: bool = True
-    ) -> None:
+    def __init__(self, library: Library, examples: Sequence[Example], count: int, seed: int) -> None:
         self._library, self._examples, self._seed = library, examples, seed
         real = [example for example in examples if not example.relit]
         self._samples = dict(zip(real, draw(real, count, seed), strict=True))
-        copies = varied(real, np.random.default_rng(seed), upright=upright)
+        copies = varied(real, np.random.default_rng(seed))
         # Their labels are not needed again, and would fill the memory.
-        drawn = draw(copies, int(_VARIED_SHARE * count * (1 if upright else 2)), seed)
+        drawn = draw(copies, int(_VARIED_SHARE * count), seed)
         self._varied = [(copy.scene, copy.fold, samples) for copy, samples in zip(copies, drawn, strict=True)]
 
     def __call__(self, steps: Steps) -> list[Network]:

@@ -15,9 +15,9 @@ from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import grain_of
 
-_JOIN_LEVELS = (0.35, 0.5, 0.65, 0.8)
-_KEEP_LEVELS = np.linspace(0.05, 0.5, 10).tolist()
-_COUNT_WEIGHT = 0.25  # of the count's bias, against F1
+_JOIN_LEVELS = (0.35, 0.5, 0.65, 0.8, 0.9)
+_KEEP_LEVELS = np.linspace(0, 0.5, 21).tolist()
+_COUNT_WEIGHT = 1.0  # of the count's bias, against F1
 _ROWS = 8000  # drawn with replacement, so that few objects get as long a fit as many
 
 

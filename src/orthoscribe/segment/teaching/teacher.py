@@ -58,7 +58,7 @@ def learn(
 ) -> Lesson:
     """Without `prune`, every classifier is fitted in full and every sequence is tried on every example.
 
-    Images that are `on_map` have a north, and a resolution that later ones may lack.
+    Images that are `on_map` have a known resolution, so a classifier is kept ready for coarser ones.
     """
     settings = effort_named(effort)
 
@@ -90,7 +90,7 @@ def learn(
 
     report, cross_fit = (
         stage("Fitting classifiers", 0.4),
-        CrossFitter(library, everyone, settings.samples, seed, upright=on_map),
+        CrossFitter(library, everyone, settings.samples, seed),
     )
     networks: dict[Steps, list[Network]] = {}
     for steps in learned:
