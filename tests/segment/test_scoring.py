@@ -21,7 +21,7 @@ def test_masks_are_compared_where_both_have_data(tmp_path):
         {"files": 1, "mean_iou": 2 / 7, "iou": 2 / 7, "f1": 4 / 9, "precision": 0.5, "recall": 0.4, "cover_bias": -0.2},
         abs=1e-4,
     )
-    area = write_polygons(tmp_path / "area.gpkg", [square(0, 20, 20)])
+    area = write_polygons(tmp_path / "area.gpkg", [square(40, 20, 20)])
     assert orthoscribe.score(tmp_path / "result.tif", tmp_path / "truth.tif", area=area)["masks"]["iou"] == 1
 
 
