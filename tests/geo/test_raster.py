@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import rasterio
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
@@ -157,3 +158,11 @@ def test_every_real_raster_opens_with_data(real_data):
     assert patches["OSBS_029.tif"].valid.mean() > 0.995
     assert patches["RGBA.uint16.tif"].valid.mean() == pytest.approx(0.49, abs=0.01)
     assert not patches["cog_rgb_mask.tif"].valid.all()
+
+
+def test_a_jpeg_compressed_image_reads_the_same_while_the_caller_has_it_open(scene, tmp_path):
+    path = write_image(tmp_path / "photo.tif", np.tile(scene.rgb, (2, 2)), compress="jpeg", tiled=True)
+    with open_image(path) as image:
+        alone = image.sample
+    with rasterio.open(path), open_image(path) as image:
+        np.testing.assert_array_equal(image.sample, alone)

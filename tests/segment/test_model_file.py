@@ -68,3 +68,8 @@ def test_a_newer_damaged_or_vast_model_is_refused_by_name(saved, tmp_path):
         )
     with pytest.raises(ModelError, match="unpacks to"):
         orthoscribe.load_model(altered(saved, "0.npy", lambda _: bytes(2**28)))
+
+
+def test_the_same_seed_and_inputs_give_the_same_model(model, plots):
+    again = orthoscribe.teach(*plots, effort="low")
+    np.testing.assert_array_equal(*(each.predict(NEW.rgb, probability=True) for each in (model, again)))

@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -58,6 +58,13 @@ def open_dataset(path: Path) -> DatasetReader:
     return dataset
 
 
+def _picked(dataset: DatasetReader, window: Window, shape: tuple[int, int]) -> np.ndarray:
+    """GDAL would shrink JPEG tiles while decoding them, but not while the caller has a file open in rasterio."""
+    shrunk = shape != (window.height, window.width)
+    with rasterio.Env(GTIFF_IMPLICIT_JPEG_OVR=False) if shrunk else nullcontext():
+        return np.asarray(dataset.read(window=window, out_shape=shape))
+
+
 class Raster(Image):
     """`bands` names each band in order, where the file's tags are wrong. `opener` is for what is not at its path."""
 
@@ -73,7 +80,7 @@ class Raster(Image):
             self.dtype: str = dataset.dtypes[0]
             self.pages = max(len(dataset.subdatasets), 1)
             self.has_overviews = bool(dataset.overviews(1))
-            samples = [(window, dataset.read(window=window, out_shape=shape)) for window, shape in self._sampled()]
+            samples = [(window, _picked(dataset, window, shape)) for window, shape in self._sampled()]
             self.roles = band_roles(dataset, np.hstack([v.reshape(dataset.count, -1) for _, v in samples]), bands)
             valid = np.concatenate([self._valid(dataset, window, values).ravel() for window, values in samples])
             # (bands, N) stored values of data, spread over the image
@@ -144,7 +151,7 @@ class Raster(Image):
         window = Window(left, top, min(span, self.grid.width - left), min(span, self.grid.height - top))
         rows, cols = max(round(window.height / picked), 1), max(round(window.width / picked), 1)
         with self.dataset() as dataset:
-            values = dataset.read(window=window, out_shape=(rows, cols))
+            values = _picked(dataset, window, (rows, cols))
             valid = self._valid(dataset, window, values)
         tile = np.zeros((TILE * averaged, TILE * averaged, self.channels), np.uint8)
         tile[:rows, :cols] = self._rendering.rgba(values, valid)

@@ -27,10 +27,17 @@ def slope(values: np.ndarray, across: int, down: int) -> np.ndarray:
     return cv2.Sobel(values, -1, across, down, ksize=3, scale=1 / 8 if across + down == 1 else 1 / 4)
 
 
+def magnitude(across: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """Not OpenCV's, whose last bit depends on where the arrays lie in memory: teaching would not be repeatable."""
+    squares = across * across
+    squares += down * down
+    return np.asarray(np.sqrt(squares, out=squares))
+
+
 def bends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sum and the difference of the two principal curvatures."""
     xx, yy = slope(values, 2, 0), slope(values, 0, 2)
-    return xx + yy, cv2.magnitude(xx - yy, 2 * slope(values, 1, 1))
+    return xx + yy, magnitude(xx - yy, 2 * slope(values, 1, 1))
 
 
 def square(radius: int) -> np.ndarray:

@@ -24,7 +24,8 @@ def intensity(image: np.ndarray) -> np.ndarray:
 def gradient(image: np.ndarray) -> np.ndarray:
     """The magnitude of Sobel's gradient."""
     smooth = intensity(image)
-    return cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)) / 2
+    # Not cv2.magnitude, whose last bit depends on where the arrays lie in memory: lines would not be repeatable.
+    return np.asarray(np.sqrt(cv2.Sobel(smooth, cv2.CV_32F, 1, 0) ** 2 + cv2.Sobel(smooth, cv2.CV_32F, 0, 1) ** 2) / 2)
 
 
 def direction(image: np.ndarray) -> np.ndarray:

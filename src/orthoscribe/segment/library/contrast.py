@@ -23,7 +23,7 @@ def _between_extremes(light: np.ndarray) -> Iterator[np.ndarray]:
         for sigma in (1, 2) if radius == 4 else ():
             wider = filters.blurred(light, sigma)
             total, difference = filters.bends(wider)
-            steepness = cv2.magnitude(filters.slope(wider, 1, 0), filters.slope(wider, 0, 1))
+            steepness = filters.magnitude(filters.slope(wider, 1, 0), filters.slope(wider, 0, 1))
             yield from ((total + difference) / span, (total - difference) / span, steepness / span)
 
 

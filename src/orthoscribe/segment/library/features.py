@@ -42,7 +42,7 @@ def _textures(picture: np.ndarray, factor: int) -> Iterator[np.ndarray]:
         filters.blurred(filters.shrunk(product, factor), 0.7 if factor > 2 else 1.2)
         for product in (dx * dx, dy * dy, dx * dy)
     )
-    grain = cv2.magnitude(xx - yy, 2 * xy)
+    grain = filters.magnitude(xx - yy, 2 * xy)
     yield np.log(np.maximum(xx + yy - grain, 0) + 2e-5)
     yield grain / (xx + yy + 2e-5)
 
@@ -57,7 +57,7 @@ def _scales(channel: np.ndarray, *, slopes: bool, bends: bool) -> Iterator[np.nd
         if slopes and sigma < 8:
             # With their signs: within one flight, the sun lights every crown from the same side.
             dx, dy = filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1)
-            yield from (np.sqrt(cv2.magnitude(dx, dy)), dx, dy)
+            yield from (np.sqrt(filters.magnitude(dx, dy)), dx, dy)
         if bends and sigma < 8:
             yield np.sqrt(filters.bends(smooth)[1])
 
