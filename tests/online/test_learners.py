@@ -34,6 +34,27 @@ def test_a_bad_example_is_refused_and_changes_nothing(learner, x, y):
     np.testing.assert_array_equal(learner.coefficients, before)
 
 
+def test_learning_many_is_learning_each_after_predicting_it(learner):
+    xs, ys, twin, guesses = (
+        np.random.default_rng(1).normal(1e6 + 1, 1, (60, 2)),
+        [True, None, False] * 20,
+        learner.copy(),
+        [],
+    )
+    for x, y in zip(xs, ys, strict=True):
+        guesses.append(twin.predict_one(x))
+        twin.learn_one(x, y)
+    assert learner.learn_many(xs, ys).tolist() == guesses
+    np.testing.assert_array_equal(learner.score_many(xs), twin.score_many(xs))
+
+
+def test_one_bad_row_is_named_and_refuses_them_all(learner):
+    before = learner.coefficients.copy()
+    with pytest.raises(UsageError, match="feature 0 of row 1 is nan"):
+        learner.learn_many([[1, 2], [np.nan, 2]], [True, True])
+    np.testing.assert_array_equal(learner.coefficients, before)
+
+
 def test_a_copy_learns_alone(learner):
     before = learner.score_one([1e6 + 2] * 2)
     learner.copy().learn_one([1e6 + 2] * 2, False)

@@ -1,13 +1,35 @@
 """The paper's two signs that a stream has changed (section 2.2)."""
 
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orthoscribe.errors import UsageError
-from orthoscribe.online.learner import checked_examples
+from orthoscribe.online.core import compiled
+from orthoscribe.online.examples import checked_examples
+from orthoscribe.online.settings import check_settings
+
+
+@compiled
+def add_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -> None:
+    """`recent` is (classes, window, features), filled in a ring; `seen` counts the examples of each class."""
+    row = seen[kind] % recent.shape[1]
+    for feature in range(len(x)):
+        recent[kind, row, feature] = x[feature]
+    seen[kind] += 1
+
+
+@compiled
+def distance_from_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -> float:
+    """From the mean of the class, or 0 if it has no examples."""
+    count, offsets = min(seen[kind], recent.shape[1]), np.zeros(len(x))
+    for row in range(count):
+        for feature in range(len(x)):
+            offsets[feature] += recent[kind, row, feature] - x[feature]
+    total = 0.0
+    for offset in offsets:
+        total += offset * offset
+    return float(np.sqrt(total) / max(count, 1))
 
 
 class MovingAverage:
@@ -20,21 +42,20 @@ class MovingAverage:
     """
 
     def __init__(self, window: int, threshold: float) -> None:
-        if window < 1 or not threshold > 0:
-            raise UsageError(f"window must be at least 1 and threshold above 0, not {window} and {threshold}.")
+        check_settings(window=window, threshold=threshold)
         self.threshold = threshold
-        self._recent: dict[bool, deque[np.ndarray]] = {label: deque(maxlen=window) for label in (True, False)}
-        self._features: int | None = None
+        self._recent, self._seen = np.zeros((2, window, 0)), np.zeros(2, np.int64)
 
     def add(self, x: ArrayLike, label: bool) -> None:
-        example = checked_examples(x, 1, self._features)
-        self._recent[label].append(example.copy())
-        self._features = len(example)
+        example = checked_examples(x, 1, self._recent.shape[2] or None)
+        if not self._recent.size:
+            self._recent = np.zeros((*self._recent.shape[:2], len(example)))
+        add_recent(self._recent, self._seen, 1 if label else 0, example)
 
     def changed(self, x: ArrayLike, label: bool) -> bool:
         """Never true for a class that has no examples yet."""
-        example, recent = checked_examples(x, 1, self._features), self._recent[label]
-        return bool(recent) and bool(np.linalg.norm(example - sum(recent) / len(recent)) > self.threshold)
+        example = checked_examples(x, 1, self._recent.shape[2] or None)
+        return distance_from_recent(self._recent, self._seen, 1 if label else 0, example) > self.threshold
 
 
 @dataclass(frozen=True)

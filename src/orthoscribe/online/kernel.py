@@ -1,23 +1,37 @@
-"""Semi-supervised online learning with implicit updates.
+"""Semi-supervised online learning with implicit updates, under the paper's three losses.
 
 Zhou, Cheng and Bischof, "Spatial-Temporal Modeling of Interactive Image Interpretation", equations 4 to 11.
+f(x) is the sum of coefficient * k(support vector, x). With no bias, the unfamiliar scores near 0.
 """
 
 import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orthoscribe.errors import UsageError
-from orthoscribe.online.learner import Learner, label_sign
+from orthoscribe.online.examples import LARGEST, checked_number
+from orthoscribe.online.learner import Learner
+from orthoscribe.online.settings import ClassifierSettings, KernelSettings, RegressorSettings, settings_of
 
 
-class KernelClassifier(Learner):
-    """f(x) = sum of coefficient * exp(-gamma |x - support vector|^2). With no bias, the unfamiliar scores near 0.
+def _kernel_rule(settings: KernelSettings) -> dict[str, Any]:
+    rule = settings_of(settings, KernelSettings) | {"negative_margin": settings.margin}
+    if settings.kernel == "gaussian":
+        return rule | {"radial": True}
+    if settings.kernel == "linear":
+        rule |= {"gamma": 1, "offset": 0, "degree": 1}
+    return rule | {"largest": LARGEST ** (0.5 / rule["degree"]) / math.sqrt(rule["gamma"])}
 
-    `margin` is the paper's rho, and `negative_margin`, if given, is rho for the false class. `decay` is tau.
-    `c_labelled` and `c_unlabelled` cap a step. An unlabelled example with |f(x)| < `epsilon` changes nothing.
-    Beyond `budget` support vectors, the one with the smallest coefficient is dropped.
+
+@dataclass(eq=False, repr=False)
+class KernelClassifier(ClassifierSettings, Learner[bool]):
+    """The hinge loss, on labels that are True or False. `KernelSettings` describes the parameters.
+
+    `negative_margin`, if given, is rho for the false class. An unlabelled example with |f(x)| < `epsilon` changes
+    nothing.
 
     >>> learner = KernelClassifier()
     >>> learner.learn_one([0.0], True)
@@ -27,56 +41,73 @@ class KernelClassifier(Learner):
     (True, False)
     """
 
-    def __init__(
-        self,
-        gamma: float = 1.0,
-        margin: float = 1.0,
-        decay: float = 0.01,
-        c_labelled: float = 1.0,
-        c_unlabelled: float = 0.1,
-        epsilon: float = 0.2,
-        budget: int = 256,
-        *,
-        negative_margin: float | None = None,
+    label_type = bool
+
+    def _rule(self) -> dict[str, Any]:
+        return _kernel_rule(self) | {"negative_margin": self.negative_margin or self.margin}
+
+
+@dataclass(eq=False, repr=False)
+class KernelRegressor(RegressorSettings, Learner[float]):
+    """The insensitive loss: an error within `margin` costs nothing. The defaults suit targets of about unit size.
+
+    An unlabelled example brings a `reading`: a noisy measurement of its target. One that is `epsilon` or more from
+    f(x) is a change, and teaches nothing.
+
+    >>> learner = KernelRegressor(margin=0.1, decay=0)
+    >>> learner.learn_one([0.0], 0.6)
+    >>> learner.learn_one([0.0], reading=0.9)
+    >>> learner.learn_one([0.0], reading=9.0)
+    >>> round(learner.predict_one([0.0]), 6)
+    0.6
+    """
+
+    label_type = float
+
+    def learn_one(
+        self, x: ArrayLike, y: float | None = None, *, reading: float | None = None, elapsed: float = 1.0
     ) -> None:
-        super().__init__(budget)
-        self.gamma, self.decay, self.epsilon = gamma, decay, epsilon
-        self.margin, self.negative_margin = margin, margin if negative_margin is None else negative_margin
-        self.c_labelled, self.c_unlabelled = c_labelled, c_unlabelled
-        for name in ("gamma", "margin", "negative_margin"):
-            if not 0 < getattr(self, name) < math.inf:
-                raise UsageError(f"{name} must be above 0, not {getattr(self, name)}.")
-        for name in ("c_labelled", "c_unlabelled", "epsilon"):
-            if not getattr(self, name) >= 0:
-                raise UsageError(f"{name} must be 0 or more, not {getattr(self, name)}.")
-        if not 0 <= decay < 1:
-            raise UsageError(f"decay must be at least 0 and below 1, not {decay}.")
+        """With neither a label nor a reading there is nothing to learn."""
+        measured = math.nan if reading is None else checked_number(reading, "A reading")
+        self._learn(x, measured if y is None else self.target_of(y), y is not None, elapsed)
 
-    def learn_one(self, x: ArrayLike, y: bool | None = None, *, elapsed: float = 1.0) -> None:
-        """Take one step. What is known decays as over `elapsed` examples, so a caller can decay by time or distance."""
-        if not 0 <= elapsed < math.inf:
-            raise UsageError(f"elapsed must be 0 or more, not {elapsed}.")
-        x = self._checked(x, ndim=1)
-        score = float(self._scores(x[None])[0])
-        if y is not None:
-            sign, cap = label_sign(y), self.c_labelled
-        elif score and abs(score) >= self.epsilon:
-            sign, cap = math.copysign(1, score), self.c_unlabelled
-        else:
-            return
-        kept = (1 - self.decay) ** elapsed
-        margin = self.margin if sign > 0 else self.negative_margin
-        # Equations 6, 9 and 11 are this one clipped step, since k(x, x) = 1.
-        step = min(max(margin - kept * sign * score, 0), kept * cap)
-        self._coefficients *= kept
-        if step and self._count < self.budget:
-            self._store(self._count, x, sign * step)
-        elif step:
-            weakest = int(np.abs(self.coefficients).argmin())
-            if step >= abs(self._coefficients[weakest]):
-                self._store(weakest, x, sign * step)
+    def target_of(self, y: Any) -> float:
+        return checked_number(y, "A label")
 
-    def _score(self, squared_distances: np.ndarray) -> np.ndarray:
-        squared_distances *= -self.gamma
-        kernel = np.exp(squared_distances, out=squared_distances)
-        return np.asarray(kernel @ self.coefficients.astype(kernel.dtype, copy=False))
+    def _rule(self) -> dict[str, Any]:
+        return _kernel_rule(self) | {"regression": True}
+
+
+@dataclass(eq=False, repr=False)
+class KernelRanker(KernelSettings, Learner[int]):
+    """The ordinal hinge loss, on labels from 0 to `ranks` - 1. There is an output for each threshold between ranks.
+
+    An unlabelled example with any output nearer to 0 than `epsilon` changes nothing.
+
+    >>> learner = KernelRanker(ranks=3)
+    >>> for rank in (0, 1, 2):
+    ...     learner.learn_one([2.0 * rank], rank)
+    >>> learner.predict_one([2.2]), learner.score_one([2.2]).round(1)
+    (1, array([ 1. , -0.9]))
+    """
+
+    _: KW_ONLY
+    ranks: int = 5
+    label_type = int
+
+    def score_one(self, x: ArrayLike) -> np.ndarray:
+        """(ranks - 1,): output k is above 0 where the rank is above k."""
+        return np.asarray(self._scores(self._checked(x, 1)[None])[0])
+
+    def score_many(self, xs: ArrayLike) -> np.ndarray:
+        """(N, ranks - 1)."""
+        return self._scores(self._checked(xs, 2))
+
+    def target_of(self, y: Any) -> float:
+        rank = checked_number(y, "A rank")
+        if not (0 <= rank < self.ranks and rank.is_integer()):
+            raise UsageError(f"A rank must be a whole number from 0 to {self.ranks - 1}, not {y!r}.")
+        return rank
+
+    def _rule(self) -> dict[str, Any]:
+        return _kernel_rule(self) | {"outputs": self.ranks - 1}

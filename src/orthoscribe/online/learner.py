@@ -1,110 +1,207 @@
-"""What the learners share: a bounded set of weighted examples."""
+"""What the learners share: a bounded set of weighted examples, and the checks around the core."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
-from typing import Self
+from os import PathLike
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orthoscribe.errors import UsageError
+from orthoscribe.online import core
+from orthoscribe.online.examples import LARGEST, checked_column, checked_examples, checked_number, numbers
+from orthoscribe.online.saving import Saved, write
+from orthoscribe.online.settings import check_settings, settings_of
+
+Label = TypeVar("Label", bool, int, float)
 
 
-class Learner(ABC):
-    """A binary classifier that learns one example at a time. The first example fixes the number of features."""
+class Learner(ABC, Generic[Label]):
+    """Learns one example at a time. The first that it keeps fixes the number of features.
 
-    def __init__(self, budget: int) -> None:
-        if budget < 1:
-            raise UsageError(f"budget must be at least 1, not {budget}.")
-        self.budget = budget
-        self.restore(np.empty((0, 0)), np.empty(0))
+    Subclasses are dataclasses of their parameters. What is refused changes nothing.
+    """
+
+    budget: int
+    label_type: type[Label]
+    packed_rule: np.ndarray  # the bytes of a core.RULE
+    outputs: int
+    largest: float  # of the numbers in an example
+
+    def __post_init__(self) -> None:
+        check_settings(**settings_of(self))
+        self._pack()
+        self._store, self._count = np.zeros((self.outputs, 0)), 0
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A parameter may be changed between examples."""
+        changed = name[0] != "_" and "_store" in vars(self) and name in settings_of(self)
+        if changed:
+            if name == "ranks":
+                raise UsageError("The number of ranks cannot be changed. Make a new learner.")
+            check_settings(**{name: value})
+        super().__setattr__(name, value)
+        if changed:
+            self._pack()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in settings_of(self).items())})"
 
     @abstractmethod
-    def learn_one(self, x: ArrayLike, y: bool | None = None, *, elapsed: float = 1.0) -> None:
-        """Learn from a vector and its label, or from the vector alone."""
+    def _rule(self) -> dict[str, Any]:
+        """The fields of core.RULE that differ from 0."""
 
-    @abstractmethod
-    def _score(self, squared_distances: np.ndarray) -> np.ndarray:
-        """From (N, support vectors), which it may overwrite, to (N,)."""
+    def _pack(self) -> None:
+        rule = {"outputs": 1, "largest": LARGEST, **self._rule()}
+        record = np.zeros(1, core.RULE)
+        record[0] = tuple(rule.get(name, 0) for name in core.RULE.names or ())
+        self.packed_rule, self.outputs, self.largest = record.view(np.uint8), rule["outputs"], rule["largest"]
+
+    def target_of(self, y: Any) -> float:
+        """A label as the core takes it."""
+        # -1 is refused, not read as true.
+        if y is not True and y is not False and (np.ndim(y) or y not in (0, 1)):
+            raise UsageError(f"A label must be True or False, not {y!r}.")
+        return 1.0 if y else 0.0
+
+    def targets_of(self, ys: ArrayLike | None, length: int) -> np.ndarray:
+        """Labels as the core takes them: NaN where one is None, NaN or masked."""
+        targets = checked_column(ys, length, "The labels")
+        if self.label_type is not float:
+            for wrong in targets[~np.isin(targets, np.arange(self.outputs + 1)) & ~np.isnan(targets)][:1]:
+                self.target_of(wrong.item())
+        return targets
+
+    def learn_one(self, x: ArrayLike, y: Label | None = None, *, elapsed: float = 1.0) -> None:
+        """Learn from a vector and its label, or from the vector alone.
+
+        What is known decays as over `elapsed` examples, so a caller can decay by time or distance.
+        """
+        self._learn(x, math.nan if y is None else self.target_of(y), y is not None, elapsed)
+
+    def _learn(self, x: ArrayLike, target: float, labelled: bool, elapsed: float) -> None:
+        if elapsed != 1.0 and checked_number(elapsed, "elapsed") < 0:
+            raise UsageError(f"elapsed must be 0 or more, not {elapsed}.")
+        store, count, vector = self._store, self._count, self.vector_of(x)
+        if count < self.budget:
+            store = self._room_for(1, len(vector))
+        after = core.learn_one(self.packed_rule, store, count, vector, target, labelled, float(elapsed))
+        if after == core.REFUSED:
+            self._checked(vector, 1)
+        elif count < self.budget:
+            self._store, self._count = store, after
+
+    def learn_many(self, xs: ArrayLike, ys: ArrayLike | None = None, readings: ArrayLike | None = None) -> np.ndarray:
+        """`learn_one` for each row in turn. Returns what was predicted for each just before.
+
+        A label that is None, NaN or masked marks its row as unlabelled. One bad row refuses them all.
+        """
+        rows = self._checked(xs, 2)
+        columns = self.targets_of(ys, len(rows)), self.readings_of(readings, len(rows))
+        store = self._room_for(len(rows), rows.shape[1])
+        self._count, predictions = core.learn_many(self.packed_rule, store, self._count, rows, *columns)
+        self._store = store
+        return np.asarray(predictions.astype(self.label_type))
+
+    def readings_of(self, readings: ArrayLike | None, length: int) -> np.ndarray:
+        if readings is not None and self.label_type is not float:
+            raise UsageError("Only a regressor takes readings.")
+        return checked_column(readings, length, "The readings")
+
+    def predict_one(self, x: ArrayLike) -> Label:
+        vector = self.vector_of(x)
+        found = core.predict_one(self.packed_rule, self._store, self._count, vector)
+        if found != found:
+            self._checked(vector, 1)
+            found = 0  # it has no features yet
+        return self.label_type(found)
+
+    def predict_many(self, xs: ArrayLike) -> np.ndarray:
+        scores = self._scores(self._checked(xs, 2))
+        return np.asarray(scores[:, 0] if self.label_type is float else (scores > 0).sum(axis=1), self.label_type)
+
+    def score_one(self, x: ArrayLike) -> Any:
+        """f(x). It is 0 until something has been learned."""
+        return float(self._scores(self._checked(x, 1)[None])[0, 0])
 
     def score_many(self, xs: ArrayLike) -> np.ndarray:
-        """f(x) for each row of (N, features). It is 0 until something has been learned.
-
-        Rows of float32 are scored in float32, which is several times as fast.
-        """
-        single = getattr(xs, "dtype", None) == np.float32
-        return self._scores(self._checked(xs, ndim=2, dtype=np.float32 if single else float))
-
-    def score_one(self, x: ArrayLike) -> float:
-        return float(self._scores(self._checked(x, ndim=1)[None])[0])
-
-    def predict_one(self, x: ArrayLike) -> bool:
-        return self.score_one(x) > 0
+        """f(x) for each row of (N, features)."""
+        return self._scores(self._checked(xs, 2))[:, 0]
 
     @property
     def support_vectors(self) -> np.ndarray:
         """(N, features), where N never exceeds `budget`."""
-        return self._vectors[: self._count]
+        return self._store[: -self.outputs, : self._count].T
 
     @property
     def coefficients(self) -> np.ndarray:
-        """(N,): the signed weight of each support vector."""
-        return self._coefficients[: self._count]
+        """(N,): the signed weight of each support vector. With several outputs, (N, outputs)."""
+        return self._store[-1, : self._count] if self.outputs == 1 else self._store[-self.outputs :, : self._count].T
 
-    def restore(self, support_vectors: np.ndarray, coefficients: np.ndarray) -> None:
+    def restore(self, support_vectors: ArrayLike, coefficients: ArrayLike) -> None:
         """Replace what was learned."""
-        self._count = len(coefficients)
-        self._vectors = np.array(support_vectors, float)
-        self._coefficients = np.array(coefficients, float)
+        vectors, weights = numbers(support_vectors, "The support vectors"), numbers(coefficients, "The coefficients")
+        if len(vectors):
+            checked_examples(vectors, 2, None, self.largest)
+        if (
+            len(weights) != len(vectors)
+            or weights.size != len(vectors) * self.outputs
+            or not np.isfinite(weights).all()
+        ):
+            raise UsageError(
+                f"Each support vector needs {self.outputs} finite coefficient(s), not {weights.shape} in all."
+            )
+        columns = np.column_stack([vectors, weights]) if len(vectors) else np.zeros((0, self.outputs))
+        self._store, self._count = aligned(columns.T, len(vectors)), len(vectors)
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.restore(self.support_vectors, self.coefficients)
+        twin._store = aligned(self._store, self._store.shape[1])
         return twin
 
-    def _scores(self, xs: np.ndarray) -> np.ndarray:
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write its parameters and all that it has learned, for `orthoscribe.online.load`."""
+        write(path, Saved(self, {}, {"support_vectors": self.support_vectors, "coefficients": self.coefficients}))
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
         if not self._count:
-            return np.zeros(len(xs))
-        if len(xs) == 1:
-            # Exact even for features far from zero, such as map coordinates, where the expansion below cancels.
-            offsets = self.support_vectors - xs
-            return self._score(np.einsum("ij,ij->i", offsets, offsets)[None])
-        origin = self._vectors[0].astype(xs.dtype)
-        xs, vectors = xs - origin, (self.support_vectors - origin).astype(xs.dtype)
-        squared = xs @ (-2 * vectors.T)
-        squared += np.einsum("ij,ij->i", vectors, vectors)
-        squared += np.einsum("ij,ij->i", xs, xs)[:, None]
-        return self._score(np.maximum(squared, 0, out=squared))
+            return np.zeros((len(rows), self.outputs))
+        return core.score_many(self.packed_rule, self._store, self._count, rows)
 
-    def _store(self, slot: int, x: np.ndarray, coefficient: float) -> None:
-        """Overwrite a slot, or fill the next free one."""
-        if slot == len(self._coefficients):
-            room = min(max(2 * slot, 16), self.budget)
-            self._vectors = np.resize(self._vectors, (room, len(x)))
-            self._coefficients = np.resize(self._coefficients, room)
-        self._vectors[slot], self._coefficients[slot] = x, coefficient
-        self._count = max(self._count, slot + 1)
+    def _room_for(self, more: int, features: int) -> np.ndarray:
+        """The store, or a larger copy of it."""
+        store = self._store if self._count else np.zeros((features + self.outputs, 0))
+        return widened(store, self._count + more, self.budget)
 
-    def _checked(self, values: ArrayLike, ndim: int, dtype: type = float) -> np.ndarray:
-        return checked_examples(values, ndim, self._vectors.shape[1] if self._count else None, dtype)
+    def vector_of(self, x: ArrayLike) -> np.ndarray:
+        """The core checks the length and values of a plain array, in a fraction of the time."""
+        if type(x) is np.ndarray and x.dtype is _FLOAT and x.ndim == 1:
+            return np.ascontiguousarray(x)
+        vector = numbers(x, "An example")
+        return vector if vector.ndim == 1 and not isinstance(x, np.ma.MaskedArray) else self._checked(x, 1)
+
+    def _checked(self, values: ArrayLike, ndim: int) -> np.ndarray:
+        features = len(self._store) - self.outputs if self._count else None
+        return checked_examples(values, ndim, features, self.largest)
 
 
-def checked_examples(values: ArrayLike, ndim: int, features: int | None, dtype: type = float) -> np.ndarray:
-    """One vector or rows of them, as floats. A lone number is a vector of one feature."""
-    try:
-        array: np.ndarray = np.atleast_1d(np.asarray(values, dtype))
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"An example must be a vector of numbers: {error}") from error
-    if array.ndim != ndim or not array.shape[-1] or features not in (None, array.shape[-1]):
-        expected = f"{'rows' if ndim == 2 else 'a vector'} of {features or 'one or more'} features"
-        raise UsageError(f"Expected {expected}, but got an array of shape {array.shape}.")
-    if not np.isfinite(array).all():
-        raise UsageError("An example must not hold NaN or infinity.")
-    return array
+_FLOAT = np.dtype(float)
 
 
-def label_sign(y: bool) -> float:
-    # -1 is refused, not read as true.
-    if y not in (True, False):
-        raise UsageError(f"A label must be True or False, not {y!r}.")
-    return 1.0 if y else -1.0
+def widened(store: np.ndarray, needed: int, budget: int) -> np.ndarray:
+    """With columns for so many support vectors. It doubles, so a vast budget costs nothing until it is used."""
+    columns = store.shape[-1]
+    if columns >= min(needed, budget):
+        return store
+    return aligned(store, min(max(needed, 2 * columns, 16), budget))
+
+
+def aligned(store: np.ndarray, columns: int) -> np.ndarray:
+    """A copy with room for so many columns, whose rows begin on cache lines: the core then reads it a fifth faster."""
+    shape = *store.shape[:-1], (-(-columns // 8) | 1) * 8  # an odd number of lines, or rows would evict one another
+    spare = np.zeros(math.prod(shape) + 8)
+    wider = spare[-spare.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+    wider[..., : store.shape[-1]] = store
+    return wider

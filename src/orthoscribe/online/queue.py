@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from orthoscribe.errors import UsageError
 from orthoscribe.online.learner import Learner
@@ -18,16 +19,16 @@ class PredictorQueue:
     True
     """
 
-    def __init__(self, capacity: int, predictors: Iterable[Learner] = ()) -> None:
+    def __init__(self, capacity: int, predictors: Iterable[Learner[Any]] = ()) -> None:
         if capacity < 0:
             raise UsageError(f"capacity must be 0 or more, not {capacity}.")
         self._predictors = deque(predictors, maxlen=capacity)
 
-    def push(self, predictor: Learner) -> None:
+    def push(self, predictor: Learner[Any]) -> None:
         """Keep the predictor as it is now."""
         self._predictors.append(predictor.copy())
 
-    def best(self, merit: Callable[[Learner], float], *, above: float) -> Learner | None:
+    def best(self, merit: Callable[[Learner[Any]], float], *, above: float) -> Learner[Any] | None:
         """A copy of the predictor of highest merit, the latest among equals; None unless its merit is `above`."""
         chosen = None
         for predictor in reversed(self._predictors):
@@ -35,7 +36,7 @@ class PredictorQueue:
                 chosen, above = predictor, value
         return None if chosen is None else chosen.copy()
 
-    def __iter__(self) -> Iterator[Learner]:
+    def __iter__(self) -> Iterator[Learner[Any]]:
         return iter(self._predictors)
 
     def __len__(self) -> int:

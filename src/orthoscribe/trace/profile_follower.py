@@ -57,7 +57,7 @@ class ProfileFollower:
         tracker = Tracker(self._profiles, self._settings, predictors[-1], earlier, self._survey.gauge(line.width))
         return tracker.run(self._survey.middle(line.points, line.width))
 
-    def _predictors(self, sketch: Sketch) -> list[Learner]:
+    def _predictors(self, sketch: Sketch) -> list[Learner[bool]]:
         predictors = []
         for session in sketch.sessions_with(self._layout)[-self._settings.queue - 1 :]:
             predictors.append(self._settings.learner())

@@ -49,7 +49,7 @@ class Settings:
     sure: float = 0.358  # a run is kept up to where its recent scores were last above this
     retreat: float = 1.61  # given back besides, since a run strays a little before it notices
 
-    def learner(self) -> Learner:
+    def learner(self) -> Learner[bool]:
         if not self.kernel:
             return NearestClassifier(self.budget)
         return KernelClassifier(

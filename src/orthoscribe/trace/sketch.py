@@ -57,7 +57,7 @@ class Sketch:
         numbers = sorted(self.lines.keys() | before.lines.keys())
         return {n: self.lines.get(n) for n in numbers if self.lines.get(n) is not before.lines.get(n)}
 
-    def with_session(self, line: int, layout: str, learner: Learner, context: Mapping[str, Any]) -> Self:
+    def with_session(self, line: int, layout: str, learner: Learner[bool], context: Mapping[str, Any]) -> Self:
         """With a predictor that has just been taught on this line."""
         vectors, until = learner.support_vectors.astype(np.float16), self.lines[line].length
         session = Session(self.next_number, line, until, layout, vectors, learner.coefficients, context)

@@ -12,7 +12,7 @@ _FEWEST_PLACES, _MOST_PLACES = 8, 32
 _FARTHEST_BESIDE = 2.0
 
 
-def teach(learner: Learner, profiles: ProfileSource, middle: np.ndarray, width: float, beside: float) -> None:
+def teach(learner: Learner[bool], profiles: ProfileSource, middle: np.ndarray, width: float, beside: float) -> None:
     """Show it on-road profiles along the road's middle, each after off-road ones from at least `beside` widths away."""
     widths = polyline.length(middle) / width
     count = int(np.clip(widths, _FEWEST_PLACES, _MOST_PLACES))

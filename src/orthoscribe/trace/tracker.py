@@ -33,7 +33,12 @@ class Tracker:
     """One run. It trains `predictor` on what it passes, so give it a copy."""
 
     def __init__(
-        self, profiles: ProfileSource, settings: Settings, predictor: Learner, earlier: PredictorQueue, width: float
+        self,
+        profiles: ProfileSource,
+        settings: Settings,
+        predictor: Learner[bool],
+        earlier: PredictorQueue,
+        width: float,
     ) -> None:
         self._profiles, self._settings, self._width = profiles, settings, width
         self._predictor, self._earlier = predictor, earlier
@@ -102,7 +107,7 @@ class Tracker:
         if isinstance(verdict, _Step) and not self._average.changed(verdict.profile, True):
             return verdict
 
-        def merit(predictor: Learner) -> float:
+        def merit(predictor: Learner[bool]) -> float:
             other = self._judge(predictor, candidates)
             return other.score if isinstance(other, _Step) else 0.0
 
@@ -122,7 +127,7 @@ class Tracker:
                 return verdict, distance
         return None
 
-    def _judge(self, predictor: Learner, candidates: _Candidates) -> _Step | StopReason:
+    def _judge(self, predictor: Learner[bool], candidates: _Candidates) -> _Step | StopReason:
         """The mean of the on-road candidates, weighted by their distance from the boundary."""
         scores = np.where(candidates.valid, predictor.score_many(candidates.profiles), 0.0)
         if self._band.changed(scores):

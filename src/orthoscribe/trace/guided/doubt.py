@@ -35,7 +35,11 @@ def until_change(
 
 
 def first_change(
-    profiles: np.ndarray, vouched: np.ndarray, predictor: Learner, earlier: PredictorQueue, settings: GuidedSettings
+    profiles: np.ndarray,
+    vouched: np.ndarray,
+    predictor: Learner[bool],
+    earlier: PredictorQueue,
+    settings: GuidedSettings,
 ) -> tuple[int, StopReason] | None:
     """The step at which a lasting change begins, and its kind. Trains `predictor` on the way, so give it a copy.
 

@@ -1,0 +1,89 @@
+"""Examples a second of the online learner beside River's, with 32 features and 256 support vectors, and its memory.
+
+    python benchmarks/online.py
+
+Every example is predicted and then learned. The labels are noisy, so most examples replace a support vector. Each
+figure is the best of five, taken in turns.
+"""
+
+import resource
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from river import feature_extraction, linear_model
+
+from orthoscribe.online import KernelClassifier, Session, river, sklearn
+
+FEATURES, GAMMA, PEER = 32, 1 / 32, "River's PAClassifier"
+
+
+def stream(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(seed)
+    xs = random.normal(size=(count, FEATURES))
+    return xs, xs[:, 0] + xs[:, 1] * xs[:, 2] + random.normal(size=count) > 0
+
+
+def one_by_one(model, examples: list, labels: list) -> int:
+    for x, y in zip(examples, labels, strict=True):
+        model.predict_one(x)
+        model.learn_one(x, y)
+    return len(labels)
+
+
+def asked_and_told(session: Session, examples: list, labels: list) -> int:
+    for x, y in zip(examples, labels, strict=True):
+        if session.ask(x).needs_label:
+            session.tell(y)
+    return len(labels)
+
+
+def at_once(call: Callable, xs: np.ndarray, ys: np.ndarray) -> int:
+    call(xs, ys)
+    return len(ys)
+
+
+def speeds() -> None:
+    xs, ys = stream(200_000, 0)
+    rows, labels = list(xs[:20_000]), ys[:20_000].tolist()
+    named = [{f"x{k}": value for k, value in enumerate(row.tolist())} for row in rows]
+    sampled = feature_extraction.RBFSampler(GAMMA, n_components=8, seed=0) | linear_model.PAClassifier()
+    learner = KernelClassifier(GAMMA)
+    trials = {
+        PEER: partial(one_by_one, linear_model.PAClassifier(), named, labels),
+        "River's RBFSampler of 256, then that": partial(one_by_one, sampled, named[:1000], labels[:1000]),
+        "predict_one and learn_one": partial(one_by_one, learner, rows, labels),
+        "the same on lists": partial(one_by_one, learner, xs[:20_000].tolist(), labels),
+        "the same as a River estimator": partial(one_by_one, river.KernelClassifier(GAMMA), named, labels),
+        "learn_many": partial(at_once, learner.learn_many, xs, ys),
+        "scikit-learn's partial_fit": partial(at_once, sklearn.KernelClassifier(GAMMA).partial_fit, xs, ys),
+        "Session.ask and tell": partial(asked_and_told, Session(learner), rows, labels),
+        "Session.run": partial(at_once, Session(learner).run, xs, ys),
+    }
+    rates = dict.fromkeys(trials, 0.0)
+    for _ in range(5):
+        for name, trial in trials.items():
+            began = time.process_time()
+            rates[name] = max(rates[name], trial() / (time.process_time() - began))
+    assert len(learner.support_vectors) == 256
+    for name, rate in rates.items():
+        print(f"{name:<40}{rate:>12,.0f} a second{rate / rates[PEER]:>7.2f} times")
+
+
+def memory() -> None:
+    learner, session = KernelClassifier(GAMMA), Session(KernelClassifier(GAMMA))
+    for batch in range(1, 1001):
+        xs, ys = stream(10_000, batch)
+        learner.learn_many(xs, ys)
+        session.run(xs, ys)
+        one_by_one(learner, xs[:1000], ys[:1000])
+        if batch in (10, 100, 1000):
+            print(
+                f"after {batch * 10_000:>10,}: peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.1f} MB"
+            )
+
+
+if __name__ == "__main__":
+    memory()
+    speeds()
