@@ -17,6 +17,7 @@ from orthoscribe.trace.survey import Surveyor
 
 _SNAP_PIXELS, _SNAP_METRES = 3.0, 2.5
 _PROPOSAL_REACH = 0.5
+_HALF_SEEN = 2.0  # road widths from the edge
 
 
 class Editor:
@@ -149,22 +150,26 @@ class Editor:
 
     def _until_edge(self, line: Stroke, run: Run) -> Run:
         """End the run exactly where the data does, if it gets there or nearly."""
-        width = run.width
-        heading = polyline.final_heading(np.vstack([line.points, run.path]), 3 * width)
-        path = np.vstack([run.path, run.path[-1] + run.blind * width * polyline.unit_vectors(heading)])
+        path = self._to_edge(line, run.path, run.width, run.blind)
+        if path is None:
+            return run
+        # A road that is half cut off seems to bend along the edge, so its last stretch is taken to be straight.
+        clear = polyline.vertices_until(path, polyline.length(path) - _HALF_SEEN * run.width)
+        straight = self._to_edge(line, clear, run.width, _HALF_SEEN + 1)
+        return Run(path if straight is None else straight, StopReason.EDGE, run.width, crosses=run.crosses)
+
+    def _to_edge(self, line: Stroke, path: np.ndarray, width: float, onward: float) -> np.ndarray | None:
+        """The path up to the edge, if it gets there within `onward` widths of its end."""
+        heading = polyline.final_heading(np.vstack([line.points, path]), 3 * width)
+        path = np.vstack([path, path[-1] + onward * width * polyline.unit_vectors(heading)])
         coarse = polyline.resampled(path, width / 2)
         outside = np.flatnonzero(~self._on_data(coarse, width / 2))
         if not len(outside):
-            return run
+            return None
         fine = np.linspace(coarse[max(outside[0] - 1, 0)], coarse[outside[0]], 64)
         end = fine[max(int(self._on_data(fine, 0).argmin()) - 1, 0)]
         reached = polyline.length(path) * outside[0] / (len(coarse) - 1)
-        return Run(
-            np.vstack([polyline.vertices_until(path, reached - width), end]),
-            StopReason.EDGE,
-            width,
-            crosses=run.crosses,
-        )
+        return np.vstack([polyline.vertices_until(path, reached - width), end])
 
 
 def _without_retracing(line: Stroke, path: np.ndarray) -> Link:
