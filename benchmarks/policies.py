@@ -15,11 +15,9 @@ from threadpoolctl import threadpool_limits
 
 import orthoscribe
 from orthoscribe.jobs.teaching_set import teaching_set
-from orthoscribe.segment import OPERATORS
+from orthoscribe.segment.library import CLASSICAL, OPERATORS
 from orthoscribe.segment.teaching.choosing import LEARNERS
 from orthoscribe.segment.teaching.teacher import learn
-
-CLASSICAL = [each for each in OPERATORS if not each.learned and each.gives != "features"]
 
 
 def compare(sets: list[Path], operators: list) -> None:

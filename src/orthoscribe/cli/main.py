@@ -10,6 +10,7 @@ from orthoscribe.cli.demo import demo
 from orthoscribe.cli.export import export
 from orthoscribe.cli.info import info
 from orthoscribe.cli.open import open_in_app
+from orthoscribe.cli.reproduce import reproduce
 from orthoscribe.cli.roads import roads
 from orthoscribe.cli.score import score
 from orthoscribe.cli.segment import segment
@@ -25,6 +26,7 @@ commands.command("teach")(teach)
 commands.command("segment")(segment)
 commands.command("score")(score)
 commands.command("info")(info)
+commands.add_typer(reproduce, name="reproduce")
 
 
 def _print_version(wanted: bool) -> None:

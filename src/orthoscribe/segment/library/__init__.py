@@ -10,3 +10,5 @@ OPERATORS = (
     *probabilities.OPERATORS,
     *masks.OPERATORS,
 )
+# A library like the paper's, in which nothing is learned.
+CLASSICAL = tuple(each for each in OPERATORS if not each.learned and each.gives != "features")

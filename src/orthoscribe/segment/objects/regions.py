@@ -11,6 +11,8 @@ from skimage.segmentation import watershed
 from orthoscribe.segment import filters
 from orthoscribe.segment.fields import Fields
 
+_SMOOTHING = 1.2  # of the depth, in pixels
+
 
 class Fragments(NamedTuple):
     """One for each summit of the depth: too many, but each lies within one object."""
@@ -23,7 +25,7 @@ class Fragments(NamedTuple):
     def of(cls, fields: Fields) -> "Fragments":
         found = fields.found
         width = np.minimum(cv2.distanceTransform(found.view(np.uint8), cv2.DIST_L2, 5), 32)
-        height = (filters.blurred(fields.depth + width / 200, 1.2) + 1e-3) * found
+        height = (filters.blurred(fields.depth + width / 200, _SMOOTHING) + 1e-3) * found
         summits = found & (height >= cv2.dilate(height, filters.square(1)))
         numbers = watershed(-height, cv2.connectedComponents(summits.view(np.uint8))[1], mask=found)
         # A piece that touches a higher one only at a corner has no summit.

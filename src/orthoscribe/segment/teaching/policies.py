@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -23,6 +23,17 @@ def likeness_of(sets: Sequence[np.ndarray]) -> Likeness:
     return Likeness(np.hstack(sets), block_diag(*scales))
 
 
+class Fit(NamedTuple):
+    """The choice in one state. Arrays have a row for every example, taught or not."""
+
+    options: list[Steps]
+    worth: np.ndarray
+    scores: np.ndarray
+    model: Any = None  # None where there is one option
+    inputs: Any = None
+    chooser: Chooser | None = None
+
+
 class Learner(ABC):
     """A policy learned from some of the examples. A state's choice is fitted when it is first needed.
 
@@ -37,7 +48,7 @@ class Learner(ABC):
         self._regressor, self._raw = regressor, raw
         real = taught[expansion.real[taught]]
         self._means = np.average(rewards[real], axis=0, weights=expansion.weights[real])
-        self._fitted = cache(self._fit)
+        self.fitted = cache(self._fit)
 
     @abstractmethod
     def _worth(self, steps: Steps) -> tuple[list[Steps], np.ndarray]:
@@ -49,8 +60,8 @@ class Learner(ABC):
 
     def sequence_for(self, example: int) -> Steps:
         def choose(steps: Steps) -> Steps:
-            options, scores, _ = self._fitted(steps)
-            return options[int(scores[example].argmax())]
+            fit = self.fitted(steps)
+            return fit.options[int(fit.scores[example].argmax())]
 
         return followed(choose)
 
@@ -59,18 +70,17 @@ class Learner(ABC):
         waiting: list[Steps] = [()]
         while waiting:
             steps = waiting.pop()
-            options, scores, chooser = self._fitted(steps)
+            options, _, scores, _, _, chooser = self.fitted(steps)
             used = np.unique(scores[self._taught].argmax(axis=1))
             kept = chooser._replace(weights=chooser.weights[:, used]) if chooser and len(used) > 1 else None
             choices[steps] = Choice([options[index] for index in used], kept)
             waiting += [steps + option for option in choices[steps].options if option[-1] != SUBMIT]
         return Policy(name, choices)
 
-    def _fit(self, steps: Steps) -> tuple[list[Steps], np.ndarray, Chooser | None]:
-        """The options, and every example's scores for them."""
+    def _fit(self, steps: Steps) -> Fit:
         expansion, (options, worth) = self._expansion, self._worth(steps)
         if len(options) == 1:
-            return options, worth, None
+            return Fit(options, worth, worth)
         results = [expansion.results[way] for way in self._seen(steps)]
         sets, taught = [*expansion.pictures.values(), *([np.hstack(results)] if results else [])], self._taught
         likeness = likeness_of([part[taught] for part in sets])
@@ -80,12 +90,12 @@ class Learner(ABC):
         else:
             model.fit(inputs[taught], worth[taught])
         if self._raw:
-            return options, model.predict(inputs), None
+            return Fit(options, worth, model.predict(inputs), model, inputs)
         corners = model.predict(np.eye(inputs.shape[1] + 1, inputs.shape[1]))
         weights = np.vstack([corners[:-1] - corners[-1], corners[-1]])
         scores = inputs @ weights[:-1] + weights[-1]
         scores[:, ~np.isin(np.arange(len(options)), scores[self._taught].argmax(axis=1))] = -np.inf
-        return options, scores, Chooser(self._seen(steps), likeness, weights)
+        return Fit(options, worth, scores, model, inputs, Chooser(self._seen(steps), likeness, weights))
 
 
 class Fixed(Learner):

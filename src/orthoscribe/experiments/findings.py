@@ -1,0 +1,89 @@
+"""What an experiment found: tables, verdicts on the paper's claims, and figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from orthoscribe.files import drafted
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | int | float | None]]
+
+    def markdown(self) -> str:
+        cells = [list(self.columns), *([_shown(value) for value in row] for row in self.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        lines = (" | ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)) for row in cells)
+        return f"## {self.title}\n\n" + "\n".join(f"| {line} |" for line in lines)
+
+
+def _shown(value: str | int | float | None) -> str:
+    if isinstance(value, float):
+        return "" if np.isnan(value) else f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.4f}"
+    return "" if value is None else str(value)
+
+
+class Claim(NamedTuple):
+    claim: str
+    verdict: str
+    evidence: str
+
+    @classmethod
+    def that(cls, claim: str, held: Any, evidence: str) -> "Claim":
+        return cls(claim, "held" if held else "failed", evidence)
+
+    @classmethod
+    def of_lead(cls, claim: str, leads: ArrayLike, measure: str) -> "Claim":
+        """That some paired differences are above 0 on average. It is "unclear" while chance could explain them."""
+        mean, low, high = interval(leads)
+        verdict = "held" if low > 0 else "failed" if high < 0 else "unclear"
+        return cls(claim, verdict, f"{measure} by {mean:+.4f} (95%: {low:+.4f} to {high:+.4f})")
+
+
+def interval(values: ArrayLike) -> tuple[float, float, float]:
+    """The mean, and the ends of its 95% interval."""
+    sample = np.ravel(values)
+    reach = stats.t.ppf(0.975, len(sample) - 1) * stats.sem(sample) if len(sample) > 1 else np.inf
+    return float(sample.mean()), float(sample.mean() - reach), float(sample.mean() + reach)
+
+
+@dataclass
+class Findings:
+    title: str
+    method: str
+    tables: list[Table]
+    claims: list[Claim]
+    figure: Figure
+    notes: list[str] = field(default_factory=list)
+
+    def markdown(self) -> str:
+        tables = [*self.tables, Table("Claims", ("Claim", "Here", "Evidence"), self.claims)]
+        return (
+            "\n\n".join([f"# {self.title}", self.method, *self.notes, *(table.markdown() for table in tables)]) + "\n"
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        tables = {
+            table.title: [
+                {name: value if value == value else None for name, value in zip(table.columns, row, strict=True)}
+                for row in table.rows
+            ]
+            for table in self.tables
+        }
+        claims = [claim._asdict() for claim in self.claims]
+        return {"title": self.title, "method": self.method, "notes": self.notes, "tables": tables, "claims": claims}
+
+    def write(self, text: Path, picture: Path) -> None:
+        with drafted(picture) as draft:
+            self.figure.savefig(draft, format="png", dpi=110)
+        with drafted(text) as draft:
+            draft.write_text(f"{self.markdown()}\n![The figure]({picture.name})\n", "utf-8")
