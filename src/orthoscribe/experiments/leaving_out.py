@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -41,7 +42,11 @@ def without(group: int, expansion: Expansion, setup: Setup, method: str, rounds:
     left_out, taught = np.flatnonzero(expansion.groups == group), np.flatnonzero(expansion.groups != group)
     network = MLPRegressor(hidden_layer_sizes=setup.hidden, activation="tanh", solver="lbfgs", max_iter=setup.steps)
     leveraging, policy = METHODS[method]
-    regressor = leveraging(make_pipeline(StandardScaler(), network), rounds, random_state=seed)
+    # Without scaled targets, a network's random start would drown the small residuals of later rounds.
+    base = TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), network), transformer=StandardScaler(), check_inverse=False
+    )
+    regressor = leveraging(base, rounds, random_state=seed)
     learner = policy(expansion, expansion.ious, taught, regressor, raw=True)
 
     @cache

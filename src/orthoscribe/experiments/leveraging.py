@@ -22,13 +22,13 @@ from orthoscribe.segment.teaching.gathering import gather
 
 _DEPTH = 4
 _WEAK = {
-    "RGB histogram; 2 units, 3 steps": Setup(("rgb histogram",), (2,), 3),
-    "HSV mean; 2 units, 3 steps": Setup(("hsv mean",), (2,), 3),
-    "texture; 4 units, 5 steps": Setup(("texture",), (4,), 5),
+    "RGB histogram; 1 unit": Setup(("rgb histogram",), (1,), 10),
+    "HSV mean; 1 unit": Setup(("hsv mean",), (1,), 10),
+    "texture; 2 units": Setup(("texture",), (2,), 10),
 }
 _STRONG = {
-    "HSV histogram; 8 units, 20 steps": Setup(("hsv histogram",), (8,), 20),
-    "all four; 16 and 8 units, 20 steps": Setup(("rgb histogram", "hsv histogram", "hsv mean", "texture"), (16, 8), 20),
+    "HSV histogram; 8 units": Setup(("hsv histogram",), (8,), 20),
+    "all four; 16 and 8 units": Setup(("rgb histogram", "hsv histogram", "hsv mean", "texture"), (16, 8), 20),
 }
 
 Results = dict[tuple[str, str], Measures]  # by setup and method. Each measure is (images, rounds)
@@ -154,8 +154,8 @@ def _claims(results: Results, baselines: dict[str, np.ndarray]) -> list[Claim]:
             f"{failing[0]:.1%} of later rounds against {failing[1]:.1%}",
         ),
         Claim.that(
-            "The error of Q and the policy's value can move the same way",
-            (errors * rewards > 0).any(),
+            "A more accurate Q can give a worse policy, and a less accurate one a better",
+            ((errors < 0) & (rewards < 0)).any() and ((errors > 0) & (rewards > 0)).any(),
             f"of {errors.size} rounds, both fell in {np.sum((errors < 0) & (rewards < 0))} "
             f"and both rose in {np.sum((errors > 0) & (rewards > 0))}",
         ),

@@ -82,4 +82,5 @@ def _small_network() -> Any:
 
 def _has_many_outputs(learner: Any) -> bool:
     """scikit-learn's network fits several outputs at once, though its tags do not say so."""
+    learner = getattr(learner, "regressor", learner)
     return isinstance(learner.steps[-1][1] if hasattr(learner, "steps") else learner, MLPRegressor)
