@@ -26,18 +26,18 @@ from orthoscribe.geo.vector_reading import read_features
 COPIES, ROADS = 67, 20
 
 
-def write_mosaic(image: Path, grid: Grid, path: Path) -> None:
+def write_mosaic(image: Path, grid: Grid, path: Path, copies: int = COPIES) -> None:
     size = f'xSize="{grid.width}" ySize="{grid.height}"'
     source = (
         f"<SimpleSource><SourceFilename>{image.resolve()}</SourceFilename><SourceBand>{{}}</SourceBand>"
         f'<SrcRect xOff="0" yOff="0" {size}/><DstRect xOff="{{}}" yOff="{{}}" {size}/></SimpleSource>'
     )
-    places = [(x * grid.width, y * grid.height) for x, y in np.ndindex(COPIES, COPIES)]
+    places = [(x * grid.width, y * grid.height) for x, y in np.ndindex(copies, copies)]
     sources = ("".join(source.format(band, *place) for place in places) for band in (1, 2, 3))
     bands = "".join(f'<VRTRasterBand dataType="Byte">{band}</VRTRasterBand>' for band in sources)
     a, b, c, d, e, f = grid.transform
     place = f"<SRS>{grid.crs}</SRS><GeoTransform>{c},{a},{b},{f},{d},{e}</GeoTransform>"
-    whole = f'rasterXSize="{COPIES * grid.width}" rasterYSize="{COPIES * grid.height}"'
+    whole = f'rasterXSize="{copies * grid.width}" rasterYSize="{copies * grid.height}"'
     path.write_text(f"<VRTDataset {whole}>{place}{bands}</VRTDataset>")
 
 

@@ -5,16 +5,28 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from browsing import launched
 from hypothesis import settings
 from orchards import write_plots
 from scenery import write_image
+from serving import served
 
 import orthoscribe
 from orthoscribe.cli.main import main
+from orthoscribe.project.project import Project
 from orthoscribe.scenes import countryside, countryside_roads
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_preferences(tmp_path_factory):
+    """So that the tests' projects are not listed among the developer's recent ones."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("XDG_CONFIG_HOME", "APPDATA"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("preferences")))
+        yield
 
 
 def require(found, reason):
@@ -35,6 +47,12 @@ def real_data():
 def chromium():
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     return require(next(filter(None, map(shutil.which, names)), None), "no Chromium on PATH or in $CHROMIUM")
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with launched(chromium) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")
@@ -69,3 +87,14 @@ def plots(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(plots):
     return orthoscribe.teach(*plots, effort="low")
+
+
+@pytest.fixture
+def client(photo):
+    with served(Project(photo)) as client:
+        yield client
+
+
+@pytest.fixture
+def server(client):
+    return client.server

@@ -1,82 +1,14 @@
-"""The app in a real browser."""
+"""Tracing in a real browser."""
 
 import json
 import shutil
-from contextlib import contextmanager
 
 import numpy as np
-import pytest
 import rasterio
 import shapely
-from playwright.sync_api import expect, sync_playwright
+from browsing import opened
+from playwright.sync_api import expect
 from scenery import at, on_map, read_lines
-from serving import Client, running
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-class App:
-    """The page, handled as a user does it. Points are image pixels."""
-
-    def __init__(self, page, url):
-        self.page, self.state = page, Client(url).state
-        page.goto(url)
-        self.settle()
-
-    def settle(self):
-        """Wait until all actions are answered and the view is still."""
-        expect(self.page.locator("#map")).to_have_attribute("aria-busy", "false", timeout=30_000)
-        self.page.wait_for_timeout(900)
-
-    def screen(self, point):
-        *centre, resolution = map(float, self.page.evaluate("location.hash.slice(1)").split(","))
-        box = self.page.locator("#map").bounding_box()
-        middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
-        return (middle + (np.asarray(point) - centre) / resolution).tolist()
-
-    def look_at(self, point, resolution):
-        self.page.evaluate(f"history.replaceState(null, '', '#{point[0]},{point[1]},{resolution}')")
-        self.page.reload()
-        self.settle()
-
-    def click(self, point, **options):
-        self.page.mouse.click(*self.screen(point), **options)
-        self.settle()
-
-    def press(self, key):
-        self.page.keyboard.press(key)
-        self.settle()
-
-    def tip(self):
-        state = self.state()
-        return np.array(next(line for line in state["lines"] if line["number"] == state["active"])["points"][-1])
-
-    def export(self, folder, format_name):
-        self.page.click("#export")
-        self.page.select_option("#format", label=format_name)
-        with self.page.expect_download() as download:
-            self.page.click("#download")
-        download.value.save_as(folder / download.value.suggested_filename)
-        return folder / download.value.suggested_filename
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@contextmanager
-def opened(browser, *arguments):
-    with running(*arguments) as (process, url), browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        page, faults, requests = context.new_page(), [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        app = App(page, url)
-        app.process = process
-        yield app
-        assert not faults
-        assert all(request.startswith((url, "blob:", "data:")) for request in requests)
 
 
 def test_a_real_road_is_traced_reloaded_undone_and_exported_onto_its_reference(browser, real_data, tmp_path):
@@ -112,7 +44,7 @@ def test_a_real_road_is_traced_reloaded_undone_and_exported_onto_its_reference(b
         app.press("Control+z")
         assert app.state()["lines"] == traced["lines"]
         app.press("Enter")
-        (line,), fields, written_crs = read_lines(app.export(tmp_path, "GeoPackage"))
+        (line,), fields, written_crs = read_lines(app.export(tmp_path, "lines", "gpkg"))
 
     offsets = shapely.distance(shapely.points(shapely.LineString(line).segmentize(1).coords), reference)
     assert written_crs == crs.to_string()
@@ -160,8 +92,8 @@ def test_a_drag_pans_and_the_view_follows_a_run(browser, photo, scene):
         app.click(at(lane, 3))
         assert np.linalg.norm(app.tip() - at(lane, 50)) > 100
         x, y = app.screen(app.tip())
-        assert 0 < x < 1280
-        assert 50 < y < 760
+        assert 256 < x < 1366
+        assert 50 < y < 730
 
 
 def test_the_demo_opens_and_a_stopped_server_is_reported(browser, tmp_path):
@@ -171,6 +103,7 @@ def test_the_demo_opens_and_a_stopped_server_is_reported(browser, tmp_path):
         app.process.kill()
         app.press("Enter")
         expect(app.page.locator("#notices")).to_contain_text("not running")
+        app.faults.clear()  # the browser logs each request that fails
 
 
 def test_a_file_name_stays_text(browser, photo):

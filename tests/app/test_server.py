@@ -16,23 +16,6 @@ from orthoscribe.errors import UsageError
 from orthoscribe.project.project import Project
 
 
-@pytest.fixture
-def server(photo):
-    with Project(photo) as project:
-        server = Server(project)
-        thread = threading.Thread(target=server.run)
-        thread.start()
-        yield server
-        server.stop()
-        thread.join()
-
-
-@pytest.fixture
-def client(server):
-    with Client(server.url) as client:
-        yield client
-
-
 def test_it_listens_on_loopback_alone(server):
     assert server._socket.getsockname()[0] == "127.0.0.1"
 

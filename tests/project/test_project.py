@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,7 +160,7 @@ def test_a_project_follows_its_image_or_asks_where_it_went(scene, tmp_path):
 def test_lines_keep_their_ground_on_another_image_of_it_and_refuse_other_ground(photo, scene, tmp_path):
     with Project(photo) as project:
         draw(project, (100, 100), (200, 100))
-        scale = project._editor.follower.belief(project.sketch).view.scale
+        scale = project.editor.follower.belief(project.sketch).view.scale
     coarse = write_image(
         tmp_path / "coarse.tif",
         scene.rgb[:, ::2, ::2],
@@ -167,7 +168,7 @@ def test_lines_keep_their_ground_on_another_image_of_it_and_refuse_other_ground(
     )
     with Project(coarse, project.path) as project:
         assert project.sketch.lines[1].points.tolist() == [[50, 50], [100, 50]]
-        assert project._editor.follower.belief(project.sketch).view.scale == pytest.approx(scale / 2)
+        assert project.editor.follower.belief(project.sketch).view.scale == pytest.approx(scale / 2)
     far = write_image(tmp_path / "far.tif", scene.rgb, transform=Affine(PIXEL, 0, 400_000, 0, -PIXEL, TRANSFORM.f))
     with pytest.raises(ProjectError, match="other ground"):
         Project(far, project.path)
@@ -207,3 +208,21 @@ def test_a_bad_image_leaves_no_project(tmp_path):
     with pytest.raises(ImageError):
         Project(tmp_path / "bad.tif")
     assert [path.name for path in tmp_path.iterdir()] == ["bad.tif"]
+
+
+def test_a_project_of_format_1_is_read_as_it_is_and_upgraded_by_its_next_action(photo):
+    path = Path(shutil.copy(Path(__file__).with_name("format-1.sqlite"), photo.with_suffix(".orthoscribe")))
+    before = path.read_bytes()
+    with Journal(path) as journal:
+        assert journal.state.sketch.lines[1].points.tolist() == [[10, 10], [50, 10], [110, 10]]
+    assert path.read_bytes() == before
+    with Project(photo) as project:
+        project.journal.redo()
+        whole = snapshot(project)
+        assert (len(project.sketch.lines[project.active].points), len(project.sketch.rejected)) == (3, 1)
+        project.journal.record("describe", project.sketch.with_lines({1: project.sketch.lines[1].tagged(name="A")}))
+    with Project(photo) as project:
+        assert (project.journal.version, project.sketch.lines[1].tags.name, snapshot(project)) == (2, "A", whole)
+        while project.journal.state.position:
+            project.journal.undo()
+        assert not project.sketch.lines

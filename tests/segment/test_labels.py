@@ -156,3 +156,14 @@ def test_a_16_bit_field_with_no_bright_objects_keeps_the_taught_range():
     signature = teaching_set((noise + 3000 * PLOT.mask).astype("uint16"), PLOT.mask).signature
     assert signature.ranges_for(noise.astype("uint16")) == signature.ranges == (0, 4095)
     assert signature.ranges_for((16 * (noise + 3000 * PLOT.mask)).astype("uint16")) == (0, 65535)
+
+
+def test_a_few_strokes_teach_the_plain_sequence_and_are_said_to_flatter_it():
+    plot, labels = orchard(11, 384), np.full((384, 384), -1, np.int16)
+    bare = np.argwhere(cv2.distanceTransform((~plot.mask).view(np.uint8), cv2.DIST_L2, 3) > 9)[:, ::-1]
+    for value, places in enumerate([bare[:: len(bare) // 14], plot.crowns[::6, :2].astype(int)]):
+        for centre in places.tolist():
+            cv2.circle(labels, centre, 6, value, -1)
+    model = orthoscribe.teach(plot.rgb, labels, effort="low")
+    assert "strokes" in model.summary["notes"][0]
+    assert iou(model.predict(plot.rgb) == 1, plot.mask) > 0.7

@@ -1,84 +1,60 @@
-/** The server's messages, as orthoscribe/app/messages.py has them. Points are image pixels: x right, y down. */
+/** Calls to the server, typed by its OpenAPI description. Points are image pixels: x right, y down. */
 
+import type { components, paths } from "./schema";
+
+export type Schemas = components["schemas"];
 export type Pixel = [number, number];
-export type StopReason = "unsure" | "changed" | "lost" | "dead_end" | "t_junction" | "junction" | "edge" | "far";
+export type ImageFacts = Schemas["ImageFacts"];
+export type Line = Schemas["Line"];
+export type Update = Schemas["Update"];
+export type Pointer = Required<Schemas["Pointer"]>;
+export type StopReason = Schemas["StopReason"];
 export const Mark = { click: 0, link: 1, run: 2 } as const;
 
-export interface ImageFacts {
-  name: string;
-  project: string;
-  width: number;
-  height: number;
-  tile: number;
-  coarsest: number;
-  whole_view: boolean;
-  unit: "m" | "px" | "map units";
-  pixel_width: number;
-  crs: string | null;
-  tolerance: number;
-  notes: string[];
-  first_click: Pixel | null;
+type Json<Holder> = Holder extends { content: { "application/json": infer Content } } ? Content : never;
+type Routes<Method extends "get" | "post"> = {
+  [Path in keyof paths as Path extends `/api/${infer Name}` ? Name : never]: NonNullable<paths[Path][Method]>;
+};
+type Answer<Operation> = Operation extends { responses: { 200: infer Holder } } ? Json<Holder> : undefined;
+type Posts = Routes<"post">;
+export type Post = keyof Posts;
+export type Body<Name extends Post> = Posts[Name] extends { requestBody: infer Holder } ? Json<Holder> : object;
+export type Reply<Name extends Post> = Answer<Posts[Name]>;
+
+export const project = new URLSearchParams(location.search).get("project");
+const STOPPED =
+  "orthoscribe is not running. All that is shown is saved: start it again, and open the project to go on.";
+
+export class Problem extends Error {
+  constructor(
+    message: string,
+    readonly kind: string,
+  ) {
+    super(message);
+  }
 }
 
-export interface Line {
-  number: number;
-  points: Pixel[];
-  marks: number[];
-  finished: boolean;
+export function address(path: string, query: [string, string | number][] = []): string {
+  const all = [...query, ...(project ? [["project", project]] : [])];
+  return `api/${path}${all.length ? "?" : ""}${new URLSearchParams(all.map((pair) => pair.map(String))).toString()}`;
 }
 
-export interface Update {
-  revision: number;
-  whole: boolean;
-  lines: Line[];
-  removed: number[];
-  active: number | null;
-  stop_reason: StopReason | null;
-  can_undo: boolean;
-  can_redo: boolean;
-  clicks: number;
-  count: number;
-  length: number;
-}
-
-export interface Pointer {
-  point: Pixel;
-  reach: number;
-  straight: boolean;
-}
-
-export interface Hover {
-  revision: number;
-  kind: "start" | "resume" | "extend" | "cut";
-  point: Pixel;
-  added: Pixel[];
-  dropped: Pixel[];
-  line: number | null;
-}
-
-export interface Proposal {
-  points: Pixel[];
-  confidence: number;
-  side_road: boolean;
-}
-
-export interface Offer {
-  revision: number;
-  too_wide: boolean;
-  roads: Proposal[];
-}
-
-const STOPPED = "orthoscribe is not running. All that is shown is saved: open the project again to go on.";
-
-export async function request(path: string, body?: object): Promise<Response> {
+export async function request(url: string, body?: object): Promise<Response> {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body && post).catch(() => undefined);
-  if (!response || response.status === 403) throw new Error(STOPPED);
+  const response = await fetch(url, body && post).catch(() => undefined);
+  document.body.classList.toggle("disconnected", !response || response.status === 403);
+  if (!response || response.status === 403) throw new Problem(STOPPED, "Stopped");
   if (response.status >= 500) throw new Error("That failed inside orthoscribe. Its terminal has the details.");
-  if (!response.ok) throw new Error(((await response.json()) as { message: string }).message);
-  return response;
+  if (response.ok) return response;
+  const { message, kind } = (await response.json()) as Schemas["Problem"];
+  throw new Problem(message, kind);
 }
 
-export async function ask<Answer>(path: string, body?: object): Promise<Answer> {
-  return (await (await request(path, body)).json()) as Answer;
+export async function get<Name extends keyof Routes<"get">>(name: Name, query: Record<string, string | number> = {}) {
+  return (await (await request(address(name, Object.entries(query)))).json()) as Answer<Routes<"get">[Name]>;
+}
+
+export async function post<Name extends Post>(name: Name, body: Body<Name>) {
+  const response = await request(address(name), body);
+  return (response.status === 204 ? undefined : await response.json()) as Reply<Name>;
 }

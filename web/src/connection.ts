@@ -1,86 +1,94 @@
-import { ask, type Hover, type Pointer, type Update } from "./api";
+import { type Body, get, type Post, post, type Reply, type Update } from "./api";
+import { element, report } from "./panel";
 
-export type Action = "click" | "finish" | "delete" | "undo" | "redo" | "accept" | "reject";
-
-interface Listener {
-  update(update: Update, cause?: Action): void;
-  hover(hover: Hover | null): void;
-  busy(busy: boolean): void;
-  problem(error: unknown): void;
-}
+export type Action = { [Name in Post]: [Body<Name>] extends [{ revision: number }] ? Name : never }[Post];
+type Look = () => Promise<{ revision: number; show(): void }>;
 
 /** Sends actions one at a time and in order, however fast they come, and of hovers only the latest. */
 export class Connection {
-  private revision = -1;
+  state?: Update;
+  private listeners: ((update: Update, cause?: Action) => void)[] = [];
   private queue = Promise.resolve();
   private waiting = 0;
-  private pointer: Pointer | null = null;
-  private hovering = false;
+  private wanted: Look | null = null;
+  private looking = false;
   private failures = 0;
 
-  constructor(private listener: Listener) {}
+  onUpdate(listener: (update: Update, cause?: Action) => void): void {
+    this.listeners.push(listener);
+  }
 
-  act(action: Action, details: object = {}): void {
+  /** Resolves to what changed, or to nothing if it failed. */
+  act<Name extends Action>(action: Name, details: Omit<Body<Name>, "revision">): Promise<Update | undefined> {
     const failures = this.failures;
-    this.enqueue(async () => {
+    let update: Update | undefined;
+    return this.enqueue(async () => {
       // What was queued behind a failed action was meant for a state that never came.
       if (failures !== this.failures) return;
       try {
-        this.accept(await ask<Update>(action, { ...details, revision: this.revision }), action);
+        update = await post(action, { ...details, revision: this.state?.revision } as Body<Name>);
+        this.accept(update!, action);
       } catch (error) {
         this.failures++;
-        this.listener.problem(error);
+        report(error);
         await this.load();
       }
-    });
+    }).then(() => update);
   }
 
   /** Catch up with another tab. */
   refresh(): void {
-    this.enqueue(() => this.load());
+    void this.enqueue(() => this.load());
   }
 
   settled(): Promise<void> {
     return this.queue;
   }
 
-  hover(pointer: Pointer | null): void {
-    this.pointer = pointer;
-    if (!pointer) this.listener.hover(null);
-    void this.sendHover();
+  /** Ask what the pointer is over. It is asked again after each action, until another look or `lookAway`. */
+  look<Name extends "hover" | "probe">(name: Name, body: Body<Name>, show: (answer: Reply<Name>) => void): void {
+    this.wanted = async () => {
+      const answer = await post(name, body);
+      return { revision: (answer as Reply<"hover">).revision, show: () => show(answer) };
+    };
+    void this.sendLook();
+  }
+
+  lookAway(): void {
+    this.wanted = null;
   }
 
   private async load(): Promise<void> {
-    const update = await ask<Update>("state");
-    if (update.revision !== this.revision) this.accept(update);
+    const update = await get("state", this.state ? { known: this.state.revision } : {});
+    if (update.whole) this.accept(update);
   }
 
   private accept(update: Update, cause?: Action): void {
-    this.revision = update.revision;
-    this.listener.hover(null);
-    this.listener.update(update, cause);
+    if (update.revision === this.state?.revision) return;
+    this.state = update;
+    for (const listener of this.listeners) listener(update, cause);
   }
 
-  private enqueue(task: () => Promise<void>): void {
-    this.waiting++;
-    this.listener.busy(true);
-    this.queue = this.queue
+  private enqueue(task: () => Promise<void>): Promise<void> {
+    const busy = (change: number) => element("map").setAttribute("aria-busy", String((this.waiting += change) > 0));
+    busy(1);
+    return (this.queue = this.queue
       .then(task)
-      .catch((error) => this.listener.problem(error))
+      .catch(report)
       .finally(() => {
-        this.listener.busy(--this.waiting > 0);
-        void this.sendHover();
-      });
+        busy(-1);
+        void this.sendLook();
+      }));
   }
 
-  private async sendHover(): Promise<void> {
-    const { pointer, revision } = this;
-    if (!pointer || this.hovering || this.waiting) return;
-    this.hovering = true;
-    const hover = await ask<Hover>("hover", pointer).catch(() => null);
-    this.hovering = false;
-    if (hover && hover.revision > this.revision && !this.waiting) return this.refresh();
-    if (this.pointer && (!hover || hover.revision === this.revision)) this.listener.hover(hover);
-    if (this.pointer !== pointer || this.revision !== revision) void this.sendHover();
+  private async sendLook(): Promise<void> {
+    const { wanted, state } = this;
+    if (!wanted || !state || this.looking || this.waiting) return;
+    this.looking = true;
+    const answer = await wanted().catch(() => null);
+    this.looking = false;
+    if (answer && answer.revision > this.state!.revision && !this.waiting) return this.refresh();
+    if (this.wanted && answer?.revision === this.state!.revision) answer.show();
+    if (this.wanted !== wanted || this.state !== state) void this.sendLook();
   }
 }

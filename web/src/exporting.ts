@@ -1,34 +1,80 @@
-import { type ImageFacts, request } from "./api";
-import type { Connection } from "./connection";
-import { element, notify, report } from "./panel";
+import { address, request } from "./api";
+import { element, made, notify, onClick, report } from "./panel";
+import type { Workspace } from "./workspace";
 
-export function addExport(image: ImageFacts, connection: Connection): void {
+const FILES = {
+  mask: [
+    "The mask",
+    "-mask.tif",
+    "A GeoTIFF on the image's grid, as the model made it. Corrections to crowns do not change it.",
+  ],
+  masks: [
+    "The masks",
+    "-masks.zip",
+    "A GeoTIFF for each image, as the model made it. Corrections to crowns do not change them.",
+  ],
+  model: ["The model", ".model", "To load in another project, or for orthoscribe segment."],
+  report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
+  labels: ["The labels", "-labels.tif", "A mask from which orthoscribe teach makes the same model."],
+};
+
+export function addExport({ image, connection, toolbox }: Workspace): void {
   const dialog = element<HTMLDialogElement>("export-dialog");
-  const format = element<HTMLSelectElement>("format");
+  const [what, format] = ["export-what", "format"].map(element<HTMLSelectElement>);
   const tolerance = element<HTMLInputElement>("tolerance");
+  const file = () => FILES[what.value as keyof typeof FILES] as string[] | undefined;
   tolerance.valueAsNumber = image.tolerance;
   element("unit").textContent = image.unit === "m" ? "metres" : image.unit;
 
   const describe = () => {
     const system = image.crs && format.value === "geojson" ? "WGS 84, as GeoJSON demands" : image.crs;
-    const coordinates = system ?? (image.unit === "px" ? "pixels" : "the image's map units");
-    element("export-crs").textContent = `Coordinates are in ${coordinates}. Each line has its length and width.`;
+    const coordinates = `Coordinates are in ${system ?? (image.unit === "px" ? "pixels" : "the image's map units")}.`;
+    const lines = connection.state?.layer
+      ? "It keeps the layer's coordinate system, ids and fields. The field 'change' says which lines are kept, changed, new or deleted; deleted ones stay in it."
+      : `${coordinates} Each line has its length and width.`;
+    element("export-note").textContent =
+      file()?.[2] ??
+      (what.value === "lines" ? lines : `${coordinates} Each crown has its area, diameter and confidence.`);
+    element("format-row").hidden = Boolean(file());
+    element("tolerance-row").hidden = what.value !== "lines";
   };
-  format.addEventListener("change", describe);
-  describe();
+  dialog.addEventListener("change", describe);
+
+  onClick("export", () => {
+    const { count, layer, crowns, downloads } = connection.state!;
+    const ofAreas = [
+      ...(crowns ? [["crowns", "The crowns"]] : []),
+      ...Object.entries(FILES)
+        .filter(([name]) => (downloads as string[]).includes(name))
+        .map(([name, [title]]) => [name, title]),
+    ];
+    const ofRoads = count || layer ? [["lines", layer ? `${layer.file}, revised` : "The lines"]] : [];
+    const offered = toolbox.mode === "areas" ? [...ofAreas, ...ofRoads] : [...ofRoads, ...ofAreas];
+    if (!offered.length) return notify("There is nothing to export yet.");
+    what.replaceChildren(...offered.map(([value, textContent]) => made("option", { value, textContent })));
+    if (layer && format.querySelector(`[value="${CSS.escape(layer.suffix.slice(1))}"]`))
+      format.value = layer.suffix.slice(1);
+    describe();
+    dialog.showModal();
+  });
 
   const download = async () => {
     await connection.settled();
-    const response = await request(`export/${format.value}?tolerance=${encodeURIComponent(tolerance.value)}`);
-    const name = `${image.name.replace(/\.[^.]*$/, "")}-roads.${format.value === "shp" ? "zip" : format.value}`;
-    const href = URL.createObjectURL(await response.blob());
-    Object.assign(document.createElement("a"), { href, download: name }).click();
+    const layer = what.value === "lines" && connection.state?.layer;
+    const url = file()
+      ? address(`download/${what.value}`)
+      : what.value === "lines"
+        ? address(`export/${format.value}`, [["tolerance", tolerance.value]])
+        : address(`export-crowns/${format.value}`);
+    const ending =
+      file()?.[1] ??
+      `-${layer ? "revised" : what.value.replace("lines", "roads")}.${format.value.replace("shp", "zip")}`;
+    const name = (layer ? layer.file : image.name).replace(/\.[^.]*$/, "") + ending;
+    const href = URL.createObjectURL(await (await request(url)).blob());
+    made("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     notify(`Exported ${name}`);
   };
-  element("export").addEventListener("click", () => dialog.showModal());
-  element("cancel-export").addEventListener("click", () => dialog.close());
-  dialog.addEventListener("close", () => element("map").focus());
   dialog.addEventListener("submit", (event) => {
     event.preventDefault();
     dialog.close();

@@ -2,11 +2,11 @@
 
 import type Map from "ol/Map";
 import { type Line, Mark, type StopReason } from "./api";
-import { type Drawing, path } from "./drawing";
-import { toMap } from "./image";
+import type { Drawing } from "./drawing";
+import { calm, toMap } from "./image";
+import { path } from "./layers";
 
 const MARGIN = 0.14; // of the view: a tip nearer to its side than this has too little road ahead of it
-const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Follower {
   private frame = 0;
@@ -46,7 +46,10 @@ export class Follower {
     if (farthest <= 0.5 - margin) return;
     const lead = margin < MARGIN ? -0.25 : 0.08;
     const [left, bottom, right, top] = view.getProjection().getExtent();
-    const center = [[left, right], [bottom, top]].map(([low, high], axis) => {
+    const center = [
+      [left, right],
+      [bottom, top],
+    ].map(([low, high], axis) => {
       // Show no more empty space beyond the image than is needed to see its edge.
       const half = Math.min(0.42 * size[axis], (high - low) / 2);
       const wanted = tip[axis] + (lead * offsets[axis] * size[axis]) / farthest;

@@ -4,12 +4,13 @@ import Map from "ol/Map";
 import View from "ol/View";
 import Zoom from "ol/control/Zoom";
 import type { Coordinate } from "ol/coordinate";
+import { boundingExtent } from "ol/extent";
 import { defaults as interactions } from "ol/interaction/defaults";
 import TileLayer from "ol/layer/Tile";
 import Projection from "ol/proj/Projection";
 import ImageTile from "ol/source/ImageTile";
 import TileGrid from "ol/tilegrid/TileGrid";
-import type { ImageFacts, Pixel } from "./api";
+import { address, type ImageFacts, type Pixel } from "./api";
 
 // OpenLayers has y up.
 export const toMap = ([x, y]: Pixel): Coordinate => [x, -y];
@@ -17,20 +18,37 @@ export const toPixel = ([x, y]: Coordinate): Pixel => [x, -y];
 
 const extentOf = (image: ImageFacts) => [0, -image.height, image.width, 0];
 
-export function imageMap(target: HTMLElement, image: ImageFacts): Map {
-  const extent = extentOf(image);
-  const projection = new Projection({ code: "pixels", units: "pixels", extent });
-  const resolutions = Array.from({ length: image.coarsest + 1 }, (_, z) => 2 ** (image.coarsest - z));
-  const source = new ImageTile({
+export const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const resolutionsOf = (image: ImageFacts) =>
+  Array.from({ length: image.coarsest + 1 }, (_, z) => 2 ** (image.coarsest - z));
+
+function tiles(image: ImageFacts, projection: Projection, bands: string[] = []): ImageTile {
+  return new ImageTile({
     projection,
-    tileGrid: new TileGrid({ extent, origin: [0, 0], resolutions, tileSize: image.tile }),
-    url: (z, x, y) => `api/tiles/${image.coarsest - z}/${x}/${y}`,
+    tileGrid: new TileGrid({
+      extent: extentOf(image),
+      origin: [0, 0],
+      resolutions: resolutionsOf(image),
+      tileSize: image.tile,
+    }),
+    url: (z, x, y) =>
+      address(
+        `tiles/${image.coarsest - z}/${x}/${y}`,
+        bands.map((band) => ["band", band]),
+      ),
     zDirection: -1, // between two levels, the sharper
     transition: 0,
   });
+}
+
+export function imageMap(target: HTMLElement, image: ImageFacts): Map {
+  const [extent, resolutions] = [extentOf(image), resolutionsOf(image)];
+  const projection = new Projection({ code: "pixels", units: "pixels", extent });
   const map = new Map({
     target,
-    layers: [new TileLayer({ source, preload: image.whole_view ? 1 : 0 })],
+    layers: [
+      new TileLayer({ source: tiles(image, projection), preload: image.whole_view ? 1 : 0, className: "photo" }),
+    ],
     view: new View({
       projection,
       extent,
@@ -40,13 +58,33 @@ export function imageMap(target: HTMLElement, image: ImageFacts): Map {
       minResolution: 1 / 32,
     }),
     controls: [new Zoom()],
-    interactions: interactions({ doubleClickZoom: false, shiftDragZoom: false }),
-    keyboardEventTarget: document,
+    interactions: interactions({
+      doubleClickZoom: false,
+      shiftDragZoom: false,
+      dragPan: false,
+      keyboard: false,
+      altShiftDragRotate: false,
+    }),
     maxTilesLoading: 4, // of the browser's six connections, leave some for clicks
     moveTolerance: 4,
   });
   fit(map, image);
   return map;
+}
+
+export function showBands(map: Map, image: ImageFacts, bands: string[]): void {
+  (map.getLayers().item(0) as TileLayer).setSource(tiles(image, map.getView().getProjection(), bands));
+}
+
+export function corners(map: Map): [Pixel, Pixel] {
+  const [left, bottom, right, top] = map.getView().calculateExtent();
+  return [toPixel([left, top]), toPixel([right, bottom])];
+}
+
+/** Show these points, no closer than a resolution: by default, the present one. */
+export function goTo(map: Map, points: Pixel[], minResolution = map.getView().getResolution()): void {
+  const options = { padding: [90, 90, 90, 90], minResolution, duration: calm.matches ? 0 : 300 };
+  map.getView().fit(boundingExtent(points.map(toMap)), options);
 }
 
 export function fit(map: Map, image: ImageFacts): void {

@@ -1,11 +1,25 @@
 /** The words and numbers around the map. All text goes in as text, never as markup. */
 
 import type Map from "ol/Map";
-import type { ImageFacts, Line, Update } from "./api";
-import { REASONS } from "./reasons";
+import type { ImageFacts, Pixel, Update } from "./api";
 
 export function element<Kind extends HTMLElement = HTMLButtonElement>(id: string): Kind {
   return document.getElementById(id) as Kind;
+}
+
+export function made<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
+) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
+export function onClick(id: string, handle: () => unknown): void {
+  element(id).addEventListener("click", () => void Promise.resolve(handle()).catch(report));
+}
+
+export function toggled(button: HTMLElement): void {
+  button.ariaPressed = String(button.ariaPressed !== "true");
 }
 
 function distance(length: number, unit: string): string {
@@ -14,12 +28,13 @@ function distance(length: number, unit: string): string {
   return `${value.toLocaleString("en", { maximumSignificantDigits })} ${name}`;
 }
 
-const counted = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function notify(text: string, kind: "note" | "problem" = "note"): void {
   const notices = element("notices");
   if ([...notices.children].some((shown) => shown.textContent === text)) return;
-  const notice = Object.assign(document.createElement("p"), { textContent: text, className: kind });
+  const notice = made("p", { textContent: text, className: kind });
   notice.addEventListener("click", () => notice.remove());
   notices.append(notice);
   if (kind === "note") setTimeout(() => notice.remove(), 3000 + 60 * text.length);
@@ -35,38 +50,29 @@ export function clearProblems(): void {
 
 export function showImage(image: ImageFacts): void {
   document.title = `${image.name} - orthoscribe`;
+  element("coordinates").title = image.crs ?? image.unit;
   element("name").textContent = image.name;
   element("saved").textContent = `Every action is saved to ${image.project}`;
-  if (sessionStorage.getItem(location.pathname) === null) image.notes.forEach((note) => notify(note));
-  sessionStorage.setItem(location.pathname, "notes shown");
+  if (sessionStorage.getItem(`notes${location.search}`) === null) image.notes.forEach((note) => notify(note));
+  sessionStorage.setItem(`notes${location.search}`, "shown");
 }
 
 export function showTally(state: Update, image: ImageFacts): void {
   const { count, length, clicks } = state;
   const rate = length && clicks ? ` (${distance(length / clicks, image.unit)} a click)` : "";
-  const traced = `${distance(length, image.unit)} in ${counted(clicks, "click")}`;
-  element("tally").textContent = `${counted(count, "line")} · ${traced}${rate}`;
+  const effort = clicks && !state.layer ? ` in ${counted(clicks, "click")}${rate}` : "";
+  element("tally").textContent = `${counted(count, "line")} · ${distance(length, image.unit)}${effort}`;
   element("undo").disabled = !state.can_undo;
   element("redo").disabled = !state.can_redo;
+  element("legend").classList.toggle("revising", state.layer !== null);
   element("finish").disabled = state.active === null;
 }
 
-export function showStatus(state: Update, active: Line | undefined, erasing: boolean): void {
-  const status = element("status");
-  status.dataset.reason = state.stop_reason ?? "";
-  if (erasing) {
-    status.textContent = "Click a line to delete it. Esc goes back to tracing.";
-  } else if (state.stop_reason) {
-    const { label, advice, color } = REASONS[state.stop_reason];
-    status.style.setProperty("--stop", color);
-    status.replaceChildren(Object.assign(document.createElement("b"), { textContent: `${label}. ` }), advice);
-  } else if (!active) {
-    status.textContent = "Click the middle of a road to start a line.";
-  } else if (active.points.length === 1) {
-    status.textContent = "Click again a little farther along the road.";
-  } else {
-    status.textContent = "Click farther along the road, or press Enter to finish.";
-  }
+export function showCoordinates(point: Pixel | undefined, image: ImageFacts): void {
+  const [a, b, c, d, e, f] = image.to_map;
+  const digits = Math.min(Math.max(Math.ceil(-Math.log10(1.01 * Math.hypot(a, d))), 0) + 1, 12);
+  const place = point ? [a * point[0] + b * point[1] + c, d * point[0] + e * point[1] + f] : [];
+  element("coordinates").textContent = place.map((value) => value.toFixed(digits)).join(", ");
 }
 
 export function addScaleBar(map: Map, image: ImageFacts): void {
@@ -80,15 +86,4 @@ export function addScaleBar(map: Map, image: ImageFacts): void {
   };
   map.getView().on("change:resolution", draw);
   draw();
-}
-
-/** The list of keys stays as the user left it, and fades when the pointer is over the ground that it covers. */
-export function addKeys(): void {
-  const keys = element<HTMLDetailsElement>("keys");
-  keys.open = sessionStorage.getItem("keys") !== "closed";
-  keys.addEventListener("toggle", () => sessionStorage.setItem("keys", keys.open ? "open" : "closed"));
-  document.addEventListener("pointermove", ({ clientX: x, clientY: y }) => {
-    const { left, right, top, bottom } = keys.querySelector("dl")!.getBoundingClientRect();
-    keys.classList.toggle("faded", keys.open && x > left - 20 && x < right + 20 && y > top && y < bottom + 20);
-  });
 }

@@ -3,12 +3,16 @@
 import type Map from "ol/Map";
 import { Point } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
-import { ask, type Offer, type Pointer, type Proposal } from "./api";
+import { type Pointer, post, type Schemas } from "./api";
 import type { Connection } from "./connection";
-import { overlay, path, styled } from "./drawing";
-import { toMap, toPixel } from "./image";
+import { corners, toMap } from "./image";
+import { onKey } from "./keys";
+import { latestOnly, path, styled, vectors } from "./layers";
 import { element, report } from "./panel";
 import { line, PREVIEW, PROPOSED, ring } from "./styles";
+import type { Workspace } from "./workspace";
+
+type Proposal = Schemas["Proposal"];
 
 const SURE = line(PROPOSED, 2.5, [7, 5]);
 const DOUBTFUL = line(PROPOSED, 1.25, [1, 5]);
@@ -20,17 +24,20 @@ export class Proposals {
   private shown: VectorSource;
   private pointed: VectorSource;
   private roads: Proposal[] = [];
-  private asking = false;
-  private stale = false;
+  private map: Map;
+  private connection: Connection;
+  private asked = 0;
+  private ask = latestOnly(() => this.load(), element("proposals"), report);
 
-  constructor(
-    private map: Map,
-    private connection: Connection,
-  ) {
-    [this.shown, this.pointed] = [overlay(map, false), overlay(map)];
+  constructor({ map, connection, toolbox }: Workspace) {
+    [this.map, this.connection] = [map, connection];
+    this.shown = vectors(map, { zIndex: 5, many: true, className: "of-roads" });
+    this.pointed = vectors(map, { zIndex: 8 });
+    connection.onUpdate(() => this.refresh());
+    onKey("p", () => (toolbox.take("trace"), this.nextMode()), "roads");
     map.on("moveend", () => this.refresh());
     this.mode.addEventListener("change", () => {
-      element("map").focus();
+      toolbox.take("trace");
       this.refresh();
     });
     this.least.addEventListener("input", () => this.draw());
@@ -45,10 +52,10 @@ export class Proposals {
 
   refresh(): void {
     element("proposals").hidden = this.mode.value === "none";
-    this.stale = this.mode.value !== "none";
-    if (!this.stale) this.roads = [];
+    this.asked++;
+    if (this.mode.value === "none") this.roads = [];
+    else this.ask();
     this.draw();
-    if (!this.asking) this.ask().catch(report);
   }
 
   /** Highlight the proposal under the pointer, and return it. */
@@ -71,14 +78,15 @@ export class Proposals {
   decide(action: "accept" | "reject", pointer: Pointer | null): boolean {
     const road = this.pointAt(pointer);
     if (!road) return false;
-    this.connection.act(action, action === "accept" ? { roads: [road.points] } : { road: road.points });
+    if (action === "accept") void this.connection.act("accept", { roads: [road.points] });
+    else void this.connection.act("reject", { road: road.points });
     this.drop([road]);
     return true;
   }
 
   acceptAll(): void {
     const roads = this.offered().filter((road) => this.isSure(road));
-    if (roads.length) this.connection.act("accept", { roads: roads.map((road) => road.points) });
+    if (roads.length) void this.connection.act("accept", { roads: roads.map((road) => road.points) });
     this.drop(roads);
   }
 
@@ -96,26 +104,15 @@ export class Proposals {
     return Math.round(100 * road.confidence) >= this.least.valueAsNumber;
   }
 
-  private async ask(): Promise<void> {
-    const help = element("proposals-help");
-    this.asking = true;
-    element("proposals").setAttribute("aria-busy", "true");
-    try {
-      while (this.stale) {
-        this.stale = false;
-        if (!this.roads.length) help.textContent = "Looking for roads…";
-        const [left, bottom, right, top] = this.map.getView().calculateExtent();
-        const offer = await ask<Offer>("proposals", { corners: [toPixel([left, top]), toPixel([right, bottom])] });
-        if (this.stale || this.mode.value === "none") continue;
-        this.roads = offer.roads;
-        const none = this.mode.value === "side" ? "No side roads leave the lines in view." : "No more roads in view.";
-        help.textContent = offer.too_wide ? "Zoom in to see proposals." : this.offered().length ? HELP : none;
-        this.draw();
-      }
-    } finally {
-      this.asking = false;
-      element("proposals").setAttribute("aria-busy", "false");
-    }
+  private async load(): Promise<void> {
+    const [help, asked] = [element("proposals-help"), this.asked];
+    if (!this.roads.length) help.textContent = "Looking for roads…";
+    const offer = await post("proposals", { corners: corners(this.map) });
+    if (asked !== this.asked) return;
+    this.roads = offer.roads;
+    const none = this.mode.value === "side" ? "No side roads leave the lines in view." : "No more roads in view.";
+    help.textContent = offer.too_wide ? "Zoom in to see proposals." : this.offered().length ? HELP : none;
+    this.draw();
   }
 
   private draw(): void {

@@ -1,7 +1,7 @@
 import type { StopReason } from "./api";
 
 const ASKS = "#ffab40";
-const DONE = "#69f0ae";
+const DONE = "#8fd3ff";
 
 /** Why a run stopped: a word for the map, and what to do about it. */
 export const REASONS: Record<StopReason, { label: string; advice: string; color: string }> = {

@@ -1,12 +1,20 @@
-/** How lines and markers look. All have a dark casing, to show on any ground. */
+/**
+ * How lines and markers look. All have a dark casing, to show on any ground. No two kinds differ by red against green
+ * alone: those that are seen together differ in lightness, in blue against yellow, or in their dashes.
+ */
 
-import { Circle, Fill, Stroke, Style, Text } from "ol/style";
+import { Circle, Fill, RegularShape, Stroke, Style, Text } from "ol/style";
+import type { Schemas } from "./api";
 
 export const CLICKED = "#ffd400";
 export const TRACKED = "#00e5ff";
-export const DROPPED = "#ff4d5e";
+export const LOADED = "#f2f2f2";
+export const SELECTED = "#4d8dff";
+export const DROPPED = "#ff4d2e";
 export const PROPOSED = "#ff7bf2";
 export const PREVIEW = "#ffffff";
+export const TARGET = "#ffc800";
+export const BACKGROUND = "#1f6dff";
 const CASING = "rgba(0, 0, 0, 0.6)";
 
 export function line(color: string, width: number, lineDash?: number[]): Style[] {
@@ -38,4 +46,31 @@ export function ring(color: string, radius: number, label?: string, side = [0, -
     circle(new Stroke({ color, width: 2.5 })),
     new Style({ text, zIndex: 4 }),
   ];
+}
+
+function marker(points: number, radius: number, color: string, angle: number): Style {
+  const stroke = new Stroke({ color: "#000", width: 1 });
+  return new Style({
+    image: new RegularShape({ points, radius, angle, fill: new Fill({ color }), stroke }),
+    zIndex: 3,
+  });
+}
+
+export const HANDLE = marker(4, 4.5, "#fff", Math.PI / 4);
+export const BRIDGE = marker(4, 7, "#b49cff", 0);
+export const CROWN = line(PREVIEW, 1.25);
+export const arrow = (angle: number) => marker(3, 9, SELECTED, angle);
+export const brushed = (color: string, width: number) =>
+  new Style({ stroke: new Stroke({ color: `${color}aa`, width }) });
+
+/** Later paint lies over earlier, as it does in what is taught. */
+export function label(kind: Schemas["Label"]["kind"], number: number): Style | Style[] {
+  if (kind === "plot") return line(PREVIEW, 2, [10, 6]);
+  if (kind !== "object")
+    return new Style({ fill: new Fill({ color: kind === "target" ? TARGET : BACKGROUND }), zIndex: number });
+  return new Style({
+    fill: new Fill({ color: `${TARGET}40` }),
+    stroke: new Stroke({ color: TARGET, width: 2.5 }),
+    zIndex: 1e9,
+  });
 }

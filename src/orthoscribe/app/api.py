@@ -1,131 +1,56 @@
-"""The routes. An action is answered only once it is on the disk."""
+"""The HTTP API, put together. `python -m orthoscribe.app.api` prints its OpenAPI description."""
 
+import json
 import mimetypes
-import shutil
-import tempfile
-import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
 
-import cv2
 from fastapi import FastAPI, Request
-from fastapi import Path as InPath
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from orthoscribe.app.messages import (
-    AcceptMessage,
-    ActionMessage,
-    ClickMessage,
-    DeleteMessage,
-    FinishMessage,
-    PointerMessage,
-    RejectMessage,
-    Reporter,
-    ViewMessage,
-)
+from orthoscribe.app.answers import Problem
+from orthoscribe.app.desk import Desk
+from orthoscribe.app.preferences import Preferences
+from orthoscribe.app.routes import editing, exporting, home, teaching, tracing, viewing
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
-from orthoscribe.geo.image import TILE
-from orthoscribe.jobs.export import export_lines
-from orthoscribe.project.project import Project
 
 PAGE = Path(__file__).with_name("page")
 mimetypes.add_type("text/javascript", ".js")  # Windows often registers it as plain text, which browsers will not run
+_DESCRIPTION = """\
+Paths are below the address that orthoscribe prints. Points are the image's pixels: x right, y down.
+An action names the `revision` that it was meant for, and is on the disk before it is answered with what it changed."""
 
 
-def create_api(project: Project, first_click: list[float] | None) -> FastAPI:
-    api = FastAPI(openapi_url=None)
-    reporter, lock, proposing = Reporter(project), threading.Lock(), threading.Lock()
-
-    def act(message: ActionMessage, action: Callable[[], None]) -> Response:
-        with lock:
-            if message.revision != project.journal.state.revision:
-                raise OutOfDateError
-            before = project.sketch
-            action()
-            return JSONResponse(reporter.update(before))
+def create_api(desk: Desk) -> FastAPI:
+    api = FastAPI(
+        title="orthoscribe",
+        version="1",
+        description=_DESCRIPTION,
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # those pages load their scripts from the network
+        redoc_url=None,
+        root_path_in_servers=False,
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"model": Problem, "description": "Nothing was changed. 409: the revision is out of date."}},
+    )
+    api.state.desk = desk
 
     @api.exception_handler(OrthoscribeError)
     def explain(_: Request, error: OrthoscribeError) -> Response:
-        return JSONResponse({"message": str(error)}, 409 if isinstance(error, OutOfDateError) else 400)
+        problem = Problem(message=str(error).encode(errors="replace").decode(), kind=type(error).__name__)
+        return JSONResponse(problem, 409 if isinstance(error, OutOfDateError) else 400)
 
     @api.exception_handler(RequestValidationError)
     def refuse(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return JSONResponse({"message": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
+        return JSONResponse(Problem(message=f"{'.'.join(map(str, first['loc']))}: {first['msg']}", kind="Invalid"), 422)
 
-    @api.get("/api/image")
-    def image() -> Response:
-        return JSONResponse(reporter.image(first_click))
-
-    @api.get("/api/tiles/{level}/{col}/{row}")
-    def tile(level: Annotated[int, InPath(ge=0, le=reporter.coarsest)], col: int, row: int) -> Response:
-        rgba = project.image.read(col * TILE, row * TILE, TILE, TILE, step=2**level).rgba
-        _, encoded = cv2.imencode(".png", cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGRA), [cv2.IMWRITE_PNG_COMPRESSION, 0])
-        return Response(encoded.tobytes(), media_type="image/png")
-
-    @api.get("/api/state")
-    def state() -> Response:
-        with lock:
-            project.journal.refresh()
-            return JSONResponse(reporter.update())
-
-    @api.post("/api/hover")
-    def hover(message: PointerMessage) -> Response:
-        with lock:
-            return JSONResponse(reporter.hover(message))
-
-    @api.post("/api/click")
-    def click(message: ClickMessage) -> Response:
-        return act(message, lambda: project.click(reporter.pointer(message)))
-
-    @api.post("/api/finish")
-    def finish(message: FinishMessage) -> Response:
-        return act(message, lambda: project.finish(at_click=message.at_click))
-
-    @api.post("/api/delete")
-    def delete(message: DeleteMessage) -> Response:
-        def action() -> None:
-            pointed = project.line_at(reporter.pointer(message.pointer)) if message.pointer else None
-            project.delete(project.active if pointed is None and message.or_active else pointed)
-
-        return act(message, action)
-
-    @api.post("/api/proposals")
-    def proposals(message: ViewMessage) -> Response:
-        with proposing:  # not the project's lock: this takes long, and clicks must not wait for it
-            return JSONResponse(reporter.proposals(message))
-
-    @api.post("/api/accept")
-    def accept(message: AcceptMessage) -> Response:
-        return act(message, lambda: project.accept([reporter.points(road) for road in message.roads]))
-
-    @api.post("/api/reject")
-    def reject(message: RejectMessage) -> Response:
-        return act(message, lambda: project.reject(reporter.points(message.road)))
-
-    @api.post("/api/undo")
-    def undo(message: ActionMessage) -> Response:
-        return act(message, project.journal.undo)
-
-    @api.post("/api/redo")
-    def redo(message: ActionMessage) -> Response:
-        return act(message, project.journal.redo)
-
-    @api.get("/api/export/{suffix}")
-    def export(suffix: Literal["gpkg", "geojson", "shp", "fgb"], tolerance: float | None = None) -> Response:
-        """The file itself, for the browser to save. A Shapefile's parts come zipped."""
-        with lock:
-            project.journal.refresh()
-            sketch, frame = project.sketch, project.journal.frame
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "parts", f"roads.{suffix}")
-            export_lines(sketch, frame, path, tolerance=tolerance)
-            if suffix == "shp":
-                path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
-            return Response(path.read_bytes(), media_type="application/octet-stream")
-
+    for part in (tracing, viewing, editing, teaching, exporting, home):
+        api.include_router(part.routes, prefix="/api", tags=[part.__name__.rpartition(".")[2]])
     api.mount("/", StaticFiles(directory=PAGE, html=True, check_dir=False))
     return api
+
+
+if __name__ == "__main__":
+    print(json.dumps(create_api(Desk(Preferences())).openapi(), indent=1))

@@ -1,19 +1,32 @@
 """Serving a project to this machine alone."""
 
 import socket
+from contextlib import closing
+from pathlib import Path
 
 import uvicorn
 
 from orthoscribe.app.api import PAGE, create_api
+from orthoscribe.app.desk import Desk
 from orthoscribe.app.guard import Guard
+from orthoscribe.app.preferences import Preferences
 from orthoscribe.errors import UsageError
 from orthoscribe.project.project import Project
 
 
 class Server:
-    """It listens from the start, so `url` may be opened before `run` is called. Port 0 is any free one."""
+    """It listens from the start, so `url` may be opened before `run` is called. Port 0 is any free one.
 
-    def __init__(self, project: Project, port: int = 0, first_click: list[float] | None = None) -> None:
+    Without a project, it begins on the start page. It closes its projects when it stops.
+    """
+
+    def __init__(
+        self,
+        project: Project | None,
+        port: int = 0,
+        first_click: tuple[float, float] | None = None,
+        preferences: Path | None = None,
+    ) -> None:
         if not (PAGE / "index.html").exists():
             raise UsageError("The page is not built. Install orthoscribe again, with Node.js 20.19 or later at hand.")
         try:
@@ -24,14 +37,15 @@ class Server:
             ) from error
         # asyncio sets this only on sockets of its own making; without it each answer waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        guard = Guard(create_api(project, first_click), self._socket.getsockname()[1])
+        self._desk = Desk(Preferences(preferences), project, first_click)
+        guard = Guard(create_api(self._desk), self._socket.getsockname()[1])
         self.url, self.launch_url = guard.url, guard.launch_url
         config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning", timeout_keep_alive=600)
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
         """Serve until Ctrl-C or `stop`."""
-        with self._socket:
+        with self._socket, closing(self._desk):
             self._server.run([self._socket])
 
     def stop(self) -> None:

@@ -16,12 +16,16 @@ def export(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Write a project's lines as map data, with their lengths and widths."""
-    from orthoscribe.jobs.export import export_lines, georeferencing_note
+    """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise."""
+    from orthoscribe.jobs.export import georeferencing_note
     from orthoscribe.project.journal import Journal
+    from orthoscribe.project.revising import export_roads
 
     with Journal(project) as journal:
-        result = export_lines(journal.state.sketch, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
+        result = export_roads(journal.state, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
     note(georeferencing_note(journal.frame.grid))
     text = f"Wrote {counted(result.lines, 'line')}, {measured(result.length, result.unit)} in all, to {output}"
-    typer.echo(json.dumps({"output": str(output), **result._asdict()}) if as_json else text)
+    if result.changes:
+        text = f"Wrote {output}: {', '.join(f'{count:,} {change}' for change, count in result.changes.items())}"
+    figures = {name: value for name, value in result._asdict().items() if value is not None}
+    typer.echo(json.dumps({"output": str(output), **figures}) if as_json else text)

@@ -10,14 +10,15 @@ from orthoscribe.cli.demo import demo
 from orthoscribe.cli.export import export
 from orthoscribe.cli.info import info
 from orthoscribe.cli.open import open_in_app
+from orthoscribe.cli.options import NoBrowser, Port
 from orthoscribe.cli.reproduce import reproduce
 from orthoscribe.cli.roads import roads
 from orthoscribe.cli.score import score
 from orthoscribe.cli.segment import segment
 from orthoscribe.cli.teach import teach
-from orthoscribe.errors import OrthoscribeError
+from orthoscribe.errors import OrthoscribeError, UsageError
 
-commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 commands.command("demo")(demo)
 commands.command("open")(open_in_app)
 commands.command("export")(export)
@@ -35,11 +36,20 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@commands.callback()
+@commands.callback(invoke_without_command=True)
 def _orthoscribe(
+    context: typer.Context,
+    port: Port = 0,
+    no_browser: NoBrowser = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Turn aerial images into map data."""
+    """Turn aerial images into map data. With no command, start the app on a page that opens an image."""
+    if context.invoked_subcommand is None:
+        from orthoscribe.cli.serving import serve
+
+        serve(None, port, browser=not no_browser)
+    elif port or no_browser:
+        raise UsageError(f"Give --port and --no-browser after '{context.invoked_subcommand}', not before it.")
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def open_in_app(
     port: Port = 0,
     no_browser: NoBrowser = False,
 ) -> None:
-    """Trace roads on an image, in the browser."""
+    """Trace, edit and teach on an image, in the browser."""
     from orthoscribe.cli.serving import serve
     from orthoscribe.project.project import Project
 

@@ -2,7 +2,8 @@
 
 import threading
 import webbrowser
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from pathlib import Path
 
 import typer
 
@@ -12,11 +13,11 @@ from orthoscribe.jobs.export import georeferencing_note
 from orthoscribe.project.project import Project
 
 
-def serve(project: Project, port: int, *, browser: bool, first_click: list[float] | None = None) -> None:
-    with project, suppress(KeyboardInterrupt):
-        server = Server(project, port, first_click)
-        note(georeferencing_note(project.image.grid))
-        note(f"Every action is saved to {project.path}. Press Ctrl-C to stop.")
+def serve(project: Project | None, port: int, *, browser: bool, first_click: tuple[float, float] | None = None) -> None:
+    with project or nullcontext(), suppress(KeyboardInterrupt):
+        server = Server(project, port, first_click, Path(typer.get_app_dir("orthoscribe"), "preferences.json"))
+        note(georeferencing_note(project.image.grid) if project else None)
+        note(f"Every action is saved to {project.path if project else 'its project'}. Press Ctrl-C to stop.")
         typer.echo(server.url)
         if browser:
             threading.Thread(target=webbrowser.open, args=[server.launch_url], daemon=True).start()

@@ -64,7 +64,7 @@ def reproduce(images: Path | None, labels: Path | None, running: Running, area: 
 def _expanded(images: Path | None, labels: Path | None, area: Path | None, running: Running) -> Expansion:
     running.progress(0, "Trying every sequence")
     given = teaching_set(images, labels, area) if images else teaching_set(*_generated(running))
-    examples, _ = gather(given.labelled, EFFORTS["normal"], np.random.default_rng(running.seed))
+    examples, *_ = gather(given.labelled, EFFORTS["normal"], np.random.default_rng(running.seed))
     if len({example.group for example in examples}) < 3:
         raise LabelError("Leaving one out needs three or more labelled images, or one that is large enough to cut up.")
     library = Library(CLASSICAL, examples[0].scene.step)

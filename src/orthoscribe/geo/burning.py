@@ -1,5 +1,7 @@
 """Between polygons and pixels, both in pixel coordinates."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import rasterio.features
 import shapely
@@ -11,12 +13,20 @@ from orthoscribe.geo.raster import ungeoreferenced_allowed
 def burnt(polygons: shapely.STRtree, left: int, top: int, width: int, height: int) -> np.ndarray:
     """(height, width) with the polygons numbered from 1. Where they overlap, the smaller lies on top."""
     near = polygons.geometries[np.sort(polygons.query(shapely.box(left, top, left + width, top + height)))]
-    if not len(near):
-        return np.zeros((height, width), np.int32)
-    numbered = zip(near[np.argsort(-shapely.area(near), kind="stable")], range(1, len(near) + 1), strict=True)
+    return painted(
+        near[np.argsort(-shapely.area(near), kind="stable")], range(1, len(near) + 1), left, top, width, height
+    )
+
+
+def painted(
+    polygons: np.ndarray, values: Iterable[int], left: int, top: int, width: int, height: int, *, fill: int = 0
+) -> np.ndarray:
+    """(height, width) int32, with each polygon's value laid over the earlier ones'."""
+    if not len(polygons):
+        return np.full((height, width), fill, np.int32)
+    pairs, place = zip(polygons, values, strict=True), Affine.translation(left, top)
     with ungeoreferenced_allowed():
-        place = Affine.translation(left, top)
-        return np.asarray(rasterio.features.rasterize(numbered, (height, width), transform=place, dtype="int32"))
+        return np.asarray(rasterio.features.rasterize(pairs, (height, width), fill, transform=place, dtype="int32"))
 
 
 def traced(numbers: np.ndarray) -> np.ndarray:

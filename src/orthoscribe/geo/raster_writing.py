@@ -21,7 +21,7 @@ _SIDECARS = (".aux.xml", ".ovr", ".msk")  # they would describe an older file of
 
 @contextmanager
 def geotiff(
-    path: Path, grid: Grid, count: int, dtype: str, *, nodata: float | None = None
+    path: Path, grid: Grid, count: int, dtype: str, *, nodata: float | None = None, sparse: bool = False
 ) -> Iterator[Callable[[np.ndarray, int, int], None]]:
     """Gives a function that writes (count, rows, cols) at a left and top. The file appears only once it is whole."""
     place: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
@@ -37,6 +37,7 @@ def geotiff(
         "zlevel": 2,
         "alpha": "unspecified",
         "bigtiff": "if_safer",
+        "sparse_ok": sparse,  # blocks that are never written take no room, and read as nodata
     }
     with drafted(path) as draft:
         with ungeoreferenced_allowed():

@@ -53,7 +53,7 @@ def read_features(
         raise VectorError(f"{path} does not exist.")
     try:
         meta, ids, stored, _ = pyogrio.raw.read(
-            path.absolute(), layer=_layer(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
+            path.absolute(), layer=layer_named(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
@@ -89,9 +89,24 @@ def kind_in(path: Path) -> Kind:
     return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(path.absolute())[0][1] else "line"
 
 
-def _layer(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
+def layers_of(path: Path, kind: Kind) -> list[str]:
+    """The names of those that may hold such shapes; none if the file cannot be read."""
+    try:
+        listed = pyogrio.list_layers(path.absolute())
+    except DataSourceError:
+        return []
+    return [name for name, held in listed if held and any(word in held for word in _LAYER_TYPES[kind])]
+
+
+def read_objects(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The polygons that `segment` wrote, just as they are, and their confidences."""
+    _, _, shapes, (confidences,) = pyogrio.raw.read(path.absolute(), columns=["confidence"])
+    return shapely.from_wkb(shapes), confidences
+
+
+def layer_named(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
     layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(path.absolute()) if held}
-    fitting = [name for name, held in layers.items() if any(word in held for word in _LAYER_TYPES[kind])]
+    fitting = layers_of(path, kind)
     if wanted in layers:
         return wanted
     if wanted is None and len(fitting) == 1:

@@ -2,7 +2,8 @@
 
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -34,11 +35,15 @@ FORMATS = {
 _SHAPEFILE_NAME_BYTES, _SHAPEFILE_TEXT_BYTES = 10, 254
 
 
-def check_output(path: Path, *, overwrite: bool) -> None:
-    """Refuse an output that could not be written, before any work is spent on it."""
+def format_of(path: Path) -> _Format:
     if path.suffix.lower() not in FORMATS:
         raise OutputError(f"The format of {path} is not known. End its name in one of: {', '.join(FORMATS)}.")
-    check_free(path, FORMATS[path.suffix.lower()].sidecars, overwrite=overwrite)
+    return FORMATS[path.suffix.lower()]
+
+
+def check_output(path: Path, *, overwrite: bool) -> None:
+    """Refuse an output that could not be written, before any work is spent on it."""
+    check_free(path, format_of(path).sidecars, overwrite=overwrite)
 
 
 def write_shapes(
@@ -51,32 +56,40 @@ def write_shapes(
     overwrite: bool = False,
 ) -> None:
     """In the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
-    check_output(path, overwrite=overwrite)
-    chosen = FORMATS[path.suffix.lower()]
-    if chosen.driver == "ESRI Shapefile":
-        _check_shapefile_limits(attributes)
+    chosen = format_of(path)
     if chosen.driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
         raise OutputError(
             f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
         )
     options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
+    with drafted_vectors(path, attributes, overwrite=overwrite) as draft:
+        pyogrio.raw.write(
+            draft,
+            shapely.to_wkb(shapes),
+            list(attributes.values()),
+            list(attributes),
+            layer="features" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
+            driver=chosen.driver,
+            geometry_type=kind,
+            crs=crs,
+            **options,
+        )
+
+
+@contextmanager
+def drafted_vectors(path: Path, attributes: Mapping[str, np.ndarray], *, overwrite: bool) -> Iterator[Path]:
+    """Where to write a file of these attributes. With its sidecars, it takes the place of `path` if all goes well."""
+    check_output(path, overwrite=overwrite)
+    chosen = format_of(path)
+    if chosen.driver == "ESRI Shapefile":
+        _check_shapefile_limits(attributes)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as folder:
             draft = Path(folder, path.stem + path.suffix.lower()).absolute()
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "'crs' was not provided")
-                pyogrio.raw.write(
-                    draft,
-                    shapely.to_wkb(shapes),
-                    list(attributes.values()),
-                    list(attributes),
-                    layer="features" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
-                    driver=chosen.driver,
-                    geometry_type=kind,
-                    crs=crs,
-                    **options,
-                )
+                yield draft
             for ending in chosen.sidecars:
                 path.with_name(path.stem + ending).unlink(missing_ok=True)
             for part in sorted(Path(folder).absolute().iterdir(), key=draft.__eq__):

@@ -14,7 +14,7 @@ _SIZE, _SEED = 1280, 3
 
 class Demo(NamedTuple):
     image: Path
-    first_click: list[float]  # in pixels: where the main road enters
+    first_click: tuple[float, float]  # in pixels: where the main road enters
 
 
 def write_scene(path: Path, scene: Scene) -> Grid:
@@ -36,4 +36,4 @@ def prepare_demo(folder: Path) -> Demo:
             raise OutputError(
                 f"The demo cannot be written to {folder}: {error}. Choose another with --folder."
             ) from error
-    return Demo(image, countryside_roads(_SIZE, _SEED)[0].axis[4].tolist())
+    return Demo(image, tuple(countryside_roads(_SIZE, _SEED)[0].axis[4].tolist()))

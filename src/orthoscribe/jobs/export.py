@@ -23,6 +23,7 @@ class Exported(NamedTuple):
     lines: int
     length: float
     unit: str
+    changes: dict[str, int] | None = None  # of a revised layer: how many features are kept, changed, new and deleted
 
 
 def georeferencing_note(grid: Grid) -> str | None:
@@ -44,28 +45,42 @@ def export_lines(
     sketch: Sketch, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
 ) -> Exported:
     """Write every line of two points or more. `tolerance` is in the grid's unit; by default it is half a pixel."""
-    tolerance = default_tolerance(frame) if tolerance is None else tolerance
-    if not 0 <= tolerance < np.inf:
-        raise UsageError(f"The tolerance must be 0 or more, not {tolerance}.")
-    strokes = [line for _, line in sorted(sketch.drawn.items())]
+    strokes = [line.forwards() for line in sketch.drawn.values()]
     sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
-    lines = [frame.to_map(points) for points in _simplified(strokes, tolerance / sizes.max())] if strokes else []
-    table = LineTable.of(frame.grid, lines, {"width": np.array([line.width for line in strokes], float) * sizes})
+    fields = {"width": np.array([line.width for line in strokes], float) * sizes}
+    for name, texts in {"name": [e.tags.name for e in strokes], "class": [e.tags.kind for e in strokes]}.items():
+        fields |= {name: np.array([text or None for text in texts], object)} if any(texts) else {}
+    lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance)]
+    table = LineTable.of(frame.grid, lines, fields)
     table.write(path, overwrite=overwrite)
     return Exported(len(lines), float(table.lengths.sum()), frame.grid.unit)
 
 
-def _simplified(strokes: list[Stroke], tolerance: float) -> list[np.ndarray]:
-    """Simplified between their junctions, so that lines which meet go on meeting."""
+def simplified_lines(
+    strokes: list[Stroke], frame: Frame, tolerance: float | None, fixed: list[np.ndarray] | None = None
+) -> list[np.ndarray]:
+    """Simplified between their junctions, so that lines which meet go on meeting. `fixed` marks more to keep."""
+    tolerance = default_tolerance(frame) if tolerance is None else tolerance
+    if not 0 <= tolerance < np.inf:
+        raise UsageError(f"The tolerance must be 0 or more, not {tolerance}.")
+    if not strokes:
+        return []
+    middles = np.array([line.points.mean(axis=0) for line in strokes])
+    tolerance /= max(frame.pixel_size(middles[k]) for k in (*middles.argmin(axis=0), *middles.argmax(axis=0)))
     uses = Counter(vertex for line in strokes for vertex in map(tuple, line.points.tolist()))
-    parts, counts = [], []
-    for line in strokes:
+    spans = []
+    for number, line in enumerate(strokes):
         shared = [index for index, vertex in enumerate(line.points.tolist()) if uses[tuple(vertex)] > 1]
+        shared += np.flatnonzero(fixed[number]).tolist() if fixed else []
         stops = sorted({0, *shared, len(line.points) - 1})
-        parts += [shapely.LineString(line.points[start : end + 1]) for start, end in pairwise(stops)]
-        counts.append(len(stops) - 1)
-    done = iter(graph.simplified(parts, tolerance))
+        # A segment between two stops has nothing to lose, and a loaded layer is mostly such.
+        spans.append(
+            [line.points[start : end + 1] for start, end in pairwise(stops)] if len(stops) < len(line.points) else []
+        )
+    done = iter(
+        graph.simplified(parts, tolerance) if (parts := [shapely.LineString(p) for own in spans for p in own]) else ()
+    )
     return [
-        np.vstack([line.points[:1], *(part[1:] for part in islice(done, count))])
-        for line, count in zip(strokes, counts, strict=True)
+        np.vstack([line.points[:1], *(part[1:] for part in islice(done, len(own)))]) if own else line.points
+        for line, own in zip(strokes, spans, strict=True)
     ]

@@ -71,9 +71,12 @@ def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[
         archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(content, default=stored), zipfile.ZIP_DEFLATED)
 
 
-def read_model(path: Path, operators: Sequence[Operator]) -> tuple[Recipe, Signature, dict[str, Any]]:
+def read_model(
+    path: Path, operators: Sequence[Operator], held: bytes | None = None
+) -> tuple[Recipe, Signature, dict[str, Any]]:
+    """`held` is the file's content, if it has been read already."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path if held is None else io.BytesIO(held)) as archive:
             if (size := sum(entry.file_size for entry in archive.infolist())) > _MOST_BYTES:
                 raise ModelError(f"{path} unpacks to {size // 2**20} MB, and a model may have {_MOST_BYTES // 2**20}.")
             index = archive.read(_INDEX)

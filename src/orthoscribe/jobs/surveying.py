@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from orthoscribe.errors import ModelError, OutputError, UsageError
 from orthoscribe.geo.conformed import Conformed
+from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.plane import FINEST_PIXEL
 from orthoscribe.geo.raster import Raster
@@ -72,13 +73,13 @@ class Block:
 
     @property
     def mask(self) -> np.ndarray:
-        return self._with_nodata((self._sampled(self.fields.mask) > 0.5).view(np.uint8), NODATA)
+        return self._with_nodata((self.sampled(self.fields.mask) > 0.5).view(np.uint8), NODATA)
 
     def probability(self) -> np.ndarray:
-        return self._with_nodata(np.rint(self._sampled(self.fields.probability) * 256) / 256, np.nan)  # it packs better
+        return self._with_nodata(np.rint(self.sampled(self.fields.probability) * 256) / 256, np.nan)  # it packs better
 
-    def _sampled(self, field: np.ndarray) -> np.ndarray:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    def sampled(self, field: np.ndarray, blend: int = cv2.INTER_LINEAR) -> np.ndarray:
+        flags = blend | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(field, self.to_fields, self.box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
     def _with_nodata(self, values: np.ndarray, nodata: float) -> np.ndarray:
@@ -99,17 +100,22 @@ class Surveyed:
         grid, whole = raster.grid, Box(0, 0, raster.grid.width, raster.grid.height)
         for top, left in product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK)):
             box = Box(left, top, left + _BLOCK, top + _BLOCK) & whole
-            if raster is self.source.image:
-                to_fields = np.column_stack([np.eye(2), [left, top]]) / self.source.scale[:, None]
-            else:
-                to_fields = grid.affine_to(self.source.grid, *box.window).round(9)
-            to_fields /= self.survey.grain
-            corners = to_fields @ np.array([(*corner, 1) for corner in product((0, box.shape[1]), (0, box.shape[0]))]).T
-            window = Box(*np.concatenate([corners.min(axis=1), corners.max(axis=1)]).astype(int).tolist())
-            window = window.grown(2) & self.survey.extent
-            to_fields[:, 2] = to_fields @ [0.5, 0.5, 1] - 0.5 - window[:2]
+            window, to_fields = self.placed(grid, box)
             valid = None if raster.all_data else raster.read(*box.window).valid
             yield Block(box, self.survey.fields(window), to_fields, valid)
+
+    def placed(self, grid: Grid, box: Box) -> tuple[Box, np.ndarray]:
+        """The field pixels around a box of any grid, and the matrix from the box's pixels to them."""
+        if grid is self.source.image.grid:
+            to_fields = np.column_stack([np.eye(2), box[:2]]) / self.source.scale[:, None]
+        else:
+            to_fields = grid.affine_to(self.source.grid, *box.window).round(9)
+        to_fields /= self.survey.grain
+        corners = to_fields @ np.array([(*corner, 1) for corner in product((0, box.shape[1]), (0, box.shape[0]))]).T
+        window = Box(*np.concatenate([corners.min(axis=1), corners.max(axis=1)]).astype(int).tolist())
+        window = window.grown(2) & self.survey.extent
+        to_fields[:, 2] = to_fields @ [0.5, 0.5, 1] - 0.5 - window[:2]
+        return window, to_fields
 
     def objects(self) -> tuple[np.ndarray, np.ndarray]:
         """Polygons on the map, and the confidence of each."""
@@ -172,6 +178,19 @@ class Surveyor:
     def surveyed(
         self, image: Raster | Mosaic, progress: Callable[[float], None] = lambda _: None, *, objects: bool = False
     ) -> Iterator[Surveyed]:
+        with ExitStack() as stack:
+
+            def store(cells: int) -> Store:
+                if cells <= _CELLS_IN_MEMORY:
+                    return {}
+                return _CellFiles(stack.enter_context(tempfile.TemporaryDirectory(prefix="orthoscribe-")))
+
+            surveyed = self.planned(image, store, objects=objects)
+            surveyed.survey.complete(self._workers, progress)
+            yield surveyed
+
+    def planned(self, image: Raster | Mosaic, store: Callable[[int], Store], *, objects: bool) -> Surveyed:
+        """With no cell segmented yet."""
         source, recipe = Conformed(image, self.signature, self.pixel_size), self._recipe
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
@@ -181,13 +200,4 @@ class Surveyor:
             )
         coarse = source.coarseness > _TEXTURE_LOST
         policy = recipe.policies.get(COARSE, self._policy) if coarse else self._policy
-        with ExitStack() as stack:
-
-            def store(cells: int) -> Store:
-                if cells <= _CELLS_IN_MEMORY:
-                    return {}
-                return _CellFiles(stack.enter_context(tempfile.TemporaryDirectory(prefix="orthoscribe-")))
-
-            survey = Survey(recipe, policy, source, store, objects=objects)
-            survey.complete(self._workers, progress)
-            yield Surveyed(source, survey, recipe, coarse)
+        return Surveyed(source, Survey(recipe, policy, source, store, objects=objects), recipe, coarse)

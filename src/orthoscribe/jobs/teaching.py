@@ -73,6 +73,11 @@ def _summary(lesson: Lesson, given: TeachingSet) -> dict[str, Any]:
     notes, iou = list(given.notes), mean_iou(lesson.examples, lesson.agreements)
     if iou < _POOR:
         notes.append("The model finds little of the target. Check that the labels fill each object, and lie on it.")
+    if lesson.strokes:
+        notes.append(
+            "The labels are strokes, which do not show where objects end. So the IoU flatters the model, and its count "
+            "of objects is not to be trusted. For better, outline every object in a few plots."
+        )
     if lesson.share < 1:
         notes.append(f"There were more labels than this effort needs, so {lesson.share:.0%} of them were used.")
     return {

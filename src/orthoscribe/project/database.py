@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from shapely.errors import GEOSException
+
 from orthoscribe.errors import ProjectError
 
 SUFFIX = ".orthoscribe"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = b"OSCR"
 
 # docs/project-format.md describes each column.
 _SCHEMA = f"""
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE project (image TEXT NOT NULL, position INTEGER NOT NULL, revision INTEGER NOT NULL);
 CREATE TABLE actions (
     action INTEGER PRIMARY KEY, kind TEXT NOT NULL, clicks INTEGER NOT NULL,
@@ -37,6 +39,24 @@ CREATE INDEX lines_by_action ON lines (action);
 CREATE INDEX sessions_by_action ON sessions (action);
 INSERT INTO actions VALUES (0, 'create', 0, 1, '[]');
 """
+_TO_VERSION_2 = """
+ALTER TABLE lines ADD COLUMN tags TEXT;
+CREATE TABLE areas (
+    collection TEXT NOT NULL, area INTEGER NOT NULL, action INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE,
+    shape BLOB, kind TEXT, confidence REAL, PRIMARY KEY (collection, area, action)
+);
+CREATE TABLE files (
+    name TEXT NOT NULL, action INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE,
+    content BLOB, PRIMARY KEY (name, action)
+);
+CREATE INDEX areas_by_action ON areas (action);
+CREATE INDEX files_by_action ON files (action);
+PRAGMA user_version = 2;
+"""
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def is_project(path: Path) -> bool:
@@ -59,7 +79,7 @@ def create(path: Path, image: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(draft)) as connection, connection:
-                connection.executescript(f"BEGIN; {_SCHEMA}")
+                connection.executescript(f"BEGIN; {_SCHEMA} {_TO_VERSION_2}")
                 connection.execute("INSERT INTO project VALUES (?, 0, 0)", [image])
             draft.rename(path)
         finally:
@@ -88,8 +108,7 @@ class Database:
 
     def _check(self) -> None:
         with self.reading() as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
+            if (version := version_of(connection)) > FORMAT_VERSION:
                 raise ProjectError(
                     f"{self.path} has format version {version}, and this orthoscribe reads up to {FORMAT_VERSION}. "
                     "Upgrade orthoscribe."
@@ -105,15 +124,18 @@ class Database:
         try:
             with self._transaction("BEGIN"):
                 yield self._connection
-        except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
+        except (sqlite3.Error, ValueError, TypeError, LookupError, GEOSException) as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise ProjectError(f"{self.path} is locked by another program. Close it there.") from error
             raise ProjectError(f"{self.path} is damaged: {error}. Restore it from a copy.") from error
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self, *, upgrade: bool = False) -> Iterator[sqlite3.Connection]:
+        """With `upgrade`, an older file is first brought to this format, in the same transaction."""
         try:
             with self._transaction("BEGIN IMMEDIATE"):
+                for statement in _TO_VERSION_2.split(";") if upgrade and version_of(self._connection) == 1 else ():
+                    self._connection.execute(statement)
                 yield self._connection
         except sqlite3.Error as error:
             raise ProjectError(

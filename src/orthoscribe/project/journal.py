@@ -1,35 +1,38 @@
-"""The history of a sketch. Each action stores its result, so nothing is ever traced again to read it."""
+"""The history of a project's work. Each action stores its result, so nothing is ever traced again to read it."""
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import shapely
 
 from orthoscribe.errors import OutOfDateError
 from orthoscribe.geo.plane import Frame
-from orthoscribe.project.database import Database
+from orthoscribe.project.areas import Area, Areas
+from orthoscribe.project.database import Database, version_of
 from orthoscribe.project.image_link import ImageLink
-from orthoscribe.trace.sketch import Session, Sketch
-from orthoscribe.trace.stroke import StopReason, Stroke, on_lattice
+from orthoscribe.project.rows import Rows
+from orthoscribe.shelf import Shelf
+from orthoscribe.trace.sketch import Sketch
 
-_LATEST_LINES = """
-SELECT line, max(action), points, marks, width, stop_reason, finished FROM lines
-WHERE action <= :position AND (:changed_by IS NULL OR line IN (SELECT line FROM lines WHERE action = :changed_by))
-GROUP BY line
-"""
+_COLLECTIONS = ("labels", "crowns")
 
 
 @dataclass(frozen=True)
 class State:
-    sketch: Sketch
-    position: int  # the number of the last action in force
-    last: int  # the number of the last action that redo can reach
-    revision: int  # rises with every action, undo and redo
-    kind: str  # of the last action in force
-    clicks: int
+    sketch: Sketch = field(default_factory=Sketch)
+    labels: Areas = field(default_factory=Shelf)
+    crowns: Areas = field(default_factory=Shelf)
+    files: Mapping[str, bytes] = field(default_factory=dict)  # docs/project-format.md lists their names
+    position: int = 0  # the number of the last action in force
+    last: int = 0  # the number of the last action that redo can reach
+    revision: int = 0  # rises with every action, undo and redo
+    kind: str = ""  # of the last action in force
+    clicks: int = 0
 
 
 class Journal:
@@ -49,7 +52,7 @@ class Journal:
             image, position, revision = connection.execute("SELECT image, position, revision FROM project").fetchone()
             self.link = ImageLink.from_json(image)
             self.frame = Frame(self.link.grid)
-            self._pixel_size = self.frame.pixel_size()
+            self.version, self._rows = version_of(connection), Rows(self.frame)
             self.state: State = self._state(connection, position, revision)
 
     def refresh(self) -> None:
@@ -65,33 +68,51 @@ class Journal:
                 connection.execute("UPDATE project SET image = ?, revision = revision + 1", [link.to_json()])
             self._load()
 
-    def record(self, kind: str, sketch: Sketch, *, clicks: int = 0) -> None:
-        """Add an action that led to this sketch. What could have been redone is dropped."""
-        before = self.state
+    def record(
+        self,
+        kind: str,
+        sketch: Sketch | None = None,
+        *,
+        clicks: int = 0,
+        files: Mapping[str, bytes | None] | None = None,
+        **areas: Areas,
+    ) -> None:
+        """Add an action that led to this sketch, these `labels` or `crowns`, or these changes of files.
+
+        What could have been redone is dropped.
+        """
+        before, rows, sketch = self.state, self._rows, sketch or self.state.sketch
         action, clicks = before.position + 1, before.clicks + clicks
         sessions = json.dumps([session.number for session in sketch.sessions])
-        with self._database.writing() as connection:
+        lines, rejected = (
+            sketch.lines.changes_since(before.sketch.lines),
+            sketch.rejected.keys() - before.sketch.rejected,
+        )
+        added: dict[str, list[tuple[Any, ...]]] = {
+            "lines": [(number, action, *rows.of_line(line)) for number, line in lines.items()],
+            "sessions": [
+                (s.number, action, *rows.of_session(s)) for s in sketch.sessions if s not in before.sketch.sessions
+            ],
+            "rejections": [(number, action, rows.blob(sketch.rejected[number])) for number in rejected],
+            "areas": [
+                (name, number, action, *((area.shape.wkb, area.kind, area.confidence) if area else (None,) * 3))
+                for name, shelf in areas.items()
+                for number, area in shelf.changes_since(getattr(before, name)).items()
+            ],
+            "files": [(name, action, content) for name, content in (files or {}).items()],
+        }
+        with self._database.writing(upgrade=True) as connection:
             self._move(connection, action)
             connection.execute("DELETE FROM actions WHERE action >= ?", [action])
             connection.execute(
                 "INSERT INTO actions VALUES (?, ?, ?, ?, ?)", [action, kind, clicks, sketch.next_number, sessions]
             )
-            connection.executemany(
-                "INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [
-                    (number, action, *self._line_row(line))
-                    for number, line in sketch.changes_since(before.sketch).items()
-                ],
-            )
-            connection.executemany(
-                "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [(s.number, action, *self._session_row(s)) for s in sketch.sessions if s not in before.sketch.sessions],
-            )
-            connection.executemany(
-                "INSERT INTO rejections VALUES (?, ?, ?)",
-                [(n, action, self._blob(sketch.rejected[n])) for n in sketch.rejected.keys() - before.sketch.rejected],
-            )
-        self.state = State(sketch, action, action, before.revision + 1, kind, clicks)
+            for table, values in added.items():
+                if values:
+                    connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values[0]))})", values)
+        labels, crowns = (areas.get(name, getattr(before, name)) for name in _COLLECTIONS)
+        kept = _with_files(before.files, files or {})
+        self.state = State(sketch, labels, crowns, kept, action, action, before.revision + 1, kind, clicks)
 
     def undo(self) -> None:
         if self.state.position > 0:
@@ -125,60 +146,49 @@ class Journal:
     def _state(
         self, connection: sqlite3.Connection, position: int, revision: int, changed_by: int | None = None
     ) -> State:
-        """Read all the lines, or only those that one action changed."""
-        lines: dict[int, Stroke] = {}
-        if changed_by is not None:
-            changed = {row[0] for row in connection.execute("SELECT line FROM lines WHERE action = ?", [changed_by])}
-            lines = {number: line for number, line in self.state.sketch.lines.items() if number not in changed}
-        rows = connection.execute(_LATEST_LINES, {"position": position, "changed_by": changed_by})
-        lines |= {number: self._line(*row) for number, _, *row in rows if row[0] is not None}
+        """Read everything, or only what one action changed."""
+        before, old = State() if changed_by is None else self.state, version_of(connection) == 1
+
+        def latest(table: str, key: str, columns: str, among: str = "true") -> list[tuple[Any, ...]]:
+            """For each key, its columns as of `position`: NULL if it did not exist yet."""
+            if changed_by is None:
+                query = (
+                    f"SELECT max(action), {key}, {columns} FROM {table} WHERE {among} AND action <= ? GROUP BY {key}"
+                )
+                return [row[1:] for row in connection.execute(query, [position])]
+            query = f"""
+                SELECT changed, {columns}
+                FROM (SELECT {key} AS changed FROM {table} INDEXED BY {table}_by_action WHERE {among} AND action = ?)
+                LEFT JOIN {table} ON {among} AND {key} = changed
+                AND action = (SELECT max(action) FROM {table} WHERE {among} AND {key} = changed AND action <= ?)"""
+            return connection.execute(query, [changed_by, position]).fetchall()
+
+        def areas(name: str) -> Areas:
+            found = [] if old else latest("areas", "area", "shape, kind, confidence", f"collection = '{name}'")
+            shapes = shapely.from_wkb(np.array([row[1] for row in found], object))
+            changes = {row[0]: row[1] and Area(shape, *row[2:]) for row, shape in zip(found, shapes, strict=True)}
+            shelf: Areas = getattr(before, name)
+            return shelf.changed(changes) if changes else shelf
+
         kind, clicks, next_number, numbers = connection.execute(
             "SELECT kind, clicks, next_number, sessions FROM actions WHERE action = ?", [position]
         ).fetchone()
         (last,) = connection.execute("SELECT max(action) FROM actions").fetchone()
-        sessions = tuple(self._session(connection, number) for number in json.loads(numbers))
-        rows = connection.execute("SELECT number, points FROM rejections WHERE action <= ?", [position])
-        rejected = {number: self._points(points) for number, points in rows}
-        return State(Sketch(lines, sessions, next_number, rejected), position, last, revision, kind, clicks)
-
-    def _line_row(self, line: Stroke | None) -> tuple[Any, ...]:
-        if line is None:
-            return (None,) * 5
-        width = line.width and line.width * self._pixel_size
-        return self._blob(line.points), line.marks.tobytes(), width, line.stop_reason, line.finished
-
-    def _blob(self, points: np.ndarray) -> bytes:
-        return self.frame.to_map(points).astype("<f8").tobytes()
-
-    def _points(self, blob: bytes) -> np.ndarray:
-        return on_lattice(self.frame.from_map(np.frombuffer(blob, "<f8").reshape(-1, 2)))
-
-    def _line(self, points: bytes, marks: bytes, width: float | None, reason: str | None, finished: int) -> Stroke:
-        return Stroke(
-            self._points(points).reshape(len(marks), 2),
-            np.frombuffer(marks, np.uint8),
-            width and float(on_lattice(width / self._pixel_size)),
-            StopReason(reason) if reason else None,
-            bool(finished),
+        lines = latest("lines", "line", f"points, marks, width, stop_reason, finished, {'NULL' if old else 'tags'}")
+        query = (
+            "SELECT line, taught_until, layout, support_vectors, coefficients, context FROM sessions WHERE session = ?"
         )
-
-    def _session_row(self, session: Session) -> tuple[Any, ...]:
-        arrays = session.support_vectors.astype("<f2").tobytes(), session.coefficients.astype("<f8").tobytes()
-        return (
-            session.line,
-            session.taught_until * self._pixel_size,
-            session.layout,
-            *arrays,
-            json.dumps(session.context),
+        sessions = tuple(self._rows.session(n, connection.execute(query, [n]).fetchone()) for n in json.loads(numbers))
+        rejections = connection.execute("SELECT number, points FROM rejections WHERE action <= ?", [position])
+        sketch = replace(
+            before.sketch.with_lines(self._rows.lines(lines)),
+            sessions=sessions,
+            next_number=next_number,
+            rejected={number: self._rows.points(points) for number, points in rejections},
         )
+        files = _with_files(before.files, {} if old else dict(latest("files", "name", "content")))
+        return State(sketch, areas("labels"), areas("crowns"), files, position, last, revision, kind, clicks)
 
-    def _session(self, connection: sqlite3.Connection, number: int) -> Session:
-        line, until, layout, vectors, weights, context = connection.execute(
-            "SELECT line, taught_until, layout, support_vectors, coefficients, context FROM sessions WHERE session = ?",
-            [number],
-        ).fetchone()
-        coefficients = np.frombuffer(weights, "<f8")
-        support_vectors = np.frombuffer(vectors, "<f2").reshape(len(coefficients), -1 if len(coefficients) else 0)
-        return Session(
-            number, line, until / self._pixel_size, layout, support_vectors, coefficients, json.loads(context)
-        )
+
+def _with_files(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> dict[str, bytes]:
+    return {name: content for name, content in {**files, **changes}.items() if content is not None}

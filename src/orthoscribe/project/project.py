@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -55,11 +56,13 @@ class Project:
             journal = opened.enter_context(Journal(path)) if image_path is None or path.exists() else None
             named = tuple(bands) if bands else journal.link.bands if journal else None
             image_path = image_path or (journal.link.find(path) if journal else source)
-            self.image = opened.enter_context(open_image(image_path, named))
+            self.image = open_image(image_path, named)
+            opened.enter_context(self.image)
             self.plane = Plane(self.image)
-            self._editor = editor_for(self.plane, method)
-            self.proposer = proposer_for(self.plane, self._editor)
-            opened.callback(self._editor.close)
+            self.open_image = partial(open_image, image_path, named)  # another copy, to be styled in another way
+            self.editor = editor_for(self.plane, method)
+            self.proposer = proposer_for(self.plane, self.editor)
+            opened.callback(self.editor.close)
             link = ImageLink.to(image_path, path, named, self.image.grid)
             if journal is None:
                 database.create(path, link.to_json())
@@ -76,26 +79,26 @@ class Project:
     @property
     def active(self) -> int | None:
         """The number of the line that is being traced."""
-        return next((number for number, line in self.sketch.lines.items() if not line.finished), None)
+        return min(self.sketch.unfinished, default=None)
 
     def intent(self, pointer: Pointer) -> Intent:
         point, reach, straight = pointer = self._inside(pointer)
         if (number := self.active) is None:
-            self._editor.prefetch(self.sketch, point)
+            self.editor.prefetch(self.sketch, point)
             point = junctions.snapped(self.sketch, point, reach)
             return Intent("start" if straight or self._loose_end(point) is None else "resume", point)
         line = self.sketch.lines[number]
         if (cut := _cut_at(line, pointer)) is not None:
             dropped = polyline.beyond(line.points, cut)
             return Intent("cut", dropped[0], dropped=dropped)
-        shown, kept = self._editor.preview(self.sketch, number, point, straight=straight, reach=reach)
+        shown, kept = self.editor.preview(self.sketch, number, point, straight=straight, reach=reach)
         return Intent(
             "extend", shown.points[-1], polyline.beyond(shown.points, kept), polyline.beyond(line.points, kept)
         )
 
     def click(self, pointer: Pointer) -> None:
         point, reach, straight = pointer = self._inside(pointer)
-        number, editor = self.active, self._editor
+        number, editor = self.active, self.editor
         if number is None:
             intent = self.intent(pointer)
             if intent.kind == "resume" and (end := self._loose_end(intent.point)):
@@ -114,20 +117,24 @@ class Project:
         if number is None or (at_click and last == "start"):
             return
         if at_click and last == "extend":
-            sketch = self._editor.withdraw_run(sketch, number)
-        self.journal.record("finish", self._editor.finish(sketch, number))
+            sketch = self.editor.withdraw_run(sketch, number)
+        self.journal.record("finish", self.editor.finish(sketch, number))
+
+    def settled(self) -> Sketch:
+        """The sketch with no line unfinished, as an edit needs it."""
+        return self.sketch if self.active is None else self.editor.finish(self.sketch, self.active)
 
     def line_at(self, pointer: Pointer) -> int | None:
         return junctions.line_at(self.sketch, pointer.point, pointer.reach)
 
     def delete(self, number: int | None) -> None:
-        if number is not None:
-            self.journal.record("delete", self._editor.delete(self.sketch, number))
+        if number is not None and number in self.sketch.lines:
+            self.journal.record("delete", self.editor.delete(self.sketch, number))
 
     def accept(self, roads: list[np.ndarray]) -> None:
         """Make lines of proposals, in one action."""
         if remaining := self.proposer.remaining(self.sketch, roads):
-            self.journal.record("accept", self._editor.accept(self.sketch, remaining), clicks=1)
+            self.journal.record("accept", self.editor.accept(self.sketch, remaining), clicks=1)
 
     def reject(self, road: np.ndarray) -> None:
         self.journal.record("reject", self.sketch.with_rejected(road))

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from orthoscribe.errors import MissingImageError
-from orthoscribe.project.database import FORMAT_VERSION
 from orthoscribe.project.journal import Journal
 
 
@@ -18,7 +17,7 @@ def describe_project(path: Path) -> dict[str, Any]:
     lines = state.sketch.drawn.values()
     return {
         "project": str(path),
-        "format_version": FORMAT_VERSION,
+        "format_version": journal.version,
         "image": image,
         "image_found": found,
         "crs": frame.grid.crs_name,
@@ -26,6 +25,9 @@ def describe_project(path: Path) -> dict[str, Any]:
         "unfinished_lines": sum(not line.finished for line in lines),
         "length": sum(frame.grid.length(frame.to_map(line.points)) for line in lines),
         "unit": frame.grid.unit,
+        "labels": len(state.labels),
+        "crowns": len(state.crowns),
+        "files": sorted(state.files),
         "clicks": state.clicks,
         "actions_to_undo": state.position,
         "actions_to_redo": state.last - state.position,

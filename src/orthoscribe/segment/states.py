@@ -72,4 +72,4 @@ def result_state(token: Token) -> np.ndarray:
     edge = area - cv2.countNonZero(cv2.erode(found, filters.square(1)))
     return np.array(
         [np.log(area / found.size + 0.003) / 4, edge / area, agreed / area, agreed / (area + expected - agreed)]
-    )
+    ).round(8)  # the last bits of OpenCV's sums depend on where the arrays lie in memory

@@ -82,11 +82,14 @@ class Survey:
             float(np.mean(probability * (1 - probability) * data)),
         )
 
+    def touching(self, box: Box) -> list[int]:
+        """The cells that have a say in a box of field pixels."""
+        return np.flatnonzero(((self._spans[:, :2] < box[2:]) & (self._spans[:, 2:] > box[:2])).all(axis=1)).tolist()
+
     def fields(self, box: Box) -> Fields:
         """For a box of field pixels within the `extent`. Each cell fades out as the next fades in."""
         total, weights = np.zeros((len(Fields._fields), *box.shape), np.float32), np.full(box.shape, 1e-12, np.float32)
-        touching = ((self._spans[:, :2] < box[2:]) & (self._spans[:, 2:] > box[:2])).all(axis=1)
-        for number in filter(self.outcomes.__contains__, np.flatnonzero(touching).tolist()):
+        for number in filter(self.outcomes.__contains__, self.touching(box)):
             span = Box(*self._spans[number].tolist())
             (rows, cols), place = (span & box).within(span), (span & box).within(box)
             weight = np.outer(self._fade(span.shape[0])[rows], self._fade(span.shape[1])[cols])

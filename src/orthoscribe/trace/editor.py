@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -17,7 +18,7 @@ from orthoscribe.trace.survey import Surveyor
 
 _SNAP_PIXELS, _SNAP_METRES = 3.0, 2.5
 _PROPOSAL_REACH = 0.5
-_HALF_SEEN = 2.0  # road widths from the edge
+_HALF_SEEN, _SLIDE = 2.0, 0.6  # road widths: from the edge, and along it
 
 
 class Editor:
@@ -72,7 +73,7 @@ class Editor:
         sketch = self._shortened(sketch, number, kept).with_lines({number: line})
         if len(line.points) > 1:
             sketch = self.follower.learn(sketch, number, since=min(kept, before.along[before.last_click]))
-        return junctions.noded(self._ran(sketch, number) if run and not straight else sketch, number)
+        return junctions.noded(self._ran(sketch, number) if run and not straight else sketch, number, before.shape)
 
     def cut(self, sketch: Sketch, number: int, point: np.ndarray) -> Sketch:
         line = _unfinished(sketch, number)
@@ -91,9 +92,9 @@ class Editor:
             return self.delete(sketch, number)
         if line.length > line.along[line.last_click]:
             sketch = self.follower.learn(sketch, number, since=line.along[line.last_click])
-        finished = replace(line, width=self._survey.width(line.points), finished=True)
+        finished = replace(line, width=self._survey.width(line.points), finished=True).forwards()
         sketch = junctions.with_ends_joined(sketch.with_lines({number: finished}), number, 1.5 * self._reach)
-        return junctions.noded(sketch, number)
+        return junctions.noded(sketch, number, line.shape)
 
     def accept(self, sketch: Sketch, paths: Sequence[np.ndarray]) -> Sketch:
         """Add proposed roads as finished lines, and learn from the longest."""
@@ -109,9 +110,16 @@ class Editor:
 
     def resume(self, sketch: Sketch, number: int, *, backwards: bool) -> Sketch:
         """Take up a finished line at its end or, `backwards`, at its start."""
-        line = sketch.lines[number].reversed() if backwards else sketch.lines[number]
+        line = sketch.lines[number].reversed().tagged(backwards=True) if backwards else sketch.lines[number]
         line = replace(line.extended(line.points[-1:], Mark.LINK), finished=False)
         return sketch.with_lines({number: line})
+
+    def route(self, sketch: Sketch, points: np.ndarray) -> np.ndarray:
+        """The path that clicks at these points would give, with no running ahead."""
+        number, paths = sketch.next_number, [points[:1]]
+        for start, end in pairwise(points):
+            paths.append(self.follower.connect(sketch.with_lines({number: Stroke.at(start)}), number, end).path)
+        return polyline.despiked(np.vstack(paths))
 
     def delete(self, sketch: Sketch, number: int) -> Sketch:
         return sketch.with_lines({number: None}).unlearned(number, -1)
@@ -153,10 +161,12 @@ class Editor:
         path = self._to_edge(line, run.path, run.width, run.blind)
         if path is None:
             return run
-        # A road that is half cut off seems to bend along the edge, so its last stretch is taken to be straight.
+        # A road that is half cut off can seem to bend along the edge. Such a last stretch is made straight.
         clear = polyline.vertices_until(path, polyline.length(path) - _HALF_SEEN * run.width)
         straight = self._to_edge(line, clear, run.width, _HALF_SEEN + 1)
-        return Run(path if straight is None else straight, StopReason.EDGE, run.width, crosses=run.crosses)
+        if straight is not None and polyline.length(straight) < polyline.length(path) - _SLIDE * run.width:
+            path = straight
+        return Run(path, StopReason.EDGE, run.width, crosses=run.crosses)
 
     def _to_edge(self, line: Stroke, path: np.ndarray, width: float, onward: float) -> np.ndarray | None:
         """The path up to the edge, if it gets there within `onward` widths of its end."""

@@ -1,6 +1,7 @@
 """Where lines meet: snapping to them, stopping on them, and giving both the very same vertex."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -33,6 +34,12 @@ def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None 
     return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
 
 
+def meeting_at(sketch: Sketch, vertex: np.ndarray) -> dict[int, Stroke]:
+    """The lines that have this very vertex."""
+    near = sketch.near(shapely.Point(vertex), SAME_PLACE)
+    return {number: line for number, line in near.items() if (line.points == vertex).all(axis=1).any()}
+
+
 def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float, *, crosses: bool) -> np.ndarray | None:
     """A run's path up to the first line that it meets, its own included; None if it meets none.
 
@@ -47,10 +54,10 @@ def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float, 
         return None
     first, met = min(meetings, key=lambda meeting: meeting[0])
     approach = shapely.LineString(polyline.resampled(probe, width / 4, first - width / 4, first + 2 * width))
-    crossings = shapely.get_coordinates(approach.intersection(met))
-    if not len(crossings):
-        crossings = shapely.get_coordinates(shapely.shortest_line(met, approach))[:1]
-    end = crossings[np.hypot(*(crossings - polyline.points_at(probe, first)).T).argmin()]
+    crossed = shapely.get_coordinates(approach.intersection(met))
+    if not len(crossed):
+        crossed = shapely.get_coordinates(shapely.shortest_line(met, approach))[:1]
+    end = crossed[np.hypot(*(crossed - polyline.points_at(probe, first)).T).argmin()]
     if met in others:
         end = snapped(sketch, end, width / 2, but=number)
     return np.vstack([polyline.vertices_until(path, first - width / 2), end])
@@ -85,37 +92,58 @@ def _meetings(
 
 
 def with_ends_joined(sketch: Sketch, number: int, reach: float) -> Sketch:
-    """With the loose ends of finished lines that fall just short of this one, or just overshoot it, put onto it."""
+    """With the loose ends of finished lines that fall just short of this one, or just overshoot it, put onto it.
+
+    Loaded lines are left as they are.
+    """
     line, changed = sketch.lines[number], {}
     for other_number, other in sketch.near(line.shape, reach, but=number).items():
-        for backwards in (False, True) if other.finished and other.length > 4 * reach else ():
+        for backwards in (
+            (False, True) if other.finished and other.tags.feature is None and other.length > 4 * reach else ()
+        ):
             end = other.points[0 if backwards else -1]
             along, gap = polyline.nearest(line.points, end)
             if gap > reach or line_at(sketch, end, SAME_PLACE, but=other_number) is not None:
                 continue
-            turned = other.reversed() if backwards else other
-            tail = shapely.LineString(polyline.beyond(turned.points, turned.length - 2 * reach))
-            meeting = np.vstack(
-                [shapely.get_coordinates(tail.intersection(line.shape)), polyline.points_at(line.points, along)]
-            )[:1]
-            kept = turned.until(polyline.nearest(turned.points, meeting[0])[0])
-            turned = kept.extended(meeting, Mark.RUN if turned.marks[-1] == Mark.RUN else Mark.LINK)
-            other = changed[other_number] = turned.reversed() if backwards else turned
+            last = 2 * reach
+            tail = polyline.resampled(other.points, 1, *((0, last) if backwards else (other.length - last, np.inf)))
+            crossed = shapely.get_coordinates(shapely.LineString(tail).intersection(line.shape))
+            meeting = np.vstack([crossed, polyline.points_at(line.points, along)])[0]
+            other = changed[other_number] = ending_at(other, meeting, backwards=backwards)
     return sketch.with_lines(changed)
 
 
-def noded(sketch: Sketch, number: int) -> Sketch:
-    """With a shared vertex wherever this line touches or crosses another, or itself."""
+def ending_at(line: Stroke, point: np.ndarray, *, backwards: bool) -> Stroke:
+    """Cut back or carried on, so that its end (or its start) is at a point nearby."""
+    turned = line.reversed() if backwards else line
+    since = max(turned.length - 3 * float(np.hypot(*(turned.points[-1] - point))), turned.length / 2)
+    passed = since + polyline.nearest(polyline.beyond(turned.points, since), point)[0]
+    kept = turned.until(turned.along[turned.along <= passed + SAME_PLACE][-1])
+    turned = kept.extended(point[None], Mark.RUN if turned.marks[-1] == Mark.RUN else Mark.LINK)
+    turned = replace(turned, points=np.vstack([turned.points[:-1], on_lattice(point)]))
+    return turned.reversed() if backwards else turned
+
+
+def noded(sketch: Sketch, number: int, settled: shapely.Geometry | None = None) -> Sketch:
+    """With a shared vertex wherever this line touches or crosses another, or itself.
+
+    Bridges are left as they are. So are crossings on what is `settled` of the line: a loaded layer may mean them.
+    """
+
+    def fresh(points: Iterable[np.ndarray]) -> list[np.ndarray]:
+        return [each for each in points if not shapely.dwithin(settled, shapely.Point(each), SAME_PLACE)]
+
     line = sketch.lines[number]
     line = line.with_vertex(line.points[0]).with_vertex(line.points[-1])
     if not line.shape.is_simple:
-        for point in _part_ends(shapely.node(line.shape)):
+        earlier = _part_ends(shapely.node(settled)) if settled is not None and settled.length else ()
+        for point in _apart(_part_ends(shapely.node(line.shape)), list(earlier)):
             line = line.with_vertex(point)
     changed = {}
     for other_number, other in sketch.near(line.shape, SAME_PLACE, but=number).items():
         for _ in range(3):  # on lines that run side by side, a rounded vertex can make a new crossing
-            before = line, other
-            for point in _contacts(line, other):
+            before, touches = (line, other), _touches(line, other)
+            for point in [*touches, *_apart(fresh(unnoded_crossings(line, other)), touches)]:
                 line, other = line.with_vertex(point), other.with_vertex(point)
             if (line, other) == before:
                 break
@@ -123,17 +151,42 @@ def noded(sketch: Sketch, number: int) -> Sketch:
     return sketch.with_lines({**changed, number: line})
 
 
+def crossings(line: Stroke, other: Stroke) -> np.ndarray:
+    """(N, 2): wherever they meet."""
+    return _part_ends(line.shape.intersection(other.shape))
+
+
+def shared_vertices(line: Stroke, other: Stroke) -> list[np.ndarray]:
+    return [np.array(vertex) for vertex in {*map(tuple, line.points.tolist())} & {*map(tuple, other.points.tolist())}]
+
+
+def bridges_between(line: Stroke, other: Stroke) -> dict[tuple[float, ...], tuple[float, ...]]:
+    """Each crossing that is a bridge, with the point that marks it. Edits may have moved the two apart."""
+    marks = sorted({*line.tags.bridges} & {*other.tags.bridges})
+    places = _apart(crossings(line, other), shared_vertices(line, other)) if marks else []
+    return {tuple(min(places, key=lambda at: np.hypot(*(at - mark))).tolist()): mark for mark in marks if places}
+
+
+def unnoded_crossings(line: Stroke, other: Stroke) -> list[np.ndarray]:
+    """Those that are neither a vertex of both nor a bridge."""
+    return _apart(crossings(line, other), [*shared_vertices(line, other), *map(np.array, bridges_between(line, other))])
+
+
 def _part_ends(shape: shapely.Geometry) -> np.ndarray:
     parts = [shapely.get_coordinates(part)[[0, -1]] for part in shapely.get_parts(shape) if not part.is_empty]
     return np.asarray(np.unique(on_lattice(np.vstack([np.empty((0, 2)), *parts])), axis=0))
 
 
-def _contacts(line: Stroke, other: Stroke) -> list[np.ndarray]:
-    """The places where they meet that are not yet vertices of both."""
-    known = [np.array(vertex) for vertex in {*map(tuple, line.points.tolist())} & {*map(tuple, other.points.tolist())}]
+def _touches(line: Stroke, other: Stroke) -> list[np.ndarray]:
+    """The ends of either that lie on the other."""
     ends = [(end, other) for end in line.points[[0, -1]]] + [(end, line) for end in other.points[[0, -1]]]
-    contacts = [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
-    for crossing in _part_ends(line.shape.intersection(other.shape)):
-        if np.hypot(*(np.reshape([*known, *contacts], (-1, 2)) - crossing).T).min(initial=np.inf) > 10 * SAME_PLACE:
-            contacts.append(crossing)
-    return contacts
+    return [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
+
+
+def _apart(points: Iterable[np.ndarray], taken: list[np.ndarray]) -> list[np.ndarray]:
+    """Those that are not at a place which is taken, or at an earlier one."""
+    kept: list[np.ndarray] = []
+    for point in points:
+        if np.hypot(*(np.reshape([*taken, *kept], (-1, 2)) - point).T).min(initial=np.inf) > 10 * SAME_PLACE:
+            kept.append(point)
+    return kept

@@ -72,6 +72,12 @@ def spikes(points: np.ndarray) -> np.ndarray:
     return np.asarray((steps[1:] * steps[:-1]).sum(axis=1) <= _SPIKE * lengths[1:] * lengths[:-1])
 
 
+def moving(points: np.ndarray, least: float) -> np.ndarray:
+    """Which vertices are more than `least` from the one before."""
+    steps = points[1:] - points[:-1]
+    return np.append(True, np.hypot(steps[:, 0], steps[:, 1]) > least)[: len(points)]
+
+
 def despiked(points: np.ndarray) -> np.ndarray:
     """Any columns after x and y are kept."""
     while (found := spikes(points)).any():

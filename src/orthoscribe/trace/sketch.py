@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice, takewhile
 from typing import Any, Self
 
 import numpy as np
 import shapely
 
 from orthoscribe.online import Learner
+from orthoscribe.shelf import Shelf
 from orthoscribe.trace.stroke import Stroke, on_lattice
 
 REMEMBERED_SESSIONS = 24
@@ -29,10 +31,11 @@ class Session:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    lines: Mapping[int, Stroke] = field(default_factory=dict)
+    lines: Shelf[Stroke] = field(default_factory=Shelf)
     sessions: tuple[Session, ...] = ()  # oldest first
     next_number: int = 1  # for a line or a session
     rejected: Mapping[int, np.ndarray] = field(default_factory=dict)  # proposals, numbered as lines are
+    unfinished: frozenset[int] = frozenset()
 
     @cached_property
     def drawn(self) -> Mapping[int, Stroke]:
@@ -44,18 +47,23 @@ class Sketch:
 
     def with_lines(self, changed: Mapping[int, Stroke | None]) -> Self:
         """None removes a line."""
-        lines = {number: line for number, line in {**self.lines, **changed}.items() if line is not None}
-        return replace(self, lines=lines, next_number=max([self.next_number, *(number + 1 for number in changed)]))
+        begun = {number for number, line in changed.items() if line and not line.finished}
+        return replace(
+            self,
+            lines=self.lines.changed(changed),
+            next_number=max(self.next_number, max(changed, default=0) + 1),
+            unfinished=self.unfinished.difference(changed) | begun,
+        )
+
+    def latest(self, count: int) -> list[Stroke]:
+        """The last lines that were traced here and not loaded, oldest first."""
+        own = (self.lines[number] for number in range(self.next_number, 0, -1) if number in self.lines)
+        return list(islice(takewhile(lambda line: line.tags.feature is None, own), count))[::-1]
 
     def with_rejected(self, road: np.ndarray) -> Self:
         return replace(
             self, rejected={**self.rejected, self.next_number: on_lattice(road)}, next_number=self.next_number + 1
         )
-
-    def changes_since(self, before: "Sketch") -> dict[int, Stroke | None]:
-        """What `with_lines` would need to turn its lines into these."""
-        numbers = sorted(self.lines.keys() | before.lines.keys())
-        return {n: self.lines.get(n) for n in numbers if self.lines.get(n) is not before.lines.get(n)}
 
     def with_session(self, line: int, layout: str, learner: Learner[bool], context: Mapping[str, Any]) -> Self:
         """With a predictor that has just been taught on this line."""
@@ -70,10 +78,4 @@ class Sketch:
 
     def near(self, shape: shapely.Geometry, distance: float, *, but: int | None = None) -> dict[int, Stroke]:
         """The lines within this distance of a shape, in the order of their numbers."""
-        numbers, tree = self._index
-        found = sorted(numbers[index] for index in tree.query(shape, predicate="dwithin", distance=distance))
-        return {number: self.lines[number] for number in found if number != but}
-
-    @cached_property
-    def _index(self) -> tuple[list[int], shapely.STRtree]:
-        return list(self.drawn), shapely.STRtree([line.shape for line in self.drawn.values()])
+        return {n: line for n, line in self.lines.near(shape, distance).items() if n != but and len(line.points) > 1}

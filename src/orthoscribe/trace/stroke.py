@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
@@ -41,6 +41,15 @@ def on_lattice(points: ArrayLike) -> np.ndarray:
     return np.asarray(np.rint(np.asarray(points, float) * _LATTICE) / _LATTICE)
 
 
+class Tags(NamedTuple):
+    name: str = ""
+    kind: str = ""  # its class
+    feature: int | None = None  # the row of the loaded layer whose fields it has
+    part: int | None = None  # which of that layer's lines it is; None for a new one
+    bridges: tuple[tuple[float, ...], ...] = ()  # two lines that hold the same point cross near it without meeting
+    backwards: bool = False  # whether it has been turned round, to be continued from its start
+
+
 @dataclass(frozen=True, eq=False)
 class Stroke:
     points: np.ndarray  # (N, 2), on the lattice, no two neighbours alike
@@ -48,6 +57,7 @@ class Stroke:
     width: float | None = None  # of the road
     stop_reason: StopReason | None = None
     finished: bool = False
+    tags: Tags = Tags()  # noqa: RUF009
 
     @classmethod
     def at(cls, point: np.ndarray) -> Self:
@@ -78,13 +88,26 @@ class Stroke:
         """With these points added. The last point of a link is its click."""
         points = np.vstack([self.points, on_lattice(path)])
         marks = np.concatenate([self.marks, np.full(len(path), mark, np.uint8)])
-        moved = np.ones(len(points), bool)
-        moved[1:] = np.hypot(*(points[1:] - points[:-1]).T) > SAME_PLACE / 2
+        moved = polyline.moving(points, SAME_PLACE / 2)
         moved[: len(self.points)] = True
         points, marks = points[moved], marks[moved]
         if mark == Mark.LINK:
             marks[-1] = Mark.CLICK
         return replace(self, points=points, marks=marks, stop_reason=None)
+
+    def through(self, points: np.ndarray, marks: np.ndarray) -> Self:
+        """With other vertices, of which repeated ones are dropped."""
+        moved = polyline.moving(points, SAME_PLACE / 2)
+        marks = marks[moved]
+        marks[:1] = Mark.CLICK
+        return replace(self, points=points[moved], marks=marks, stop_reason=None)
+
+    def tagged(self, **tags: Any) -> Self:
+        return replace(self, tags=self.tags._replace(**tags))
+
+    def forwards(self) -> Self:
+        """In its own direction."""
+        return self.reversed().tagged(backwards=False) if self.tags.backwards else self
 
     def with_vertex(self, point: np.ndarray) -> Self:
         """With a vertex at a lattice point, wherever the line passes through it."""

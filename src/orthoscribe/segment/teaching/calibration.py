@@ -13,7 +13,7 @@ _LEVELS = 100
 _SACRIFICE = 0.004  # of IoU, for the right cover: the mask that overlaps best is a little too large
 
 
-def calibrated(examples: Sequence[Example], results: Sequence[Fields]) -> tuple[float, list[Agreement]]:
+def calibrated(examples: Sequence[Example], results: Sequence[Fields], *, shift: bool) -> tuple[float, list[Agreement]]:
     """The shift to add to the masks, and each example's agreement with it."""
     above = np.empty((len(examples), 2, _LEVELS + 1))  # pixels at each level or higher: of background, and of target
     for index, (example, fields) in enumerate(zip(examples, results, strict=True)):
@@ -30,7 +30,7 @@ def calibrated(examples: Sequence[Example], results: Sequence[Fields]) -> tuple[
         most = 1.5 * above[:, 1, 0] + above[:, 1, 0].mean() / 4
         return float(np.minimum(above[..., level].sum(axis=1), most).sum() / above[:, 1, 0].sum() - 1)
 
-    ious = {level: mean_iou(examples, agreements(level)) for level in range(40, 61)}
+    ious = {level: mean_iou(examples, agreements(level)) for level in (range(40, 61) if shift else [50])}
     good = [level for level, iou in ious.items() if iou >= max(ious.values()) - _SACRIFICE]
     level = min(good, key=lambda level: (round(abs(bias(level)), 3), abs(level - 50)))
     return 0.5 - level / _LEVELS, agreements(level)

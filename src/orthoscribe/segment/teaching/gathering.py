@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple, Protocol
 
+import cv2
 import numpy as np
 import shapely
 
@@ -12,6 +13,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.scores.objects import SMALLEST_OBJECT
 from orthoscribe.segment.cells import Box, Source, cells_of, padded, read_scene, surroundings, usual_side
 from orthoscribe.segment.effort import Effort
+from orthoscribe.segment.filters import square
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.tokens import MEDIAN, TONE_SHARES
 
@@ -19,6 +21,7 @@ _STEPS_ACROSS, _COARSEST = 6, 16  # an object is at least so many steps across
 _MARGIN = 32  # steps
 _ENOUGH_CELLS, _MOST_CELLS, _MOST_PIXELS = 9, 160, 60e6
 _MEASURED_SIDE, _MEASURED_CELLS = 1024, 40
+_BORDER, _SHOWN = 8, 0.2  # labels are strokes if less than that share of the target's rim is so near to background
 
 
 class Labelled(Protocol):
@@ -36,10 +39,11 @@ class Labelled(Protocol):
 class Gathered(NamedTuple):
     examples: list[Example]
     share: float  # of the labelled cells that were used
+    strokes: bool  # whether the labels are dabs that hardly ever show where the target ends
 
 
 def gather(images: Sequence[Labelled], effort: Effort, random: np.random.Generator) -> Gathered:
-    step = _usual_step(images, random)
+    step, strokes = _usual_step(images, random)
     room, side = min(effort.pixels * step**2, _MOST_PIXELS), usual_side(step)
     while True:
         cells = _labelled_cells(images, side, step, random)
@@ -68,7 +72,7 @@ def gather(images: Sequence[Labelled], effort: Effort, random: np.random.Generat
                 room -= box.area
     _check(examples)
     _deal(examples, effort.folds)
-    return Gathered(examples, read / len(cells))
+    return Gathered(examples, read / len(cells), strokes)
 
 
 def _labelled_cells(
@@ -86,17 +90,26 @@ def _labelled_cells(
     return [cell for cell in chain(*zip_longest(*map(of, random.permutation(len(images)).tolist()))) if cell]
 
 
-def _usual_step(images: Sequence[Labelled], random: np.random.Generator) -> int:
-    """Fine enough for the objects of the images in which they are smaller."""
-    widths = []
+def step_for_strokes(area_over_perimeter: float) -> int:
+    """A brush is chosen to suit the objects, so it says how finely they must be seen."""
+    return 1 << int(np.log2(np.clip(1.3 * area_over_perimeter, 1, _COARSEST)))
+
+
+def _usual_step(images: Sequence[Labelled], random: np.random.Generator) -> tuple[int, bool]:
+    """Fine enough for the objects of the images in which they are smaller. Also whether the labels are strokes."""
+    widths, area, rim, shown = [], 0, 0, 0
     for number, cell in _labelled_cells(images, _MEASURED_SIDE, 1, random)[:_MEASURED_CELLS]:
         objects, known = images[number].read(*(cell & Box(0, 0, *images[number].source.size)).window)
         areas = np.bincount(objects[known])[1:]
         if (areas >= SMALLEST_OBJECT).any():
             widths.append(np.sqrt(np.median(areas[areas >= SMALLEST_OBJECT])))
-    narrowest = np.median([min(image.source.size) for image in images])
-    step = min(np.quantile(widths or [1], 0.25) / _STEPS_ACROSS, narrowest / 32, _COARSEST)
-    return 1 << max(int(np.log2(step)), 0)
+        target, background = ((known & side).view(np.uint8) for side in (objects > 0, objects == 0))
+        edge = target - cv2.erode(target, square(1))
+        area, rim = area + int(areas.sum()), rim + cv2.countNonZero(edge)
+        shown += cv2.countNonZero(edge & cv2.dilate(background, square(_BORDER)))
+    narrowest, strokes = np.median([min(image.source.size) for image in images]), shown < _SHOWN * rim
+    step = step_for_strokes(1.25 * area / rim) if strokes else np.quantile(widths or [1], 0.25) / _STEPS_ACROSS
+    return 1 << max(int(np.log2(min(step, narrowest / 32, _COARSEST))), 0), strokes
 
 
 def _check(examples: Sequence[Example]) -> None:

@@ -29,6 +29,7 @@ from orthoscribe.segment.teaching.splitting import fit_splitter
 Progress = Callable[[str, float], None]  # what is being done, and a share of all the work that has just been finished
 DEPTH = 12
 _SMOOTHED = ("smooth", "colour and texture", "network", "threshold 0.5")
+_FOR_STROKES = ("colour and texture", "network", "blur", "threshold 0.5")
 _MOST_SEQUENCES = 50_000
 
 
@@ -43,6 +44,7 @@ class Lesson:
     results: list[Fields]  # of each example, when it was held out
     agreements: list[Agreement]
     objects: Agreement
+    strokes: bool
 
 
 def learn(
@@ -67,7 +69,9 @@ def learn(
         return lambda done: progress(name, share * done)
 
     report = stage("Reading the labels", 0.08)
-    examples, share = gather(images, settings, np.random.default_rng(seed))
+    examples, share, strokes = gather(images, settings, np.random.default_rng(seed))
+    # Any crude rule can part a few strokes, so they cannot choose among sequences.
+    plain = strokes and prune and depth >= len(_FOR_STROKES) and {*_FOR_STROKES} <= {each.key for each in operators}
     everyone = [*examples, *relit(examples, np.random.default_rng(seed))]
     library = Library([each for each in operators if each.cost <= settings.dearest], examples[0].scene.step)
     report(1)
@@ -80,11 +84,13 @@ def learn(
     def charge(price: Effort, steps: Steps) -> float:
         return price.price * relative_cost(steps)
 
-    if prune:
+    if plain:
+        kept = [_FOR_STROKES[:2]]
+    elif prune:
         report = stage("Trying features", 0.3)
         kept = screened(library, depth, everyone, settings, partial(charge, settings), seed, report)
-    learned = [steps for start in kept for steps in _learned_from(library, start, depth)]
-    sequences = _sequences(library, learned, depth)
+    learned = kept if plain else [steps for start in kept for steps in _learned_from(library, start, depth)]
+    sequences: list[Steps] = [_FOR_STROKES] if plain else _sequences(library, learned, depth)
     spare = on_map and library.step > 1 and set(_SMOOTHED) <= set(library)
     learned += [_SMOOTHED[:-1]] if spare and _SMOOTHED[:-1] not in learned else []
 
@@ -107,7 +113,7 @@ def learn(
         Fields.of(Run(library, example.scene, networks, example.held_out), steps, for_objects=True)
         for example, steps in zip(examples, chosen.sequences, strict=False)
     ]
-    shift, agreements = calibrated(examples, results)
+    shift, agreements = calibrated(examples, results, shift=not strokes)
     results = [fields._replace(mask=fields.mask + np.float32(shift)) for fields in results]
     splitter, objects = fit_splitter(examples, results, seed)
 
@@ -123,7 +129,7 @@ def learn(
             {name: each[expansion.real] for name, each in expansion.pictures.items()}, expansion.groups[expansion.real]
         ),
     )
-    return Lesson(recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects)
+    return Lesson(recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes)
 
 
 def _learned_from(library: Library, start: Steps, depth: int) -> list[Steps]:

@@ -85,14 +85,14 @@ class GuidedFollower:
             return sketch
         experience = experience.after(polyline.length(stretch) / belief.view.cell, *self._fits(belief, stretch))
         if experience.prior_fit < self._settings.good_fit or experience.view != self._usual:
-            lines = [other.points for _, other in sorted(sketch.lines.items())[-_TRIAL_LINES:] if other.length > 0]
+            lines = [other.points for other in sketch.latest(_TRIAL_LINES) if other.length > 0]
             if sum(map(polyline.length, lines)) > experience.next_trial * belief.view.cell:
                 width = self._survey.width(line.points)
                 experience = adapting.after_trial(experience, self._imagery, lines, width, self._settings)
         view, learner = experience.view, (belief.learner or self._settings.learner()).copy()
         if view != belief.view:  # its profiles mean something else now
             learner = self._settings.learner()
-            for other in [other for _, other in sorted(sketch.lines.items()) if other.finished][-_RETAUGHT_LINES:]:
+            for other in [other for other in sketch.latest(_TRIAL_LINES) if other.finished][-_RETAUGHT_LINES:]:
                 lessons.accepted(
                     learner, self.evidence, view, polyline.resampled(view.to_cells(other.points), 2, 0, _LONGEST_LESSON)
                 )

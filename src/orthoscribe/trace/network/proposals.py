@@ -37,6 +37,19 @@ class Proposer:
 
     def __call__(self, sketch: Sketch, bounds: np.ndarray) -> list[Proposal] | None:
         """The roads within (2, 2) bounds that are neither traced nor rejected; None if that is too much ground."""
+        if (roads := self.seen(sketch, bounds)) is None:
+            return None
+        belief = self._follower.belief(sketch)
+        roads = _untraced(sketch, belief, roads)
+        rejected = shapely.STRtree([shapely.LineString(road) for road in sketch.rejected.values()])
+        return [
+            Proposal(shapely.get_coordinates(road), float(confidence), bool(sketch.near(road, SAME_PLACE)))
+            for road, confidence in zip(roads, graph.confidences(roads), strict=True)
+            if _share_near(road, rejected, _COVERED * belief.view.cell / 2) < 0.8
+        ]
+
+    def seen(self, sketch: Sketch, bounds: np.ndarray) -> np.ndarray | None:
+        """All the roads that touch the bounds, traced or not."""
         belief = self._follower.belief(sketch)
         belief = belief if belief.share else self._prior_alone(belief.view)
         bounds = np.clip(bounds, 0, self._evidence.imagery.size - 1)
@@ -48,13 +61,7 @@ class Proposer:
             np.array([[left, top], [right + 1, bottom + 1]]) * _BLOCK, self._evidence.imagery.size / belief.view.cell
         )
         roads = assembled([self._block(belief, col, row) for col, row in places], covered, belief.view, self._settings)
-        roads = _untraced(sketch, belief, roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
-        rejected = shapely.STRtree([shapely.LineString(road) for road in sketch.rejected.values()])
-        return [
-            Proposal(shapely.get_coordinates(road), float(confidence), bool(sketch.near(road, SAME_PLACE)))
-            for road, confidence in zip(roads, graph.confidences(roads), strict=True)
-            if _share_near(road, rejected, _COVERED * belief.view.cell / 2) < 0.8
-        ]
+        return np.asarray(roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
 
     def remaining(self, sketch: Sketch, roads: list[np.ndarray]) -> list[np.ndarray]:
         """What is left of proposals now, since lines may have been added after they were made."""
@@ -68,8 +75,9 @@ class Proposer:
 
 
 def _untraced(sketch: Sketch, belief: Belief, roads: np.ndarray) -> np.ndarray:
-    traced = np.array([line.shape for line in sketch.drawn.values()], object)
-    return unmapped(roads, traced, _COVERED * belief.view.cell)
+    reach = _COVERED * belief.view.cell
+    near = sketch.near(shapely.box(*shapely.total_bounds(roads)), 4 * reach) if len(roads) else {}
+    return unmapped(roads, np.array([line.shape for line in near.values()], object), reach)
 
 
 def _share_near(road: shapely.LineString, lines: shapely.STRtree, distance: float) -> float:

@@ -1,0 +1,190 @@
+"""What the server answers. Points are in the image's own pixels: x right, y down."""
+
+from typing import Any, Literal
+
+from fastapi.responses import Response
+from pydantic_core import to_json
+from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12
+
+from orthoscribe.project.areas import LabelKind
+from orthoscribe.trace.faults import Kind
+from orthoscribe.trace.stroke import StopReason
+
+Pixel = tuple[float, float]
+Polygons = list[list[list[Pixel]]]  # as in GeoJSON: for each part, its outline and then its holes
+
+
+def answer(content: Any) -> Any:
+    """Sent as it is: checking ten thousand lines against their type would take longer than all the rest."""
+    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+
+
+class Problem(TypedDict):
+    message: str
+    kind: str
+
+
+class ImageFacts(TypedDict):
+    name: str
+    project: str
+    folder: str
+    width: int
+    height: int
+    tile: int
+    coarsest: int
+    whole_view: bool
+    unit: Literal["m", "px", "map units"]
+    pixel_width: float
+    crs: str | None
+    to_map: tuple[float, float, float, float, float, float]
+    bands: list[str]
+    shown: list[int]
+    tolerance: float
+    notes: list[str]
+    first_click: Pixel | None
+
+
+class Line(TypedDict):
+    number: int
+    points: list[Pixel]
+    marks: list[int]
+    finished: bool
+    name: str
+    kind: str
+    loaded: bool
+    bridges: list[Pixel]
+
+
+class Label(TypedDict):
+    number: int
+    kind: LabelKind
+    polygons: Polygons
+
+
+class LayerFacts(TypedDict):
+    file: str
+    suffix: str
+    features: int
+
+
+class ModelFacts(TypedDict):
+    name: str
+    iou: float | None
+
+
+class Update(TypedDict):
+    """The state. Unless it is `whole`, it has only the lines and labels that the action changed."""
+
+    revision: int
+    whole: bool
+    lines: list[Line]
+    removed: list[int]
+    active: int | None
+    stop_reason: StopReason | None
+    can_undo: bool
+    can_redo: bool
+    clicks: int
+    count: int
+    length: float
+    layer: LayerFacts | None
+    labels: list[Label]
+    removed_labels: list[int]
+    model: ModelFacts | None
+    downloads: list[Literal["model", "report", "mask", "masks", "labels"]]
+    crowns: int
+    lesson_changed: bool
+    crowns_changed: bool
+
+
+class Hover(TypedDict):
+    revision: int
+    kind: Literal["start", "resume", "extend", "cut"]
+    point: Pixel
+    added: list[Pixel]
+    dropped: list[Pixel]
+    line: int | None
+
+
+class Probed(TypedDict):
+    """`line` is the one under the pointer, and `point` where the pointer takes hold of it or lands."""
+
+    revision: int
+    line: int | None
+    point: Pixel
+    paths: list[list[Pixel]]
+
+
+class Proposal(TypedDict):
+    points: list[Pixel]
+    confidence: float
+    side_road: bool
+
+
+class Offer(TypedDict):
+    revision: int
+    too_wide: bool
+    roads: list[Proposal]
+
+
+class Finding(TypedDict):
+    kind: Kind
+    point: Pixel
+    points: list[Pixel]
+    line: int | None
+
+
+class Reviewed(TypedDict):
+    """With a `place` but no finding, the search has got that far: ask again. With neither, it is at an end."""
+
+    finding: Finding | None
+    place: tuple[int, float, float, int] | None
+    done: float
+
+
+class Overlay(TypedDict):
+    status: Literal["strokes", "model", "corrected model", "untaught", "too wide"]
+    corners: tuple[Pixel, Pixel] | None
+    png: str | None
+
+
+class NextPlace(TypedDict):
+    point: Pixel
+
+
+class Crowns(TypedDict):
+    too_many: bool
+    crowns: list[Polygons]
+
+
+class Job(TypedDict):
+    kind: Literal["teach", "run"] | None
+    status: Literal["idle", "working", "done", "failed"]
+    stage: str
+    done: float
+    notes: list[str]
+
+
+class Entry(TypedDict):
+    name: str
+    path: str
+    kind: Literal["folder", "file", "project"]
+
+
+class Listing(TypedDict):
+    folder: str
+    parent: str | None
+    entries: list[Entry]
+
+
+class Layers(TypedDict):
+    layers: list[str]
+
+
+class Home(TypedDict):
+    has_project: bool
+    recent: list[Entry]
+    hints_seen: list[str]
+
+
+class Opened(TypedDict):
+    project: int

@@ -1,0 +1,97 @@
+"""Teaching fully and running on the whole image, in a process that can be cancelled at any moment."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from orthoscribe.app import answers
+from orthoscribe.errors import OrthoscribeError, UsageError
+from orthoscribe.geo.vector_reading import read_objects
+from orthoscribe.project import models
+from orthoscribe.project.areas import Area
+from orthoscribe.project.journal import Journal
+
+_CRASHED = "It stopped unexpectedly, perhaps for want of memory. orthoscribe's terminal may have the details."
+
+
+class Job:
+    """Its result changes nothing until it is taken into the project, as one action."""
+
+    def __init__(
+        self,
+        kind: Literal["teach", "run"],
+        effort: str,
+        image: Path,
+        journal: Journal,
+        write_labels: Callable[[Path], None],
+    ) -> None:
+        self._state = journal.state
+        if kind == "run" and models.MODEL not in self._state.files:
+            raise UsageError("There is no model to run. Teach fully, or load one.")
+        self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
+        self._orders = {"kind": kind, "effort": effort, "bands": journal.link.bands, "image": str(image.absolute())}
+        self.report: answers.Job = {"kind": kind, "status": "working", "stage": "Starting", "done": 0, "notes": []}
+        # Its own temporary files go into the folder too, so that a kill leaves none.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "orthoscribe.app.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"TMPDIR": str(self._folder)},
+            text=True,
+        )
+        self._thread = threading.Thread(target=self._follow, args=[write_labels], daemon=True)
+        self._thread.start()
+
+    def take(self, journal: Journal) -> None:
+        if self.report["status"] != "done":
+            raise UsageError("There is no result to take.")
+        folder = self._folder
+        if self.report["kind"] == "teach":
+            model, report = ((folder / name).read_bytes() for name in ("model", "report.html"))
+            journal.record("teach", files=models.model_files(model, "Taught here", self._state.labels, report))
+            return
+        polygons, crowns = folder / "mask.gpkg", journal.state.crowns
+        found = (Area(shape, "crown", float(sureness)) for shape, sureness in zip(*read_objects(polygons), strict=True))
+        masks = {
+            name: (folder / name).read_bytes() if (folder / name).exists() else None
+            for name in (models.MASK, models.MASKS)
+        }
+        journal.record(
+            "run", files=masks, crowns=crowns.changed({**dict.fromkeys(crowns), **dict(enumerate(found, 1))})
+        )
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _follow(self, write_labels: Callable[[Path], None]) -> None:
+        ending: dict[str, object] = {"error": _CRASHED}
+        try:
+            with suppress(BrokenPipeError), self._process as process:
+                assert process.stdin
+                assert process.stdout
+                if self.report["kind"] == "teach":
+                    write_labels(self._folder / "labels.tif")
+                else:
+                    (self._folder / "model").write_bytes(self._state.files[models.MODEL])
+                print(json.dumps(self._orders | {"folder": str(self._folder)}), file=process.stdin, flush=True)
+                for news in map(json.loads, process.stdout):
+                    if "stage" in news:
+                        self.report["stage"], self.report["done"] = news["stage"], self.report["done"] + news["share"]
+                    else:
+                        ending = news
+        except (OrthoscribeError, OSError) as error:
+            ending = {"error": str(error)}
+        finally:
+            notes = ending.get("notes")
+            self.report["notes"] = notes if isinstance(notes, list) else [str(ending["error"])]
+            self.report["status"] = "done" if notes else "failed"

@@ -1,0 +1,124 @@
+"""The projects that a server has open, each with what serving it needs."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import Depends, Query, Request
+
+from orthoscribe.app import answers, requests
+from orthoscribe.app.background import Job
+from orthoscribe.app.pictures import Display
+from orthoscribe.app.preferences import Preferences
+from orthoscribe.app.reporter import Reporter
+from orthoscribe.errors import OutOfDateError, UsageError
+from orthoscribe.project.database import is_project
+from orthoscribe.project.project import Project, default_project
+from orthoscribe.trace.review import Reviewer
+
+if TYPE_CHECKING:
+    from orthoscribe.project.tutor import Tutor
+
+_MOST_OPEN = 3
+
+
+class Workspace:
+    """`lock` guards the project. What takes long has a lock of its own, so that clicks never wait for it."""
+
+    def __init__(self, project: Project, first_click: answers.Pixel | None = None) -> None:
+        self.project, self.journal, self.first_click = project, project.journal, first_click
+        self.reporter, self.display = Reporter(project), Display(project.image, project.open_image)
+        self.lock, self.proposing, self._tutoring = threading.Lock(), threading.Lock(), threading.Lock()
+        self.job: Job | None = None
+        self._tutor: Tutor | None = None
+
+    def act(self, message: requests.Action, action: Callable[[], object]) -> Any:
+        """It is answered only once it is on the disk."""
+        with self.lock:
+            before = self.journal.state
+            if message.revision != before.revision:
+                raise OutOfDateError
+            action()
+            return answers.answer(self.reporter.update(before))
+
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        return Reviewer(self.project.plane, self.project.editor, self.project.proposer)
+
+    @contextmanager
+    def tutor(self) -> Iterator["Tutor"]:
+        from orthoscribe.project.tutor import Tutor  # scikit-learn is slow to import, and tracing does without it
+
+        with self._tutoring:
+            self._tutor = self._tutor or Tutor(self.project.open_image, self.project.image.grid)
+            yield self._tutor
+
+    def end_job(self) -> None:
+        job, self.job = self.job, None
+        if job:
+            job.close()
+
+    def close(self) -> None:
+        self.end_job()
+        with self.lock, self.proposing, self._tutoring:
+            if self._tutor:
+                self._tutor.close()
+            self.project.close()
+
+
+class Desk:
+    """Projects are numbered from 1, and no number is used twice: a tab can never act on another's project."""
+
+    def __init__(
+        self, preferences: Preferences, project: Project | None = None, first_click: answers.Pixel | None = None
+    ) -> None:
+        self.preferences, self.workspaces = preferences, dict[int, Workspace]()
+        self.started_with_project, self._count, self._lock = project is not None, 0, threading.Lock()
+        if project:
+            self._add(project, first_click)
+
+    def _add(self, project: Project, first_click: answers.Pixel | None = None) -> int:
+        self._count += 1
+        self.workspaces[self._count] = Workspace(project, first_click)
+        self.preferences.add("recent", str(project.path.resolve()))
+        idle = [number for number, each in self.workspaces.items() if not each.job and number != self._count]
+        if len(self.workspaces) > _MOST_OPEN and idle:
+            self.workspaces.pop(idle[0]).close()
+        return self._count
+
+    def open(self, source: Path, moved_image: Path | None = None) -> int:
+        path = (source if is_project(source) else default_project(source)).resolve()
+        with self._lock:
+            for number, each in self.workspaces.items():
+                if each.project.path.resolve() == path and source.resolve() in (
+                    path,
+                    each.project.image.path.resolve(),
+                ):
+                    return number
+            return self._add(Project(moved_image, source) if moved_image else Project(source))
+
+    def close(self) -> None:
+        while self.workspaces:
+            self.workspaces.popitem()[1].close()
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+
+
+async def _workspace(
+    desk: TheDesk, project: Annotated[int, Query(description="As /api/open gave it; 1 is the command line's.")] = 1
+) -> Workspace:
+    if project not in desk.workspaces:
+        raise UsageError("This project is not open. All its work is saved: open it from the start page.")
+    return desk.workspaces[project]
+
+
+Work = Annotated[Workspace, Depends(_workspace)]

@@ -1,0 +1,149 @@
+"""Between a project and the messages about it."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+import shapely
+
+from orthoscribe.app import answers, requests
+from orthoscribe.geo.image import TILE
+from orthoscribe.jobs.export import default_tolerance, georeferencing_note
+from orthoscribe.project import models
+from orthoscribe.project.areas import LabelKind
+from orthoscribe.project.journal import State
+from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.revising import LAYER_FACTS
+from orthoscribe.shelf import Shelf
+from orthoscribe.trace.stroke import Stroke
+
+_WHOLE_VIEW_UP_TO = 16_384  # pixels a side; without overviews, a view of more would read for minutes
+_COARSEST_WITHOUT_OVERVIEWS = 3
+DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
+_facts_in = lru_cache(4)(json.loads)
+
+
+class Reporter:
+    def __init__(self, project: Project) -> None:
+        self._project, self._frame = project, project.plane.frame
+        self._measured, self._length, self._pixel_size = Shelf[Stroke](), 0.0, self._frame.pixel_size()
+        image = project.image
+        side = max(image.grid.width, image.grid.height)
+        self._too_large = side > _WHOLE_VIEW_UP_TO and not image.has_overviews
+        self.coarsest = _COARSEST_WITHOUT_OVERVIEWS if self._too_large else max(int(np.ceil(np.log2(side / TILE))), 0)
+
+    def pointer(self, message: requests.Pointer) -> Pointer:
+        return Pointer(self._frame.stretch * message.point, message.reach, message.straight)
+
+    def points(self, pixels: Sequence[requests.Pixel]) -> np.ndarray:
+        """In the frame, and on the image."""
+        return np.asarray(np.clip(self._frame.stretch * pixels, 0, self._project.plane.size))
+
+    def view(self, message: requests.View) -> np.ndarray:
+        return np.sort(self.points(message.corners), axis=0)
+
+    def pixels(self, points: np.ndarray) -> Any:
+        return (points / self._frame.stretch).round(2).tolist()
+
+    def polygons(self, shapes: Sequence[shapely.Geometry]) -> list[answers.Polygons]:
+        """From the map."""
+        pixels = shapely.transform(np.array(shapes, object), lambda points: self._frame.grid.to_pixels(points).round(1))
+        found: list[answers.Polygons] = [[] for _ in shapes]
+        for part, owner in zip(*shapely.get_parts(pixels, return_index=True), strict=True):
+            found[owner].append([shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)])
+        return found
+
+    def image(self, first_click: answers.Pixel | None) -> answers.ImageFacts:
+        image, grid = self._project.image, self._frame.grid
+        notes = [georeferencing_note(grid)]
+        if self._too_large:
+            notes.append("The image has no overviews, so zooming out is limited. Add them with gdaladdo, or in QGIS.")
+        origin, across, down = grid.to_map([[0, 0], [grid.width, 0], [0, grid.height]])
+        to_map = np.column_stack([(across - origin) / grid.width, (down - origin) / grid.height, origin])
+        return {
+            "name": image.path.resolve().name,
+            "project": self._project.path.name,
+            "folder": str(self._project.path.resolve().parent),
+            "width": grid.width,
+            "height": grid.height,
+            "tile": TILE,
+            "coarsest": self.coarsest,
+            "whole_view": not self._too_large,
+            "unit": grid.unit,
+            "pixel_width": grid.pixel_size()[0],
+            "crs": grid.crs_name,
+            "to_map": tuple(to_map.ravel().tolist()),
+            "bands": list(image.roles),
+            "shown": list(image.rasters[0].natural.shown),
+            "tolerance": float(f"{default_tolerance(self._frame):.2g}"),
+            "notes": [note for note in notes if note],
+            "first_click": first_click,
+        }
+
+    def update(self, before: State | None = None) -> answers.Update:
+        """The state, with the lines and labels that differ from `before`, or with all of them."""
+        state, active, earlier = self._project.journal.state, self._project.active, before or State()
+        lines, labels = (
+            state.sketch.lines.changes_since(earlier.sketch.lines),
+            state.labels.changes_since(earlier.labels),
+        )
+        shown = {number: label for number, label in labels.items() if label}
+        polygons = self.polygons([label.shape for label in shown.values()])
+        layer, model = (name in state.files and _facts_in(state.files[name]) for name in (LAYER_FACTS, models.FACTS))
+        downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files] + ["labels"] * bool(
+            state.labels
+        )
+        return {
+            "revision": state.revision,
+            "whole": before is None,
+            "lines": [self._line(number, line) for number, line in lines.items() if line],
+            "removed": [number for number, line in lines.items() if line is None],
+            "active": active,
+            "stop_reason": None if active is None else state.sketch.lines[active].stop_reason,
+            "can_undo": state.position > 0,
+            "can_redo": state.position < state.last,
+            "clicks": state.clicks,
+            "count": len(state.sketch.lines)
+            - sum(len(state.sketch.lines[n].points) < 2 for n in state.sketch.unfinished),
+            "length": self._total_length(state.sketch.lines),
+            "layer": {"file": layer["file"], "suffix": layer["suffix"], "features": layer["features"]}
+            if layer
+            else None,
+            "labels": [
+                {"number": number, "kind": cast(LabelKind, label.kind), "polygons": own}
+                for (number, label), own in zip(shown.items(), polygons, strict=True)
+            ],
+            "removed_labels": [number for number in labels if number not in shown],
+            "model": {"name": model["name"], "iou": model["iou"]} if model else None,
+            "downloads": downloads,
+            "crowns": len(state.crowns),
+            "lesson_changed": not before
+            or bool(labels)
+            or state.files.get(models.MODEL) is not earlier.files.get(models.MODEL),
+            "crowns_changed": state.crowns is not earlier.crowns,
+        }
+
+    def _line(self, number: int, line: Stroke) -> answers.Line:
+        return {
+            "number": number,
+            "points": self.pixels(line.points),
+            "marks": line.marks.tolist(),
+            "finished": line.finished,
+            "name": line.tags.name,
+            "kind": line.tags.kind,
+            "loaded": line.tags.feature is not None,
+            "bridges": self.pixels(np.array(line.tags.bridges)) if line.tags.bridges else [],
+        }
+
+    def _total_length(self, lines: Shelf[Stroke]) -> float:
+        """By the size of the middle pixel, which is near enough for a tally."""
+        changes = lines.changes_since(self._measured)
+        self._length += _length(list(changes.values())) - _length([self._measured.get(number) for number in changes])
+        self._measured = lines
+        return round(self._length * self._pixel_size, 6) if lines else 0.0
+
+
+def _length(lines: list[Stroke | None]) -> float:
+    return sum(line.shape.length for line in lines if line)

@@ -1,0 +1,62 @@
+"""Files for the client to save. A Shapefile's parts come zipped."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+
+from orthoscribe.app.desk import Work, Workspace
+from orthoscribe.app.reporter import DOWNLOADS
+from orthoscribe.errors import UsageError
+from orthoscribe.project.crowns import export_crowns
+from orthoscribe.project.journal import State
+from orthoscribe.project.revising import export_roads
+
+_BYTES = "application/octet-stream"
+routes = APIRouter()
+_FILE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {_BYTES: {}}}}}
+Suffix = Literal["gpkg", "geojson", "shp", "fgb"]
+
+
+def _latest(work: Workspace) -> State:
+    with work.lock:
+        work.journal.refresh()
+        return work.journal.state
+
+
+def _sent(name: str, write: Callable[[Path], object]) -> Response:
+    with tempfile.TemporaryDirectory() as folder:
+        write(path := Path(folder, "parts", name))
+        if path.suffix == ".shp":
+            path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
+        return Response(path.read_bytes(), media_type=_BYTES)
+
+
+@routes.get("/export/{suffix}", **_FILE)
+def export_lines(work: Work, suffix: Suffix, tolerance: float | None = None) -> Response:
+    """The lines, simplified by up to `tolerance` metres; or if a layer was loaded, that layer as it is revised."""
+    return _sent(
+        f"roads.{suffix}", lambda path: export_roads(_latest(work), work.journal.frame, path, tolerance=tolerance)
+    )
+
+
+@routes.get("/export-crowns/{suffix}", **_FILE)
+def export_objects(work: Work, suffix: Suffix) -> Response:
+    """The crowns, as they are corrected."""
+    return _sent(f"crowns.{suffix}", lambda path: export_crowns(_latest(work).crowns, work.journal.frame.grid, path))
+
+
+@routes.get("/download/{name}", **_FILE)
+def download(work: Work, name: Literal["model", "report", "mask", "masks", "labels"]) -> Response:
+    """One of the state's `downloads`. `labels` is the mask that teaching is given."""
+    state = _latest(work)
+    if name == "labels":
+        with work.tutor() as tutor:
+            return _sent("labels.tif", lambda path: tutor.write_labels(state, path))
+    if DOWNLOADS[name] not in state.files:
+        raise UsageError(f"The project has no {name} yet.")
+    return Response(state.files[DOWNLOADS[name]], media_type=_BYTES)

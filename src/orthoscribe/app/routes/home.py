@@ -1,0 +1,75 @@
+"""Finding files on this machine, and opening them."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import APIRouter
+
+from orthoscribe.app import answers, requests
+from orthoscribe.app.desk import TheDesk
+from orthoscribe.errors import UsageError
+from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
+from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, layers_of
+from orthoscribe.project.database import SUFFIX
+
+routes = APIRouter()
+_SUFFIXES = {"image": {*IMAGE_SUFFIXES, SUFFIX}, "layer": VECTOR_SUFFIXES, "model": {".model"}}
+
+
+def _entry(path: Path) -> answers.Entry:
+    folder = path.is_dir() and path.suffix.lower() != ".gdb"
+    return {
+        "name": path.name,
+        "path": str(path),
+        "kind": "folder" if folder else "project" if path.suffix == SUFFIX else "file",
+    }
+
+
+def _showable(path: Path) -> bool:
+    """Not hidden, and with a name that JSON can hold."""
+    return path.name[0] != "." and path.name.encode(errors="replace").decode() == path.name
+
+
+@routes.get("/home", response_model=answers.Home)
+def home(desk: TheDesk) -> Any:
+    """What the start page shows."""
+    held = desk.preferences.read()
+    recent = [_entry(Path(path)) for path in held.recent if Path(path).is_file()]
+    return {"has_project": desk.started_with_project, "recent": recent, "hints_seen": held.hints_seen}
+
+
+@routes.get("/files", response_model=answers.Listing)
+def files(kind: Literal["image", "layer", "model"] = "image", folder: requests.FilePath = ".") -> Any:
+    """A folder's folders, and its files of one kind."""
+    try:
+        place = Path(folder).expanduser().resolve()
+        entries = [_entry(path) for path in place.iterdir() if _showable(path)]
+    except (OSError, RuntimeError) as error:
+        raise UsageError(f"{folder} cannot be listed: {getattr(error, 'strerror', error)}.") from error
+    fitting = [
+        each for each in entries if each["kind"] == "folder" or Path(each["name"]).suffix.lower() in _SUFFIXES[kind]
+    ]
+    fitting.sort(key=lambda each: (each["kind"] != "folder", each["name"].casefold()))
+    return {"folder": str(place), "parent": None if place == place.parent else str(place.parent), "entries": fitting}
+
+
+@routes.get("/layers", response_model=answers.Layers)
+def layers(path: requests.FilePath) -> Any:
+    """The layers of lines in a vector file."""
+    return {"layers": layers_of(Path(path).expanduser(), "line")}
+
+
+@routes.post("/open", response_model=answers.Opened)
+def open_project(desk: TheDesk, message: requests.Open) -> Any:
+    """Open an image, a folder of tiles or a project. Give the answer as `project` to the other routes."""
+    return {
+        "project": desk.open(
+            Path(message.path).expanduser(), Path(message.image).expanduser() if message.image else None
+        )
+    }
+
+
+@routes.post("/hint-seen", status_code=204)
+def hint_seen(desk: TheDesk, message: requests.Hint) -> None:
+    """Never show this tool's hint again."""
+    desk.preferences.add("hints_seen", message.tool)

@@ -1,0 +1,49 @@
+"""The image, the state of the work, and its history."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import Response
+
+from orthoscribe.app import answers, requests
+from orthoscribe.app.desk import Work
+from orthoscribe.errors import UsageError
+
+routes = APIRouter()
+Index = Annotated[int, Path(ge=-(2**24), le=2**24)]
+
+
+@routes.get("/image", response_model=answers.ImageFacts)
+def image(work: Work) -> Any:
+    """The image's size, place and bands. `to_map` is a, b, c, d, e, f in X = ax + by + c, Y = dx + ey + f."""
+    return answers.answer(work.reporter.image(work.first_click))
+
+
+@routes.get("/tiles/{level}/{col}/{row}", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+def tile(work: Work, level: Index, col: Index, row: Index, band: Annotated[tuple[int, ...], Query()] = ()) -> Response:
+    """A tile whose pixels are 2^level times the image's. With one `band` or three (from 0), those, stretched."""
+    if not 0 <= level <= work.reporter.coarsest:
+        raise UsageError(f"The level must be from 0 to {work.reporter.coarsest}.")
+    return Response(work.display.tile(level, col, row, tuple(band)), media_type="image/png")
+
+
+@routes.get("/state", response_model=answers.Update)
+def state(work: Work, known: Annotated[int | None, Query(description="A revision that the client has.")] = None) -> Any:
+    """All the lines and labels; or none of them, if nothing has changed since `known`."""
+    with work.lock:
+        work.journal.refresh()
+        return answers.answer(
+            work.reporter.update(work.journal.state if known == work.journal.state.revision else None)
+        )
+
+
+@routes.post("/undo", response_model=answers.Update)
+def undo(work: Work, message: requests.Action) -> Any:
+    """Take back the last action of any kind."""
+    return work.act(message, work.journal.undo)
+
+
+@routes.post("/redo", response_model=answers.Update)
+def redo(work: Work, message: requests.Action) -> Any:
+    """Do again what was undone."""
+    return work.act(message, work.journal.redo)

@@ -1,0 +1,65 @@
+"""The process in which the app teaches or segments, by the very calls of the command line.
+
+It reads its orders as one line of JSON, and writes a line of JSON for each step of progress.
+"""
+
+import json
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import orthoscribe
+
+
+def _say(**news: Any) -> None:
+    print(json.dumps(news), flush=True)
+
+
+def _work(kind: str, folder: Path, image: Path, bands: list[str] | None, effort: str) -> list[str]:
+    if kind == "teach":
+        model = orthoscribe.teach(
+            image,
+            folder / "labels.tif",
+            bands=bands,
+            effort=effort,
+            progress=lambda stage, share: _say(stage=stage, share=share),
+        )
+        model.save(folder / "model")
+        (folder / "report.html").write_text(model.report, "utf-8")
+        return [f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.", *model.summary["notes"]]
+    found = orthoscribe.load_model(folder / "model").segment(
+        image,
+        folder / ("masks" if image.is_dir() else "mask.tif"),
+        objects=True,
+        bands=bands,
+        progress=lambda share: _say(stage="Segmenting", share=0.9 * share),
+    )
+    if image.is_dir():
+        # A folder of one image without a coordinate system has no merged layer.
+        layers = [path for path in found.files if path.suffix == ".gpkg"]
+        layers.pop().replace(folder / "mask.gpkg")
+        for layer in layers:
+            layer.unlink()
+        shutil.make_archive(str(folder / "masks"), "zip", folder / "masks")
+    return [f"Cover: {found.cover:.1%}.", *found.notes]
+
+
+def _end_with_the_app() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    orders = json.loads(sys.stdin.readline() or sys.exit())
+    threading.Thread(target=_end_with_the_app, daemon=True).start()
+    try:
+        _say(
+            notes=_work(
+                orders["kind"], Path(orders["folder"]), Path(orders["image"]), orders["bands"], orders["effort"]
+            )
+        )
+    except orthoscribe.OrthoscribeError as error:
+        _say(error=str(error))

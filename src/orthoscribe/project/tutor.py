@@ -1,0 +1,207 @@
+"""What the labels have taught so far, for the ground in view."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import LabelError
+from orthoscribe.geo.conformed import Conformed
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.mask_reading import UNLABELLED
+from orthoscribe.geo.mosaic import Mosaic
+from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.signature import Profile, Signature
+from orthoscribe.jobs.glancing import MOST_CELLS, Glance
+from orthoscribe.project import labelling, models
+from orthoscribe.project.areas import Area
+from orthoscribe.project.journal import State
+from orthoscribe.segment import filters
+from orthoscribe.segment.cells import Box
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.teaching.gathering import step_for_strokes
+from orthoscribe.segment.teaching.live import MOST_TILES, SIDE, LiveLearner, Samples, tile_box, tiles_in
+
+Source = Literal["strokes", "model", "corrected model"]
+_MOST_TAUGHT_TILES = 200
+_FRESH_TILES, _APART = 5, 30  # looked at for the next place; steps between two such places
+_GUESSED_TILES = 8
+
+
+class Overlay(NamedTuple):
+    """The fields are NaN where there is no data."""
+
+    source: Source
+    bounds: np.ndarray  # (2, 2) in the image's pixels
+    mask: np.ndarray  # the target is where it is above 0.5
+    probability: np.ndarray
+
+
+class _Lesson(NamedTuple):
+    source: Source
+    learner: LiveLearner
+    grid: Grid  # of its steps
+    network: Network | None  # None where the model speaks alone
+    glance: Glance | None
+    tiles: list[tuple[int, int]]  # that hold labels
+
+    def probability(self, box: Box) -> np.ndarray:
+        if self.network:
+            return self.learner.probability(self.network, box)
+        assert self.glance
+        return self.glance.fields(self.grid, box)[1]
+
+
+class Tutor:
+    """Use it from one thread at a time. It holds only caches: each call is told the state."""
+
+    def __init__(self, open_image: Callable[[], Raster | Mosaic], grid: Grid) -> None:
+        self._open_image, self._grid, self._images = open_image, grid, list[Raster | Mosaic]()
+        self.glance, self._learner = lru_cache(2)(self._new_glance), lru_cache(1)(self._new_learner)
+        self._samples = lru_cache(_MOST_TAUGHT_TILES)(self._new_samples)
+        self._lesson = lru_cache(2)(self._new_lesson)
+
+    def overlay(self, state: State, view: Box, resolution: float) -> Overlay | Literal["untaught", "too wide"]:
+        """`resolution` is the image's pixels to one of the screen's."""
+        view &= Box(0, 0, self._grid.width, self._grid.height)
+        if (lesson := self._lesson_of(state)) is None or not view.area:
+            return "untaught"
+        if lesson.glance and len(lesson.glance.cells_for(self._grid, view)) > MOST_CELLS:
+            return "too wide"
+        if lesson.glance and not lesson.network:
+            step = max(int(max(lesson.glance.grain / 2, resolution)), 1)
+            box, grid = view.over(step), self._grid.window(0, 0, self._grid.width, self._grid.height, step)
+            return Overlay("model", np.reshape(box, (2, 2)) * step, *lesson.glance.fields(grid, box))
+        scale = self._source.scale * lesson.learner.step
+        box = Box(*(np.reshape(view, (2, 2)) / scale).ravel().astype(int).tolist()).grown(4) & lesson.learner.extent
+        if len(tiles_in(box)) > MOST_TILES:
+            return "too wide"
+        probability = lesson.probability(box)
+        return Overlay(lesson.source, np.reshape(box, (2, 2)) * scale, probability, probability)
+
+    def next_place(self, state: State, visited: np.ndarray) -> np.ndarray:
+        """The most doubtful unlabelled ground, of the labelled tiles and a few others, away from the places visited."""
+        if (lesson := self._lesson_of(state)) is None:
+            raise LabelError("Paint some of the target and some of the background first.")
+        scale, places = self._source.scale * lesson.learner.step, []
+        for tile in {*lesson.tiles[-_FRESH_TILES:], *self._drawn(lesson, _FRESH_TILES, len(visited))}:
+            box = tile_box(*tile) & lesson.learner.extent
+            probability = lesson.probability(box)
+            labelled = labelling.burnt_labels(
+                labelling.in_box(state.labels, lesson.grid, box).values(), lesson.grid, box
+            )
+            doubt = filters.blurred(np.nan_to_num(probability * (1 - probability)) * (labelled < 0), 2.9)
+            steps = np.moveaxis(np.indices(box.shape)[::-1], 0, -1) + box[:2] + 0.5
+            for place in visited:
+                doubt = doubt * np.minimum(np.linalg.norm(steps - place / scale, axis=2) / _APART, 1) ** 4
+            places.append((float(doubt.max()), (steps.reshape(-1, 2)[doubt.argmax()] * scale).tolist()))
+        return np.array(max(places)[1])
+
+    def write_labels(self, state: State, path: Path) -> None:
+        """The mask that `teach` is given. A loaded model's labels are lost, so its own results stand in for them.
+
+        They are used around the corrections and in a few other places, except where the corrections contradict them.
+        """
+        lesson = self._lesson_of(state) if models.LOADED in state.files else None
+        if not state.labels:
+            raise LabelError("There are no labels yet. Paint or outline some of the target and the background.")
+        if lesson is None:
+            labelling.write_labels(path, state.labels, self._grid, np.empty((0, 4)), None)
+            return
+        loaded, scale = self.glance(state.files[models.LOADED]), self._source.scale * lesson.learner.step
+
+        def guess(box: Box) -> np.ndarray:
+            objects, now = loaded.objects(self._grid, box), self.overlay(state, box, 1)
+            if isinstance(now, str):
+                return objects
+            x, y = (
+                np.clip(
+                    (np.arange(box[k], box[k + 2]) - now.bounds[0, k])
+                    * now.mask.shape[1 - k]
+                    // np.ptp(now.bounds[:, k]),
+                    0,
+                    now.mask.shape[1 - k] - 1,
+                ).astype(int)
+                for k in (0, 1)
+            )
+            believed = now.mask[np.ix_(y, x)]
+            return np.where(np.where(objects > 0, believed < 0.35, believed > 0.65), UNLABELLED, objects)
+
+        tiles = [tile_box(*tile) for tile in [*lesson.tiles, *self._drawn(lesson, _GUESSED_TILES, 0)]]
+        labelling.write_labels(
+            path, state.labels, self._grid, np.array(tiles) * np.tile(scale, 2) - [0, 0, 1, 1], guess
+        )
+
+    def close(self) -> None:
+        while self._images:
+            self._images.pop().close()
+
+    @cached_property
+    def _source(self) -> Conformed:
+        image = self._opened()
+        return Conformed(image, Signature.of([Profile.of(raster) for raster in image.rasters]))
+
+    def _opened(self) -> Raster | Mosaic:
+        for earlier in self._images[1:]:  # those of earlier models, whose tiles would pile up
+            earlier.close()
+        self._images.append(self._open_image())
+        return self._images[-1]
+
+    def _drawn(self, lesson: _Lesson, count: int, seed: int) -> list[tuple[int, int]]:
+        _, _, columns, rows = lesson.learner.extent.over(SIDE)
+        drawn = np.random.default_rng(seed).choice(columns * rows, min(count, columns * rows), replace=False)
+        return [(number % columns, number // columns) for number in drawn.tolist()]
+
+    def _lesson_of(self, state: State) -> _Lesson | None:
+        facts = models.model_facts(state)
+        corrected = facts is None or facts["labels"] != models.fingerprint(state.labels)
+        return self._lesson(tuple(state.labels.values()), state.files.get(models.MODEL), corrected)
+
+    def _new_lesson(self, labels: tuple[Area, ...], model: bytes | None, corrected: bool) -> _Lesson | None:
+        glance, source = self.glance(model) if model else None, self._source
+        shapes = shapely.transform(np.array([label.shape for label in labels], object), source.grid.to_pixels)
+        marks = shapes[np.array([label.kind != "plot" for label in labels], bool)]
+        if not len(marks) and not glance:
+            return None
+        width = 2 * glance.grain if glance else np.median(shapely.area(marks) / shapely.length(marks))
+        learner, grid = self._learner(step_for_strokes(width), glance)
+        tiles: dict[tuple[int, int], list[Area]] = {}
+        for label, bounds in zip(labels, shapely.bounds(shapes).reshape(-1, 4) / learner.step, strict=True):
+            for tile in labelling.blocks_of(bounds[None], SIDE, grid):
+                tiles[tile] = [*tiles.pop(tile, ()), label]
+        taught = list(tiles)[-_MOST_TAUGHT_TILES:]
+        network = (
+            learner.fit({tile: self._samples(learner, grid, tile, tuple(tiles[tile])) for tile in sorted(taught)})
+            if corrected
+            else None
+        )
+        if not network and not glance:
+            return None
+        return _Lesson(
+            "strokes" if not glance else "corrected model" if network else "model",
+            learner,
+            grid,
+            network,
+            glance,
+            taught,
+        )
+
+    def _new_samples(
+        self, learner: LiveLearner, grid: Grid, tile: tuple[int, int], labels: tuple[Area, ...]
+    ) -> Samples:
+        return learner.samples(*tile, labelling.burnt_labels(labels, grid, tile_box(*tile)))
+
+    def _new_glance(self, model: bytes) -> Glance:
+        return Glance(models.model_in(model), self._opened())
+
+    def _new_learner(self, step: int, glance: Glance | None) -> tuple[LiveLearner, Grid]:
+        grid = self._source.grid.window(*Box(0, 0, *self._source.size).over(step).window, step)
+        prior = partial(_prior, glance, grid) if glance else None
+        return LiveLearner(self._source, step, prior), grid
+
+
+def _prior(glance: Glance, grid: Grid, box: Box) -> np.ndarray:
+    return np.asarray(np.nan_to_num(glance.fields(grid, box)[0], nan=0.5))

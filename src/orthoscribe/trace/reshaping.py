@@ -1,0 +1,161 @@
+"""Editing finished lines. Each edit takes a sketch and returns the next, with its junctions still noded."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import UsageError
+from orthoscribe.trace import junctions, polyline
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, on_lattice
+
+_WIDEST_GAP = 60  # pixels that joining closes with a straight segment
+
+
+def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
+    """The line's vertex within reach, its ends and junctions first, or else the nearest place on it."""
+    points = sketch.lines[number].points
+    gaps = np.hypot(*(points - point).T)
+    near = sorted(np.flatnonzero(gaps <= reach).tolist(), key=gaps.__getitem__)
+    nodes = [k for k in near if k in (0, len(points) - 1) or len(junctions.meeting_at(sketch, points[k])) > 1]
+    if near:
+        return np.array(points[(nodes or near)[0]])
+    return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
+
+
+def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> np.ndarray:
+    """Where a dragged vertex snaps to: the line's other end, or a line that does not move with it."""
+    ends = sketch.lines[number].points[[0, -1]]
+    own = [end for end in ends if (end != vertex).any() and np.hypot(*(end - target)) <= reach]
+    others = sketch.with_lines(dict.fromkeys([number, *junctions.meeting_at(sketch, vertex)]))
+    return own[0] if own else junctions.snapped(others, target, reach)
+
+
+def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> dict[int, Stroke]:
+    """The lines that follow a vertex, which is added if need be. With no `reach`, this line moves alone."""
+    sketch = _tied(sketch, number)
+    movers = {
+        **(junctions.meeting_at(sketch, vertex) if reach else {}),
+        number: sketch.lines[number].with_vertex(vertex),
+    }
+    place = landing(sketch, number, vertex, target, reach)
+    return {
+        key: each.through(np.where((each.points == vertex).all(axis=1, keepdims=True), place, each.points), each.marks)
+        for key, each in movers.items()
+    }
+
+
+def moved(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
+    return _renoded(_tied(sketch, number), dragged(sketch, number, vertex, target, reach))
+
+
+def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
+    sketch = _tied(sketch, number)
+    line = sketch.lines[number]
+    kept = (line.points != vertex).any(axis=1)
+    if kept.all():
+        raise UsageError("There is no vertex there. Point at one of the selected line.")
+    if len(junctions.meeting_at(sketch, vertex)) > 1:
+        raise UsageError("That vertex holds a junction. Drag it away with Alt held, or make the crossing a bridge.")
+    return _renoded(sketch, {number: line.through(line.points[kept], line.marks[kept])})
+
+
+def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
+    """The first part is still that line. The second, `sketch.next_number`, is a new one with the same fields."""
+    line = sketch.lines[number].with_vertex(vertex)
+    if len(line.points) < 3 or (gaps := np.hypot(*(line.points[1:-1] - vertex).T)).min() > 10 * SAME_PLACE:
+        raise UsageError("A line cannot be split at its end. Point at a place along it.")
+    place = int(gaps.argmin()) + 1
+    parts = [line.through(line.points[part], line.marks[part]) for part in (np.s_[: place + 1], np.s_[place:])]
+    owners = {
+        each: int(np.argmin([polyline.nearest(p.points, np.array(each))[1] for p in parts]))
+        for each in line.tags.bridges
+    }
+    first, second = (
+        part.tagged(bridges=tuple(each for each, owner in owners.items() if owner == k)) for k, part in enumerate(parts)
+    )
+    return sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)})
+
+
+def joined(sketch: Sketch, number: int, other: int) -> Sketch:
+    """At their nearest ends. The whole is the first line, unless only the other is from a loaded layer."""
+    if number == other:
+        raise UsageError("A line cannot be joined to itself. Point at another that ends beside it.")
+    if sketch.lines[number].tags.part is None and sketch.lines[other].tags.part is not None:
+        number, other = other, number
+    line, added = sketch.lines[number], sketch.lines[other]
+    gaps = np.linalg.norm(line.points[[-1, 0], None] - added.points[[0, -1]], axis=2)
+    at_start, at_end = divmod(int(gaps.argmin()), 2)
+    if gaps.min() > _WIDEST_GAP:
+        raise UsageError("Those lines do not end near each other. Continue one of them first.")
+    added = added.reversed() if at_start != at_end else added
+    first, second = (added, line) if at_start else (line, added)
+    whole = line.through(np.vstack([first.points, second.points]), np.append(first.marks, second.marks)).tagged(
+        name=line.tags.name or added.tags.name,
+        kind=line.tags.kind or added.tags.kind,
+        bridges=line.tags.bridges + added.tags.bridges,
+    )
+    settled = shapely.MultiLineString([line.shape, added.shape])
+    return junctions.noded(sketch.with_lines({number: whole, other: None}), number, settled)
+
+
+def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
+    """With a path that starts and ends on the line, in place of what lay between. Lines that ended there follow."""
+    sketch = _tied(sketch, number)
+    line = sketch.lines[number]
+    start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
+    if abs(start - end) < 1:
+        raise UsageError("The new stretch must end at another place on the line than it began.")
+    path, (start, end) = path if start < end else path[::-1], sorted((start, end))
+    before, after = line.along < start - SAME_PLACE, line.along > end + SAME_PLACE
+    points = np.vstack([line.points[before], on_lattice(path), line.points[after]])
+    marks = np.concatenate([line.marks[before], np.full(len(path), Mark.RUN, np.uint8), line.marks[after]])
+    changed = {number: line.through(points, marks)}
+    for vertex in line.points[~before & ~after]:
+        junction = on_lattice(polyline.points_at(path, polyline.nearest(path, vertex)[0]))
+        for key, other in junctions.meeting_at(sketch, vertex).items():
+            for backwards in (False, True) if key != number else ():
+                if (other.points[0 if backwards else -1] == vertex).all():
+                    changed[key] = junctions.ending_at(changed.get(key, other), junction, backwards=backwards)
+    return _renoded(sketch, changed)
+
+
+def bridge_toggled(sketch: Sketch, point: np.ndarray, reach: float) -> Sketch:
+    """The nearest crossing as a bridge, with no shared vertex; or if it is one, as a junction again."""
+    lines = sketch.near(shapely.Point(point), reach)
+    places = [
+        (float(np.hypot(*(place - point))), first, second, place)
+        for first in lines
+        for second in lines
+        if first < second
+        for place in junctions.crossings(lines[first], lines[second])
+        if not any((place == end).all() for key in (first, second) for end in lines[key].points[[0, -1]])
+    ]
+    gap, first, second, place = min(places, key=lambda each: each[0], default=(np.inf, 0, 0, point))
+    if gap > 2 * reach:
+        raise UsageError("No two lines cross there. If both end there, join them to their other halves first.")
+    pair = {key: lines[key] for key in (first, second)}
+    if bridge := junctions.bridges_between(*pair.values()).get(tuple(place.tolist())):
+        pair = {k: e.tagged(bridges=tuple(b for b in e.tags.bridges if b != bridge)) for k, e in pair.items()}
+        return sketch.with_lines({key: each.with_vertex(place) for key, each in pair.items()})
+    shared = all((each.points == place).all(axis=1).any() for each in pair.values())
+    for key, each in pair.items():
+        kept = (each.points != place).any(axis=1) | (not shared)
+        pair[key] = replace(each, points=each.points[kept], marks=each.marks[kept])
+    return sketch.with_lines({k: e.tagged(bridges=(*e.tags.bridges, tuple(place.tolist()))) for k, e in pair.items()})
+
+
+def _tied(sketch: Sketch, number: int) -> Sketch:
+    """In many layers, a line ends on another with no vertex there. It needs one, or an edit would part the two."""
+    return junctions.noded(sketch, number, sketch.lines[number].shape)
+
+
+def _renoded(sketch: Sketch, changed: Mapping[int, Stroke]) -> Sketch:
+    if any(len(line.points) < 2 for line in changed.values()):
+        raise UsageError("That would leave a line of one point. Delete the line instead.")
+    after = sketch.with_lines(changed)
+    for number in changed:
+        after = junctions.noded(after, number, sketch.lines[number].shape)
+    return after

@@ -1,0 +1,149 @@
+"""Loading a road layer, revising it, and getting it back."""
+
+import datetime
+import io
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+import pyogrio
+import pyproj
+import pytest
+import shapely
+from scenery import UTM, at, offsets, on_map
+from test_editing import findings, points, unnoded
+
+FAR = [(-9000, 100), (-8000, 100)]
+LINES = [
+    [(100, 100), (150.123, 101.456), (200, 100), (700, 100)],
+    [(200, 100), (200, 200)],
+    [(300, 50), (300, 150)],  # it crosses the first with no junction
+    [(100, 300), (200, 300)],
+    FAR,
+]
+FIELDS = {
+    "NAME": pa.array(["Ж <b>", None, "=1+1", "d", "e"]),
+    "lanes": pa.array([2, None, 4, 1, 1], pa.int32()),
+    "osm_id": pa.array([2**53 + 1, 2, None, 4, 5], pa.int64()),
+    "speed": pa.array([0.1, 0.25, None, 3.0, 5.0]),
+    "built": pa.array([datetime.date(1999, 1, 2), None, None, None, None]),
+}
+
+
+def write_layer(path, lines=LINES, crs="EPSG:4326", fields=FIELDS, kind="LineString", shapes=None, **options):
+    to_file = pyproj.Transformer.from_crs(UTM, crs, always_xy=True).transform
+    shapes = shapes or [shapely.LineString(np.column_stack(to_file(*on_map(line).T))) for line in lines]
+    table = pa.table({**fields, "shape": shapely.to_wkb(shapes, flavor="iso").tolist()})
+    pyogrio.write_arrow(table, path, geometry_name="shape", geometry_type=kind, crs=crs, **options)
+    return path
+
+
+def read_layer(path):
+    meta, table = pyogrio.read_arrow(path)
+    geometry = meta["geometry_name"] or "wkb_geometry"
+    ids = pyogrio.raw.read(path, return_fids=True, read_geometry=False)[1].tolist()
+    return table.drop_columns(geometry), shapely.from_wkb(table[geometry].to_numpy()), ids, meta["crs"]
+
+
+def exported(client, folder, suffix):
+    if suffix != "shp":
+        return read_layer(client.save(f"export/{suffix}", folder / f"out.{suffix}"))
+    zipfile.ZipFile(io.BytesIO(client.get("api/export/shp").content)).extractall(folder / "out")
+    return read_layer(folder / "out" / "roads.shp")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "crs"), [("gpkg", "EPSG:4326"), ("shp", "EPSG:3857"), ("geojson", "EPSG:4326"), ("fgb", UTM)]
+)
+def test_the_export_keeps_all_that_was_not_touched_and_marks_the_rest(client, tmp_path, suffix, crs):
+    ids = {"fid": pa.array([7, 9, 20, 21, 40])} if suffix == "gpkg" else {}
+    options = {"SPATIAL_INDEX": "NO"} if suffix == "fgb" else {}
+    path = write_layer(tmp_path / f"in.{suffix}", crs=crs, fields=ids | FIELDS, **options)
+    fields, shapes, ids, crs = read_layer(path)
+    assert client.act("load-layer", path=str(path))["count"] == 4
+    path.unlink()
+    client.act("continue", line=1, point=[0, 100])
+    client.act("click", point=[50, 80], straight=True)
+    client.act("finish")
+    client.act("delete", line=4)
+    client.draw((200, 200), (260, 260))
+    client.act("describe", line=3, name="New name", kind="")
+    assert unnoded(client) == [[300, 100]]
+
+    after, revised, new_ids, new_crs = exported(client, tmp_path, suffix)
+    assert after["change"].to_pylist() == ["changed", "kept", "changed", "deleted", "kept", "new"]
+    assert (new_crs, new_ids[:5], new_ids[5] > max(ids)) == (crs, ids, True)
+    assert after.schema.types[:-1] == fields.schema.types
+    expected = fields.to_pydict() | {"NAME": ["Ж <b>", None, "New name", "d", "e"]}
+    assert after.drop_columns("change")[:5].to_pydict() == expected
+    assert list(shapely.to_wkb(revised[1:5])) == list(shapely.to_wkb(shapes[1:]))
+    assert revised[0].coords[1:] == shapes[0].coords[:]
+    assert revised[5].coords[0] == shapes[1].coords[-1]
+
+
+def test_a_split_off_part_is_new_with_the_same_fields_and_a_join_keeps_the_loaded_line(client, tmp_path):
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg")))
+    client.act("split", line=3, point=[300, 70])
+    client.act("join", line=client.draw((40, 300), (90, 300)), other=4)
+    fields, shapes, *_ = exported(client, tmp_path, "gpkg")
+    assert fields["change"].to_pylist() == ["kept", "kept", "changed", "changed", "kept", "new"]
+    assert (fields["lanes"][5].as_py(), shapes[2].coords[-1]) == (4, shapes[5].coords[0])
+    assert np.all(np.diff(shapely.get_coordinates(shapes[3])[:, 0]) > 0)
+
+
+@pytest.mark.filterwarnings("ignore:Measured")
+def test_parts_heights_and_measures_are_kept(client, tmp_path):
+    (x, y), (far, _) = on_map([(100, 100), FAR[0]])
+    text = f"MULTILINESTRING ZM (({x} {y} 10 0, {x + 70} {y} 20 70), ({far} {y} 1 2, {far + 9} {y} 3 4))"
+    shapes, kind = [shapely.from_wkt(text), None], "Measured 3D MultiLineString"
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg", crs=UTM, fields={}, kind=kind, shapes=shapes)))
+    client.act("move-vertex", line=1, dragged=[150, 100], point=[150, 140])
+    fields, (shape, nothing), *_ = exported(client, tmp_path, "gpkg")
+    assert (fields["change"].to_pylist(), nothing) == (["changed", "kept"], None)
+    more = shapely.get_coordinates(shape, include_z=True, include_m=True)[:, 2:]
+    np.testing.assert_allclose(more, [[10, 0], [15, 35], [20, 70], [1, 2], [3, 4]])
+
+
+def test_a_revised_layer_can_be_revised_again(client, tmp_path, cli, photo):
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg")))
+    assert "already" in client.refusal("load-layer", path=str(tmp_path / "in.gpkg"))
+    client.act("delete", line=4)
+    assert (
+        "4 kept, 0 changed, 0 new, 1 deleted" in cli("export", photo.with_suffix(".orthoscribe"), "-o", "again.gpkg")[1]
+    )
+    client.act("undo")
+    assert client.act("undo")["layer"] is None
+    assert client.act("load-layer", path=str(tmp_path / "again.gpkg"))["count"] == 3
+    assert exported(client, tmp_path, "gpkg")[0].to_pydict() == read_layer(tmp_path / "again.gpkg")[0].to_pydict()
+
+
+def test_a_layer_that_cannot_be_used_is_explained(client, tmp_path):
+    (tmp_path / "notes.geojson").write_text("notes")
+    elsewhere = write_layer(tmp_path / "far.gpkg", [FAR], fields={})
+    for path, cause in {
+        elsewhere: "misses the image",
+        tmp_path / "notes.geojson": "not a vector",
+        "none": "not exist",
+    }.items():
+        assert cause in client.refusal("load-layer", path=str(path))
+
+
+def test_the_review_finds_and_mends_each_kind_of_difference(client, scene, tmp_path):
+    main, lane, street, dead_end = (shapely.LineString(road.axis).simplify(0.5).coords[:] for road in scene.roads)
+    along = shapely.LineString(scene.roads[1].axis).length
+    shifted = [
+        at(scene.roads[1], d) + np.array([14 * (100 <= d <= 220), 0]) for d in np.append(np.arange(0, along, 20), along)
+    ]
+    ghost = [(450, 560), (450, 440)]
+    lines = [main, shifted, dead_end, dead_end[::-1], ghost]
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg", lines, fields={})))
+    kinds = []
+    while found := findings(client):
+        kinds.append(found[0]["kind"])
+        client.act("mend", place=found[0]["place"])
+        assert len(kinds) < 12
+    assert {"duplicate", "crossing", "missing", "moved", "not seen"} <= set(kinds)
+    assert offsets(points(client, 2), lane).max() < 7
+    whole = shapely.MultiLineString([line["points"] for line in client.lines().values()])
+    assert whole.distance(shapely.LineString(street).interpolate(0.6, normalized=True)) < 3
+    assert (whole.distance(shapely.Point(450, 500)) > 20, unnoded(client)) == (True, [])

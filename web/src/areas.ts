@@ -1,0 +1,56 @@
+/** The labels and the crowns on the map. */
+
+import type Feature from "ol/Feature";
+import { post } from "./api";
+import { corners } from "./image";
+import { area, latestOnly, styled, vectors } from "./layers";
+import { counted, element, onClick, report, toggled } from "./panel";
+import { CROWN, label } from "./styles";
+import type { Workspace } from "./workspace";
+
+export function addAreas({ map, connection, toolbox }: Workspace): void {
+  const paint = vectors(map, { zIndex: 2, many: true, className: "of-areas", opacity: 0.75 });
+  const labels = new Map<number, Feature>();
+  connection.onUpdate((update) => {
+    for (const number of update.whole
+      ? [...labels.keys()]
+      : [...update.removed_labels, ...update.labels.map((each) => each.number)]) {
+      if (labels.has(number)) paint.removeFeature(labels.get(number)!);
+      labels.delete(number);
+    }
+    for (const { number, kind, polygons } of update.labels)
+      labels.set(number, styled(area(polygons), label(kind, number)));
+    if (update.labels.length) paint.addFeatures(update.labels.map(({ number }) => labels.get(number)!));
+  });
+
+  const crowns = vectors(map, { zIndex: 3, many: true, className: "of-areas" });
+  const [heading, shown] = [element("crown-count"), element("show-crowns")];
+  const refresh = latestOnly(
+    async () => {
+      const count = connection.state?.crowns ?? 0;
+      const wanted = count && toolbox.mode === "areas" && shown.ariaPressed === "true";
+      const found = wanted ? await post("crowns", { corners: corners(map) }) : { crowns: [], too_many: false };
+      crowns.clear(true);
+      crowns.addFeatures(found.crowns.map((polygons) => styled(area(polygons), CROWN)));
+      heading.textContent = counted(count, "crown") + (found.too_many ? ": zoom in to see them" : "");
+    },
+    heading,
+    report,
+  );
+  connection.onUpdate((update) => {
+    element("crown-tools").hidden = !update.crowns;
+    if (update.crowns_changed) refresh();
+    if (
+      !update.crowns &&
+      toolbox.mode === "areas" &&
+      element("crown-tools").querySelector("[data-tool][aria-pressed=true]")
+    )
+      toolbox.take("target");
+  });
+  map.on("moveend", refresh);
+  toolbox.onChange(() => {
+    if (element("crown-tools").querySelector("[data-tool][aria-pressed=true]")) shown.ariaPressed = "true";
+    refresh();
+  });
+  onClick("show-crowns", () => (toggled(shown), refresh()));
+}

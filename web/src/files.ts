@@ -1,0 +1,82 @@
+/** Choosing a file on the server's disk. A browser's own dialog would give a copy, and not the path. */
+
+import { get, Problem, type Schemas } from "./api";
+import { element, made } from "./panel";
+
+type Entry = Schemas["Entry"];
+export interface Chosen {
+  path: string;
+  layer?: string;
+}
+
+let lastFolder: string | undefined;
+
+export function entryButton(
+  entry: Entry,
+  choose: () => void,
+  detail: string = entry.kind === "file" ? "" : entry.kind,
+): HTMLElement {
+  const button = made("button", { type: "button", className: entry.kind, onclick: choose });
+  button.append(made("span", { textContent: entry.name }), made("small", { textContent: detail }));
+  const item = made("li");
+  item.append(button);
+  return item;
+}
+
+export function chooseFile(
+  kind: "image" | "layer" | "model",
+  title: string,
+  near?: string,
+): Promise<Chosen | undefined> {
+  const dialog = element<HTMLDialogElement>("files-dialog");
+  const [path, list, problem] = [element<HTMLInputElement>("path"), element("entries"), element("files-problem")];
+  let chosen: Chosen | undefined;
+  const attempt = (step: Promise<void>) => void step.catch((error: Error) => (problem.textContent = error.message));
+  const done = (choice: Chosen) => {
+    chosen = choice;
+    dialog.close();
+  };
+  const show = (items: HTMLElement[], text = "") => {
+    list.replaceChildren(...items);
+    problem.textContent = text;
+    list.querySelector("button")?.focus();
+  };
+
+  const pick = async (file: string) => {
+    const { layers } = kind === "layer" ? await get("layers", { path: file }) : { layers: [] };
+    if (layers.length < 2) return done({ path: file });
+    const entries = layers.map((name) =>
+      entryButton({ name, path: file, kind: "file" }, () => done({ path: file, layer: name }), "layer"),
+    );
+    show(entries, "That file has several layers of lines. Choose one.");
+  };
+  const enter = async (folder: string) => {
+    const listing = await get("files", { kind, folder });
+    path.value = lastFolder = listing.folder;
+    const up: Entry[] = listing.parent ? [{ name: "..", path: listing.parent, kind: "folder" }] : [];
+    show(
+      [...up, ...listing.entries].map((each) =>
+        entryButton(each, () => attempt((each.kind === "folder" ? enter : pick)(each.path))),
+      ),
+    );
+    element("choose-folder").hidden = kind !== "image" || !listing.entries.some((each) => each.kind === "file");
+    if (!listing.entries.length) problem.textContent = list.dataset.empty!;
+  };
+
+  dialog.onsubmit = (event) => {
+    event.preventDefault();
+    const typed = path.value.trim().replace(/^"(.*)"$/, "$1"); // as Windows copies a path
+    attempt(/\.\w+$/.test(typed) && typed !== lastFolder ? pick(typed) : enter(typed));
+  };
+  list.onkeydown = ({ key, target }) => {
+    const item = (target as Element).closest("li");
+    const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[key];
+    next?.querySelector("button")!.focus();
+  };
+  element("choose-folder").onclick = () => done({ path: lastFolder! });
+  element("files-title").textContent = title;
+  show([]);
+  dialog.showModal();
+  attempt(enter(lastFolder ?? near ?? ".").catch((error) => (error instanceof Problem ? enter("~") : undefined)));
+  return new Promise((resolve) => (dialog.onclose = () => resolve(chosen)));
+}

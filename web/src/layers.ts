@@ -1,0 +1,55 @@
+/** Layers of shapes over the image, and the features that go in them. */
+
+import Feature from "ol/Feature";
+import type Map from "ol/Map";
+import { type Geometry, LineString, MultiPolygon, Point } from "ol/geom";
+import VectorLayer from "ol/layer/Vector";
+import VectorImageLayer from "ol/layer/VectorImage";
+import VectorSource from "ol/source/Vector";
+import type { StyleLike } from "ol/style/Style";
+import type { Pixel } from "./api";
+import { toMap } from "./image";
+
+export function styled(geometry: Geometry, style: StyleLike): Feature {
+  const feature = new Feature(geometry);
+  feature.setStyle(style);
+  return feature;
+}
+
+export const path = (points: Pixel[]) => new LineString(points.map(toMap));
+export const spot = (point: Pixel) => new Point(toMap(point));
+export const area = (polygons: Pixel[][][]) =>
+  new MultiPolygon(polygons.map((rings) => rings.map((ring) => ring.map(toMap))));
+
+interface Options {
+  zIndex: number;
+  /** For thousands of shapes: they are drawn once into a picture, and not again for each move of the pointer. */
+  many?: boolean;
+  /** The CSS class that says in which mode it shows. */
+  className?: string;
+  opacity?: number;
+}
+
+export function vectors(map: Map, { many, className = "", ...options }: Options): VectorSource {
+  const shared = { source: new VectorSource(), className: `drawn ${className}`, ...options };
+  const moving = { updateWhileAnimating: true, updateWhileInteracting: true };
+  map.addLayer(many ? new VectorImageLayer(shared) : new VectorLayer({ ...shared, ...moving }));
+  return shared.source;
+}
+
+/** Runs a task when asked, but never twice at once: asking meanwhile runs it once more. */
+export function latestOnly(task: () => Promise<void>, busy: HTMLElement, failed: (error: unknown) => void): () => void {
+  let [running, stale] = [false, false];
+  const run = async () => {
+    busy.setAttribute("aria-busy", String((running = true)));
+    while (stale) {
+      stale = false;
+      await task().catch(failed);
+    }
+    busy.setAttribute("aria-busy", String((running = false)));
+  };
+  return () => {
+    stale = true;
+    if (!running) void run();
+  };
+}

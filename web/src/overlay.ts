@@ -1,0 +1,82 @@
+/** What the labels have taught so far, over the view; and the way to the next place worth labelling. */
+
+import ImageLayer from "ol/layer/Image";
+import ImageCanvas from "ol/source/ImageCanvas";
+import { type Pixel, post, type Schemas } from "./api";
+import { corners, goTo } from "./image";
+import { latestOnly, spot, styled, vectors } from "./layers";
+import { element, made, onClick, report, toggled } from "./panel";
+import { PREVIEW, ring } from "./styles";
+import type { Workspace } from "./workspace";
+
+const SAYS: Record<Schemas["Overlay"]["status"], string> = {
+  untaught: "It appears once you have painted both the target and something else.",
+  "too wide": "Zoom in to see it.",
+  strokes: "A quick guess from your labels.",
+  model: "The model's result. Paint where it errs.",
+  "corrected model": "The model with your corrections. Teach fully to keep them.",
+};
+const MOST_VISITED = 30;
+
+export function addOverlay({ map, connection, toolbox }: Workspace): void {
+  let shown: { picture: HTMLImageElement; corners: [Pixel, Pixel] } | null = null;
+  const source = new ImageCanvas({
+    ratio: 1,
+    canvasFunction([left, , , top], resolution, ratio, [width, height]) {
+      const canvas = made("canvas", { width, height });
+      if (!shown) return canvas;
+      const [[[x0, y0], [x1, y1]], scale] = [shown.corners, ratio / resolution];
+      canvas
+        .getContext("2d")!
+        .drawImage(shown.picture, (x0 - left) * scale, (y0 + top) * scale, (x1 - x0) * scale, (y1 - y0) * scale);
+      return canvas;
+    },
+  });
+  const layer = new ImageLayer({ source, zIndex: 1, className: "drawn of-areas" });
+  map.addLayer(layer);
+
+  const [status, uncertainty, opacity] = [
+    element("overlay"),
+    element("uncertainty"),
+    element<HTMLInputElement>("opacity"),
+  ];
+  const refresh = latestOnly(
+    async () => {
+      if (toolbox.mode !== "areas") return;
+      const view = { corners: corners(map), resolution: map.getView().getResolution() };
+      const found = await post("overlay", {
+        ...view,
+        layer: uncertainty.ariaPressed === "true" ? "uncertainty" : "mask",
+      });
+      const picture = found.png ? made("img", { src: `data:image/png;base64,${found.png}` }) : null;
+      await picture?.decode();
+      shown = picture && { picture, corners: found.corners! };
+      source.changed();
+      status.textContent = SAYS[found.status];
+      element("next-place").disabled = found.status === "untaught";
+    },
+    status,
+    report,
+  );
+  let mode = toolbox.mode;
+  toolbox.onChange(() => mode !== (mode = toolbox.mode) && refresh());
+  connection.onUpdate((update) => update.lesson_changed && refresh());
+  map.on("moveend", refresh);
+  onClick("uncertainty", () => (toggled(uncertainty), refresh()));
+  const fade = () => layer.setOpacity(opacity.valueAsNumber / 100);
+  opacity.addEventListener("input", fade);
+  fade();
+
+  const marker = vectors(map, { zIndex: 8, className: "of-areas" });
+  let visited: Pixel[] = [];
+  connection.onUpdate(() => marker.clear());
+  const next = async () => {
+    await connection.settled();
+    const { point } = await post("next-place", { visited });
+    visited = [...visited, point].slice(-MOST_VISITED);
+    marker.clear();
+    marker.addFeature(styled(spot(point), ring(PREVIEW, 26, "Label this")));
+    goTo(map, [point]);
+  };
+  onClick("next-place", latestOnly(next, element("next-place"), report));
+}

@@ -1,0 +1,37 @@
+/** The page that opens an image or a recent project. */
+
+import { post, Problem, type Schemas } from "./api";
+import { chooseFile, entryButton } from "./files";
+import { clearProblems, element, report } from "./panel";
+
+async function open(path: string, image?: string): Promise<void> {
+  const start = element<HTMLElement>("start");
+  clearProblems();
+  start.inert = true;
+  element("opening").textContent = "Opening… The very first time, that takes up to a minute.";
+  try {
+    location.assign(`?project=${(await post("open", { path, image })).project}`);
+  } catch (error) {
+    start.inert = false;
+    element("opening").textContent = "";
+    if (!(error instanceof Problem && error.kind === "MissingImageError")) throw error;
+    const found = await chooseFile("image", "The project's image has moved. Where is it now?");
+    if (found) await open(path, found.path);
+  }
+}
+
+export function showStart(home: Schemas["Home"]): void {
+  element("start").hidden = false;
+  element("browse").focus();
+  const near = home.recent.at(0)?.path.replace(/[^/\\]*$/, "");
+  element("browse").addEventListener("click", () => {
+    chooseFile("image", "Open an image or a project", near)
+      .then((chosen) => chosen && open(chosen.path))
+      .catch(report);
+  });
+  element("recent").append(
+    ...home.recent.map((entry) => entryButton(entry, () => void open(entry.path).catch(report), entry.path)),
+  );
+  // The browser may bring the page back as it was left, in mid-opening.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+}

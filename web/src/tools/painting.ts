@@ -1,0 +1,174 @@
+/** The tools that label the image, and those that correct crowns. */
+
+import { Circle, Polygon } from "ol/geom";
+import type { Pixel, Pointer, Schemas } from "../api";
+import { toMap } from "../image";
+import { onKey } from "../keys";
+import { path, spot, styled, vectors } from "../layers";
+import { element } from "../panel";
+import { BACKGROUND, brushed, dot, DROPPED, line, PREVIEW, TARGET } from "../styles";
+import type { Tool } from "../toolbox";
+import type { Workspace } from "../workspace";
+
+export function paintingTools({ map, connection, toolbox, preview }: Workspace): Record<string, Tool> {
+  const size = element<HTMLInputElement>("brush");
+  const radius = () => Math.max((size.valueAsNumber / 2) * map.getView().getResolution()!, 0.5);
+  // Apart from the preview, which each answer clears: a stroke in the making must outlast the answer to the last.
+  const wet = vectors(map, { zIndex: 8 });
+  const sent = vectors(map, { zIndex: 8 });
+  toolbox.onChange(() => wet.clear());
+  const send = (action: Promise<unknown>) => {
+    const features = wet.getFeatures();
+    wet.clear();
+    sent.addFeatures(features);
+    void action.then(() => sent.removeFeatures(features));
+  };
+  const draw = (...features: ReturnType<typeof styled>[]) => {
+    wet.clear();
+    wet.addFeatures(features);
+  };
+
+  let last: Pointer | null = null;
+  const showBrush = (at: Pointer | null) => {
+    last = at;
+    preview.clear();
+    if (at) preview.addFeature(styled(new Circle(toMap(at.point), radius()), line(PREVIEW, 1)));
+  };
+  const resize = (steps: number) => {
+    size.stepUp(steps);
+    toolbox.tool.move?.(last);
+  };
+  onKey("[", () => resize(-2), "areas");
+  onKey("]", () => resize(2), "areas");
+
+  const brush = (kind: Schemas["Brush"]["kind"], color: string, hint: string, status: string): Tool => {
+    const drag = (points: Pixel[], at: Pointer) => {
+      draw(styled(path([points[0], ...points]), brushed(color, size.valueAsNumber)));
+      showBrush(at);
+    };
+    const drop = (points: Pixel[]) => send(connection.act("brush", { kind, points, radius: radius() }));
+    return {
+      hint,
+      status,
+      move: (at) => (wet.clear(), showBrush(at)),
+      grabs: () => true,
+      drag,
+      drop,
+      click: (at, count) => count < 2 && (drag([at.point], at), drop([at.point])),
+    };
+  };
+
+  /** By one drag, or corner by corner. */
+  const outline = (
+    kind: Schemas["Outline"]["kind"],
+    ringOf: (points: Pixel[]) => Pixel[],
+    hint: string,
+    status: string,
+  ): Tool => {
+    let corners: Pixel[] = [];
+    const show = (ring: Pixel[]) =>
+      draw(
+        ...(ring.length > 1
+          ? [styled(new Polygon([[...ring, ring[0]].map(toMap)]), line(kind === "plot" ? PREVIEW : TARGET, 2))]
+          : []),
+        ...corners.map((corner) => styled(spot(corner), dot(PREVIEW, 3))),
+      );
+    const close = (points: Pixel[]) => {
+      corners = [];
+      if (points.length) send(connection.act("outline", { kind, points }));
+      toolbox.say();
+    };
+    return {
+      hint,
+      status: () => [
+        corners.length ? "Click the next corner. Enter or a double click closes it; Esc gives up." : status,
+      ],
+      move: (at) => show(corners.length && at ? [...corners, at.point] : corners),
+      grabs: () => !corners.length,
+      drag: (points) => show(ringOf(points)),
+      drop: (points) => close(ringOf(points)),
+      click(at, count) {
+        if (count > 1) return corners.length > 2 && close(corners);
+        show((corners = [...corners, at.point]));
+        toolbox.say();
+      },
+      rightClick: () => close(corners),
+      key(name) {
+        if (!corners.length || !["enter", "escape", "backspace", "ctrl+z"].includes(name)) return false;
+        if (name === "enter") close(corners);
+        else show((corners = name === "escape" ? [] : corners.slice(0, -1)));
+        toolbox.say();
+        return true;
+      },
+      leave: () => close(corners.length > 2 ? corners : []),
+    };
+  };
+  const rectangle = (points: Pixel[]): Pixel[] => {
+    const [[x0, y0], [x1, y1]] = [points[0], points.at(-1)!];
+    return [
+      [x0, y0],
+      [x1, y0],
+      [x1, y1],
+      [x0, y1],
+    ];
+  };
+
+  const crown = (kind: Schemas["CrownEdit"]["kind"], hint: string, status: string): Tool => ({
+    hint,
+    status,
+    move: () => wet.clear(),
+    grabs: () => true,
+    drag: (points) => draw(styled(path(points), line(kind === "delete" ? DROPPED : PREVIEW, 2.5))),
+    drop: (points) => send(connection.act("edit-crowns", { kind, points })),
+    click: (at, count) => count < 2 && send(connection.act("edit-crowns", { kind, points: [at.point] })),
+  });
+
+  const PAN = "Drag with the right button to pan.";
+  return {
+    target: brush(
+      "target",
+      TARGET,
+      "Paint a few strokes on what you want found, such as tree crowns. Then press B and paint some of everything else. What you leave unpainted is not taught.",
+      `Paint on the target. ${PAN}`,
+    ),
+    background: brush(
+      "background",
+      BACKGROUND,
+      "Paint on all that is not the target: lawn, roofs, roads, shadows. Then paint wherever the overlay is wrong, or press N to go where it is most in doubt.",
+      `Paint on what is not the target. ${PAN}`,
+    ),
+    rub: brush(
+      "erase",
+      PREVIEW,
+      "Rub out paint. An outline that you touch goes whole, and so does a plot whose border you touch.",
+      `Rub out labels. ${PAN}`,
+    ),
+    object: outline(
+      "object",
+      (points) => points,
+      "Drag round one object, or click its corners. Outlines teach where one object ends and the next begins, which counts need.",
+      "Drag round one object, or click its corners.",
+    ),
+    plot: outline(
+      "plot",
+      rectangle,
+      "Mark ground on which you have outlined or painted every object. All the rest of it is then taught as background.",
+      "Drag a rectangle, or click corners, round ground that is completely labelled.",
+    ),
+    uproot: crown(
+      "delete",
+      "Click a crown to delete it, or drag through several.",
+      "Click a crown to delete it, or drag through several.",
+    ),
+    divide: crown(
+      "split",
+      "Drag right across a crown, from outside to outside, where it should be split.",
+      "Drag across a crown to split it.",
+    ),
+    merge: crown(
+      "merge",
+      "Drag from one crown into the next to make them one.",
+      "Drag through the crowns that are one.",
+    ),
+  };
+}

@@ -1,0 +1,75 @@
+/** The page of an open project, put together. */
+
+import type Map from "ol/Map";
+import type VectorSource from "ol/source/Vector";
+import type { ImageFacts } from "./api";
+import { addAreas } from "./areas";
+import { Connection } from "./connection";
+import { addDisplay } from "./display";
+import { Drawing } from "./drawing";
+import { addExport } from "./exporting";
+import { fit, imageMap, rememberView } from "./image";
+import { addInput } from "./input";
+import { addKeys } from "./keys";
+import { vectors } from "./layers";
+import { addModel } from "./model";
+import { addOverlay } from "./overlay";
+import { addOverview } from "./overview";
+import * as panel from "./panel";
+import { Proposals } from "./proposals";
+import { addReview } from "./review";
+import { Selection } from "./selection";
+import { Toolbox } from "./toolbox";
+import { editingTools } from "./tools/editing";
+import { paintingTools } from "./tools/painting";
+import { tracingTools } from "./tools/tracing";
+
+/** What the parts of the page share. */
+export interface Workspace {
+  image: ImageFacts;
+  map: Map;
+  connection: Connection;
+  toolbox: Toolbox;
+  /** What the tool in hand would do. It is cleared by each action and each change of tool. */
+  preview: VectorSource;
+}
+
+export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
+  panel.element("workspace").hidden = false;
+  const target = panel.element("map");
+  const map = imageMap(target, image);
+  const viewRestored = rememberView(map);
+  const connection = new Connection();
+  const toolbox = new Toolbox(connection, hintsSeen);
+  const workspace: Workspace = { image, map, connection, toolbox, preview: vectors(map, { zIndex: 9 }) };
+  connection.onUpdate((update, cause) => {
+    workspace.preview.clear();
+    if (cause) panel.clearProblems();
+    panel.showTally(update, image);
+  });
+  toolbox.onChange(() => workspace.preview.clear());
+
+  const drawing = new Drawing(workspace);
+  const selection = new Selection(workspace, drawing);
+  const proposals = new Proposals(workspace);
+  toolbox.add({
+    ...tracingTools(workspace, drawing, proposals, viewRestored),
+    ...editingTools(workspace, selection),
+    ...paintingTools(workspace),
+  });
+  addKeys(workspace, addInput(workspace));
+  for (const add of [addAreas, addOverlay, addOverview, addModel, addDisplay, addExport]) add(workspace);
+  addReview(workspace, selection);
+
+  panel.showImage(image);
+  panel.addScaleBar(map, image);
+  panel.onClick("fit", () => fit(map, image));
+  panel.onClick("undo", () => connection.act("undo", {}));
+  panel.onClick("redo", () => connection.act("redo", {}));
+  panel.onClick("help", () => panel.element<HTMLDialogElement>("keys-dialog").showModal());
+  document.addEventListener("visibilitychange", () => {
+    if (!document.hidden) connection.refresh();
+  });
+  connection.refresh();
+  target.focus();
+}
