@@ -28,16 +28,17 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import App, launched, opened
 
 COPIES, LINES, TRACED = 13, 10_000, 6
-# Each answer is timed from the last input before its request, to just after the next frame.
+# Each answer is timed from the last input before its request, to just after the next frame. Hovers count after moves.
 STOPWATCH = """
 window.times = {};
-let input = 0;
-for (const kind of ["pointermove", "pointerup", "keydown"]) addEventListener(kind, (e) => (input = e.timeStamp), true);
+let input = {};
+for (const kind of ["pointermove", "pointerup", "keydown"]) addEventListener(kind, (event) => (input = event), true);
 const plain = fetch;
 window.fetch = async (url, ...more) => {
   const [began, name, response] = [input, url.match(/api\\/([\\w-]+)/)[1], await plain(url, ...more)];
+  if (name === "hover" && began.type !== "pointermove") return response;
   const read = response.json.bind(response);
-  const note = () => (times[name] ??= []).push(performance.now() - began);
+  const note = () => (times[name] ??= []).push(performance.now() - began.timeStamp);
   response.json = () => read().finally(() => setTimeout(() => requestAnimationFrame(() => setTimeout(note))));
   return response;
 };
@@ -67,13 +68,13 @@ def fill(path: Path, image: Path, roads: list[np.ndarray], size: np.ndarray, cou
 def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
     with opened(browser, size=(1920, 1080)) as app:
         app.page.add_init_script(STOPWATCH)
+        app.page.click("#browse")
         time.sleep(2)  # a user takes that long to choose
         began = time.perf_counter()
-        app.page.click("#browse")
         app.page.fill("#path", str(project))
         app.page.keyboard.press("Enter")
-        app.page.wait_for_function("window.times?.state", timeout=60_000)
-        print(f"{title}: opens in {time.perf_counter() - began:.1f} s")
+        app.page.wait_for_function("() => window.times?.state", timeout=60_000)
+        print(f"{title}: opens from the start page in {time.perf_counter() - began:.1f} s")
         app.look_at((750, 750), 1.6)
         for road in roads:
             points = polyline.points_at(road, np.arange(20, 300, 10))
@@ -83,9 +84,15 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
                     app.page.mouse.move(*app.screen(point))
                     time.sleep(0.06)
             app.press("Enter")
-        for _ in range(3 * len(roads)):
+        for _ in range(2 * len(roads)):
             app.press("Control+z")
         report(app, title, "hover", "click", "undo")
+
+
+def start(browser, project: Path, title: str) -> None:
+    began = time.perf_counter()
+    with opened(browser, "open", project, size=(1920, 1080)):
+        print(f"{title}: from the command to a page at rest, {time.perf_counter() - began:.1f} s")
 
 
 def paint(browser, image: Path, project: Path) -> None:
@@ -120,5 +127,6 @@ if __name__ == "__main__":
                 np.array([grid.width, grid.height]),
                 count,
             )
+            start(browser, path, f"{count:,} lines")
             trace(browser, path, roads[:TRACED], f"{count:,} lines")
         paint(browser, options.trees, Path(folder, "trees.orthoscribe"))

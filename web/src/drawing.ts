@@ -1,12 +1,12 @@
 /** The lines on the map. */
 
 import type Feature from "ol/Feature";
-import { MultiLineString, MultiPoint } from "ol/geom";
+import { type Geometry, LineString, MultiLineString, MultiPoint } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
-import type Style from "ol/style/Style";
+import Style from "ol/style/Style";
 import { type Line, Mark, type Pixel, type StopReason, type Update } from "./api";
 import { toMap } from "./image";
-import { spot, styled, vectors } from "./layers";
+import { path, spot, styled, vectors } from "./layers";
 import { REASONS } from "./reasons";
 import { BRIDGE, CLICKED, dot, line, LOADED, ring, TRACKED } from "./styles";
 import type { Workspace } from "./workspace";
@@ -14,9 +14,10 @@ import type { Workspace } from "./workspace";
 const FINISHED = { clicked: line(CLICKED, 1.75), tracked: line(TRACKED, 1.75), dot: dot("#fff", 2.5) };
 const FROM_LAYER = { ...FINISHED, clicked: line(LOADED, 2) };
 const ACTIVE = { clicked: line(CLICKED, 3), tracked: line(TRACKED, 3), dot: dot(CLICKED, 4.5) };
-const SHORTEST_DOTTED = 40; // screen pixels; on shorter lines the dots would be all that shows
+// Among so many lines, and with so many pixels to one of the screen's, each is one plain stroke.
+const [CROWD, DISTANT] = [500, 2];
 
-function features({ points, marks, finished, loaded, bridges }: Line): Feature[] {
+function styles({ points, marks, finished, loaded, bridges }: Line): Style[] {
   const look = finished ? (loaded ? FROM_LAYER : FINISHED) : ACTIVE;
   const [clicked, tracked]: Pixel[][][] = [[], []];
   for (let index = 1; index < points.length; index++) {
@@ -24,18 +25,36 @@ function features({ points, marks, finished, loaded, bridges }: Line): Feature[]
     if (parts.at(-1)?.at(-1) !== points[index - 1]) parts.push([points[index - 1]]);
     parts.at(-1)!.push(points[index]);
   }
-  const drawn = (parts: Pixel[][], style: Style[]) =>
-    parts.length ? [styled(new MultiLineString(parts.map((part) => part.map(toMap))), style)] : [];
+  const on = (geometry: Geometry, style: Style) => {
+    return new Style({
+      geometry,
+      stroke: style.getStroke() ?? undefined,
+      image: style.getImage() ?? undefined,
+      zIndex: style.getZIndex(),
+    });
+  };
+  const along = (parts: Pixel[][], both: Style[]) =>
+    parts.length ? both.map((style) => on(new MultiLineString(parts.map(path)), style)) : [];
+  const at = (places: Pixel[], style: Style) => (places.length ? [on(new MultiPoint(places.map(toMap)), style)] : []);
   const dots = finished ? [points[0], points.at(-1)!] : points.filter((_, index) => marks[index] === Mark.click);
-  const span = finished ? Math.hypot(dots[0][0] - dots[1][0], dots[0][1] - dots[1][1]) : Infinity;
   return [
-    ...drawn(clicked, look.clicked),
-    ...drawn(tracked, look.tracked),
-    styled(new MultiPoint(dots.map(toMap)), (_, resolution) =>
-      span > SHORTEST_DOTTED * resolution || resolution < 1 ? look.dot : undefined,
-    ),
-    ...bridges.map((point) => styled(spot(point), BRIDGE)),
+    ...along(clicked, look.clicked),
+    ...along(tracked, look.tracked),
+    ...at(dots, look.dot),
+    ...at(bridges, BRIDGE),
   ];
+}
+
+/** Its detail is made only when it is first seen from near: a project may have ten thousand. */
+function feature(line: Line, crowded: () => boolean): Feature {
+  const flat = new Array<number>(2 * line.points.length);
+  line.points.forEach(([x, y], index) => ((flat[2 * index] = x), (flat[2 * index + 1] = -y)));
+  let detail: Style[] | undefined;
+  return styled(new LineString(flat, "XY"), (_, resolution) =>
+    resolution > DISTANT && crowded()
+      ? (line.loaded ? FROM_LAYER.clicked : FINISHED.tracked)[1]
+      : (detail ??= styles(line)),
+  );
 }
 
 /** A direction square to the line's end and mostly upwards or to the right, so that a label hides no road ahead. */
@@ -47,13 +66,13 @@ function aside(points: Pixel[]): number[] {
 
 export class Drawing {
   readonly classes = new Set<string>();
-  private lines = new Map<number, { line: Line; features: Feature[] }>();
+  private lines = new Map<number, { line: Line; drawn: Feature | null }>();
   private finished: VectorSource;
   private active: VectorSource;
 
-  constructor({ map, connection }: Workspace) {
+  constructor({ map, glass, connection }: Workspace) {
     this.finished = vectors(map, { zIndex: 4, many: true, className: "of-roads" });
-    this.active = vectors(map, { zIndex: 7, className: "of-roads" });
+    this.active = vectors(glass, { zIndex: 7 });
     connection.onUpdate((update) => this.update(update));
   }
 
@@ -66,7 +85,7 @@ export class Drawing {
     this.active.clear();
     if (!active) return;
     const points = active.points.slice(0, count);
-    this.active.addFeatures(features({ ...active, points }));
+    this.active.addFeature(styled(new MultiPoint(points.map(toMap)), styles({ ...active, points })));
     if (reason && points.length === active.points.length) {
       const { color, label } = REASONS[reason];
       this.active.addFeature(styled(spot(points.at(-1)!), ring(color, 8, label, aside(points))));
@@ -76,16 +95,19 @@ export class Drawing {
   private update({ whole, lines, removed }: Update): void {
     if (whole) this.lines.clear();
     const gone = [...removed, ...lines.map((each) => each.number)].flatMap(
-      (number) => this.lines.get(number)?.features ?? [],
+      (number) => this.lines.get(number)?.drawn ?? [],
     );
     if (whole) this.finished.clear(true);
     else if (gone.length) this.finished.removeFeatures(gone);
     for (const number of removed) this.lines.delete(number);
     for (const each of lines) {
-      this.lines.set(each.number, { line: each, features: each.finished ? features(each) : [] });
+      this.lines.set(each.number, {
+        line: each,
+        drawn: each.finished ? feature(each, () => this.lines.size > CROWD) : null,
+      });
       this.classes.add(each.kind);
     }
-    const added = lines.flatMap((each) => this.lines.get(each.number)!.features);
+    const added = lines.flatMap((each) => this.lines.get(each.number)!.drawn ?? []);
     if (added.length) this.finished.addFeatures(added);
   }
 }

@@ -72,6 +72,11 @@ export function imageMap(target: HTMLElement, image: ImageFacts): Map {
   return map;
 }
 
+/** A clear map over the other, for what follows the pointer: any change in a map redraws all its layers. */
+export function glassOver(map: Map, target: HTMLElement): Map {
+  return new Map({ target, view: map.getView(), controls: [], interactions: [] });
+}
+
 export function showBands(map: Map, image: ImageFacts, bands: string[]): void {
   (map.getLayers().item(0) as TileLayer).setSource(tiles(image, map.getView().getProjection(), bands));
 }

@@ -29,10 +29,10 @@ export class Proposals {
   private asked = 0;
   private ask = latestOnly(() => this.load(), element("proposals"), report);
 
-  constructor({ map, connection, toolbox }: Workspace) {
+  constructor({ map, glass, connection, toolbox }: Workspace) {
     [this.map, this.connection] = [map, connection];
     this.shown = vectors(map, { zIndex: 5, many: true, className: "of-roads" });
-    this.pointed = vectors(map, { zIndex: 8 });
+    this.pointed = vectors(glass, { zIndex: 8 });
     connection.onUpdate(() => this.refresh());
     onKey("p", () => (toolbox.take("trace"), this.nextMode()), "roads");
     map.on("moveend", () => this.refresh());

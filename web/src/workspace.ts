@@ -8,7 +8,7 @@ import { Connection } from "./connection";
 import { addDisplay } from "./display";
 import { Drawing } from "./drawing";
 import { addExport } from "./exporting";
-import { fit, imageMap, rememberView } from "./image";
+import { fit, glassOver, imageMap, rememberView } from "./image";
 import { addInput } from "./input";
 import { addKeys } from "./keys";
 import { vectors } from "./layers";
@@ -28,6 +28,7 @@ import { tracingTools } from "./tools/tracing";
 export interface Workspace {
   image: ImageFacts;
   map: Map;
+  glass: Map;
   connection: Connection;
   toolbox: Toolbox;
   /** What the tool in hand would do. It is cleared by each action and each change of tool. */
@@ -38,10 +39,11 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   panel.element("workspace").hidden = false;
   const target = panel.element("map");
   const map = imageMap(target, image);
+  const glass = glassOver(map, panel.element("glass"));
   const viewRestored = rememberView(map);
   const connection = new Connection();
   const toolbox = new Toolbox(connection, hintsSeen);
-  const workspace: Workspace = { image, map, connection, toolbox, preview: vectors(map, { zIndex: 9 }) };
+  const workspace: Workspace = { image, map, glass, connection, toolbox, preview: vectors(glass, { zIndex: 9 }) };
   connection.onUpdate((update, cause) => {
     workspace.preview.clear();
     if (cause) panel.clearProblems();

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
+import orjson
 from fastapi.responses import Response
-from pydantic_core import to_json
 from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12
 
 from orthoscribe.project.areas import LabelKind
@@ -15,8 +15,8 @@ Polygons = list[list[list[Pixel]]]  # as in GeoJSON: for each part, its outline 
 
 
 def answer(content: Any) -> Any:
-    """Sent as it is: checking ten thousand lines against their type would take longer than all the rest."""
-    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+    """Sent as it is, arrays too: checking ten thousand lines against their type would take too long."""
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
 
 
 class Problem(TypedDict):

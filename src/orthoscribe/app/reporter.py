@@ -45,7 +45,7 @@ class Reporter:
         return np.sort(self.points(message.corners), axis=0)
 
     def pixels(self, points: np.ndarray) -> Any:
-        return (points / self._frame.stretch).round(2).tolist()
+        return np.ascontiguousarray(points / self._frame.stretch).round(2)
 
     def polygons(self, shapes: Sequence[shapely.Geometry]) -> list[answers.Polygons]:
         """From the map."""
@@ -129,7 +129,7 @@ class Reporter:
         return {
             "number": number,
             "points": self.pixels(line.points),
-            "marks": line.marks.tolist(),
+            "marks": cast(Any, np.ascontiguousarray(line.marks)),
             "finished": line.finished,
             "name": line.tags.name,
             "kind": line.tags.kind,

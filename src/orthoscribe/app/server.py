@@ -1,6 +1,7 @@
 """Serving a project to this machine alone."""
 
 import socket
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from orthoscribe.app.guard import Guard
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.errors import UsageError
 from orthoscribe.project.project import Project
+from orthoscribe.trace.methods import warm_up
 
 
 class Server:
@@ -42,11 +44,16 @@ class Server:
         self.url, self.launch_url = guard.url, guard.launch_url
         config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning", timeout_keep_alive=600)
         self._server = uvicorn.Server(config)
+        # While the user chooses an image, or once the page has had the machine to itself to draw one.
+        self._warming = threading.Timer(1.0 if project else 0, warm_up, [project and project.editor])
+        self._warming.daemon = True
 
     def run(self) -> None:
         """Serve until Ctrl-C or `stop`."""
+        self._warming.start()
         with self._socket, closing(self._desk):
             self._server.run([self._socket])
+        self._warming.cancel()
 
     def stop(self) -> None:
         self._server.should_exit = True

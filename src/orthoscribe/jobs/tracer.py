@@ -13,7 +13,7 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.mosaic import open_image
 from orthoscribe.geo.plane import Plane
 from orthoscribe.jobs.export import export_lines, georeferencing_note
-from orthoscribe.trace.methods import Method, editor_for
+from orthoscribe.trace.methods import Method, editor_for, warm_up
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Mark, StopReason, Stroke
 
@@ -38,6 +38,7 @@ class Tracer:
         self._plane = Plane(open_image(Path(image), bands))
         self._frame = self._plane.frame
         self._editor = editor_for(self._plane, method, features)
+        warm_up(self._editor)
         self._sketch = Sketch()
         if note := georeferencing_note(self._frame.grid):
             _log.warning("%s: %s", image, note)

@@ -27,9 +27,7 @@ def editor_for(imagery: Imagery, method: str | Method, features: Mapping[str, fl
     if isinstance(settings, GuidedSettings):
         if features is not None:
             raise UsageError("Only the methods 'paper' and 'nearest' take a mix of features.")
-        _compile("default")
         return Editor(imagery, GuidedFollower(imagery, settings))
-    _compile("paper")
     return Editor(
         imagery, ProfileFollower(imagery, settings if features is None else replace(settings, features=features))
     )
@@ -52,14 +50,16 @@ class _Stripe:
         return np.dstack([np.where(np.abs(rows - 32) < 4, 200, 80).astype(np.uint8)] * 3), cols < 64
 
 
+def warm_up(editor: Editor | None = None) -> None:
+    """Trace once on nothing, by this editor's method or the default, so that no click of the user's waits for Numba."""
+    _trace_once(guided=editor is None or isinstance(editor.follower, GuidedFollower))
+
+
 @cache
-def _compile(method: str) -> None:
-    """Trace once on nothing, so that no click of the user's waits for Numba."""
+def _trace_once(*, guided: bool) -> None:
     stripe = _Stripe()
     # Without the prior, so that the learner's evidence is needed too.
-    follower = (
-        ProfileFollower(stripe, PAPER) if method == "paper" else GuidedFollower(stripe, GuidedSettings(prior=False))
-    )
+    follower = GuidedFollower(stripe, GuidedSettings(prior=False)) if guided else ProfileFollower(stripe, PAPER)
     editor = Editor(stripe, follower)
     editor.extend(editor.start(Sketch(), np.array([4.0, 32.0])), 1, np.array([56.0, 32.0]))
     editor.close()

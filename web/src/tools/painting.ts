@@ -10,12 +10,12 @@ import { BACKGROUND, brushed, dot, DROPPED, line, PREVIEW, TARGET } from "../sty
 import type { Tool } from "../toolbox";
 import type { Workspace } from "../workspace";
 
-export function paintingTools({ map, connection, toolbox, preview }: Workspace): Record<string, Tool> {
+export function paintingTools({ map, glass, connection, toolbox, preview }: Workspace): Record<string, Tool> {
   const size = element<HTMLInputElement>("brush");
   const radius = () => Math.max((size.valueAsNumber / 2) * map.getView().getResolution()!, 0.5);
   // Apart from the preview, which each answer clears: a stroke in the making must outlast the answer to the last.
-  const wet = vectors(map, { zIndex: 8 });
-  const sent = vectors(map, { zIndex: 8 });
+  const wet = vectors(glass, { zIndex: 8 });
+  const sent = vectors(glass, { zIndex: 8 });
   toolbox.onChange(() => wet.clear());
   const send = (action: Promise<unknown>) => {
     const features = wet.getFeatures();
