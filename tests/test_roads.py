@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import shapely
@@ -94,3 +98,13 @@ def test_nothing_is_replaced_or_half_written(photo, tmp_path):
     with pytest.raises(ImageError, match=r"torn\.tif"):
         orthoscribe.roads(tmp_path, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_prior_starts_no_telemetry(photo, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    places = dict.fromkeys(("HOME", "TMPDIR", "XDG_CACHE_HOME"), str(home))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")} | places
+    subprocess.run(
+        [sys.executable, "-m", "orthoscribe", "roads", photo, "-o", tmp_path / "out.gpkg"], env=environment, check=True
+    )
+    assert list(home.iterdir()) == []

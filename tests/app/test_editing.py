@@ -146,3 +146,23 @@ def test_seeded_edits_keep_every_junction_noded_and_all_undo(client):
     for lines in reversed(states):
         client.act("undo")
         assert client.state()["lines"] == lines
+
+
+def test_a_bridge_keeps_the_shape_of_bent_lines_and_outlasts_a_split_at_it(client):
+    over, under = client.draw((100, 100), (200, 150), (300, 100)), client.draw((200, 50), (200, 150), (230, 250))
+    before = shapely.LineString(points(client, over))
+    client.act("bridge", point=[200, 150], reach=4)
+    assert shapely.LineString(points(client, over)).hausdorff_distance(before) < 0.3
+    client.act("split", line=over, point=[200, 150])
+    client.act("move-vertex", line=under, dragged=[200, 50], point=[203, 50], reach=4)
+    others = [point for number, line in client.lines().items() if number != under for point in line["points"]]
+    assert (findings(client), [point for point in points(client, under) if point in others]) == ([], [])
+
+
+def test_a_ring_stays_a_ring_when_its_start_is_edited(client):
+    ring = client.draw((100, 100), (300, 100), (300, 300), (100, 300), (100, 100))
+    client.act("retrace", line=ring, via=[[100, 130], [130, 100]])
+    shape = shapely.LineString(points(client, ring))
+    assert (shape.is_closed, shape.length > 700) == (True, True)
+    client.act("remove-vertex", line=ring, point=points(client, ring)[0], reach=1)
+    assert shapely.LineString(points(client, ring)).is_closed

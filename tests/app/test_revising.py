@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import json
 import zipfile
 
 import numpy as np
@@ -10,8 +11,12 @@ import pyogrio
 import pyproj
 import pytest
 import shapely
-from scenery import UTM, at, offsets, on_map
+from scenery import UTM, at, offsets, on_map, write_image
+from serving import served
 from test_editing import findings, points, unnoded
+
+from orthoscribe.geo.vector_writing import write_shapes
+from orthoscribe.project.project import Project
 
 FAR = [(-9000, 100), (-8000, 100)]
 LINES = [
@@ -147,3 +152,59 @@ def test_the_review_finds_and_mends_each_kind_of_difference(client, scene, tmp_p
     whole = shapely.MultiLineString([line["points"] for line in client.lines().values()])
     assert whole.distance(shapely.LineString(street).interpolate(0.6, normalized=True)) < 3
     assert (whole.distance(shapely.Point(450, 500)) > 20, unnoded(client)) == (True, [])
+
+
+@pytest.mark.parametrize("ids", [[30, 10], [0, 1], ["way/1", "way/2"], [None, None]])
+def test_geojson_keeps_its_ids_and_gives_none_twice(client, tmp_path, ids):
+    path = write_layer(tmp_path / "in.geojson", LINES[2:4], fields={"name": ["a", "b"]})
+    content = json.loads(path.read_text())
+    for feature, name in zip(content["features"], ids, strict=True):
+        feature |= {} if name is None else {"id": name}
+    path.write_text(json.dumps(content))
+    client.act("load-layer", path=str(path))
+    client.act("split", line=1, point=[300, 70])
+    *kept, new = (feature.get("id") for feature in client.get("api/export/geojson").json()["features"])
+    assert (kept, new is None or new not in ids) == (ids, True)
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "fgb"])
+def test_constraints_on_fields_do_not_stop_the_export(client, tmp_path, suffix):
+    fields = [pa.field("code", pa.string(), False, {"GDAL:OGR:unique": "true"}), pa.field("shape", pa.binary())]
+    table = pa.table([["a"], [shapely.LineString(on_map(LINES[2])).wkb]], pa.schema(fields))
+    pyogrio.write_arrow(table, tmp_path / "in.gpkg", geometry_name="shape", geometry_type="LineString", crs=UTM)
+    client.act("load-layer", path=str(tmp_path / "in.gpkg"))
+    client.act("split", line=1, point=[300, 70])
+    assert exported(client, tmp_path, suffix)[0]["code"].to_pylist() == ["a", None]
+
+
+def test_text_in_an_unnamed_encoding_is_refused_and_in_a_named_one_kept(client, tmp_path):
+    path = write_layer(tmp_path / "in.shp", LINES[:1], fields={"name": ["Straße"]}, encoding="CP1252")
+    named = path.with_suffix(".cpg").rename(tmp_path / "aside")
+    assert ".cpg" in client.refusal("load-layer", path=str(path))
+    named.rename(path.with_suffix(".cpg"))
+    assert client.act("load-layer", path=str(path))["lines"][0]["name"] == "Straße"
+
+
+def test_an_overpass_stays_unnoded_when_a_line_is_nudged(client, tmp_path):
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg")))
+    client.act("move-vertex", line=3, dragged=[300, 150], point=[303, 150], reach=1)
+    assert exported(client, tmp_path, "gpkg")[0]["change"].to_pylist()[:3] == ["kept", "kept", "changed"]
+
+
+def test_a_line_traced_over_a_loaded_one_takes_its_place(client, tmp_path):
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg")))
+    side, over = client.draw((150, 300), (150, 350)), client.draw((240, 301), (95, 301))
+    client.act(
+        "mend", place=next(each for each in findings(client, among="faults") if each["kind"] == "duplicate")["place"]
+    )
+    assert (points(client, side)[0] in points(client, over), points(client, over)[0]) == (True, [95, 301])
+    assert exported(client, tmp_path, "gpkg")[0]["change"][3].as_py() == "changed"
+
+
+def test_lines_drawn_in_qgis_on_an_image_without_georeferencing_are_found_below_the_axis(scene, tmp_path):
+    image = write_image(tmp_path / "scan.tif", scene.rgb, crs=None, transform=None)
+    write_shapes(tmp_path / "in.gpkg", np.array([shapely.LineString([(10, -20), (90, -20)])]), "LineString", {}, None)
+    with served(Project(image)) as client:
+        assert client.act("load-layer", path=str(tmp_path / "in.gpkg"))["lines"][0]["points"] == [[10, 20], [90, 20]]
+        client.act("move-vertex", line=1, dragged=[90, 20], point=[90, 40])
+        assert exported(client, tmp_path, "gpkg")[1][0].coords[:] == [(10, -20), (90, -40)]

@@ -1,4 +1,5 @@
 import pickle
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -55,6 +56,15 @@ def test_a_refused_batch_leaves_the_estimator_as_it_was():
     assert pickle.dumps(model) == before
 
 
+def test_the_marker_is_never_a_class_or_an_error():
+    xs, ys = [[0], [3], [0.5], [2.6]], ["a", "b", -1, -1]
+    model = sklearn.KernelClassifier(unlabelled=-1).partial_fit(xs, ys, classes=["a", "b", -1])
+    assert (model.classes_.tolist(), model.score(xs, ys)) == (["a", "b"], 1)
+    with pytest.raises(ValueError, match="class"):
+        model.fit([[0, 0]], ["a"])
+    assert model.predict(xs).tolist() == ["a", "b", "a", "b"]
+
+
 def test_they_work_in_their_libraries_pipelines():
     xs, ys = shuffle(*load_iris(return_X_y=True), random_state=0)
     for kind in (sklearn.KernelClassifier, sklearn.KernelRanker):
@@ -71,7 +81,7 @@ def test_a_missing_feature_is_a_zero(kernel):
     for x in xs:
         named = {f"x{k}": x[k] for k in random.permutation(12) if x[k]}
         assert model.predict_one(named) == pytest.approx(core.predict_one(x))
-        model.learn_one(named, x.sum())
+        model.learn_one(Counter(named), x.sum())
         core.learn_one(x, x.sum())
 
 

@@ -115,6 +115,9 @@ def test_a_parameter_may_be_changed_between_examples():
     assert learner.score_one([1]) == pytest.approx(np.exp(-2))
     with pytest.raises(UsageError, match="gamma"):
         learner.gamma = -1
+    learner.learn_one([0.1], True)
+    learner.budget = 1
+    assert learner.support_vectors.tolist() == [[0]]
 
 
 def test_what_would_overflow_a_polynomial_is_refused():
@@ -150,7 +153,7 @@ def test_decay_follows_what_has_elapsed():
     learner = KernelClassifier(decay=0.1)
     learner.learn_one([0], True, elapsed=0)
     learner.learn_one([50], False, elapsed=3)
-    assert learner.score_one([0]) == pytest.approx(0.9**3)
+    assert learner.score_many([[0], [50]]) == pytest.approx([0.9**3, -0.9])
 
 
 def test_unlabelled_examples_carry_it_along_a_drift():

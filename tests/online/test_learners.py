@@ -55,6 +55,13 @@ def test_one_bad_row_is_named_and_refuses_them_all(learner):
     np.testing.assert_array_equal(learner.coefficients, before)
 
 
+def test_a_snapshot_restores_what_was_known(learner):
+    snapshot, before = (learner.support_vectors, learner.coefficients), learner.score_one([1e6] * 2)
+    learner.learn_many(np.full((30, 2), 1e6), [True] * 30)
+    learner.restore(*snapshot)
+    assert learner.score_one([1e6] * 2) == before
+
+
 def test_a_copy_learns_alone(learner):
     before = learner.score_one([1e6 + 2] * 2)
     learner.copy().learn_one([1e6 + 2] * 2, False)

@@ -58,7 +58,7 @@ def test_a_whole_array_gives_what_asking_and_telling_does(kind, seed, queue, lab
 def test_without_a_queue_it_is_the_loop_that_the_public_parts_make(seed):
     xs, ys, _ = stream("classifier", seed, 150)
     learner, band, average, owed, asked = KernelClassifier(), EpsilonBand(0.2), MovingAverage(3, 1.2), 2, []
-    found = Session(learner, labels=2, window=3, threshold=1.2, queue=0).run(xs, ys)
+    found = Session(learner, labels=2, window=3, threshold=1.2, queue=0, check_every=0).run(xs, ys)
     for x, y in zip(xs, ys.astype(bool), strict=True):
         guess = learner.predict_one(x)
         if not owed and (band.changed(learner.score_one(x)) or average.changed(x, guess)):
@@ -83,10 +83,18 @@ def test_it_asks_at_a_jump_is_mostly_right_and_reads_no_other_label(kind):
 
 def test_an_earlier_predictor_takes_over_where_the_stream_returns():
     xs = np.repeat([[0.0], [9.0], [0.0]], 200, axis=0)
-    with_queue, without = (Session(KernelClassifier(decay=0.05), queue=queue) for queue in (2, 0))
+    with_queue, without = (Session(KernelClassifier(decay=0.05), queue=queue, check_every=0) for queue in (2, 0))
     answers = with_queue.run(xs, xs[:, 0] == 0)
     assert (answers.asked[400:].any(), answers.predictions[400:].all(), with_queue.takeovers) == (False, True, 1)
     assert without.run(xs, xs[:, 0] == 0).asked[400]
+
+
+def test_spot_checks_keep_self_training_from_ending_in_one_class():
+    random = np.random.default_rng(6)
+    ys = random.random(5000) < 0.5
+    xs = random.normal(0, 0.25, (5000, 2)) + np.outer(ys - 0.5, [1, 0])
+    unchecked, checked = (Session(KernelClassifier(), **options).run(xs, ys) for options in ({"check_every": 0}, {}))
+    assert np.mean((unchecked.predictions == ys)[-1000:]) < 0.6 < 0.9 < np.mean((checked.predictions == ys)[-1000:])
 
 
 def test_a_regressor_asks_when_the_reading_departs_and_a_ranker_when_any_threshold_is_in_doubt():
@@ -163,7 +171,11 @@ def test_a_damaged_file_is_refused(tmp_path):
     session.run(*stream("classifier"))
     session.save(path)
     whole, arrays = path.read_bytes(), dict(np.load(path))
-    damages = [{"counts": arrays["counts"] + 999}, {"progress": np.array([9, 0, 0, 0])}, {"seen": arrays["seen"] - 1}]
+    damages = [
+        {"counts": arrays["counts"] + 999},
+        {"progress": np.array([9, 0, 0, 0, 0])},
+        {"seen": arrays["seen"] - 1},
+    ]
     for damage in [*damages, {"stores": arrays["stores"][:, 1:]}, {"description": np.array([print])}]:
         np.savez(path, **arrays | damage)
         with pytest.raises(ModelError, match="damaged"):

@@ -23,7 +23,7 @@ export type Reply<Name extends Post> = Answer<Posts[Name]>;
 
 export const project = new URLSearchParams(location.search).get("project");
 const STOPPED =
-  "orthoscribe is not running. All that is shown is saved: start it again, and open the project to go on.";
+  "orthoscribe is not running. All that is on the map is saved: start it again, and open the project to go on.";
 
 export class Problem extends Error {
   constructor(

@@ -77,7 +77,10 @@ export function addKeys({ map, toolbox }: Workspace, input: Input): void {
       element("map").focus();
   });
   for (const select of document.querySelectorAll("aside select")) {
-    select.addEventListener("change", () => element("map").focus());
+    let byMouse = false;
+    select.addEventListener("pointerdown", () => (byMouse = true));
+    select.addEventListener("keydown", () => (byMouse = false));
+    select.addEventListener("change", () => byMouse && element("map").focus());
   }
   for (const dialog of document.querySelectorAll("dialog"))
     dialog.addEventListener("close", () => element("map").focus());

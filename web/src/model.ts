@@ -24,6 +24,26 @@ export function addModel({ connection, image }: Workspace): void {
     enable();
   });
 
+  /** A result is an action like any other, so where it would cost work, the user is asked. */
+  const wanted = async ({ kind }: Schemas["Job"]) => {
+    await connection.settled();
+    const { can_redo, crowns } = connection.state!;
+    const cost =
+      kind === "run" && crowns
+        ? "replaces the crowns and any corrections to them"
+        : can_redo && "ends what can be redone";
+    if (!cost) return true;
+    working = true;
+    enable();
+    element("job-stage").textContent = `The result is ready. Using it ${cost}.`;
+    element<HTMLProgressElement>("job-progress").value = 1;
+    element("take-job").hidden = false;
+    return new Promise<boolean>((resolve) => {
+      element("take-job").onclick = () => resolve(true);
+      element("cancel-job").onclick = () => resolve(false);
+    }).finally(() => (element("take-job").hidden = true));
+  };
+
   const follow = async (job: Schemas["Job"]) => {
     try {
       for (; job.status === "working"; job = await get("job")) {
@@ -36,7 +56,7 @@ export function addModel({ connection, image }: Workspace): void {
       if (job.status === "failed") {
         await post("cancel-job", {});
         notify(`${TITLES[job.kind!]} failed. ${job.notes.join(" ")}`, "problem");
-      } else if (job.status === "done" && (await connection.act("take-job", {}))) {
+      } else if (job.status === "done" && (await wanted(job)) && (await connection.act("take-job", {}))) {
         notify([job.kind === "teach" ? "Taught." : "Done.", ...job.notes].join(" "));
       }
     } finally {

@@ -11,6 +11,7 @@ import type { Workspace } from "./workspace";
 
 const SAYS: Record<Schemas["Overlay"]["status"], string> = {
   untaught: "It appears once you have painted both the target and something else.",
+  outside: "The image is out of view. Press F.",
   "too wide": "Zoom in to see it.",
   strokes: "A quick guess from your labels.",
   model: "The model's result. Paint where it errs.",

@@ -30,6 +30,7 @@ export class Selection {
     form.addEventListener("change", () => this.save());
     form.addEventListener("submit", (event) => {
       event.preventDefault();
+      this.save();
       element("map").focus();
     });
     form.addEventListener("keydown", ({ key }) => {
@@ -55,12 +56,21 @@ export class Selection {
   private save(): void {
     const [name, kind] = this.fields.map((field) => field.value);
     if (!this.line || this.fields.every((field) => field.value === field.defaultValue)) return;
+    const [line, before] = [this.line.number, this.fields.map((field) => field.defaultValue)];
     for (const field of this.fields) field.defaultValue = field.value;
-    void this.workspace.connection.act("describe", { line: this.line.number, name, kind });
+    void this.workspace.connection.act("describe", { line, name, kind }).then((saved) => {
+      if (line !== this.number) return;
+      // What could not be saved stays, marked, for Enter to try again.
+      this.fields.forEach((field, index) => {
+        field.ariaInvalid = saved ? null : "true";
+        if (!saved) [field.defaultValue, field.value] = [before[index], [name, kind][index]];
+      });
+    });
   }
 
   private fill(): void {
     [this.line?.name, this.line?.kind].forEach((text, index) => {
+      this.fields[index].ariaInvalid = null;
       this.fields[index].value = text ?? "";
       this.fields[index].defaultValue = this.fields[index].value;
     });
@@ -71,7 +81,7 @@ export class Selection {
     this.shown.clear();
     element("selection").hidden = !chosen;
     if (!chosen) return void (this.number = null);
-    if (!this.fields.includes(document.activeElement as HTMLInputElement)) this.fill();
+    if (!this.fields.some((field) => field === document.activeElement || field.ariaInvalid)) this.fill();
     element("classes").replaceChildren(
       ...[...this.drawing.classes]
         .filter(Boolean)

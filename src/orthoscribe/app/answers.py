@@ -142,7 +142,7 @@ class Reviewed(TypedDict):
 
 
 class Overlay(TypedDict):
-    status: Literal["strokes", "model", "corrected model", "untaught", "too wide"]
+    status: Literal["strokes", "model", "corrected model", "untaught", "too wide", "outside"]
     corners: tuple[Pixel, Pixel] | None
     png: str | None
 

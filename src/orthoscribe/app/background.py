@@ -31,7 +31,7 @@ class Job:
         effort: str,
         image: Path,
         journal: Journal,
-        write_labels: Callable[[Path], None],
+        write_labels: Callable[[Path, Callable[[], bool]], None],
     ) -> None:
         self._state = journal.state
         if kind == "run" and models.MODEL not in self._state.files:
@@ -46,6 +46,7 @@ class Job:
             stdout=subprocess.PIPE,
             env=os.environ | {"TMPDIR": str(self._folder)},
             text=True,
+            start_new_session=True,  # Ctrl-C is for the app, which then ends it
         )
         self._thread = threading.Thread(target=self._follow, args=[write_labels], daemon=True)
         self._thread.start()
@@ -73,14 +74,14 @@ class Job:
         self._process.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _follow(self, write_labels: Callable[[Path], None]) -> None:
+    def _follow(self, write_labels: Callable[[Path, Callable[[], bool]], None]) -> None:
         ending: dict[str, object] = {"error": _CRASHED}
         try:
             with suppress(BrokenPipeError), self._process as process:
                 assert process.stdin
                 assert process.stdout
                 if self.report["kind"] == "teach":
-                    write_labels(self._folder / "labels.tif")
+                    write_labels(self._folder / "labels.tif", lambda: process.poll() is not None)
                 else:
                     (self._folder / "model").write_bytes(self._state.files[models.MODEL])
                 print(json.dumps(self._orders | {"folder": str(self._folder)}), file=process.stdin, flush=True)
@@ -94,4 +95,12 @@ class Job:
         finally:
             notes = ending.get("notes")
             self.report["notes"] = notes if isinstance(notes, list) else [str(ending["error"])]
+            facts = models.model_facts(self._state)
+            if (
+                notes
+                and self.report["kind"] == "run"
+                and facts
+                and facts["labels"] != models.fingerprint(self._state.labels)
+            ):
+                self.report["notes"].append("Your latest labels had no part in it: teach fully, and run again.")
             self.report["status"] = "done" if notes else "failed"

@@ -47,14 +47,15 @@ def _work(kind: str, folder: Path, image: Path, bands: list[str] | None, effort:
     return [f"Cover: {found.cover:.1%}.", *found.notes]
 
 
-def _end_with_the_app() -> None:
+def _end_with_the_app(folder: str) -> None:
     os.read(0, 1)
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
 if __name__ == "__main__":
     orders = json.loads(sys.stdin.readline() or sys.exit())
-    threading.Thread(target=_end_with_the_app, daemon=True).start()
+    threading.Thread(target=_end_with_the_app, args=[orders["folder"]], daemon=True).start()
     try:
         _say(
             notes=_work(

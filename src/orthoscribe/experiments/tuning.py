@@ -33,7 +33,9 @@ class Outcome(NamedTuple):
 def session_with(settings: dict[str, Any]) -> Session[bool]:
     own = {name: value for name, value in settings.items() if name in {*_SESSION, "queue", "takeover"}}
     rest = {name: value for name, value in settings.items() if name not in own}
-    return Session(KernelClassifier(**rest) if "gamma" in rest else NearestClassifier(**rest), **{"queue": 0, **own})
+    return Session(
+        KernelClassifier(**rest) if "gamma" in rest else NearestClassifier(**rest), check_every=0, **{"queue": 0, **own}
+    )
 
 
 def outcome(settings: dict[str, Any], stream: Stream) -> Outcome:

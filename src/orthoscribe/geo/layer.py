@@ -4,7 +4,7 @@ import json
 import struct
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,12 +15,13 @@ import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from orthoscribe.errors import VectorError
+from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector_reading import layer_named, read_features
 from orthoscribe.geo.vector_writing import drafted_vectors, format_of
 
 _ID, _SHAPE, _FACTS = "orthoscribe id", "orthoscribe shape", b"orthoscribe"
+_GEOJSON = (".geojson", ".json")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Layer:
     suffix: str  # of its file
     crs: str | None
     id_name: str  # of the id column, in formats that name it
+    shape_name: str  # of the geometry column, likewise
+    has_ids: bool  # whether its file states them, and does not just count its rows
 
     @classmethod
     def read(cls, path: Path, grid: Grid, layer: str | None = None) -> Self:
@@ -41,12 +44,22 @@ class Layer:
             with warnings.catch_warnings(action="ignore"):  # that measures are dropped, which Arrow keeps
                 meta, table = pyogrio.raw.read_arrow(place, layer=name, datetime_as_string=True)
                 ids = pyogrio.raw.read(place, layer=name, columns=[], read_geometry=False, return_fids=True)[1]
-        except (DataSourceError, DataLayerError, pa.ArrowException) as error:
+            table.validate(full=True)
+            has_ids = not np.array_equal(ids, np.arange(len(ids)))
+            if path.suffix.lower() in _GEOJSON:  # GDAL does not say whether they are its own
+                has_ids = "id" in json.loads(path.read_bytes()).get("features", [{}])[0]
+        except (pa.ArrowInvalid, UnicodeDecodeError) as error:
+            raise VectorError(
+                f"The text in {path} is not UTF-8, and the file names no other encoding. Save it again as UTF-8 or, "
+                "for a Shapefile, write its encoding (such as 1252) into a .cpg file of the same name."
+            ) from error
+        except (DataSourceError, DataLayerError, pa.ArrowException, ValueError) as error:
             raise VectorError(f"{path} could not be read: {error}") from error
         geometry = meta["geometry_name"] or "wkb_geometry"
         shapes = pa.array(table[geometry].to_pylist(), pa.binary())
         table = table.drop_columns(geometry).append_column(_ID, pa.array(ids, pa.int64())).append_column(_SHAPE, shapes)
-        found = cls(table, name, path.suffix.lower(), meta["crs"], meta["fid_column"] or "fid")
+        id_name = meta["fid_column"] if meta["fid_column"] not in ("", "OGC_FID") else "fid"  # GDAL swallows that name
+        found = cls(table, name, path.suffix.lower(), meta["crs"], id_name, meta["geometry_name"] or "geom", has_ids)
         try:
             found.shapes  # noqa: B018
         except NotImplementedError as error:
@@ -59,7 +72,7 @@ class Layer:
         return cls(table.replace_schema_metadata(), **json.loads(table.schema.metadata[_FACTS]))
 
     def to_bytes(self) -> bytes:
-        facts = {"name": self.name, "suffix": self.suffix, "crs": self.crs, "id_name": self.id_name}
+        facts = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
         table, sink = self.table.replace_schema_metadata({_FACTS: json.dumps(facts)}), pa.BufferOutputStream()
         with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
             writer.write(table)
@@ -105,29 +118,14 @@ class Layer:
 
         `reshaped` has the parts of each row whose geometry is new. `texts` are whole columns, to replace or to add.
         """
-        ids = self.table[_ID].to_numpy()
-        table = self.table.take(pa.array([*range(len(ids)), *added], pa.int64()))
+        driver, count = format_of(path).driver, len(self.table)
+        if driver == "GeoJSON" and self.crs and "[" in self.crs:
+            raise OutputError("GeoJSON cannot name this layer's coordinate system. Write a GeoPackage instead.")
         multiple = shapely.get_type_id(self.shapes) == shapely.GeometryType.MULTILINESTRING
-        stored = table[_SHAPE].to_pylist()
+        stored = self.table[_SHAPE].to_pylist() + [None] * len(added)
         for row, parts in reshaped.items():
-            stored[row] = self._wkb(parts, multiple=bool(multiple[row] if row < len(ids) else multiple.all()))
-        table = table.drop_columns([_ID, _SHAPE])
-        for name, values in texts.items():
-            column, place = pa.array(values, pa.string()), table.schema.get_field_index(name)
-            table = (
-                table.append_column(name, column)
-                if place < 0
-                else table.set_column(place, _unsized(table.field(place), values), column)
-            )
-
-        driver, id_name = format_of(path).driver, self.free_name(self.id_name)
-        options: dict[str, Any] = {"FlatGeobuf": {"SPATIAL_INDEX": "NO"}, "GeoJSON": {"SIGNIFICANT_FIGURES": "17"}}.get(
-            driver, {}
-        )
-        # Where ids only count the rows, every format but this one gives them again by itself.
-        if driver == "GPKG" or not np.array_equal(ids, np.arange(len(ids))):
-            table = table.add_column(0, id_name, pa.array(np.append(ids, ids.max() + 1 + np.arange(len(added)))))
-            options |= {"GPKG": {"FID": id_name, "VERSION": "1.2"}, "GeoJSON": {"ID_FIELD": id_name}}.get(driver, {})
+            stored[row] = self._wkb(parts, multiple=bool(multiple[row] if row < count else multiple.all()))
+        table, options = self._with_ids(self._fields(added, texts), driver)
         columns = {name: table[name].to_numpy() for name in table.column_names} if driver == "ESRI Shapefile" else {}
         with drafted_vectors(path, columns, overwrite=overwrite) as draft:
             pyogrio.write_arrow(
@@ -140,6 +138,41 @@ class Layer:
                 crs=self.crs,
                 **options,
             )
+
+    @property
+    def _text_ids(self) -> str | None:
+        """GDAL reads GeoJSON's ids as a field, where they are not numbers."""
+        return self.text_field("id") if self.has_ids and self.suffix in _GEOJSON else None
+
+    def _fields(self, added: Sequence[int | None], texts: dict[str, list[str | None]]) -> pa.Table:
+        """A new row has no value in a field that must be unique, and a field that then has gaps is allowed them."""
+        own, schema, columns = list(range(len(self.table))), [], []
+        for field in self.table.drop_columns([_ID, _SHAPE]).schema:
+            unique = field.name == self._text_ids or (field.metadata or {}).get(b"GDAL:OGR:unique") == b"true"
+            rows = pa.array([*own, *([None] * len(added) if unique else added)], pa.int64())
+            column = (
+                pa.array(texts[field.name], pa.string()) if field.name in texts else self.table[field.name].take(rows)
+            )
+            field = _unsized(field, texts[field.name]) if field.name in texts else field
+            schema.append(field.with_nullable(field.nullable or column.null_count > 0))
+            columns.append(column)
+        for name in [name for name in texts if name not in self.table.column_names]:
+            schema.append(pa.field(name, pa.string()))
+            columns.append(pa.array(texts[name], pa.string()))
+        return pa.Table.from_arrays(columns, schema=pa.schema(schema))
+
+    def _with_ids(self, table: pa.Table, driver: str) -> tuple[pa.Table, dict[str, Any]]:
+        """Also the options that make a format use them."""
+        ids, name = self.table[_ID].to_numpy(), self._text_ids
+        if driver == "GPKG" or (self.has_ids and not name):
+            name, new = self.free_name(self.id_name), ids.max() + 1 + np.arange(len(table) - len(ids))
+            table = table.add_column(0, name, pa.array(np.append(ids, new)))
+        options: dict[str, dict[str, Any]] = {
+            "GPKG": {"VERSION": "1.2", "FID": name, "GEOMETRY_NAME": self.free_name(self.shape_name)},
+            "GeoJSON": {"SIGNIFICANT_FIGURES": "17"} | ({"ID_FIELD": name} if name else {}),
+            "FlatGeobuf": {"SPATIAL_INDEX": "NO"},  # which would put the rows in another order
+        }
+        return table, options.get(driver, {})
 
     def _geometry_type(self, multiple: np.ndarray, driver: str) -> str:
         kinds = set(shapely.get_type_id(self.shapes).tolist()) - {-1}

@@ -68,19 +68,19 @@ def simplified_lines(
     middles = np.array([line.points.mean(axis=0) for line in strokes])
     tolerance /= max(frame.pixel_size(middles[k]) for k in (*middles.argmin(axis=0), *middles.argmax(axis=0)))
     uses = Counter(vertex for line in strokes for vertex in map(tuple, line.points.tolist()))
-    spans = []
+    stops = []
     for number, line in enumerate(strokes):
         shared = [index for index, vertex in enumerate(line.points.tolist()) if uses[tuple(vertex)] > 1]
-        shared += np.flatnonzero(fixed[number]).tolist() if fixed else []
-        stops = sorted({0, *shared, len(line.points) - 1})
-        # A segment between two stops has nothing to lose, and a loaded layer is mostly such.
-        spans.append(
-            [line.points[start : end + 1] for start, end in pairwise(stops)] if len(stops) < len(line.points) else []
+        stops.append(
+            sorted({0, *shared, *(np.flatnonzero(fixed[number]).tolist() if fixed else ()), len(line.points) - 1})
         )
-    done = iter(
-        graph.simplified(parts, tolerance) if (parts := [shapely.LineString(p) for own in spans for p in own]) else ()
+    # Most of a loaded layer has no vertex to lose, and matters only where it could be crossed.
+    loose = np.array(
+        [line.shape for line, own in zip(strokes, stops, strict=True) if len(own) < len(line.points)], object
     )
-    return [
-        np.vstack([line.points[:1], *(part[1:] for part in islice(done, len(own)))]) if own else line.points
-        for line, own in zip(strokes, spans, strict=True)
-    ]
+    near = np.unique(shapely.STRtree([line.shape for line in strokes]).query(loose, "dwithin", tolerance)[1]).tolist()
+    parts = [shapely.LineString(strokes[k].points[start : end + 1]) for k in near for start, end in pairwise(stops[k])]
+    done, lines = iter(graph.simplified(parts, tolerance) if parts else ()), [line.points for line in strokes]
+    for k in near:
+        lines[k] = np.vstack([lines[k][:1], *(part[1:] for part in islice(done, len(stops[k]) - 1))])
+    return lines

@@ -39,7 +39,9 @@ class Revision:
         corners = frame.stretch * [grid.width, grid.height]
         to_file = reprojection(grid.crs, self.layer.crs)
         outline = shapely.transform(shapely.box(0, 0, *corners).segmentize(corners.max() / 16), frame.to_map)
-        wanted = shapely.intersects(self._parts, shapely.transform(outline, to_file))
+        wanted = shapely.intersects(
+            self._parts, shapely.transform(outline, lambda points: to_file(points) * self._flip)
+        )
         wanted &= (shapely.get_type_id(self._parts) == shapely.GeometryType.LINESTRING) & ~np.isin(
             self._rows, [*self._gone]
         )

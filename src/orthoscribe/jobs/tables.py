@@ -82,6 +82,8 @@ class ObjectTable(_Table):
         """The diameter is that of a circle of the same area."""
         areas = self.grid.areas(self.shapes)
         fields = self._named({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)})
+        if path.suffix.lower() == ".shp":  # which allows ten letters
+            fields = {name.replace("diameter_px", "diam_px"): values for name, values in fields.items()}
         write_shapes(path, self.shapes, "Polygon", fields, self.grid.crs, overwrite=overwrite)
 
     def _substantial(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:

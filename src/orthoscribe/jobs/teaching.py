@@ -50,7 +50,7 @@ def teach(
     given = teaching_set(images, labels, Path(area) if area else None, layer=layer, area_layer=area_layer, bands=bands)
     if deep.probe in operators and deep.probe.cost <= settings.dearest and not deep.installed():
         operators = [each for each in operators if each is not deep.probe]
-        given.notes.append('High effort can also use DINOv2. To let it: pip install "orthoscribe[deep]"')
+        given.notes.append('High effort can also use DINOv2. To let it, install the extra: pip install ".[deep]"')
     with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
         lesson = learn(
             given.labelled,
@@ -87,6 +87,7 @@ def _summary(lesson: Lesson, given: TeachingSet) -> dict[str, Any]:
         "iou": round(iou, 3),
         "cover_bias": round(Agreement.total(lesson.agreements).bias, 3) + 0.0,  # never minus zero
         "object_f1": round(lesson.objects.f1, 3),
+        **({"strokes": True} if lesson.strokes else {}),
         "policy": lesson.chosen.name,
         "policies": {
             name: {measure: round(value, 4) for measure, value in standing._asdict().items()}

@@ -140,7 +140,7 @@ def update(
         if not (clear > 0 or (clear == 0 and rule.epsilon > 0 and not rule.regression)):  # 7 includes the band's edge
             return count
     kept = (1 - rule.decay) ** elapsed
-    cap = kept * (rule.c_labelled if labelled else rule.c_unlabelled)
+    cap = max(kept, 1 - rule.decay) * (rule.c_labelled if labelled else rule.c_unlabelled)
     own = 1.0 if rule.radial else (rule.gamma * np.sum(x * x) + rule.offset) ** rule.degree
     size = 0.0
     for output in range(len(scores)):

@@ -45,6 +45,10 @@ class Learner(ABC, Generic[Label]):
         super().__setattr__(name, value)
         if changed:
             self._pack()
+            if self._count > self.budget:
+                sizes = np.abs(self.coefficients).reshape(self._count, -1).sum(axis=1)
+                kept = np.sort(np.argsort(sizes, kind="stable")[-self.budget :])
+                self.restore(self.support_vectors[kept], self.coefficients[kept])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in settings_of(self).items())})"
@@ -133,12 +137,13 @@ class Learner(ABC, Generic[Label]):
     @property
     def support_vectors(self) -> np.ndarray:
         """(N, features), where N never exceeds `budget`."""
-        return self._store[: -self.outputs, : self._count].T
+        return self._store[: -self.outputs, : self._count].T.copy()
 
     @property
     def coefficients(self) -> np.ndarray:
         """(N,): the signed weight of each support vector. With several outputs, (N, outputs)."""
-        return self._store[-1, : self._count] if self.outputs == 1 else self._store[-self.outputs :, : self._count].T
+        weights = self._store[-self.outputs :, : self._count].T.copy()
+        return weights[:, 0] if self.outputs == 1 else weights
 
     def restore(self, support_vectors: ArrayLike, coefficients: ArrayLike) -> None:
         """Replace what was learned."""

@@ -19,11 +19,13 @@ PLAN = np.dtype(
         ("threshold", "f8"),
         ("takeover", "f8"),
         ("labels", "i8"),
+        ("check_every", "i8"),
         ("fresh", "?"),
         ("slot", "i8"),  # of the predictor in use
         ("owed", "i8"),  # labels, before it predicts again
         ("changes", "i8"),
         ("takeovers", "i8"),
+        ("unasked", "i8"),  # examples since the last label
     ],
     align=True,
 )
@@ -110,6 +112,9 @@ def _ask(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, reading: float, sc
             core.score(rule, slots.stores[plan.slot], slots.counts[plan.slot], x, scores)
         if not plan.owed:
             predicted = core.prediction(rule, scores)
+    plan.unasked += 1
+    if not plan.owed and 0 < plan.check_every <= plan.unasked:
+        plan.owed = 1
     if not plan.owed:
         _learn(rule, plan, slots, x, scores, reading, _class_of(rule, predicted), False)
     return predicted
@@ -117,8 +122,10 @@ def _ask(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, reading: float, sc
 
 @compiled
 def _tell(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, label: float, scores: np.ndarray) -> None:
+    guess, checking = core.prediction(rule, scores), plan.owed == 1 and 0 < plan.check_every <= plan.unasked
+    wrong = abs(guess - label) >= rule.epsilon if rule.regression else guess != label
     _learn(rule, plan, slots, x, scores, label, _class_of(rule, label), True)
-    plan.owed -= 1
+    plan.owed, plan.unasked = plan.labels if checking and wrong else plan.owed - 1, 0
 
 
 # The ways in from Python. As in the core, they take records as bytes.

@@ -59,7 +59,7 @@ class _Columns:
 
     def _usual(self, x: Named) -> np.ndarray | None:
         """The quick way, for an example with just the known features."""
-        if len(x) == len(self._places) > 1:
+        if type(x) is dict and len(x) == len(self._places) > 1:  # a Counter would make up the missing ones
             try:
                 vector = np.zeros(len(x) + 1)
                 struct.pack_into(self._layout, vector.data, 0, *self._values(x))  # thrice as fast as NumPy's conversion
@@ -86,8 +86,17 @@ class _Columns:
         self._layout = f"{len(names)}d"
 
 
+class _Estimator:
+    _learner: Any
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_learner" in vars(self) and name in settings_of(self):
+            setattr(self._learner, name, value)
+        super().__setattr__(name, value)
+
+
 @dataclass(eq=False, repr=False)
-class KernelClassifier(ClassifierSettings, base.Classifier):
+class KernelClassifier(_Estimator, ClassifierSettings, base.Classifier):
     """`orthoscribe.online.KernelClassifier`. Leave out y for an unlabelled example.
 
     The probability is a logistic function of the score, and is not calibrated.
@@ -115,7 +124,7 @@ class KernelClassifier(ClassifierSettings, base.Classifier):
 
 
 @dataclass(eq=False, repr=False)
-class KernelRegressor(RegressorSettings, base.Regressor):
+class KernelRegressor(_Estimator, RegressorSettings, base.Regressor):
     """`orthoscribe.online.KernelRegressor`. For an unlabelled example, give a `reading` in place of y."""
 
     def __post_init__(self) -> None:
@@ -131,7 +140,7 @@ class KernelRegressor(RegressorSettings, base.Regressor):
 
 
 @dataclass(eq=False, repr=False)
-class KernelRanker(KernelSettings, base.Classifier):
+class KernelRanker(_Estimator, KernelSettings, base.Classifier):
     """`orthoscribe.online.KernelRanker`. `ranks` lists the labels, from lowest to highest."""
 
     _: KW_ONLY

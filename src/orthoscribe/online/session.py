@@ -15,7 +15,7 @@ from orthoscribe.online.nearest import NearestClassifier
 from orthoscribe.online.saving import Saved, write
 from orthoscribe.online.settings import check_settings
 
-_PROGRESS = ("slot", "owed", "changes", "takeovers")
+_PROGRESS = ("slot", "owed", "changes", "takeovers", "unasked")
 _NOTHING = np.zeros(0)
 
 
@@ -35,6 +35,9 @@ class Session(Generic[Label]):
 
     A change is what the learner's epsilon says, or an example farther than `threshold` from the mean of the last
     `window` of its predicted class. After one, it goes on from what it knew or, if `fresh`, from nothing.
+
+    Self-training can talk a predictor into one class, and no change then shows. So after `check_every` examples
+    without a label it asks for one, and for more if it was wrong. The paper has no such check; 0 turns it off.
 
     >>> from orthoscribe.online import KernelClassifier
     >>> session = Session(KernelClassifier(), labels=1)
@@ -57,11 +60,12 @@ class Session(Generic[Label]):
         queue: int = 4,
         takeover: float = 0.9,
         fresh: bool = False,
+        check_every: int = 25,
     ) -> None:
         if not isinstance(learner, Learner):
             raise UsageError(f"A session needs a learner of orthoscribe.online, not {learner!r}.")
         self._settings = {"labels": labels, "window": window, "threshold": threshold, "queue": queue}
-        self._settings |= {"takeover": takeover, "fresh": bool(fresh)}
+        self._settings |= {"takeover": takeover, "fresh": bool(fresh), "check_every": check_every}
         check_settings(**self._settings)
         if isinstance(learner, NearestClassifier) and threshold == math.inf:
             raise UsageError("The nearest neighbour cannot notice a change by itself. Give the session a threshold.")
@@ -69,7 +73,7 @@ class Session(Generic[Label]):
         self._needs_readings = learner.label_type is float and threshold == math.inf
         count, features = learner.support_vectors.shape
         self._packed_plan = np.zeros(loop.PLAN.itemsize, np.uint8)
-        self._plans[0] = threshold, takeover, labels, fresh, 0, 0 if count else labels, 0, 0
+        self._plans[0] = threshold, takeover, labels, check_every, fresh, 0, 0 if count else labels, 0, 0, 0
         self._slots: loop.Slots = self._empty_slots(features if count else 0, count)
         if count:
             self._slots.stores[0] = np.column_stack([learner.support_vectors, learner.coefficients]).T
@@ -107,7 +111,7 @@ class Session(Generic[Label]):
         """
         rows = self._checked(xs, 2)
         columns = self._learner.targets_of(ys, len(rows)), self._readings(readings, len(rows))
-        self._slots = self._room_for(len(rows), rows.shape[1])
+        self._slots = self._room_for(len(rows), rows.shape[1]) if len(rows) else self._slots
         predictions, asked = loop.run(self._learner.packed_rule, self._packed_plan, self._slots, rows, *columns)
         self._waiting = _NOTHING if len(rows) else self._waiting
         return Answers(predictions.astype(self._learner.label_type), asked)

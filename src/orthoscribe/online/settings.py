@@ -69,6 +69,7 @@ _LIMITS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "degree": _whole(1, 20),
     "ranks": _whole(2, 10_000),
     "labels": _whole(1),
+    "check_every": _whole(0),
     "window": _whole(1, 1_000_000),
     "queue": _whole(0, 10_000),
     "threshold": ("above 0", lambda value: value > 0),

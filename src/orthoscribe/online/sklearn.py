@@ -1,12 +1,14 @@
 """The kernel learners as scikit-learn estimators. `fit` is one pass over the rows, in order, from nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
@@ -31,12 +33,37 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """The rows, which of them have labels, and those labels."""
         if y is None:
             raise UsageError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        rows, labels = validate_data(self, X, reset=first, dtype=float), column_or_1d(y, warn=True)
-        check_consistent_length(rows, labels)
+        rows = validate_data(self, X, reset=first, dtype=float)
+        known, labels = self._labelled(y)
+        check_consistent_length(rows, known)
+        return rows, known, labels
+
+    def _labelled(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Which of y are labels, and those."""
         marker = self.unlabelled
-        known = np.asarray(labels == labels if marker != marker else labels != marker, bool)
-        # Without a marker of another type among them, the labels may be of one type.
-        return rows, known, np.array(labels[known].tolist()) if labels.dtype == object else labels[known]
+        # A list of names and a marker that is a number would all become text.
+        labels = column_or_1d(np.array(y, object) if marker is not None and isinstance(y, list) else y, warn=True)
+        if labels.dtype != object:
+            known = np.asarray(labels == labels if marker != marker else labels != marker, bool)
+            return known, labels[known]
+        known = np.array([str(label) != str(marker) for label in labels], bool)  # NaN and NA equal nothing
+        return known, np.array(labels[known].tolist())
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy or R², on the rows that have labels."""
+        known, labels = self._labelled(y)
+        measure = r2_score if is_regressor(self) else accuracy_score
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(measure(labels, self.predict(X)[known], sample_weight=weights))
+
+    @contextmanager
+    def _whole_or_not_at_all(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            yield
+        except Exception:
+            self.__dict__ = before
+            raise
 
     def _settings(self, kind: type) -> dict[str, Any]:
         return settings_of(self, kind) | ({"gamma": 1 / self.n_features_in_} if self.gamma is None else {})
@@ -66,9 +93,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     classes_: np.ndarray
+    score = _Estimator.score
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        return self._fit(X, y, None, first=True)
+        with self._whole_or_not_at_all():
+            return self._fit(X, y, None, first=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """`classes` is needed in the first call, unless that shows them all."""
@@ -76,6 +105,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def _fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, *, first: bool) -> Self:
         rows, known, labels = self._checked(X, y, first=first)
+        classes = None if classes is None else self._labelled(classes)[1]
         if len(labels):
             check_classification_targets(labels)
         names = self._classes(labels if classes is None else classes) if first else self.classes_
@@ -152,8 +182,11 @@ class KernelRegressor(RegressorMixin, _Estimator, RegressorSettings):  # type: i
     array([0.6])
     """
 
+    score = _Estimator.score
+
     def fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None = None) -> Self:
-        return self._fit(X, y, readings, first=True)
+        with self._whole_or_not_at_all():
+            return self._fit(X, y, readings, first=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None = None) -> Self:
         return self._fit(X, y, readings, first=not hasattr(self, "learners_"))

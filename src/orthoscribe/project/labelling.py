@@ -17,7 +17,7 @@ from orthoscribe.project.areas import Area, Areas, LabelKind
 from orthoscribe.segment.cells import Box
 
 _ORDER = {"plot": 0, "target": 1, "background": 1, "object": 2}  # in which they are painted over one another
-_BLOCK = 512
+BLOCK = 512
 
 
 def brushed(path: np.ndarray, radius: float) -> shapely.Geometry:
@@ -80,21 +80,26 @@ def blocks_of(bounds: np.ndarray, side: int, grid: Grid) -> list[tuple[int, int]
 
 
 def write_labels(
-    path: Path, labels: Areas, grid: Grid, guessed: np.ndarray, guess: Callable[[Box], np.ndarray] | None
+    path: Path,
+    labels: Areas,
+    grid: Grid,
+    guessed: np.ndarray,
+    guess: Callable[[Box], np.ndarray] | None,
+    side: int = BLOCK,
 ) -> None:
     """As a mask for `teach`, with each object numbered. `guess` fills the gaps around the `guessed` bounds."""
     numbers = {label: k for k, label in enumerate((each for each in labels.values() if each.kind == "object"), 2)}
     blocks, filled = (
-        blocks_of(each, _BLOCK, grid) for each in (np.vstack([pixel_bounds(labels, grid), guessed]), guessed)
+        blocks_of(each, side, grid) for each in (np.vstack([pixel_bounds(labels, grid), guessed]), guessed)
     )
     whole = Box(0, 0, grid.width, grid.height)
     # No larger than need be, so that a few strokes on a county are not lost in the first look at the mask.
-    span = Box(*(np.min(blocks, axis=0) * _BLOCK).tolist(), *((np.max(blocks, axis=0) + 1) * _BLOCK).tolist())
+    span = Box(*(np.min(blocks, axis=0) * side).tolist(), *((np.max(blocks, axis=0) + 1) * side).tolist())
     span = span & whole if grid.georeferenced else whole
     top_number = len(numbers) + 1
     with geotiff(path, grid.window(*span.window), 1, "int32", nodata=UNLABELLED, sparse=True) as write:
         for col, row in blocks:
-            box = Box(col * _BLOCK, row * _BLOCK, (col + 1) * _BLOCK, (row + 1) * _BLOCK) & whole
+            box = Box(col * side, row * side, (col + 1) * side, (row + 1) * side) & whole
             values = burnt_labels(in_box(labels, grid, box).values(), grid, box, numbers)
             if guess and (col, row) in filled:
                 theirs = guess(box)

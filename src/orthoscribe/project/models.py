@@ -22,7 +22,8 @@ def fingerprint(labels: Areas) -> str:
 
 def model_files(content: bytes, name: str, labels: Areas, report: bytes | None) -> dict[str, bytes | None]:
     """The changes of files that make this the project's model. One without a report was loaded, not taught here."""
-    facts = {"name": name, "labels": fingerprint(labels), "iou": model_in(content).summary.get("iou")}
+    summary = model_in(content).summary
+    facts = {"name": name, "labels": fingerprint(labels), "iou": None if "strokes" in summary else summary.get("iou")}
     return {MODEL: content, FACTS: json.dumps(facts).encode(), REPORT: report} | ({} if report else {LOADED: content})
 
 

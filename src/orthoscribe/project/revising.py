@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from orthoscribe.errors import ProjectError, UsageError
+from orthoscribe.errors import ProjectError, UsageError, VectorError
 from orthoscribe.geo.plane import Frame
 from orthoscribe.jobs.export import Exported, export_lines
 from orthoscribe.project.journal import Journal, State
@@ -23,6 +23,8 @@ def load_layer(journal: Journal, path: Path, name: str | None = None) -> None:
         raise UsageError(f"This project revises {facts['file']} already. Begin another project for another layer.")
     layer, sketch = Layer.read(path, journal.frame.grid, name), journal.state.sketch
     strokes = Revision(layer, journal.frame).strokes
+    if not strokes:
+        raise VectorError(f"{path} has no line on this image, apart from any that are marked as deleted.")
     facts = {"file": path.name, "suffix": layer.suffix, "features": len(layer.shapes), "loaded": list(strokes)}
     journal.record(
         "load layer",

@@ -5,10 +5,11 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 import shapely
 
-from orthoscribe.errors import LabelError
+from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.conformed import Conformed
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mask_reading import UNLABELLED
@@ -26,7 +27,7 @@ from orthoscribe.segment.teaching.gathering import step_for_strokes
 from orthoscribe.segment.teaching.live import MOST_TILES, SIDE, LiveLearner, Samples, tile_box, tiles_in
 
 Source = Literal["strokes", "model", "corrected model"]
-_MOST_TAUGHT_TILES = 200
+_MOST_TAUGHT_TILES, _TILES_OF_A_LABEL = 160, 6
 _FRESH_TILES, _APART = 5, 30  # looked at for the next place; steps between two such places
 _GUESSED_TILES = 8
 
@@ -61,14 +62,18 @@ class Tutor:
     def __init__(self, open_image: Callable[[], Raster | Mosaic], grid: Grid) -> None:
         self._open_image, self._grid, self._images = open_image, grid, list[Raster | Mosaic]()
         self.glance, self._learner = lru_cache(2)(self._new_glance), lru_cache(1)(self._new_learner)
-        self._samples = lru_cache(_MOST_TAUGHT_TILES)(self._new_samples)
+        self._samples = lru_cache(2 * _MOST_TAUGHT_TILES)(self._new_samples)
         self._lesson = lru_cache(2)(self._new_lesson)
 
-    def overlay(self, state: State, view: Box, resolution: float) -> Overlay | Literal["untaught", "too wide"]:
+    def overlay(
+        self, state: State, view: Box, resolution: float
+    ) -> Overlay | Literal["untaught", "too wide", "outside"]:
         """`resolution` is the image's pixels to one of the screen's."""
         view &= Box(0, 0, self._grid.width, self._grid.height)
-        if (lesson := self._lesson_of(state)) is None or not view.area:
+        if (lesson := self._lesson_of(state)) is None:
             return "untaught"
+        if not view.area:
+            return "outside"
         if lesson.glance and len(lesson.glance.cells_for(self._grid, view)) > MOST_CELLS:
             return "too wide"
         if lesson.glance and not lesson.network:
@@ -76,7 +81,7 @@ class Tutor:
             box, grid = view.over(step), self._grid.window(0, 0, self._grid.width, self._grid.height, step)
             return Overlay("model", np.reshape(box, (2, 2)) * step, *lesson.glance.fields(grid, box))
         scale = self._source.scale * lesson.learner.step
-        box = Box(*(np.reshape(view, (2, 2)) / scale).ravel().astype(int).tolist()).grown(4) & lesson.learner.extent
+        box = self._steps_over(lesson, view)
         if len(tiles_in(box)) > MOST_TILES:
             return "too wide"
         probability = lesson.probability(box)
@@ -87,7 +92,7 @@ class Tutor:
         if (lesson := self._lesson_of(state)) is None:
             raise LabelError("Paint some of the target and some of the background first.")
         scale, places = self._source.scale * lesson.learner.step, []
-        for tile in {*lesson.tiles[-_FRESH_TILES:], *self._drawn(lesson, _FRESH_TILES, len(visited))}:
+        for tile in {*lesson.tiles[:_FRESH_TILES], *self._drawn(lesson, _FRESH_TILES, len(visited))}:
             box = tile_box(*tile) & lesson.learner.extent
             probability = lesson.probability(box)
             labelled = labelling.burnt_labels(
@@ -100,7 +105,7 @@ class Tutor:
             places.append((float(doubt.max()), (steps.reshape(-1, 2)[doubt.argmax()] * scale).tolist()))
         return np.array(max(places)[1])
 
-    def write_labels(self, state: State, path: Path) -> None:
+    def write_labels(self, state: State, path: Path, cancelled: Callable[[], bool] = bool) -> None:
         """The mask that `teach` is given. A loaded model's labels are lost, so its own results stand in for them.
 
         They are used around the corrections and in a few other places, except where the corrections contradict them.
@@ -114,25 +119,27 @@ class Tutor:
         loaded, scale = self.glance(state.files[models.LOADED]), self._source.scale * lesson.learner.step
 
         def guess(box: Box) -> np.ndarray:
-            objects, now = loaded.objects(self._grid, box), self.overlay(state, box, 1)
-            if isinstance(now, str):
-                return objects
-            x, y = (
-                np.clip(
-                    (np.arange(box[k], box[k + 2]) - now.bounds[0, k])
-                    * now.mask.shape[1 - k]
-                    // np.ptp(now.bounds[:, k]),
-                    0,
-                    now.mask.shape[1 - k] - 1,
-                ).astype(int)
-                for k in (0, 1)
+            if cancelled():
+                raise UsageError("It was cancelled.")
+            objects, steps = loaded.objects(self._grid, box), self._steps_over(lesson, box)
+            warp = np.column_stack([np.diag(1 / scale), np.add(box[:2], 0.5) / scale - steps[:2] - 0.5])
+            believed = cv2.warpAffine(
+                lesson.probability(steps),
+                warp,
+                box.shape[::-1],
+                flags=cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_REPLICATE,
             )
-            believed = now.mask[np.ix_(y, x)]
             return np.where(np.where(objects > 0, believed < 0.35, believed > 0.65), UNLABELLED, objects)
 
-        tiles = [tile_box(*tile) for tile in [*lesson.tiles, *self._drawn(lesson, _GUESSED_TILES, 0)]]
+        tiles = [
+            *lesson.tiles[:_GUESSED_TILES],
+            *lesson.tiles[-_GUESSED_TILES:],
+            *self._drawn(lesson, _GUESSED_TILES, 0),
+        ]
+        guessed = np.array([tile_box(*tile) for tile in tiles]) * np.tile(scale, 2) - [0, 0, 1, 1]
         labelling.write_labels(
-            path, state.labels, self._grid, np.array(tiles) * np.tile(scale, 2) - [0, 0, 1, 1], guess
+            path, state.labels, self._grid, guessed, guess, min(SIDE * lesson.learner.step, labelling.BLOCK)
         )
 
     def close(self) -> None:
@@ -143,6 +150,10 @@ class Tutor:
     def _source(self) -> Conformed:
         image = self._opened()
         return Conformed(image, Signature.of([Profile.of(raster) for raster in image.rasters]))
+
+    def _steps_over(self, lesson: _Lesson, pixels: Box) -> Box:
+        corners = np.reshape(pixels, (2, 2)) / (self._source.scale * lesson.learner.step)
+        return Box(*corners.ravel().astype(int).tolist()).grown(4) & lesson.learner.extent
 
     def _opened(self) -> Raster | Mosaic:
         for earlier in self._images[1:]:  # those of earlier models, whose tiles would pile up
@@ -168,16 +179,9 @@ class Tutor:
             return None
         width = 2 * glance.grain if glance else np.median(shapely.area(marks) / shapely.length(marks))
         learner, grid = self._learner(step_for_strokes(width), glance)
-        tiles: dict[tuple[int, int], list[Area]] = {}
-        for label, bounds in zip(labels, shapely.bounds(shapes).reshape(-1, 4) / learner.step, strict=True):
-            for tile in labelling.blocks_of(bounds[None], SIDE, grid):
-                tiles[tile] = [*tiles.pop(tile, ()), label]
-        taught = list(tiles)[-_MOST_TAUGHT_TILES:]
-        network = (
-            learner.fit({tile: self._samples(learner, grid, tile, tuple(tiles[tile])) for tile in sorted(taught)})
-            if corrected
-            else None
-        )
+        tiles = _taught_tiles(labels, shapely.transform(shapes, lambda points: points / learner.step), grid)
+        samples = ((tile, self._samples(learner, grid, tile, tiles[tile])) for tile in sorted(tiles))
+        network = learner.fit(dict(samples)) if corrected else None
         if not network and not glance:
             return None
         return _Lesson(
@@ -186,7 +190,7 @@ class Tutor:
             grid,
             network,
             glance,
-            taught,
+            list(tiles),
         )
 
     def _new_samples(
@@ -201,6 +205,24 @@ class Tutor:
         grid = self._source.grid.window(*Box(0, 0, *self._source.size).over(step).window, step)
         prior = partial(_prior, glance, grid) if glance else None
         return LiveLearner(self._source, step, prior), grid
+
+
+def _taught_tiles(labels: tuple[Area, ...], shapes: np.ndarray, grid: Grid) -> dict[tuple[int, int], tuple[Area, ...]]:
+    """Each with all its labels. A large label gives only a few, and the target and the rest each have their share."""
+    sides: tuple[dict[tuple[int, int], None], ...] = {}, {}
+    for label, shape in zip(labels[::-1], shapes[::-1], strict=True):
+        side = sides[label.kind in ("target", "object")]
+        if len(side) < _MOST_TAUGHT_TILES // 2:
+            near = labelling.blocks_of(np.array([shape.bounds]), SIDE, grid)
+            touched = np.flatnonzero(
+                shapely.intersects(shape, shapely.box(*np.transpose([tile_box(*each) for each in near])))
+            )
+            side |= dict.fromkeys(near[k] for k in np.random.default_rng(0).permutation(touched)[:_TILES_OF_A_LABEL])
+    tree = shapely.STRtree(shapes)
+    return {
+        tile: tuple(labels[k] for k in np.sort(tree.query(shapely.box(*tile_box(*tile)))))
+        for tile in sides[0] | sides[1]
+    }
 
 
 def _prior(glance: Glance, grid: Grid, box: Box) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Where lines meet: snapping to them, stopping on them, and giving both the very same vertex."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, on_lattice
 
 _LONGEST_CROSSING = 5  # road widths on a line, beyond which a run is following it
 _STUB = 3  # road widths beyond a line, within which a run has only overshot it
+_SAME_CROSSING = 30  # pixels
 
 
 def line_at(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> int | None:
@@ -124,14 +125,24 @@ def ending_at(line: Stroke, point: np.ndarray, *, backwards: bool) -> Stroke:
     return turned.reversed() if backwards else turned
 
 
-def noded(sketch: Sketch, number: int, settled: shapely.Geometry | None = None) -> Sketch:
+def noded(
+    sketch: Sketch,
+    number: int,
+    settled: shapely.Geometry | None = None,
+    spared: Mapping[int, list[np.ndarray]] | None = None,
+) -> Sketch:
     """With a shared vertex wherever this line touches or crosses another, or itself.
 
     Bridges are left as they are. So are crossings on what is `settled` of the line: a loaded layer may mean them.
+    `spared` has where it crossed each other line without a junction, before an edit that may have moved that a little.
     """
 
-    def fresh(points: Iterable[np.ndarray]) -> list[np.ndarray]:
-        return [each for each in points if not shapely.dwithin(settled, shapely.Point(each), SAME_PLACE)]
+    def fresh(line: Stroke, other: Stroke, earlier: Iterable[np.ndarray]) -> list[np.ndarray]:
+        places = unnoded_crossings(line, other)
+        for each in earlier:
+            gaps = [np.hypot(*(place - each)) for place in places]
+            places = [place for place, gap in zip(places, gaps, strict=True) if gap > min(*gaps, _SAME_CROSSING)]
+        return [place for place in places if not shapely.dwithin(settled, shapely.Point(place), SAME_PLACE)]
 
     line = sketch.lines[number]
     line = line.with_vertex(line.points[0]).with_vertex(line.points[-1])
@@ -143,7 +154,7 @@ def noded(sketch: Sketch, number: int, settled: shapely.Geometry | None = None) 
     for other_number, other in sketch.near(line.shape, SAME_PLACE, but=number).items():
         for _ in range(3):  # on lines that run side by side, a rounded vertex can make a new crossing
             before, touches = (line, other), _touches(line, other)
-            for point in [*touches, *_apart(fresh(unnoded_crossings(line, other)), touches)]:
+            for point in [*touches, *_apart(fresh(line, other, (spared or {}).get(other_number, ())), touches)]:
                 line, other = line.with_vertex(point), other.with_vertex(point)
             if (line, other) == before:
                 break
@@ -178,9 +189,11 @@ def _part_ends(shape: shapely.Geometry) -> np.ndarray:
 
 
 def _touches(line: Stroke, other: Stroke) -> list[np.ndarray]:
-    """The ends of either that lie on the other."""
+    """The ends of either that lie on the other, and not on a bridge."""
     ends = [(end, other) for end in line.points[[0, -1]]] + [(end, line) for end in other.points[[0, -1]]]
-    return [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
+    bridges = np.reshape(list(bridges_between(line, other)), (-1, 2))
+    touching = [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
+    return [end for end in touching if np.hypot(*(bridges - end).T).min(initial=np.inf) > 10 * SAME_PLACE]
 
 
 def _apart(points: Iterable[np.ndarray], taken: list[np.ndarray]) -> list[np.ndarray]:

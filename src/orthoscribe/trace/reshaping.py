@@ -12,6 +12,7 @@ from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, on_lattice
 
 _WIDEST_GAP = 60  # pixels that joining closes with a straight segment
+_HAIR = 0.25
 
 
 def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
@@ -59,7 +60,9 @@ def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
         raise UsageError("There is no vertex there. Point at one of the selected line.")
     if len(junctions.meeting_at(sketch, vertex)) > 1:
         raise UsageError("That vertex holds a junction. Drag it away with Alt held, or make the crossing a bridge.")
-    return _renoded(sketch, {number: line.through(line.points[kept], line.marks[kept])})
+    order = np.flatnonzero(kept)
+    order = np.append(order, order[:1]) if line.shape.is_closed and not kept[0] else order
+    return _renoded(sketch, {number: line.through(line.points[order], line.marks[order])})
 
 
 def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
@@ -69,12 +72,13 @@ def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
         raise UsageError("A line cannot be split at its end. Point at a place along it.")
     place = int(gaps.argmin()) + 1
     parts = [line.through(line.points[part], line.marks[part]) for part in (np.s_[: place + 1], np.s_[place:])]
-    owners = {
-        each: int(np.argmin([polyline.nearest(p.points, np.array(each))[1] for p in parts]))
+    away = {
+        each: np.array([polyline.nearest(part.points, np.array(each))[1] for part in parts])
         for each in line.tags.bridges
     }
     first, second = (
-        part.tagged(bridges=tuple(each for each, owner in owners.items() if owner == k)) for k, part in enumerate(parts)
+        part.tagged(bridges=tuple(each for each in away if away[each][k] <= away[each].min() + _HAIR))
+        for k, part in enumerate(parts)
     )
     return sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)})
 
@@ -106,20 +110,19 @@ def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
     sketch = _tied(sketch, number)
     line = sketch.lines[number]
     start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
+    if line.shape.is_closed and abs(start - end) > line.length / 2:  # the shorter way round, which is over its start
+        line = line.with_vertex(middle := on_lattice(polyline.points_at(line.points, (start + end) / 2)))
+        order = np.roll(np.arange(1, len(line.points)), -int(np.hypot(*(line.points[1:] - middle).T).argmin()))
+        line = line.through(line.points[[*order, order[0]]], line.marks[[*order, order[0]]])
+        start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
     if abs(start - end) < 1:
         raise UsageError("The new stretch must end at another place on the line than it began.")
     path, (start, end) = path if start < end else path[::-1], sorted((start, end))
     before, after = line.along < start - SAME_PLACE, line.along > end + SAME_PLACE
     points = np.vstack([line.points[before], on_lattice(path), line.points[after]])
     marks = np.concatenate([line.marks[before], np.full(len(path), Mark.RUN, np.uint8), line.marks[after]])
-    changed = {number: line.through(points, marks)}
-    for vertex in line.points[~before & ~after]:
-        junction = on_lattice(polyline.points_at(path, polyline.nearest(path, vertex)[0]))
-        for key, other in junctions.meeting_at(sketch, vertex).items():
-            for backwards in (False, True) if key != number else ():
-                if (other.points[0 if backwards else -1] == vertex).all():
-                    changed[key] = junctions.ending_at(changed.get(key, other), junction, backwards=backwards)
-    return _renoded(sketch, changed)
+    followers = _led_onto(sketch, line.points[~before & ~after], path, but=number)
+    return _renoded(sketch, {number: line.through(points, marks)} | followers)
 
 
 def bridge_toggled(sketch: Sketch, point: np.ndarray, reach: float) -> Sketch:
@@ -140,11 +143,43 @@ def bridge_toggled(sketch: Sketch, point: np.ndarray, reach: float) -> Sketch:
     if bridge := junctions.bridges_between(*pair.values()).get(tuple(place.tolist())):
         pair = {k: e.tagged(bridges=tuple(b for b in e.tags.bridges if b != bridge)) for k, e in pair.items()}
         return sketch.with_lines({key: each.with_vertex(place) for key, each in pair.items()})
-    shared = all((each.points == place).all(axis=1).any() for each in pair.values())
-    for key, each in pair.items():
-        kept = (each.points != place).any(axis=1) | (not shared)
-        pair[key] = replace(each, points=each.points[kept], marks=each.marks[kept])
+    if all((each.points == place).all(axis=1).any() for each in pair.values()):
+        pair = {key: _passing(each, place) for key, each in pair.items()}
     return sketch.with_lines({k: e.tagged(bridges=(*e.tags.bridges, tuple(place.tolist()))) for k, e in pair.items()})
+
+
+def _passing(line: Stroke, vertex: np.ndarray) -> Stroke:
+    """Without that inner vertex, but with its shape: a corner there is cut by a hair."""
+    index = int((line.points == vertex).all(axis=1).argmax())
+    corner = polyline.nearest(line.points[[index - 1, index + 1]], vertex)[1] > 10 * SAME_PLACE
+    hair = min(_HAIR, *np.diff(line.along[index - 1 : index + 2]) / 2)
+    beside = on_lattice(polyline.points_at(line.points, line.along[index] + np.array([-hair, hair] * corner)))
+    points = np.vstack([line.points[:index], beside, line.points[index + 1 :]])
+    return line.through(points, np.insert(np.delete(line.marks, index), index, [line.marks[index]] * len(beside)))
+
+
+def absorbed(sketch: Sketch, twin: int, survivor: int) -> Sketch:
+    """Without a line that lies along another. That takes on its side roads, and its fields if it has none."""
+    sketch = _tied(sketch, twin)
+    gone, kept = sketch.lines[twin], sketch.lines[survivor]
+    if kept.tags.feature is None and (gone.tags.feature is not None or not (kept.tags.name or kept.tags.kind)):
+        start, end = (polyline.nearest(kept.points, each)[0] for each in gone.points[[0, -1]])
+        kept = kept.reversed() if start > end and gone.tags.feature is not None else kept
+        kept = replace(kept, tags=gone.tags._replace(bridges=gone.tags.bridges + kept.tags.bridges))
+    sketch = sketch.with_lines({twin: None, survivor: kept})
+    return _renoded(sketch, _led_onto(sketch, gone.points, kept.points, but=survivor) | {survivor: kept})
+
+
+def _led_onto(sketch: Sketch, vertices: np.ndarray, path: np.ndarray, *, but: int) -> dict[int, Stroke]:
+    """The lines that end at any of these vertices, ending on the path instead."""
+    changed: dict[int, Stroke] = {}
+    for vertex in vertices:
+        junction = on_lattice(polyline.points_at(path, polyline.nearest(path, vertex)[0]))
+        for key, other in junctions.meeting_at(sketch, vertex).items():
+            for backwards in (False, True) if key != but else ():
+                if (other.points[0 if backwards else -1] == vertex).all():
+                    changed[key] = junctions.ending_at(changed.get(key, other), junction, backwards=backwards)
+    return changed
 
 
 def _tied(sketch: Sketch, number: int) -> Sketch:
@@ -157,5 +192,10 @@ def _renoded(sketch: Sketch, changed: Mapping[int, Stroke]) -> Sketch:
         raise UsageError("That would leave a line of one point. Delete the line instead.")
     after = sketch.with_lines(changed)
     for number in changed:
-        after = junctions.noded(after, number, sketch.lines[number].shape)
+        line = sketch.lines[number]
+        crossed = {
+            key: junctions.unnoded_crossings(line, other)
+            for key, other in sketch.near(line.shape, 0, but=number).items()
+        }
+        after = junctions.noded(after, number, line.shape, crossed)
     return after

@@ -66,6 +66,8 @@ class Reviewer:
         number, line = finding.line, sketch.lines[finding.line]
         if finding.kind == "crossing" and finding.other is not None:
             return sketch.with_lines({n: sketch.lines[n].with_vertex(finding.point) for n in (number, finding.other)})
+        if finding.kind == "duplicate" and finding.other is not None:
+            return reshaping.absorbed(sketch, number, finding.other)
         if finding.kind == "near miss":
             backwards = bool((line.points[0] == finding.point).all())
             led = junctions.ending_at(line, finding.points[1], backwards=backwards)
@@ -73,15 +75,14 @@ class Reviewer:
         start, end = (polyline.nearest(line.points, each)[0] for each in finding.points[[0, -1]])
         if finding.kind == "moved":
             return reshaping.retraced(sketch, number, self._onto_road(sketch, line.points, start, end))
-        if finding.kind == "not seen":
-            if end < line.length - 2 * self._tolerance:
-                rest = sketch.next_number
-                sketch = reshaping.split(sketch, number, reshaping.grabbed(sketch, number, finding.points[-1], 0))
-                if start <= 2 * self._tolerance:  # what remains is still that feature
-                    sketch = sketch.with_lines({rest: sketch.lines[rest].tagged(part=line.tags.part)})
-            if start > 2 * self._tolerance:
-                place = reshaping.grabbed(sketch, number, finding.points[0], 0)
-                sketch, number = reshaping.split(sketch, number, place), sketch.next_number
+        if end < line.length - 2 * self._tolerance:
+            rest = sketch.next_number
+            sketch = reshaping.split(sketch, number, reshaping.grabbed(sketch, number, finding.points[-1], 0))
+            if start <= 2 * self._tolerance:  # what remains is still that feature
+                sketch = sketch.with_lines({rest: sketch.lines[rest].tagged(part=line.tags.part)})
+        if start > 2 * self._tolerance:
+            place = reshaping.grabbed(sketch, number, finding.points[0], 0)
+            sketch, number = reshaping.split(sketch, number, place), sketch.next_number
         return self._editor.delete(sketch, number)
 
     def _differences(self, sketch: Sketch, bounds: np.ndarray) -> Iterator[Finding]:

@@ -107,7 +107,9 @@ export function tracingTools(
     key(name, at) {
       if (name === "enter" || name === "escape") finish();
       else if (name === "delete") void connection.act("delete", { pointer: at });
-      else return (name === "a" || name === "x") && proposals.decide(name === "a" ? "accept" : "reject", at);
+      else if ((name === "a" || name === "x") && !element("proposals").hidden)
+        proposals.decide(name === "a" ? "accept" : "reject", at);
+      else return false;
       return true;
     },
     leave() {

@@ -139,6 +139,9 @@ def continue_line(work: Work, message: requests.AtLine) -> Any:
         to_start, to_end = np.hypot(
             *(sketch.lines[message.line].points[[0, -1]] - work.reporter.pointer(message).point).T
         )
+        end = sketch.lines[message.line].points[0 if to_start < to_end else -1]
+        if (end < 0).any() or (end > work.project.plane.size).any():
+            raise UsageError("That end lies beyond the image, so it cannot be traced on from there.")
         return work.project.editor.resume(sketch, message.line, backwards=to_start < to_end)
 
     return _edit(work, message, "resume", edit, message.line)

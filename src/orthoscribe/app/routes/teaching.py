@@ -1,6 +1,7 @@
 """Labelling, the live overlay, models, and crowns."""
 
 import base64
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -105,9 +106,9 @@ def job(work: Work) -> Any:
 def start_job(work: Work, message: requests.StartJob) -> Any:
     """Teach a model from the labels, or run the model on the whole image."""
 
-    def write_labels(path: Path) -> None:
+    def write_labels(path: Path, cancelled: Callable[[], bool]) -> None:
         with work.tutor() as tutor:
-            tutor.write_labels(state, path)
+            tutor.write_labels(state, path, cancelled)
 
     with work.lock:
         if work.job and work.job.report["status"] == "working":

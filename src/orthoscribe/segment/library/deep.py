@@ -30,7 +30,7 @@ def installed() -> bool:
 def _backbone() -> Any:
     if not installed():
         raise ModelError(
-            'This model uses DINOv2. Install it with pip install "orthoscribe[deep]", or segment with --effort low.'
+            'This model uses DINOv2. Install the extra (pip install ".[deep]"), or segment with --effort low.'
         )
     from transformers import AutoModel
     from transformers.utils import logging

@@ -50,7 +50,7 @@ class LiveLearner:
     def fit(self, samples: Mapping[tuple[int, int], Samples]) -> Network | None:
         """None if there is nothing to tell apart. The paints weigh the same: strokes do not say how common each is."""
         pools = [np.concatenate(parts) for parts in zip(*samples.values(), strict=True)]
-        shares = np.array([1, 1, _DEFERENCE]) * [bool(len(pool)) for pool in pools or [()] * 3]
+        shares = np.array([share * bool(len(pool)) for share, pool in zip((1, 1, _DEFERENCE), pools, strict=False)])
         if np.count_nonzero(shares) < 2:
             return None
         random, counts = np.random.default_rng(0), (_ROWS * shares / shares.sum()).astype(int)

@@ -1,13 +1,13 @@
 """The road prior: a small network that knows what roads look like at 1 m. docs/road-prior.md is its model card."""
 
+import os
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from orthoscribe.trace.layers import Imagery
 
@@ -48,7 +48,10 @@ class View(NamedTuple):
 
 
 @cache
-def _network() -> onnxruntime.InferenceSession:
+def _network() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # importing it is enough to start its telemetry
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # tiles are too small to share out, and idle workers spin
