@@ -26,14 +26,17 @@ def calibrated(examples: Sequence[Example], results: Sequence[Fields], *, shift:
         return [Agreement(target[level], target[level] + other[level], target[0]) for other, target in above.tolist()]
 
     def bias(level: int) -> float:
-        """One image that fails outright must not shrink the masks of all the others."""
-        most = 1.5 * above[:, 1, 0] + above[:, 1, 0].mean() / 4
-        return float(np.minimum(above[..., level].sum(axis=1), most).sum() / above[:, 1, 0].sum() - 1)
+        return tempered_bias(above[..., level].sum(axis=1), above[:, 1, 0])
 
     ious = {level: mean_iou(examples, agreements(level)) for level in (range(40, 61) if shift else [50])}
     good = [level for level, iou in ious.items() if iou >= max(ious.values()) - _SACRIFICE]
     level = min(good, key=lambda level: (round(abs(bias(level)), 3), abs(level - 50)))
     return 0.5 - level / _LEVELS, agreements(level)
+
+
+def tempered_bias(found: np.ndarray, true: np.ndarray) -> float:
+    """Of the total over the examples. One that fails outright must not shrink the results of all the others."""
+    return float(np.minimum(found, 1.5 * true + true.mean() / 4).sum() / true.sum() - 1)
 
 
 def by_image(examples: Sequence[Example], agreements: Sequence[Agreement]) -> dict[int, Agreement]:

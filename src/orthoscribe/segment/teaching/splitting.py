@@ -11,6 +11,7 @@ from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
+from orthoscribe.segment.teaching.calibration import tempered_bias
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import grain_of
@@ -27,8 +28,10 @@ def fit_splitter(examples: Sequence[Example], results: Sequence[Fields], seed: i
     middles = np.s_[grain // 2 :: grain, grain // 2 :: grain]
     results = [each._replace(data=each.data * ex.known[middles]) for ex, each in zip(examples, results, strict=True)]
     truths = [example.objects[middles] * example.known[middles] for example in examples]
-    areas = np.concatenate([np.bincount(example.objects[example.known])[1:] for example in examples])
-    areas = areas[areas >= min(SMALLEST_OBJECT, areas.max())]
+    own_areas = [np.bincount(example.objects[example.known])[1:] for example in examples]
+    areas = np.concatenate(own_areas)
+    smallest = min(SMALLEST_OBJECT, areas.max())
+    areas, true_counts = areas[areas >= smallest], np.array([np.count_nonzero(each >= smallest) for each in own_areas])
     small = float(np.log(np.median(areas) / grain**2))
 
     fragments = [Fragments.of(fields) for fields in results]
@@ -36,12 +39,13 @@ def fit_splitter(examples: Sequence[Example], results: Sequence[Fields], seed: i
     real = owners.min(axis=1) > 0
     joiner = _network(np.hstack([each.measures for each in fragments])[:, real], np.equal(*owners[real].T), seed)
 
-    measures, matches = {}, {}
+    measures, matches, homes = {}, {}, {}
     for level in _JOIN_LEVELS:
         joined = [each.joined(joiner(each.measures)[0] > level) for each in fragments]
         # The first column is the background, as `Splitter.kept` expects.
         described = [object_measures(numbers, fields) for numbers, fields in zip(joined, results, strict=True)]
         measures[level] = np.hstack([described[0][:, :1], *(each[:, 1:] for each in described)])
+        homes[level] = np.append(0, np.repeat(np.arange(len(examples)), [each.shape[1] - 1 for each in described]))
         matches[level] = np.concatenate([[False], *(matched(n, t)[1:] for n, t in zip(joined, truths, strict=True))])
     judge = _network(measures[0.5][:, 1:], matches[0.5][1:], seed)
 
@@ -49,8 +53,10 @@ def fit_splitter(examples: Sequence[Example], results: Sequence[Fields], seed: i
     for level, least in product(_JOIN_LEVELS, _KEEP_LEVELS):
         splitter = Splitter(joiner, judge, level, least, small)
         kept = splitter.kept(measures[level], judge(measures[level])[0])
-        trials.append((splitter, Agreement(int(matches[level][kept].sum()), int(kept.sum()), len(areas))))
-    return max(trials, key=lambda trial: trial[1].f1 - _COUNT_WEIGHT * abs(trial[1].bias))
+        agreement = Agreement(int(matches[level][kept].sum()), int(kept.sum()), len(areas))
+        bias = tempered_bias(np.bincount(homes[level][kept], minlength=len(examples)), true_counts)
+        trials.append((agreement.f1 - _COUNT_WEIGHT * abs(bias), splitter, agreement))
+    return max(trials, key=lambda trial: trial[0])[1:]
 
 
 def _owners(numbers: np.ndarray, truth: np.ndarray) -> np.ndarray:
