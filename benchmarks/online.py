@@ -59,6 +59,7 @@ def speeds() -> None:
         "learn_many": partial(at_once, learner.learn_many, xs, ys),
         "scikit-learn's partial_fit": partial(at_once, sklearn.KernelClassifier(GAMMA).partial_fit, xs, ys),
         "Session.ask and tell": partial(asked_and_told, Session(learner), rows, labels),
+        "Session.run with no queue": partial(at_once, Session(learner, queue=0).run, xs, ys),
         "Session.run": partial(at_once, Session(learner).run, xs, ys),
     }
     rates = dict.fromkeys(trials, 0.0)

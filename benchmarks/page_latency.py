@@ -26,7 +26,9 @@ from orthoscribe.trace.stroke import Mark, Stroke, on_lattice
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import App, launched, opened
+from serving import running
 
+DRAWN = "() => window.times?.state"
 COPIES, LINES, TRACED = 13, 10_000, 6
 # Each answer is timed from the last input before its request, to just after the next frame. Hovers count after moves.
 STOPWATCH = """
@@ -73,7 +75,7 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
         began = time.perf_counter()
         app.page.fill("#path", str(project))
         app.page.keyboard.press("Enter")
-        app.page.wait_for_function("() => window.times?.state", timeout=60_000)
+        app.page.wait_for_function(DRAWN, timeout=60_000)
         print(f"{title}: opens from the start page in {time.perf_counter() - began:.1f} s")
         app.look_at((750, 750), 1.6)
         for road in roads:
@@ -91,8 +93,11 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
 
 def start(browser, project: Path, title: str) -> None:
     began = time.perf_counter()
-    with opened(browser, "open", project, size=(1920, 1080)):
-        print(f"{title}: from the command to a page at rest, {time.perf_counter() - began:.1f} s")
+    with running("open", project) as (_, url), browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
+        page.add_init_script(STOPWATCH)
+        page.goto(url)
+        page.wait_for_function(DRAWN, timeout=60_000)
+        print(f"{title}: opens from the command in {time.perf_counter() - began:.1f} s")
 
 
 def paint(browser, image: Path, project: Path) -> None:

@@ -32,6 +32,10 @@ PLAN = np.dtype(
 Plan = Any  # one record of PLAN
 
 
+# Counting the references to the slots' arrays at every call would take a fifth of a step.
+_inlined = numba.njit(inline="always")
+
+
 class Slots(NamedTuple):
     stores: np.ndarray  # (slots, features + outputs, room)
     counts: np.ndarray  # (slots,)
@@ -48,7 +52,7 @@ def _class_of(rule: Rule, value: float) -> int:
     return 0 if rule.regression else int(value)
 
 
-@compiled
+@_inlined
 def _confidence(
     rule: Rule, plan: Plan, slots: Slots, slot: int, x: np.ndarray, reading: float, scores: np.ndarray
 ) -> float:
@@ -91,7 +95,7 @@ def _change(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, reading: float)
             slots.stores[oldest, row, column] = slots.stores[ended, row, column]
 
 
-@compiled
+@_inlined
 def _learn(
     rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, scores: np.ndarray, target: float, kind: int, labelled: bool
 ) -> None:
@@ -101,7 +105,7 @@ def _learn(
         add_recent(slots.recent[slot], slots.seen[slot], kind, x)
 
 
-@compiled
+@_inlined
 def _ask(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, reading: float, scores: np.ndarray) -> float:
     """The prediction. If labels are then owed, it is only a guess, and `scores` is ready for `tell`."""
     confidence = _confidence(rule, plan, slots, plan.slot, x, reading, scores)
@@ -120,7 +124,7 @@ def _ask(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, reading: float, sc
     return predicted
 
 
-@compiled
+@_inlined
 def _tell(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, label: float, scores: np.ndarray) -> None:
     guess, checking = core.prediction(rule, scores), plan.owed == 1 and 0 < plan.check_every <= plan.unasked
     wrong = abs(guess - label) >= rule.epsilon if rule.regression else guess != label
@@ -149,7 +153,7 @@ def tell_one(
     _tell(packed_rule.view(core.RULE)[0], packed_plan.view(PLAN)[0], Slots(*slots), x, label, scores)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def run(
     packed_rule: np.ndarray,
     packed_plan: np.ndarray,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from orthoscribe.errors import UsageError
 from orthoscribe.online import loop
 from orthoscribe.online.examples import checked_examples, checked_number
-from orthoscribe.online.learner import Label, Learner, widened
+from orthoscribe.online.learner import Label, Learner, aligned, widened
 from orthoscribe.online.nearest import NearestClassifier
 from orthoscribe.online.saving import Saved, write
 from orthoscribe.online.settings import check_settings
@@ -76,7 +76,7 @@ class Session(Generic[Label]):
         self._plans[0] = threshold, takeover, labels, check_every, fresh, 0, 0 if count else labels, 0, 0, 0
         self._slots: loop.Slots = self._empty_slots(features if count else 0, count)
         if count:
-            self._slots.stores[0] = np.column_stack([learner.support_vectors, learner.coefficients]).T
+            self._slots.stores[0, :, :count] = np.column_stack([learner.support_vectors, learner.coefficients]).T
             self._slots.counts[0] = count
         self._waiting, self._scores = _NOTHING, np.zeros(learner.outputs)
 
@@ -167,7 +167,7 @@ class Session(Generic[Label]):
         slots, window, outputs = int(self._settings["queue"]) + 1, int(self._settings["window"]), self._learner.outputs
         classes = 1 if self._learner.label_type is float else outputs + 1
         return loop.Slots(
-            np.zeros((slots, features + outputs, room)),
+            aligned(np.zeros((slots, features + outputs, 0)), room),
             np.zeros(slots, np.int64),
             np.zeros((slots, classes, window, features)),
             np.zeros((slots, classes), np.int64),
