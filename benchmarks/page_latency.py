@@ -92,12 +92,13 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
 
 
 def start(browser, project: Path, title: str) -> None:
-    began = time.perf_counter()
-    with running("open", project) as (_, url), browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
+    with browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
         page.add_init_script(STOPWATCH)
-        page.goto(url)
-        page.wait_for_function(DRAWN, timeout=60_000)
-        print(f"{title}: opens from the command in {time.perf_counter() - began:.1f} s")
+        began = time.perf_counter()
+        with running("open", project) as (_, url):
+            page.goto(url)
+            page.wait_for_function(DRAWN, timeout=60_000)
+            print(f"{title}: opens from the command in {time.perf_counter() - began:.1f} s")
 
 
 def paint(browser, image: Path, project: Path) -> None:

@@ -53,7 +53,8 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
       await picture?.decode();
       shown = picture && { picture, corners: found.corners! };
       source.changed();
-      status.textContent = SAYS[found.status];
+      status.textContent =
+        shown && uncertainty.ariaPressed === "true" ? "Yellow is where it is unsure." : SAYS[found.status];
       element("next-place").disabled = found.status === "untaught";
     },
     status,

@@ -28,7 +28,7 @@ class Table(NamedTuple):
 
 def _shown(value: str | int | float | None) -> str:
     if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.4f}"
+        return "" if np.isnan(value) else f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.3g}"
     return "" if value is None else str(value)
 
 

@@ -114,6 +114,11 @@ class Tutor:
         if not state.labels:
             raise LabelError("There are no labels yet. Paint or outline some of the target and the background.")
         if lesson is None:
+            kinds = {label.kind for label in state.labels.values()}
+            if not kinds & {"target", "object"}:
+                raise LabelError("The labels show only background. Paint or outline some of the target too.")
+            if not kinds & {"background", "plot"}:
+                raise LabelError("The labels show only the target. Paint some other ground too, or mark a plot.")
             labelling.write_labels(path, state.labels, self._grid, np.empty((0, 4)), None)
             return
         loaded, scale = self.glance(state.files[models.LOADED]), self._source.scale * lesson.learner.step
