@@ -208,3 +208,9 @@ def test_lines_drawn_in_qgis_on_an_image_without_georeferencing_are_found_below_
         assert client.act("load-layer", path=str(tmp_path / "in.gpkg"))["lines"][0]["points"] == [[10, 20], [90, 20]]
         client.act("move-vertex", line=1, dragged=[90, 20], point=[90, 40])
         assert exported(client, tmp_path, "gpkg")[1][0].coords[:] == [(10, -20), (90, -40)]
+
+
+def test_a_feature_that_gdal_would_skip_is_reported(client, tmp_path):
+    path = write_layer(tmp_path / "in.geojson", fields={})
+    path.write_text(path.read_text().replace('"Feature"', '"feature"', 1))
+    assert "1 of the features" in client.refusal("load-layer", path=str(path))

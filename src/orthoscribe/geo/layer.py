@@ -17,11 +17,10 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.vector_reading import layer_named, read_features
+from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, geojson_features, layer_named, read_features
 from orthoscribe.geo.vector_writing import drafted_vectors, format_of
 
 _ID, _SHAPE, _FACTS = "orthoscribe id", "orthoscribe shape", b"orthoscribe"
-_GEOJSON = (".geojson", ".json")
 
 
 @dataclass(frozen=True)
@@ -46,14 +45,13 @@ class Layer:
                 ids = pyogrio.raw.read(place, layer=name, columns=[], read_geometry=False, return_fids=True)[1]
             table.validate(full=True)
             has_ids = not np.array_equal(ids, np.arange(len(ids)))
-            if path.suffix.lower() in _GEOJSON:  # GDAL does not say whether they are its own
-                has_ids = "id" in json.loads(path.read_bytes()).get("features", [{}])[0]
+            has_ids |= any("id" in each for each in geojson_features(path)[:1])  # GDAL does not say whose they are
         except (pa.ArrowInvalid, UnicodeDecodeError) as error:
             raise VectorError(
                 f"The text in {path} is not UTF-8, and the file names no other encoding. Save it again as UTF-8 or, "
                 "for a Shapefile, write its encoding (such as 1252) into a .cpg file of the same name."
             ) from error
-        except (DataSourceError, DataLayerError, pa.ArrowException, ValueError) as error:
+        except (DataSourceError, DataLayerError, pa.ArrowException) as error:
             raise VectorError(f"{path} could not be read: {error}") from error
         geometry = meta["geometry_name"] or "wkb_geometry"
         shapes = pa.array(table[geometry].to_pylist(), pa.binary())
@@ -142,7 +140,7 @@ class Layer:
     @property
     def _text_ids(self) -> str | None:
         """GDAL reads GeoJSON's ids as a field, where they are not numbers."""
-        return self.text_field("id") if self.has_ids and self.suffix in _GEOJSON else None
+        return self.text_field("id") if self.has_ids and self.suffix in GEOJSON_SUFFIXES else None
 
     def _fields(self, added: Sequence[int | None], texts: dict[str, list[str | None]]) -> pa.Table:
         """A new row has no value in a field that must be unique, and a field that then has gaps is allowed them."""

@@ -1,9 +1,11 @@
 """Lines and polygons from the vector files that users have."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyogrio
@@ -15,6 +17,7 @@ from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.plane import Frame
 
 VECTOR_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".zip", ".gdb", ".kml", ".gml", ".sqlite"}
+GEOJSON_SUFFIXES = (".geojson", ".json")
 Kind = Literal["line", "polygon"]
 _DIMENSIONS = {"line": 1, "polygon": 2}
 _LAYER_TYPES = {"line": ("LineString", "Curve", "Unknown"), "polygon": ("Polygon", "Surface", "Unknown")}
@@ -57,6 +60,11 @@ def read_features(
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
+    if (lost := sum(map(_has_coordinates, geojson_features(path))) - np.count_nonzero(stored)) > 0:
+        raise VectorError(
+            f"{lost} of the features in {path} cannot be read. Check how their types are spelt, and that their "
+            "coordinates are numbers."
+        )
     with np.errstate(invalid="ignore"):
         shapes = shapely.from_wkb(stored, on_invalid="fix")
     points, owners = shapely.get_coordinates(shapes, return_index=True)
@@ -80,6 +88,14 @@ def read_features(
     return features
 
 
+def geojson_features(path: Path) -> list[dict[str, Any]]:
+    """As they are written, since GDAL skips a faulty one without a word. None for another format, or loose JSON."""
+    if path.suffix.lower() in GEOJSON_SUFFIXES:
+        with suppress(ValueError, LookupError, TypeError):
+            return [each for each in json.loads(path.read_bytes())["features"] if isinstance(each, dict)]
+    return []
+
+
 def kind_in(path: Path) -> Kind:
     """Polygons if it has a layer of them; else lines."""
     try:
@@ -87,6 +103,10 @@ def kind_in(path: Path) -> Kind:
     except VectorError:
         return "line"
     return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(path.absolute())[0][1] else "line"
+
+
+def _has_coordinates(feature: dict[str, Any]) -> bool:
+    return isinstance(geometry := feature.get("geometry"), dict) and bool(geometry.get("coordinates"))
 
 
 def layers_of(path: Path, kind: Kind) -> list[str]:

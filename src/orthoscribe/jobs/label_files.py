@@ -10,7 +10,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.raster import Raster
-from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, Features, read_features
+from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, read_features
 from orthoscribe.jobs.labels import Labels, of_mask, of_outlines
 
 _CONSULTED = 200  # masks of a folder, on what 255 means
@@ -59,7 +59,7 @@ class LabelFiles:
         if file.suffix.lower() not in MASK_SUFFIXES:
             _check_shared(file, served)
             features = self._features(file, served, "polygon", layer=self._layer)
-            if features.crs and not own.georeferenced and file.suffix.lower() not in (".geojson", ".json"):
+            if features.crs and not own.georeferenced and file.suffix.lower() not in GEOJSON_SUFFIXES:
                 raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
             return of_outlines(features, grid)
         mask = self._mask(file)
