@@ -94,7 +94,8 @@ class _Hand:
         tried.add((reached, assisted))
         if assisted == road.end:
             line.finish(self._click(aim[assisted]))
-        elif straight > assisted:
+        elif straight > assisted and (reached, -straight) not in tried:
+            tried.add((reached, -straight))  # aimed off the image, it lands at the edge and may stray
             line.extend(self._click(aim[straight]), straight=True)
         elif assisted:
             line.extend(self._click(aim[assisted]))
