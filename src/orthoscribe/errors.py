@@ -1,5 +1,7 @@
 """Mistakes that a user can mend. Each message gives the cause and, where there is one, the remedy."""
 
+from typing import Any
+
 
 class OrthoscribeError(Exception):
     """The root of every error that orthoscribe raises on purpose."""
@@ -11,6 +13,12 @@ class UsageError(OrthoscribeError, ValueError):
 
 class ImageError(OrthoscribeError):
     """An image cannot be read."""
+
+
+class DamagedImageError(ImageError):
+    """Some of the pixels of the file at `path` cannot be read."""
+
+    path: object
 
 
 class VectorError(OrthoscribeError):
@@ -27,6 +35,17 @@ class ModelError(OrthoscribeError):
 
 class OutputError(OrthoscribeError):
     """A result cannot be written."""
+
+
+class WorkerError(OrthoscribeError):
+    """A worker or a scheduler cannot be used, or was lost."""
+
+
+class PartlyDoneError(ImageError):
+    """Some files of a folder could not be used. `failed` has the cause for each, and `result` is that of the rest."""
+
+    failed: dict[Any, str]
+    result: Any
 
 
 class ProjectError(OrthoscribeError):

@@ -1,6 +1,6 @@
 """Outputs that replace nothing unasked, and appear only once they are whole."""
 
-import os
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,12 +24,12 @@ def check_free(path: Path, sidecars: Sequence[str] = (), *, overwrite: bool) -> 
         raise OutputError(f"{taken[0]} exists already. Choose another name, or replace it with --overwrite.")
 
 
-def check_apart(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
+def check_apart(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
     """No output may fall on another, or on an input."""
     name, uses = Counter(path.name.lower() for path in outputs).most_common(1)[0]
     if uses > 1:
         raise OutputError(f"Two results would both be named {name}. Rename the image of that name.")
-    read = {path.resolve() for path in inputs}
+    read = {path.resolve() for path in inputs if isinstance(path, Path)}
     for path in outputs:
         if path.resolve() in read:
             raise OutputError(f"{path} is an input, and the result would replace it. Choose another name.")
@@ -38,7 +38,7 @@ def check_apart(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A hidden file beside it, which takes its place if all goes well."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
@@ -48,3 +48,14 @@ def drafted(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def put_in_place(draft: Path, path: Path, sidecars: Sequence[str]) -> None:
+    """The file comes last, after its sidecars. Any that the draft lacks would describe an older file, and go."""
+    for ending in sidecars:
+        new, old = (each.with_name(each.stem + ending) for each in (draft, path))
+        if new.exists():
+            new.replace(old)
+        else:
+            old.unlink(missing_ok=True)
+    draft.replace(path)

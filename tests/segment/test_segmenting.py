@@ -1,4 +1,3 @@
-import tempfile
 from dataclasses import replace
 
 import cv2
@@ -13,7 +12,7 @@ from scenery import write_image
 
 import orthoscribe
 from orthoscribe.errors import ImageError, ModelError, OutputError, UsageError
-from orthoscribe.jobs import surveying
+from orthoscribe.jobs import workers
 from orthoscribe.segment import survey
 from orthoscribe.segment.policy import Policy
 
@@ -143,13 +142,10 @@ def test_cells_leave_no_trace_in_masks_or_crowns(masked, tmp_path, request, monk
     large = orchard(7, 640)
     whole, first = masked(large.rgb)
     request.getfixturevalue("small_cells")
-    monkeypatch.setattr(surveying, "_CELLS_IN_MEMORY", 2)
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     parts, second = masked(large.rgb)
     assert iou(whole == 1, parts == 1) > 0.98
     assert second.objects == pytest.approx(first.objects, rel=0.02)
-    assert not list(tmp_path.glob("orthoscribe-*"))
-    monkeypatch.setattr(surveying, "_MOST_WORKERS", 1)
+    monkeypatch.setattr(workers.loky, "cpu_count", lambda: 1)
     assert (masked(large.rgb)[0] == parts).all()
 
 
@@ -164,7 +160,7 @@ def test_there_is_no_seam_where_the_policy_changes_its_choice(model, small_cells
         return taken[-1]
 
     monkeypatch.setattr(Policy, "__call__", fickle)
-    monkeypatch.setattr(surveying, "_MOST_WORKERS", 1)
+    monkeypatch.setattr(workers.loky, "cpu_count", lambda: 1)
     mask = orthoscribe.Model(replace(recipe, library=library), model.signature, {}).predict(ramp)
     edge = mask.argmax(axis=0)
     assert np.ptp(edge) > 100

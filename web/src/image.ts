@@ -22,23 +22,41 @@ export const calm = matchMedia("(prefers-reduced-motion: reduce)");
 const resolutionsOf = (image: ImageFacts) =>
   Array.from({ length: image.coarsest + 1 }, (_, z) => 2 ** (image.coarsest - z));
 
-function tiles(image: ImageFacts, projection: Projection, bands: string[] = []): ImageTile {
-  return new ImageTile({
-    projection,
-    tileGrid: new TileGrid({
-      extent: extentOf(image),
-      origin: [0, 0],
-      resolutions: resolutionsOf(image),
-      tileSize: image.tile,
-    }),
-    url: (z, x, y) =>
-      address(
-        `tiles/${image.coarsest - z}/${x}/${y}`,
-        bands.map((band) => ["band", band]),
-      ),
-    zDirection: -1, // between two levels, the sharper
-    transition: 0,
-  });
+const REFILL = 1000; // ms
+
+/** Tiles that the server has not finished are fetched again. The old ones show until the new have come. */
+class Tiles extends ImageTile {
+  private refills = 0;
+  private waiting = false;
+
+  constructor(image: ImageFacts, projection: Projection, bands: string[] = []) {
+    super({
+      projection,
+      tileGrid: new TileGrid({
+        extent: extentOf(image),
+        origin: [0, 0],
+        resolutions: resolutionsOf(image),
+        tileSize: image.tile,
+      }),
+      loader: async (z, x, y, { signal }) => {
+        const chosen = bands.map((band): [string, string] => ["band", band]);
+        const response = await fetch(address(`tiles/${image.coarsest - z}/${x}/${y}`, chosen), { signal });
+        if (response.headers.has("Unfinished")) this.refill();
+        return createImageBitmap(await response.blob());
+      },
+      zDirection: -1, // between two levels, the sharper
+      transition: 0,
+    });
+  }
+
+  private refill(): void {
+    if (this.waiting) return;
+    this.waiting = true;
+    setTimeout(() => {
+      this.waiting = false;
+      this.setKey(`refill ${++this.refills}`);
+    }, REFILL);
+  }
 }
 
 export function imageMap(target: HTMLElement, image: ImageFacts): Map {
@@ -46,9 +64,7 @@ export function imageMap(target: HTMLElement, image: ImageFacts): Map {
   const projection = new Projection({ code: "pixels", units: "pixels", extent });
   const map = new Map({
     target,
-    layers: [
-      new TileLayer({ source: tiles(image, projection), preload: image.whole_view ? 1 : 0, className: "photo" }),
-    ],
+    layers: [new TileLayer({ source: new Tiles(image, projection), preload: 1, className: "photo" })],
     view: new View({
       projection,
       extent,
@@ -78,7 +94,7 @@ export function glassOver(map: Map, target: HTMLElement): Map {
 }
 
 export function showBands(map: Map, image: ImageFacts, bands: string[]): void {
-  (map.getLayers().item(0) as TileLayer).setSource(tiles(image, map.getView().getProjection(), bands));
+  (map.getLayers().item(0) as TileLayer).setSource(new Tiles(image, map.getView().getProjection(), bands));
 }
 
 export function corners(map: Map): [Pixel, Pixel] {
@@ -93,7 +109,7 @@ export function goTo(map: Map, points: Pixel[], minResolution = map.getView().ge
 }
 
 export function fit(map: Map, image: ImageFacts): void {
-  map.getView().fit(extentOf(image), { padding: [12, 12, 12, 12], minResolution: image.whole_view ? 0.25 : 0 });
+  map.getView().fit(extentOf(image), { padding: [12, 12, 12, 12], minResolution: 0.25 });
 }
 
 /** Keep the view in the address, so that a reload comes back to it. Returns whether there was one. */

@@ -13,11 +13,17 @@ export function addOverview({ map, image }: Workspace): void {
   const sized = (target: HTMLElement, width: number, height: number) =>
     Object.assign(target.style, { width: `${width * scale}px`, height: `${height * scale}px` });
   sized(frame, image.width, image.height);
-  // Without overviews there is no tile of the whole, but the frame still shows where the view is.
-  if (image.whole_view) {
-    frame.style.backgroundImage = `url("${address(`tiles/${image.coarsest}/0/0`)}")`;
-    frame.style.backgroundSize = `${image.tile * 2 ** image.coarsest * scale}px`;
-  }
+  frame.style.backgroundSize = `${image.tile * 2 ** image.coarsest * scale}px`;
+  // Where the image lacks overviews, the picture grows with each move.
+  const whole = address(`tiles/${image.coarsest}/0/0`);
+  const show = async () => {
+    const response = await fetch(whole);
+    const reader = new FileReader();
+    reader.onload = () => (frame.style.backgroundImage = `url("${reader.result as string}")`);
+    reader.readAsDataURL(await response.blob());
+    if (response.headers.has("Unfinished")) map.once("moveend", () => void show().catch(() => {}));
+  };
+  show().catch(() => {}); // a lost server is reported elsewhere
 
   const mark = () => {
     const [[left, top], [right, bottom]] = corners(map);

@@ -32,7 +32,6 @@ class ImageFacts(TypedDict):
     height: int
     tile: int
     coarsest: int
-    whole_view: bool
     unit: Literal["m", "px", "map units"]
     pixel_width: float
     crs: str | None

@@ -63,6 +63,7 @@ class Workspace:
 
     def close(self) -> None:
         self.end_job()
+        self.display.close()
         with self.lock, self.proposing, self._tutoring:
             if self._tutor:
                 self._tutor.close()

@@ -1,11 +1,12 @@
-"""Keeps other sites and other users of the machine away from the project."""
+"""Keeps other sites, other users of the machine and oversized requests away from the project."""
 
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+_MOST_BYTES = 64 * 2**20  # of a request
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -47,8 +48,16 @@ class Guard:
             return PlainTextResponse("orthoscribe answers only its own page.", 403)
         given, slash, _ = scope["path"][1:].partition("/")
         if secrets.compare_digest(given.encode(), self._token.encode()):
-            return None if slash else RedirectResponse(self.url)
+            return _oversized(headers) if slash else RedirectResponse(self.url)
         if self._ticket and secrets.compare_digest(given.encode(), self._ticket.encode()):
             self._ticket = None
             return RedirectResponse(self.url)
         return PlainTextResponse("Use the whole address that orthoscribe printed when it started.", 403)
+
+
+def _oversized(headers: Headers) -> Response | None:
+    """Judged before any of the body is read, so one that does not state its length is refused too."""
+    if "transfer-encoding" not in headers and int(headers.get("content-length", 0)) <= _MOST_BYTES:
+        return None
+    message = f"A request must state its length, which may be up to {_MOST_BYTES // 2**20} MB."
+    return JSONResponse({"message": message, "kind": "TooLarge"}, 413)

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from functools import lru_cache
 
 import cv2
 import numpy as np
 
+from orthoscribe.app.filling import Filling
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.bands import Rendering, tone_range
-from orthoscribe.geo.image import TILE, Image
+from orthoscribe.geo.image import Image
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.raster import Raster
 from orthoscribe.segment.filters import square
@@ -27,14 +27,23 @@ class Display:
     """The bands that the user chose to see. The tracer and the learners are not affected."""
 
     def __init__(self, image: Image, open_image: Callable[[], Raster | Mosaic]) -> None:
-        self._image, self._open_image = image, open_image
-        self._styled, self._lock = lru_cache(1)(self._newly_styled), threading.Lock()
+        self._image, self._open_image, self._lock = image, open_image, threading.Lock()
+        self._views: dict[tuple[int, ...], Filling] = {(): Filling(image)}  # and the last choice of bands
 
-    def tile(self, level: int, col: int, row: int, bands: tuple[int, ...]) -> bytes:
-        """Without `bands`, as it is stored. With one or three, each is stretched over its own range."""
+    def tile(self, level: int, col: int, row: int, bands: tuple[int, ...]) -> tuple[bytes, bool]:
+        """And whether it is whole. With one or three `bands`, each is stretched over its own range."""
         with self._lock:
-            image = self._styled(bands) if bands else self._image
-        return png(image.read(col * TILE, row * TILE, TILE, TILE, step=2**level).rgba, 0)
+            if bands not in self._views:
+                styled = Filling(self._newly_styled(bands))
+                self.close()
+                self._views = {(): self._views[()], bands: styled}
+            view = self._views[bands]
+        rgba, whole = view.tile(level, col, row)
+        return png(rgba, 0), whole
+
+    def close(self) -> None:
+        for view in self._views.values():
+            view.close()
 
     def _newly_styled(self, bands: tuple[int, ...]) -> Image:
         if len(bands) not in (1, 3) or not all(0 <= band < len(self._image.roles) for band in bands):

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.app import answers, requests
+from orthoscribe.app.filling import coarsest_level
 from orthoscribe.geo.image import TILE
 from orthoscribe.jobs.export import default_tolerance, georeferencing_note
 from orthoscribe.project import models
@@ -19,8 +20,6 @@ from orthoscribe.project.revising import LAYER_FACTS
 from orthoscribe.shelf import Shelf
 from orthoscribe.trace.stroke import Stroke
 
-_WHOLE_VIEW_UP_TO = 16_384  # pixels a side; without overviews, a view of more would read for minutes
-_COARSEST_WITHOUT_OVERVIEWS = 3
 DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
 _facts_in = lru_cache(4)(json.loads)
 
@@ -29,10 +28,7 @@ class Reporter:
     def __init__(self, project: Project) -> None:
         self._project, self._frame = project, project.plane.frame
         self._measured, self._length, self._pixel_size = Shelf[Stroke](), 0.0, self._frame.pixel_size()
-        image = project.image
-        side = max(image.grid.width, image.grid.height)
-        self._too_large = side > _WHOLE_VIEW_UP_TO and not image.has_overviews
-        self.coarsest = _COARSEST_WITHOUT_OVERVIEWS if self._too_large else max(int(np.ceil(np.log2(side / TILE))), 0)
+        self.coarsest = coarsest_level(project.image)
 
     def pointer(self, message: requests.Pointer) -> Pointer:
         return Pointer(self._frame.stretch * message.point, message.reach, message.straight)
@@ -57,9 +53,6 @@ class Reporter:
 
     def image(self, first_click: answers.Pixel | None) -> answers.ImageFacts:
         image, grid = self._project.image, self._frame.grid
-        notes = [georeferencing_note(grid)]
-        if self._too_large:
-            notes.append("The image has no overviews, so zooming out is limited. Add them with gdaladdo, or in QGIS.")
         origin, across, down = grid.to_map([[0, 0], [grid.width, 0], [0, grid.height]])
         to_map = np.column_stack([(across - origin) / grid.width, (down - origin) / grid.height, origin])
         return {
@@ -70,7 +63,6 @@ class Reporter:
             "height": grid.height,
             "tile": TILE,
             "coarsest": self.coarsest,
-            "whole_view": not self._too_large,
             "unit": grid.unit,
             "pixel_width": grid.pixel_size()[0],
             "crs": grid.crs_name,
@@ -78,7 +70,7 @@ class Reporter:
             "bands": list(image.roles),
             "shown": list(image.rasters[0].natural.shown),
             "tolerance": float(f"{default_tolerance(self._frame):.2g}"),
-            "notes": [note for note in notes if note],
+            "notes": [note] if (note := georeferencing_note(grid)) else [],
             "first_click": first_click,
         }
 

@@ -8,21 +8,24 @@ from orthoscribe.cli.options import Bands, Json, band_names
 
 
 def info(
-    path: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER|PROJECT|MODEL")],
+    source: Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL|PROJECT|MODEL")],
     bands: Bands = None,
     as_json: Json = False,
 ) -> None:
     """Describe an image, as orthoscribe reads it, a project or a model."""
+    from orthoscribe.geo.places import place_of
     from orthoscribe.jobs.image_summary import describe_image
     from orthoscribe.jobs.model import load_model
     from orthoscribe.jobs.model_file import is_model
     from orthoscribe.project.database import is_project
     from orthoscribe.project.summary import describe_project
 
-    if is_project(path):
+    if isinstance(path := place_of(source), Path) and is_project(path):
         facts = describe_project(path)
+    elif isinstance(path, Path) and is_model(path):
+        facts = load_model(path).describe()
     else:
-        facts = load_model(path).describe() if is_model(path) else describe_image(path, band_names(bands))
+        facts = describe_image(path, band_names(bands))
     text = "\n".join(f"{name.replace('_', ' '):<18}{_worded(value)}" for name, value in facts.items())
     typer.echo(json.dumps(facts) if as_json else text)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from orthoscribe.cli.options import Bands, NoBrowser, Port, band_names
-from orthoscribe.errors import MissingImageError
+from orthoscribe.errors import MissingImageError, UsageError
 
 
 def open_in_app(
@@ -24,6 +24,8 @@ def open_in_app(
     from orthoscribe.cli.serving import serve
     from orthoscribe.project.project import Project
 
+    if source.as_posix().lower().startswith(("http:/", "https:/")):
+        raise UsageError("The app works on local files. Download the image, or wrap its URL with gdalbuildvrt.")
     try:
         opened = Project(source, project, method=method, bands=band_names(bands))
     except MissingImageError:

@@ -1,13 +1,17 @@
 """What the commands share."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
+from orthoscribe.errors import OrthoscribeError, PartlyDoneError
+
+Result = TypeVar("Result")
 Port = Annotated[int, typer.Option(min=0, max=65535, show_default="any free one", help="The port to listen on.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the address.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -20,6 +24,9 @@ PixelSize = Annotated[float | None, typer.Option(help="In metres, for an image t
 Area = Annotated[Path | None, typer.Option(help="Polygons of the plots in which every object is labelled.")]
 AreaLayer = Annotated[str | None, typer.Option(help="Which layer of --area, if it has several.")]
 Layer = Annotated[str | None, typer.Option(help="Which layer of the vector file, if it has several.")]
+Source = Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL")]
+Workers = Annotated[int | None, typer.Option(min=1, show_default="one for each core", help="How many work at once.")]
+Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler, to use its workers.")]
 
 
 class Effort(StrEnum):
@@ -44,6 +51,25 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
             progress.update(task, advance=share, description=title)
 
         yield advance
+
+
+def unattended(
+    title: str, output: Path, run: Callable[[Callable[..., None]], Result], show: Callable[[Result], None]
+) -> None:
+    """Run a job with a progress bar, and show what it did, even if some files failed."""
+    try:
+        with progress_bar(title) as advance:
+            result = run(advance)
+    except PartlyDoneError as error:
+        show(error.result)
+        raise
+    except (KeyboardInterrupt, OrthoscribeError):
+        from orthoscribe.jobs.unfinished import Unfinished
+
+        if os.path.isdir(folder := Unfinished.of(output, is_folder=os.path.isdir(output)).folder):  # noqa: PTH112
+            note(f"The work so far is in {folder}. The same command resumes it.")
+        raise
+    show(result)
 
 
 def band_names(bands: str | None) -> list[str] | None:

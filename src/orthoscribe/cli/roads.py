@@ -1,14 +1,28 @@
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Bands, Json, Overwrite, PixelSize, band_names, counted, measured, note, progress_bar
+from orthoscribe.cli.options import (
+    Bands,
+    Json,
+    Overwrite,
+    PixelSize,
+    Scheduler,
+    Source,
+    Workers,
+    band_names,
+    counted,
+    measured,
+    note,
+    unattended,
+)
 
 
 def roads(
-    source: Annotated[Path, typer.Argument(metavar="IMAGE|FOLDER")],
+    source: Source,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A .gpkg, .geojson, .shp or .fgb; for a folder, a folder.")
     ],
@@ -17,14 +31,16 @@ def roads(
     tolerance: Annotated[float, typer.Option(help="Metres within which a road counts as mapped.")] = 5.0,
     pixel_size: PixelSize = None,
     bands: Bands = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Extract the whole road network, unattended."""
     from orthoscribe.jobs import road_network
 
-    with progress_bar("Finding roads") as advance:
-        found = road_network.roads(
+    def run(advance: Callable[[float], None]) -> road_network.RoadsFound:
+        return road_network.roads(
             source,
             output,
             existing=existing,
@@ -32,13 +48,19 @@ def roads(
             tolerance=tolerance,
             pixel_size=pixel_size,
             bands=band_names(bands),
+            workers=workers,
+            scheduler=scheduler,
             overwrite=overwrite,
             progress=advance,
         )
-    if found.unit != "m":
-        assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
-        note(f"The image has no coordinate system, so lengths are in {found.unit}.{assumed}")
-    text = f"Wrote {counted(found.roads, 'road')}, {measured(found.length, found.unit)} in all, to {output}"
-    if existing:
-        text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"
-    typer.echo(json.dumps(found._asdict(), default=str) if as_json else text)
+
+    def show(found: road_network.RoadsFound) -> None:
+        if found.unit != "m":
+            assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
+            note(f"The image has no coordinate system, so lengths are in {found.unit}.{assumed}")
+        text = f"Wrote {counted(found.roads, 'road')}, {measured(found.length, found.unit)} in all, to {output}"
+        if existing:
+            text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"
+        typer.echo(json.dumps(found._asdict(), default=str) if as_json else text)
+
+    unattended("Finding roads", output, run, show)

@@ -20,7 +20,7 @@ from orthoscribe.cli.options import (
 
 
 def teach(
-    images: Annotated[Path, typer.Argument(help="An image, or a folder of them.")],
+    images: Annotated[str, typer.Argument(help="An image, its URL, or a folder of images.")],
     labels: Annotated[
         Path, typer.Argument(help="A mask or a vector file, or a folder of them with the images' stems.")
     ],
@@ -43,7 +43,7 @@ def teach(
     check_free(output, overwrite=overwrite)
     report = output.with_name(f"{output.stem}-report.html")
     check_free(report, overwrite=overwrite)
-    check_apart([output, report], [images, labels, *([area] if area else [])])
+    check_apart([output, report], [Path(images), labels, *([area] if area else [])])
     with progress_bar("Starting") as advance:
         from orthoscribe.jobs import teaching
 

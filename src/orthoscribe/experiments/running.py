@@ -1,10 +1,10 @@
 """How an experiment is run."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from orthoscribe.jobs.workers import local_workers
 
 Result = TypeVar("Result")
 
@@ -19,9 +19,11 @@ class Running:
         self, task: Callable[..., Result], cases: Iterable[tuple[Any, ...]], title: str, share: float
     ) -> list[Result]:
         """`task(*case)` for each, in order, on all the cores. That has no effect on the results."""
-        calls, results = [delayed(task)(*case) for case in cases], []
         self.progress(0, title)
-        for result in Parallel(1 if self.quick else -1, return_as="generator")(calls):
-            results.append(result)
-            self.progress(share / len(calls), title)
-        return results
+        with local_workers(1 if self.quick else None, seconds=float("inf")) as workers:
+            reporting = replace(workers, progress=lambda part: self.progress(part * share, title))
+            return list(reporting.map(_called, task, list(cases)))
+
+
+def _called(task: Callable[..., Result], case: tuple[Any, ...]) -> Result:
+    return task(*case)

@@ -10,11 +10,11 @@ from rasterio.io import DatasetReader, MemoryFile
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster import Raster, ungeoreferenced_allowed
 
-_MOST_BANDS = 64
+MOST_BANDS = 64
 
 
 def _bands_last(shape: tuple[int, ...]) -> bool:
-    return shape[0] > _MOST_BANDS or (shape[2] in (3, 4) and shape[0] > 16)
+    return shape[0] > MOST_BANDS or (shape[2] in (3, 4) and shape[0] > 16)
 
 
 def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None) -> Raster:
@@ -23,7 +23,7 @@ def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None) -
     values = values[None] if values.ndim == 2 else values
     if values.ndim != 3 or not values.size or values.dtype.kind not in "biuf" or _bands_last(values.shape):
         raise UsageError(
-            f"{name} must be numbers in the shape (bands, rows, cols), with at most {_MOST_BANDS} bands, not "
+            f"{name} must be numbers in the shape (bands, rows, cols), with at most {MOST_BANDS} bands, not "
             f"{values.dtype} in {values.shape}. If the bands come last, use numpy.moveaxis(array, -1, 0)."
         )
     dtype = {"bool": "uint8", "float16": "float32"}.get(values.dtype.name, values.dtype.name)

@@ -26,7 +26,7 @@ class Conformed:
         if 1 / _SAME_SIZE < self.coarseness < _SAME_SIZE:
             self.coarseness = 1.0
         self.resolution_known = metres is not None
-        self.image, self._grey = image, signature.colour == "grey"
+        self.image, self.signature, self._grey = image, signature, signature.colour == "grey"
         self.scale: np.ndarray = 1 / (self.coarseness * frame.stretch)  # the image's pixels to one of these
         self.grid = image.grid.scaled(*self.scale.tolist())
 

@@ -1,18 +1,19 @@
-"""Windowed, cached reading, for any source that can make one tile."""
+"""Windowed, cached reading, for any source that can make one window."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import cv2
 import numpy as np
 
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.places import Place
 from orthoscribe.tiling import Tiles, assembled
 
 TILE = 256
 _CACHED_TILES = 512  # 128 MB
+_STRIP = 2 * TILE  # rows that are converted at once
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,15 @@ class Patch:
 class Image(ABC):
     """An image of any size, read a window at a time. Safe to share between threads."""
 
-    path: Path
+    path: Place
     grid: Grid
     roles: tuple[str, ...]  # of the stored bands
-    has_overviews: bool
+    overview_factor: int  # of the coarsest overview; 1 if there is none
     channels = 4  # of what `read` gives, with the mask
+    keeps_tiles = True  # which is of no use to work that passes over the image once
 
     def __init__(self) -> None:
-        self._tiles = Tiles(self._tile, TILE, _CACHED_TILES)
+        self._tiles = Tiles(self.fresh_tile, TILE, _CACHED_TILES)
 
     @property
     @abstractmethod
@@ -62,16 +64,32 @@ class Image(ABC):
         It may overhang the image, or miss it: there is no data there.
         """
 
+        if step == 1 and not self.keeps_tiles:
+            return Patch(self._in_strips(left, top, width, height), self.grid, left, top, step)
+
         def tile(col: int, row: int) -> np.ndarray:
             if 0 <= col * TILE * step < self.grid.width and 0 <= row * TILE * step < self.grid.height:
-                return self._tiles.tile(step, col, row)
+                return (self._tiles.tile if self.keeps_tiles else self.fresh_tile)(step, col, row)
             return np.zeros((TILE, TILE, self.channels), np.uint8)
 
         return Patch(assembled(tile, TILE, left, top, width, height), self.grid, left, top, step)
 
+    def fresh_tile(self, step: int, col: int, row: int) -> np.ndarray:
+        """One that touches the image. It is not kept."""
+        return self._pixels(step, col * TILE, row * TILE, TILE, TILE)
+
+    def _in_strips(self, left: int, top: int, width: int, height: int) -> np.ndarray:
+        x, y = max(left, 0), max(top, 0)
+        right, bottom = min(left + width, self.grid.width), min(top + height, self.grid.height)
+        rgba = np.zeros((height, width, self.channels), np.uint8)
+        for row in range(y, bottom, _STRIP) if right > x else ():
+            strip = self._pixels(1, x, row, right - x, min(_STRIP, bottom - row))
+            rgba[row - top : row - top + len(strip), x - left : right - left] = strip
+        return rgba
+
     @abstractmethod
-    def _tile(self, step: int, col: int, row: int) -> np.ndarray:
-        """(TILE, TILE, channels) of a tile that touches the image."""
+    def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
+        """(height, width, channels) of a window whose top-left pixel lies on the image."""
 
     def forget(self) -> None:
         """Free the cached tiles."""

@@ -2,7 +2,6 @@
 
 import json
 import struct
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,11 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, geojson_features, layer_named, read_features
+from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, geojson_features, layer_named, read_features, read_fields
 from orthoscribe.geo.vector_writing import drafted_vectors, format_of
 
 _ID, _SHAPE, _FACTS = "orthoscribe id", "orthoscribe shape", b"orthoscribe"
@@ -38,24 +36,12 @@ class Layer:
         """It must have lines on this image."""
         if not len(read_features(path, [grid], "line", layer=layer, option="the layer's name").shapes):
             raise VectorError(f"{path} holds no lines.")
-        place, name = path.absolute(), layer_named(path, "line", layer, "the layer's name")
-        try:
-            with warnings.catch_warnings(action="ignore"):  # that measures are dropped, which Arrow keeps
-                meta, table = pyogrio.raw.read_arrow(place, layer=name, datetime_as_string=True)
-                ids = pyogrio.raw.read(place, layer=name, columns=[], read_geometry=False, return_fids=True)[1]
-            table.validate(full=True)
-            has_ids = not np.array_equal(ids, np.arange(len(ids)))
-            has_ids |= any("id" in each for each in geojson_features(path)[:1])  # GDAL does not say whose they are
-        except (pa.ArrowInvalid, UnicodeDecodeError) as error:
-            raise VectorError(
-                f"The text in {path} is not UTF-8, and the file names no other encoding. Save it again as UTF-8 or, "
-                "for a Shapefile, write its encoding (such as 1252) into a .cpg file of the same name."
-            ) from error
-        except (DataSourceError, DataLayerError, pa.ArrowException) as error:
-            raise VectorError(f"{path} could not be read: {error}") from error
-        geometry = meta["geometry_name"] or "wkb_geometry"
-        shapes = pa.array(table[geometry].to_pylist(), pa.binary())
-        table = table.drop_columns(geometry).append_column(_ID, pa.array(ids, pa.int64())).append_column(_SHAPE, shapes)
+        name = layer_named(path, "line", layer, "the layer's name")
+        meta, ids, table, stored = read_fields(path, name)
+        has_ids = not np.array_equal(ids, np.arange(len(ids)))
+        has_ids |= any("id" in each for each in geojson_features(path)[:1])  # GDAL does not say whose they are
+        shapes = pa.array(stored.to_pylist(), pa.binary())
+        table = table.append_column(_ID, pa.array(ids, pa.int64())).append_column(_SHAPE, shapes)
         id_name = meta["fid_column"] if meta["fid_column"] not in ("", "OGC_FID") else "fid"  # GDAL swallows that name
         found = cls(table, name, path.suffix.lower(), meta["crs"], id_name, meta["geometry_name"] or "geom", has_ids)
         try:

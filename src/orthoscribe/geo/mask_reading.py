@@ -36,6 +36,8 @@ class Mask:
         self.has_void = bool(numbered and not self._threshold)
         self.may_have_void = levels.tolist() == [_VOID]  # only the other masks of its set can tell
         self._shape, blocks = shape, self._meant(values, strengths, opaque) != UNLABELLED
+        if shape != (grid.height, grid.width) and not blocks.all():
+            self._add_stored_blocks(blocks)
         for axis, length in enumerate(shape):
             blocks = np.logical_or.reduceat(blocks, np.arange(0, length, _BLOCK), axis=axis)
         self._labelled_blocks = blocks
@@ -97,6 +99,16 @@ class Mask:
             elif MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
                 values[dataset.read_masks(1, window=window, out_shape=shape) == 0] = np.nan
         return values, np.where(np.isnan(values), np.nan, strengths), opaque
+
+    def _add_stored_blocks(self, labelled: np.ndarray) -> None:
+        """The first look can miss a thin stroke on a vast mask. If the file is sparse, its blocks tell of them all."""
+        with self.raster.dataset() as dataset:
+            (rows, cols), scale = dataset.block_shapes[0], np.divide(labelled.shape, dataset.shape)
+            places = list(np.ndindex(-(-dataset.height // rows), -(-dataset.width // cols)))
+            stored = [(y, x) for y, x in places if dataset.get_tag_item(f"BLOCK_OFFSET_{x}_{y}", "TIFF", 1)]
+        for place in stored if len(stored) < len(places) else ():
+            (top, left), (bottom, right) = (np.add(place, [[0], [1]]) * (rows, cols) * scale).astype(int)
+            labelled[top : bottom + 1, left : right + 1] = True
 
     def _is_soft(self, place: tuple[np.intp, ...], shape: tuple[int, int]) -> bool:
         """Whether, around this place of the first look, values change from pixel to pixel and not only at edges."""

@@ -13,13 +13,14 @@ import shapely
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.bands import Rendering
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.image import TILE, Image, resampled
+from orthoscribe.geo.image import Image, resampled
+from orthoscribe.geo.overlaps import overlapping
+from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
 from orthoscribe.grouping import linked_groups
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
 _OPEN_FILES, _SAMPLED_FILES = 32, 12
-_REPEAT = 0.9  # of a file's ground
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -30,7 +31,7 @@ def image_files(folder: Path) -> list[Path]:
     return sorted(paths)
 
 
-def _grid_of(path: Path) -> Grid:
+def grid_of(path: Place) -> Grid:
     with open_dataset(path) as dataset:
         return Grid.of(dataset)
 
@@ -39,12 +40,11 @@ def _can_join(grid: Grid) -> bool:
     return grid.georeferenced and not grid.control_points
 
 
-def adjoining_groups(files: Sequence[Path], *, one_resolution: bool = False) -> list[dict[Path, Grid]]:
-    """The files with their grids, in groups that touch or overlap, in one coordinate system, and so form a mosaic.
+def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> list[list[int]]:
+    """The numbers of the grids that touch or overlap, in one coordinate system, and so form a mosaic.
 
-    Where one file repeats another's ground, as two years' surveys do, each of their group stands alone.
+    Where one repeats another's ground, as two years' surveys do, each of their group stands alone.
     """
-    grids = [_grid_of(path) for path in files]
     outlines = shapely.polygons([grid.outline for grid in grids])
     pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
     links = [
@@ -53,18 +53,23 @@ def adjoining_groups(files: Sequence[Path], *, one_resolution: bool = False) -> 
         if a < b and _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
         if not one_resolution or abs(np.log(pixels[a] / pixels[b])) < 0.05
     ]
-    repeats = {a for a, b in links if (outlines[a] & outlines[b]).area > _REPEAT * shapely.area(outlines[[a, b]]).min()}
-    groups = linked_groups(len(files), links)
-    groups = [part for group in groups for part in ([[each] for each in group] if repeats & set(group) else [group])]
-    return [{files[index]: grids[index] for index in group} for group in groups]
+    return [
+        part
+        for group in linked_groups(len(grids), links)
+        for part in ([[k] for k in group] if len(group) > 1 and overlapping([grids[k] for k in group])[1] else [group])
+    ]
 
 
-def open_image(path: Path, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+def files_of(source: Place) -> Sequence[Place]:
+    return image_files(source) if isinstance(source, Path) and source.is_dir() else [source]
+
+
+def open_image(path: Place, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
     """Open a file, or a folder as one mosaic."""
-    return open_files(path, image_files(path) if path.is_dir() else [path], bands)
+    return open_files(path, files_of(path), bands)
 
 
-def open_files(folder: Path, files: Sequence[Path], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+def open_files(folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
     return Mosaic(folder, files, bands) if len(files) > 1 else Raster(files[0], bands)
 
 
@@ -81,14 +86,14 @@ def _matched(stretches: Mapping[str, tuple[float, float]], raster: Raster) -> Re
 class Mosaic(Image):
     """It has the first file's pixel grid. Where files overlap, the first with data is shown."""
 
-    def __init__(self, folder: Path, files: Sequence[Path], bands: Sequence[str] | None = None) -> None:
+    def __init__(self, folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.path, self.files = folder, files
-        self._raster = lru_cache(_OPEN_FILES)(lambda index: Raster(files[index], bands))
-        self._first = first = self._raster(0)
-        self.roles, self.has_overviews = first.roles, first.has_overviews
+        self.path, self.files, self._bands = folder, files, bands
+        self._raster = lru_cache(_OPEN_FILES)(self._member)
         # One file's tones will not do: it may be all sea, or all collar.
-        self.rasters = [self._raster(index) for index in range(0, len(files), -(-len(files) // _SAMPLED_FILES))]
+        self.rasters = [Raster(path, bands) for path in files[:: -(-len(files) // _SAMPLED_FILES)]]
+        self._first = first = self.rasters[0]
+        self.roles, self.overview_factor = first.roles, first.overview_factor
         stretches = defaultdict(list)
         for raster in self.rasters:
             if raster.has_data and raster.natural.tones:
@@ -111,8 +116,17 @@ class Mosaic(Image):
         self._style, self.channels = style, self._first.channels
         self.forget()
 
-    def _placed(self, path: Path) -> Grid:
-        grid = _grid_of(path)
+    def _member(self, index: int) -> Raster:
+        raster = Raster(self.files[index], self._bands, passing=True)
+        if raster.natural.tones and not any(
+            each.dtype == raster.dtype and each.has_data and each.natural.tones for each in self.rasters
+        ):
+            raster = Raster(raster.path, self._bands)  # no sampled file can give it its black and white
+        raster.keeps_tiles = False
+        return raster
+
+    def _placed(self, path: Place) -> Grid:
+        grid = grid_of(path)
         if not _can_join(grid):
             raise ImageError(f"{path} has no map grid, so it cannot join a mosaic. Open it alone.")
         if not grid.shares_crs(self._first.grid):
@@ -122,18 +136,21 @@ class Mosaic(Image):
             )
         return grid
 
-    def _tile(self, step: int, col: int, row: int) -> np.ndarray:
-        corner = np.array([col, row]) * TILE * step
-        touched = ((self._highs > corner) & (self._lows < corner + TILE * step)).all(axis=1)
-        tile = np.zeros((TILE, TILE, self.channels), np.uint8)
-        for index in np.flatnonzero(touched):
-            raster = self._raster(int(index))
+    def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
+        corner, size = np.array([left, top]), np.array([width, height])
+        lows = np.maximum(np.floor(self._lows / step).astype(int) - corner, 0)
+        highs = np.minimum(np.ceil(self._highs / step).astype(int) - corner, size)
+        pixels = np.zeros((height, width, self.channels), np.uint8)
+        for index in np.flatnonzero((highs > lows).all(axis=1)).tolist():
+            (x, y), (right, bottom) = lows[index].tolist(), highs[index].tolist()
+            raster, held = self._raster(index), pixels[y:bottom, x:right]
             raster.restyle(self._style)
-            origin, across, down = raster.grid.to_pixels(self.grid.to_map(corner + step * np.eye(3, 2, -1)))
-            part = resampled(raster, np.column_stack([across - origin, down - origin, origin]), TILE, TILE)
-            cv2.copyTo(part, cv2.bitwise_not(cv2.extractChannel(tile, self.channels - 1)), tile)
-            raster.forget()
-        return tile
+            origin, across, down = raster.grid.to_pixels(
+                self.grid.to_map(step * (corner + lows[index] + np.eye(3, 2, -1)))
+            )
+            part = resampled(raster, np.column_stack([across - origin, down - origin, origin]), right - x, bottom - y)
+            held[:] = cv2.copyTo(held, cv2.extractChannel(held, self.channels - 1), part)
+        return pixels
 
     def close(self) -> None:
         super().close()

@@ -1,6 +1,7 @@
 """One raster file, in any format that GDAL reads."""
 
 import os
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,17 +12,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rasterio
-from rasterio.enums import MaskFlags
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from orthoscribe.errors import ImageError
+from orthoscribe.errors import DamagedImageError, ImageError
 from orthoscribe.geo.bands import Rendering, band_roles, tone_range
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.image import TILE, Image, unblended
+from orthoscribe.geo.image import Image, unblended
+from orthoscribe.geo.places import Place, Url
 
 PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
+_MOST_BANDS = 512
 _SAMPLE_SIDE = 512
 _READ_WHOLE_UP_TO = 4096**2
 _OPENING = threading.Lock()  # warning filters belong to the whole process
@@ -36,12 +39,30 @@ def ungeoreferenced_allowed() -> Iterator[None]:
         yield
 
 
-def open_dataset(path: Path) -> DatasetReader:
-    if not path.exists():
+def _fetched(url: Url) -> DatasetReader:
+    # What GDAL remembers of an address may be of an older file.
+    with rasterio.Env(CPL_VSIL_CURL_NON_CACHED=url.for_gdal, GDAL_HTTP_CONNECTTIMEOUT=20):
+        try:
+            return rasterio.open(url.for_gdal)
+        except RasterioError as error:
+            raise ImageError(
+                f"{url} could not be read as an image. Check the address, and that its server answers requests for "
+                f"ranges. GDAL says: {_said(error, url)}"
+            ) from None
+
+
+def _said(error: RasterioError, path: Place) -> str:
+    """GDAL's own words, without the keys that a URL may hold."""
+    words = str(error.__cause__ or error)
+    return re.sub(r"\S*(vsicurl|://|\?)\S*", "the file", words) if isinstance(path, Url) else words
+
+
+def open_dataset(path: Place) -> DatasetReader:
+    if isinstance(path, Path) and not path.exists():
         raise ImageError(f"{path} does not exist.")
     try:
         with ungeoreferenced_allowed():
-            dataset = rasterio.open(path.absolute())
+            dataset = rasterio.open(path.absolute()) if isinstance(path, Path) else _fetched(path)
     except RasterioError as error:
         if name := PROPRIETARY_FORMATS.get(path.suffix.lower()):
             raise ImageError(
@@ -55,6 +76,9 @@ def open_dataset(path: Path) -> DatasetReader:
         )
         dataset.close()
         raise ImageError(f"{path} is not one picture: it holds {held}. Extract one with gdal_translate.")
+    if (count := dataset.count) > _MOST_BANDS:
+        dataset.close()
+        raise ImageError(f"{path} has {count} bands, and the limit is {_MOST_BANDS}. Pick some with gdal_translate -b.")
     return dataset
 
 
@@ -66,21 +90,30 @@ def _picked(dataset: DatasetReader, window: Window, shape: tuple[int, int]) -> n
 
 
 class Raster(Image):
-    """`bands` names each band in order, where the file's tags are wrong. `opener` is for what is not at its path."""
+    """`bands` names each band in order, where the file's tags are wrong. `opener` is for what is not at its path.
+
+    One that is read only in `passing` keeps no tiles, and its `sample` says nothing of its tones.
+    """
 
     def __init__(
-        self, path: Path, bands: Sequence[str] | None = None, *, opener: Callable[[], DatasetReader] | None = None
+        self,
+        path: Place,
+        bands: Sequence[str] | None = None,
+        *,
+        passing: bool = False,
+        opener: Callable[[], DatasetReader] | None = None,
     ) -> None:
         super().__init__()
-        self.path, self._open = path, opener or partial(open_dataset, path)
+        self.path, self._open, self.keeps_tiles = path, opener or partial(open_dataset, path), not passing
         self._idle: list[DatasetReader] = []
         with self.dataset() as dataset:
             self.grid = Grid.of(dataset)
             self.format: str = dataset.driver
             self.dtype: str = dataset.dtypes[0]
             self.pages = max(len(dataset.subdatasets), 1)
-            self.has_overviews = bool(dataset.overviews(1))
-            samples = [(window, _picked(dataset, window, shape)) for window, shape in self._sampled()]
+            self.overview_factor = max(dataset.overviews(1), default=1)
+            windows = self._sampled()[-1 if passing and ColorInterp.alpha not in dataset.colorinterp else 0 :]
+            samples = [(window, _picked(dataset, window, shape)) for window, shape in windows]
             self.roles = band_roles(dataset, np.hstack([v.reshape(dataset.count, -1) for _, v in samples]), bands)
             valid = np.concatenate([self._valid(dataset, window, values).ravel() for window, values in samples])
             # (bands, N) stored values of data, spread over the image
@@ -114,9 +147,11 @@ class Raster(Image):
         try:
             yield dataset
         except RasterioError as error:
-            raise ImageError(
-                f"{self.path} is truncated or damaged; copy it again. GDAL says: {error.__cause__ or error}"
-            ) from error
+            local = isinstance(self.path, Path)
+            fault = "is truncated or damaged; copy it again" if local else "stopped answering, or is damaged"
+            damage = DamagedImageError(f"{self.path} {fault}. GDAL says: {_said(error, self.path)}")
+            damage.path = self.path
+            raise damage from error if local else None
         finally:
             self._idle.append(dataset)
 
@@ -124,7 +159,7 @@ class Raster(Image):
         """Windows that stand for the whole image at a bounded cost. The last pixel shows up a truncated file."""
         width, height = self.grid.width, self.grid.height
         last = (Window(width - 1, height - 1, 1, 1), (1, 1))
-        if self.has_overviews or width * height <= _READ_WHOLE_UP_TO:
+        if width * height <= _READ_WHOLE_UP_TO * self.overview_factor**2:
             return [(Window(0, 0, width, height), (min(height, _SAMPLE_SIDE), min(width, _SAMPLE_SIDE))), last]
         side = min(_SAMPLE_SIDE // 8, width, height)
         lefts, tops = (np.linspace(0, length - side, 10, dtype=int)[1:-1] for length in (width, height))
@@ -132,9 +167,10 @@ class Raster(Image):
 
     def _valid(self, dataset: DatasetReader, window: Window, values: np.ndarray) -> np.ndarray:
         """A pixel is nodata only where all its bands are, or where a real mask says so."""
-        valid = np.zeros(values.shape[1:], bool)
+        plain = values.dtype.kind != "f" and all(nodata is None for nodata in dataset.nodatavals)
+        valid = np.full(values.shape[1:], plain)
         for band, role, nodata in zip(values, self.roles, dataset.nodatavals, strict=True):
-            if role != "alpha":
+            if role != "alpha" and not plain:
                 valid |= np.isfinite(band) if nodata is None else np.isfinite(band) & (band != nodata)
         if "alpha" in self.roles:
             valid &= values[self.roles.index("alpha")] > 0
@@ -143,19 +179,19 @@ class Raster(Image):
             valid &= dataset.read_masks(1, window=window, out_shape=valid.shape) > 0
         return valid
 
-    def _tile(self, step: int, col: int, row: int) -> np.ndarray:
+    def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
         # GDAL would average palette indices and weigh by false alpha, so it only picks pixels. They are averaged here.
-        averaged = min(step, 2 if self.has_overviews else 4)
-        picked, span = step // averaged, TILE * step
-        left, top = col * span, row * span
-        window = Window(left, top, min(span, self.grid.width - left), min(span, self.grid.height - top))
+        averaged = min(step, 2 if self.overview_factor > 1 else 4)
+        picked, x, y = step // averaged, left * step, top * step
+        window = Window(x, y, min(width * step, self.grid.width - x), min(height * step, self.grid.height - y))
         rows, cols = max(round(window.height / picked), 1), max(round(window.width / picked), 1)
         with self.dataset() as dataset:
             values = _picked(dataset, window, (rows, cols))
             valid = self._valid(dataset, window, values)
-        tile = np.zeros((TILE * averaged, TILE * averaged, self.channels), np.uint8)
-        tile[:rows, :cols] = self._rendering.rgba(values, valid)
-        return tile if averaged == 1 else unblended(cv2.resize(tile, (TILE, TILE), interpolation=cv2.INTER_AREA))
+        rgba = self._rendering.rgba(values, valid)
+        if (rows, cols) != (height * averaged, width * averaged):
+            rgba = np.pad(rgba, [(0, height * averaged - rows), (0, width * averaged - cols), (0, 0)])
+        return rgba if averaged == 1 else unblended(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
 
     def close(self) -> None:
         super().close()

@@ -16,7 +16,10 @@ from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster import ungeoreferenced_allowed
 
-_SIDECARS = (".aux.xml", ".ovr", ".msk")  # they would describe an older file of that name
+
+def sidecars_of(path: Path) -> list[str]:
+    """The endings of the files that would describe an older raster of that name."""
+    return [path.suffix + ending for ending in (".aux.xml", ".ovr", ".msk")]
 
 
 @contextmanager
@@ -47,8 +50,8 @@ def geotiff(
         # GDAL does not report a full disk when it closes a file.
         with ungeoreferenced_allowed(), rasterio.open(draft.absolute()) as written:
             written.read(window=Window(grid.width - 1, grid.height - 1, 1, 1))
-        for ending in _SIDECARS:
-            path.with_name(path.name + ending).unlink(missing_ok=True)
+        for ending in sidecars_of(path):
+            path.with_name(path.stem + ending).unlink(missing_ok=True)
 
 
 def write_geotiff(path: Path, bands: np.ndarray, grid: Grid) -> None:

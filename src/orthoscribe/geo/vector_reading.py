@@ -1,6 +1,7 @@
 """Lines and polygons from the vector files that users have."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
@@ -19,6 +21,7 @@ from orthoscribe.geo.plane import Frame
 VECTOR_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".zip", ".gdb", ".kml", ".gml", ".sqlite"}
 GEOJSON_SUFFIXES = (".geojson", ".json")
 Kind = Literal["line", "polygon"]
+_MOST_VERTICES, _VERTEX_BYTES = 50_000_000, 16
 _DIMENSIONS = {"line": 1, "polygon": 2}
 _LAYER_TYPES = {"line": ("LineString", "Curve", "Unknown"), "polygon": ("Polygon", "Surface", "Unknown")}
 
@@ -65,6 +68,8 @@ def read_features(
             f"{lost} of the features in {path} cannot be read. Check how their types are spelt, and that their "
             "coordinates are numbers."
         )
+    if sum(len(wkb) for wkb in stored if wkb) > _VERTEX_BYTES * _MOST_VERTICES:
+        raise VectorError(f"{path} has over {_MOST_VERTICES:,} vertices. Clip it to the image, or simplify it.")
     with np.errstate(invalid="ignore"):
         shapes = shapely.from_wkb(stored, on_invalid="fix")
     points, owners = shapely.get_coordinates(shapes, return_index=True)
@@ -86,6 +91,24 @@ def read_features(
             "coordinate system."
         )
     return features
+
+
+def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.Table, pa.ChunkedArray]:
+    """Facts about a layer; and every feature's id, its fields with their own types, and its WKB."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that measures are dropped, which Arrow keeps
+            meta, table = pyogrio.raw.read_arrow(path.absolute(), layer=layer, datetime_as_string=True)
+            ids = pyogrio.raw.read(path.absolute(), layer=layer, columns=[], read_geometry=False, return_fids=True)[1]
+        table.validate(full=True)
+    except (pa.ArrowInvalid, UnicodeDecodeError) as error:
+        raise VectorError(
+            f"The text in {path} is not UTF-8, and the file names no other encoding. Save it again as UTF-8 or, "
+            "for a Shapefile, write its encoding (such as 1252) into a .cpg file of the same name."
+        ) from error
+    except (DataSourceError, DataLayerError, pa.ArrowException) as error:
+        raise VectorError(f"{path} could not be read: {error}") from error
+    geometry = meta["geometry_name"] or "wkb_geometry"
+    return meta, ids, table.drop_columns(geometry), table[geometry]
 
 
 def geojson_features(path: Path) -> list[dict[str, Any]]:

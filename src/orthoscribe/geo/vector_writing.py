@@ -2,20 +2,21 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyogrio
 import pyproj
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import OutputError
-from orthoscribe.files import check_free
+from orthoscribe.files import check_free, put_in_place
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ FORMATS = {
     ".fgb": _Format("FlatGeobuf"),
 }
 _SHAPEFILE_NAME_BYTES, _SHAPEFILE_TEXT_BYTES = 10, 254
+_SHAPE = "orthoscribe:shape"
 
 
 def format_of(path: Path) -> _Format:
@@ -46,34 +48,76 @@ def check_output(path: Path, *, overwrite: bool) -> None:
     check_free(path, format_of(path).sidecars, overwrite=overwrite)
 
 
+Kind = Literal["Point", "LineString", "Polygon", "MultiPolygon"]
+
+
+class Rows(NamedTuple):
+    """Features in a form that is quick to pass between processes."""
+
+    wkb: np.ndarray
+    attributes: Mapping[str, np.ndarray | pa.Array]  # NaN and None are written as null
+
+    def batch(self) -> pa.RecordBatch:
+        columns = {
+            name: values
+            if isinstance(values, pa.Array)
+            else pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+            for name, values in self.attributes.items()
+        }
+        return pa.record_batch({**columns, _SHAPE: pa.array(self.wkb, pa.binary())})
+
+
 def write_shapes(
     path: Path,
     shapes: np.ndarray,
-    kind: Literal["LineString", "Polygon"],
+    kind: Kind,
     attributes: Mapping[str, np.ndarray],
     crs: str | None,
     *,
     overwrite: bool = False,
 ) -> None:
     """In the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
+    write_rows(path, [Rows(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
+
+
+def write_rows(path: Path, parts: Iterable[Rows], kind: Kind, crs: str | None, *, overwrite: bool = False) -> int:
+    """As `write_shapes`, holding one part at a time. There is at least one, and all have the same fields.
+
+    Returns how many features there were.
+    """
     chosen = format_of(path)
     if chosen.driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
         raise OutputError(
             f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
         )
     options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
-    with drafted_vectors(path, attributes, overwrite=overwrite) as draft:
-        pyogrio.raw.write(
+    parts, faults = iter(parts), list[BaseException]()
+    first = next(parts)
+    opening, counts = first.batch(), [len(first.wkb)]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield opening
+        try:
+            for rows in parts:
+                counts.append(len(rows.wkb))
+                yield rows.batch()
+        except BaseException as fault:  # Arrow would reduce it to text
+            faults.append(fault)
+
+    with drafted_vectors(path, first.attributes, overwrite=overwrite) as draft:
+        pyogrio.write_arrow(
+            pa.RecordBatchReader.from_batches(opening.schema, batches()),
             draft,
-            shapely.to_wkb(shapes),
-            list(attributes.values()),
-            list(attributes),
+            geometry_name=_SHAPE,
             layer="features" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
             driver=chosen.driver,
             geometry_type=kind,
             crs=crs,
             **options,
         )
+        if faults:
+            raise faults[0]
+    return sum(counts)
 
 
 @contextmanager
@@ -90,10 +134,7 @@ def drafted_vectors(path: Path, attributes: Mapping[str, np.ndarray], *, overwri
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "'crs' was not provided")
                 yield draft
-            for ending in chosen.sidecars:
-                path.with_name(path.stem + ending).unlink(missing_ok=True)
-            for part in sorted(Path(folder).absolute().iterdir(), key=draft.__eq__):
-                part.replace(path if part == draft else path.with_name(part.name))
+            put_in_place(draft, path, chosen.sidecars)
     except (OSError, DataSourceError, DataLayerError) as error:
         raise OutputError(f"{path} could not be written: {getattr(error, 'strerror', None) or error}") from error
 

@@ -1,6 +1,6 @@
 """A model's result for just the ground that is looked at."""
 
-from collections import OrderedDict
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.raster import Raster
 from orthoscribe.jobs.model import Model
-from orthoscribe.jobs.surveying import Block, Surveyor
+from orthoscribe.jobs.surveying import Surveyor
 from orthoscribe.segment.cells import Box
 from orthoscribe.segment.filters import square
 from orthoscribe.segment.objects.regions import Fragments
@@ -21,11 +21,8 @@ class Glance:
     """Cells are segmented as they are first needed, just as in a run over the whole image. It restyles the image."""
 
     def __init__(self, model: Model, image: Raster | Mosaic) -> None:
-        self._results: dict[int, np.ndarray] = {}
-        self._surveyed = Surveyor(model.recipe, model.signature, None, None).planned(
-            image, lambda _: self._results, objects=True
-        )
-        self._done: OrderedDict[int, None] = OrderedDict()
+        surveyor = Surveyor.of(model.recipe, model.signature)
+        self._surveyed = surveyor.planned(image, lru_cache(3 * MOST_CELLS), objects=True)
         self.grain = float(self._surveyed.survey.grain * self._surveyed.source.scale.min())  # in the image's pixels
 
     def cells_for(self, grid: Grid, box: Box) -> list[int]:
@@ -33,29 +30,15 @@ class Glance:
 
     def fields(self, grid: Grid, box: Box) -> tuple[np.ndarray, np.ndarray]:
         """The soft mask and the probability in a box of another grid. NaN where there is no data."""
-        block = self._block(grid, box)
+        block = self._surveyed.block(grid, box)
         blank = np.where(block.sampled(block.fields.data) >= 0.5, 0, np.nan).astype(np.float32)
         return block.sampled(block.fields.mask) + blank, block.sampled(block.fields.probability) + blank
 
     def objects(self, grid: Grid, box: Box) -> np.ndarray:
         """Its mask, with a number for each object."""
-        block, splitter = self._block(grid, box), self._surveyed.recipe.splitter
+        block, splitter = self._surveyed.block(grid, box), self._surveyed.recipe.splitter
         fragments = Fragments.of(block.fields)
         numbers = fragments.joined(splitter.joiner(fragments.measures)[0] > splitter.join_above)
         # Grown a little, so that the mask's smooth edge lies within them.
         grown = np.where(numbers > 0, numbers, cv2.dilate(numbers.astype(np.float32), square(1))).astype(np.float32)
         return np.asarray(block.sampled(grown, cv2.INTER_NEAREST).astype(np.int32) * block.mask)
-
-    def _block(self, grid: Grid, box: Box) -> Block:
-        survey, wanted = self._surveyed.survey, self.cells_for(grid, box)
-        for number in wanted:
-            if number not in self._done:
-                survey.work_on(number)
-            self._done[number] = None
-            self._done.move_to_end(number)
-        while len(self._done) > max(3 * MOST_CELLS, len(wanted)):
-            number, _ = self._done.popitem(last=False)
-            self._results.pop(number, None)
-            survey.outcomes.pop(number, None)
-        window, to_fields = self._surveyed.placed(grid, box)
-        return Block(box, survey.fields(window), to_fields, None)

@@ -1,15 +1,15 @@
 """Facts about an image, as orthoscribe reads it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from orthoscribe.geo.mosaic import Mosaic, open_image
+from orthoscribe.geo.places import Place
 from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.raster import Raster
 
 
-def describe_image(path: Path, bands: Sequence[str] | None = None) -> dict[str, Any]:
+def describe_image(path: Place, bands: Sequence[str] | None = None) -> dict[str, Any]:
     with open_image(path, bands) as image:
         grid = Frame(image.grid).grid
         stored: dict[str, Any] = {}
@@ -22,7 +22,7 @@ def describe_image(path: Path, bands: Sequence[str] | None = None) -> dict[str, 
             **stored,
             "size": [grid.width, grid.height],
             "bands": list(image.roles),
-            "overviews": image.has_overviews,
+            "overviews": image.overview_factor > 1,
             "georeferencing": "control points" if grid.control_points else "transform" if grid.georeferenced else None,
             "crs": grid.crs_name,
             "bounds": list(grid.bounds),

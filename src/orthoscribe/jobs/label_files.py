@@ -9,6 +9,7 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
+from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, read_features
 from orthoscribe.jobs.labels import Labels, of_mask, of_outlines
@@ -43,7 +44,7 @@ class LabelFiles:
         for file in self.files:
             self._stems.setdefault(file.stem.casefold(), []).append(file)
 
-    def file_for(self, image: Path) -> Path | None:
+    def file_for(self, image: Place) -> Path | None:
         if not self.by_stem:
             return self.path
         files = [file for file in self._stems.get(image.stem.casefold(), []) if file.resolve() != image.resolve()]
@@ -51,7 +52,7 @@ class LabelFiles:
             raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
         return files[0] if files else None
 
-    def labels(self, image: Path, own: Grid, grid: Grid) -> Labels | None:
+    def labels(self, image: Place, own: Grid, grid: Grid) -> Labels | None:
         """On `grid`, which is the image's `own` or that scaled. None where there are none for this image."""
         if (file := self.file_for(image)) is None:
             return None

@@ -1,11 +1,11 @@
 """Which unlabelled places would teach a model most."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
+from orthoscribe.geo.places import Place
 from orthoscribe.jobs.teaching_set import TeachingSet
 from orthoscribe.segment.survey import Survey
 from orthoscribe.segment.teaching.teacher import Lesson
@@ -14,7 +14,7 @@ _LOOKED_AT, _SUGGESTED = 24, 5
 
 
 class Suggestion(NamedTuple):
-    image: Path
+    image: Place
     middle: tuple[float, float] | None  # on the map, where the image has several cells
     unlike: bool  # else the model is merely unsure there
 
@@ -24,15 +24,14 @@ def worth_labelling(lesson: Lesson, given: TeachingSet) -> list[Suggestion]:
     recipe, places = lesson.recipe, []
     sources = [(source, shapely.Polygon()) for source in given.unlabelled]
     for source, plots in [*sources, *((each.source, each.plots) for each in given.labelled)]:
-        survey = Survey(recipe, recipe.policies["low"], source, lambda _: {})
+        survey = Survey(recipe, recipe.policies["low"], source, lambda cells: cells)
         boxes = shapely.box(*np.array(survey.cells).T)
         open_ground = shapely.area(shapely.intersection(boxes, plots)) < 0.1 * shapely.area(boxes)
         places += [(source, survey, number) for number in np.flatnonzero(open_ground).tolist()]
     looked = []
     for index in np.random.default_rng(0).permutation(len(places))[:_LOOKED_AT]:
         source, survey, number = places[index]
-        survey.work_on(number)
-        if outcome := survey.outcomes.get(number):
+        if (outcome := survey.cell(number)).pixels:
             x, y = source.grid.to_map(np.reshape(survey.cells[number], (2, 2)).mean(axis=0)).tolist()
             middle = (x, y) if len(survey.cells) > 1 else None
             looked.append((outcome, Suggestion(source.image.path, middle, outcome.strangeness > 1)))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,12 @@ from orthoscribe.errors import ModelError
 from orthoscribe.files import check_free
 from orthoscribe.geo.arrays import raster_of
 from orthoscribe.geo.signature import Signature
+from orthoscribe.jobs.batch import Batch
 from orthoscribe.jobs.model_file import FORMAT_VERSION, read_model, write_model
 from orthoscribe.jobs.segmenting import Segmented, segment_files
-from orthoscribe.jobs.surveying import Surveyor, unlike_note
+from orthoscribe.jobs.surveying import Surveyor, blocks_of, unlike_note
+from orthoscribe.jobs.workers import local_workers
+from orthoscribe.jobs.zones import Zones
 from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.recipe import Recipe
 
@@ -44,15 +48,19 @@ class Model:
         With `probability` it is float32 from 0 to 1, and NaN there. The array is taken to have the taught resolution,
         unless `pixel_size` gives its own in metres.
         """
-        with (
-            raster_of(array, "The array", bands) as raster,
-            Surveyor(self.recipe, self.signature, effort, pixel_size) as surveyor,
-            surveyor.surveyed(raster) as surveyed,
-        ):
-            result = np.empty((raster.grid.height, raster.grid.width), np.float32 if probability else np.uint8)
-            for block in surveyed.blocks(raster):
+        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size)
+        with raster_of(array, "The array", bands) as raster, local_workers(None) as workers:
+            raster.keeps_tiles = False
+            surveyed, grid = surveyor.planned(raster, cache), raster.grid
+            survey, result = (
+                surveyed.survey,
+                np.empty((grid.height, grid.width), np.float32 if probability else np.uint8),
+            )
+            cells = list(workers.map(lambda _, number: survey.cell(number), None, range(len(survey.cells))))
+            for box in blocks_of(grid):
+                block = surveyed.block(grid, box, raster)
                 result[block.place] = block.probability() if probability else block.mask
-        if note := unlike_note(surveyed.unlike):
+        if note := unlike_note((cell.pixels, cell.strangeness) for cell in cells):
             _log.warning("The array: %s", note)
         return result
 
@@ -63,19 +71,29 @@ class Model:
         *,
         objects: bool = False,
         probability: bool = False,
+        zones: str | PathLike[str] | None = None,
+        layer: str | None = None,
+        zone_name: str | None = None,
         effort: str | None = None,
         pixel_size: float | None = None,
         bands: Sequence[str] | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
         overwrite: bool = False,
         progress: Callable[[float], None] = lambda _: None,
     ) -> Segmented:
         """Write the mask of an image to a GeoTIFF, or those of a folder's images to a folder.
 
-        `progress` is told each share of the work as it is done.
+        `progress` is told each share of the work as it is done. After an interruption, the same call resumes it.
         """
-        with Surveyor(self.recipe, self.signature, effort, pixel_size) as surveyor:
-            wanted = {"objects": objects, "probability": probability, "overwrite": overwrite}
-            return segment_files(surveyor, Path(source), Path(output), bands, progress, **wanted)
+        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size)
+        batch, wards = Batch(source, output, bands, workers, scheduler), None
+        if zones is not None:
+            wards = Zones.read(Path(zones), [file.grid for file in batch.files], layer, zone_name)
+            batch.inputs.append(Path(zones))
+        return segment_files(
+            surveyor, batch, wards, progress, objects=objects, probability=probability, overwrite=overwrite
+        )
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:
         check_free(Path(path), overwrite=overwrite)

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +44,8 @@ def is_model(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX or (path.is_file() and zipfile.is_zipfile(path))
 
 
-def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> None:
-    """The same model always gives the same bytes."""
-    content = {
+def _content(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> dict[str, Any]:
+    return {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
         "imagery": asdict(signature),
@@ -60,6 +60,17 @@ def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[
         "splitter": recipe.splitter,
         "familiarity": recipe.familiarity,
     }
+
+
+def fingerprint(recipe: Recipe, signature: Signature) -> str:
+    """The same for models that compute the same."""
+    text = json.dumps(_content(recipe, signature, {}), default=lambda array: sha256(array.tobytes()).hexdigest())
+    return sha256(text.encode()).hexdigest()
+
+
+def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> None:
+    """The same model always gives the same bytes."""
+    content = _content(recipe, signature, summary)
     with drafted(path) as draft, zipfile.ZipFile(draft, "w") as archive:
 
         def stored(array: np.ndarray) -> dict[str, str]:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
-import jinja2
 import numpy as np
 
 from orthoscribe.jobs.label_next import Suggestion
+from orthoscribe.jobs.pages import rendered
 from orthoscribe.jobs.teaching_set import TeachingSet
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import filters
@@ -37,10 +37,8 @@ def report_of(lesson: Lesson, given: TeachingSet, summary: dict[str, Any], sugge
     )
     telling = [row for row in rows if row.agreement.result or row.agreement.reference]
     count = min(_SHOWN, len(telling) // 2)
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return pages.get_template("report.html").render(
+    return rendered(
+        "teaching.html",
         summary=summary,
         signature=given.signature,
         unit="image" if by_image else "cell",

@@ -1,31 +1,34 @@
 """From image files to masks, probabilities and objects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
-from orthoscribe.errors import OutputError
-from orthoscribe.files import check_apart, check_free
-from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.mosaic import adjoining_groups, image_files, open_files
+from orthoscribe.errors import OutputError, UsageError
+from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.raster_writing import geotiff
-from orthoscribe.geo.vector_writing import check_output
-from orthoscribe.jobs.surveying import NODATA, Surveyed, Surveyor, unlike_note
-from orthoscribe.jobs.tables import ObjectTable
+from orthoscribe.geo.vector_writing import write_rows
+from orthoscribe.jobs.batch import Batch, File, Group
+from orthoscribe.jobs.segment_tasks import Objects, Order, Segmenting, object_rows
+from orthoscribe.jobs.surveying import NODATA, Surveyor, blocks_of, unlike_note
+from orthoscribe.jobs.workers import Progress, Workers
+from orthoscribe.jobs.zone_report import ZoneResult, write_zones, zone_results
+from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Zones
 
 _TIFF = (".tif", ".tiff")
+_SECONDS_A_STEP = 6e-6  # roughly, for one classified pixel
 
 
 class ImageResult(NamedTuple):
     """Areas are in the square of the `unit`."""
 
-    image: Path
+    image: Place
     cover: float  # the target's share of the data
     target_area: float
     imaged_area: float
@@ -43,141 +46,167 @@ class Segmented:
     unit: str = "m"
     objects: int | None = None
     images: list[ImageResult] = field(default_factory=list)
-    unlike: list[Path] = field(default_factory=list)  # images that are unlike the taught ones
+    zones: list[ZoneResult] = field(default_factory=list)
+    unlike: list[Place] = field(default_factory=list)  # images that are unlike the taught ones
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
 
-class _Outputs(NamedTuple):
-    mask: Path
-    probability: Path | None
-    objects: Path | None
+@dataclass(frozen=True)
+class _Outputs:
+    output: Path
+    is_folder: bool
+    probability: bool
+    objects: bool
+
+    def possible(self, image: Place) -> tuple[Path, Path, Path]:
+        """Its mask, probability and objects."""
+        mask = self.output / f"{image.stem}.tif" if self.is_folder else self.output
+        return mask, mask.with_stem(f"{mask.stem}-probability"), mask.with_suffix(".gpkg")
+
+    def of(self, files: Sequence[File]) -> list[Path]:
+        wanted = (True, self.probability, self.objects)
+        return [path for file in files for path, kept in zip(self.possible(file.place), wanted, strict=True) if kept]
+
+    def merged(self, files: Sequence[File]) -> list[Path]:
+        return [self.output / "merged.gpkg"] * (self.objects and self.is_folder and all(f.grid.crs for f in files))
+
+    @property
+    def zones(self) -> list[Path]:
+        names = (f"zones{suffix}" for suffix in (".gpkg", ".csv", ".html"))
+        return [self.output / n if self.is_folder else self.output.with_name(f"{self.output.stem}-{n}") for n in names]
+
+
+class _GroupResult(NamedTuple):
+    images: list[ImageResult]
+    own_areas: np.ndarray  # a tally by zone
+    objects: list[Objects]
+    notes: list[str]
+    unlike: str | None
 
 
 def segment_files(
     surveyor: Surveyor,
-    source: Path,
-    output: Path,
-    bands: Sequence[str] | None,
-    progress: Callable[[float], None],
+    batch: Batch,
+    zones: Zones | None,
+    progress: Progress,
     *,
     objects: bool,
     probability: bool,
     overwrite: bool,
 ) -> Segmented:
-    if source.is_dir() and (output.suffix.lower() in _TIFF or output.is_file()):
-        raise OutputError(f"{source} is a folder, so its output is a folder too. Give one in place of {output}.")
-    if source.is_file() and output.suffix.lower() not in _TIFF:
+    output, work = batch.output, batch.work
+    if batch.is_folder and (output.suffix.lower() in _TIFF or output.is_file()):
+        raise OutputError(f"{batch.source} is a folder, so its output is a folder too. Give one in place of {output}.")
+    if not batch.is_folder and output.suffix.lower() not in _TIFF:
         raise OutputError(
             f"The mask is a GeoTIFF, so end {output} in .tif. With --objects, a .gpkg is written beside it."
         )
-    groups = adjoining_groups(image_files(source) if source.is_dir() else [source], one_resolution=True)
-    grids = {path: grid for group in groups for path, grid in group.items()}
-    outputs = {}
-    for path in grids:
-        mask = output / f"{path.stem}.tif" if source.is_dir() else output
-        beside = _beside(mask)
-        outputs[path] = _Outputs(mask, beside[0] if probability else None, beside[1] if objects else None)
-    merged = (
-        output / "merged.gpkg" if objects and source.is_dir() and all(grid.crs for grid in grids.values()) else None
-    )
-    done = Segmented(files=[path for paths in (*outputs.values(), [merged]) for path in paths if path])
-    check_apart(done.files, grids)
-    for path in done.files:
-        (check_output if path.suffix == ".gpkg" else check_free)(path, overwrite=overwrite)
-
-    stale = [
-        path for each in outputs.values() for path in _beside(each.mask) if path.exists() and path not in done.files
-    ]
-    if stale:
-        done.notes.append(f"{stale[0]} and any like it were left as they are, and may be of an earlier result.")
-    if len({grid.crs for grid in grids.values()}) == 1 and _overlap([_footprint(group) for group in groups]):
-        done.notes.append("Some images show the same ground. Each was segmented apart, and the totals add them up.")
-
-    pixels, tables, totals = sum(grid.width * grid.height for grid in grids.values()), [], []
-    for group in groups:
-        share = sum(grid.width * grid.height for grid in group.values()) / pixels
-        with (
-            open_files(source, list(group), bands) as image,
-            surveyor.surveyed(image, lambda part, share=share: progress(part * share), objects=objects) as surveyed,  # type: ignore[misc]
-        ):
-            if objects:
-                polygons, confidences = surveyed.objects()
-                tables.append(ObjectTable(image.grid, polygons, {"confidence": confidences.round(2)}))
-            results = []
-            for path in group:
-                with image if isinstance(image, Raster) else Raster(path, bands) as raster:
-                    results.append(_written(surveyed, raster, tables[-1] if objects else None, outputs[path]))
-            exact = np.sum([(each.target_area, each.imaged_area) for each in results], axis=0)
-            totals.append(
-                (
-                    *(surveyed.areas() if _overlap([_footprint({path: group[path]}) for path in group]) else exact),
-                    results[0].unit,
-                )
-            )
-            done.images += results
-            _note(done, surveyed, list(group), surveyor)
-    if merged:
-        ObjectTable.joined(tables).write(merged, overwrite=True)
-    # Pixels cannot be added to square metres.
-    done.unit = min((unit for *_, unit in totals), key=["m", "map units", "px"].index)
-    done.target_area, done.imaged_area = np.sum(
-        [areas for *areas, unit in totals if unit == done.unit], axis=0
-    ).tolist()
-    if any(unit != done.unit for *_, unit in totals):
-        done.notes.append("The total cover leaves out the images that have no coordinate system.")
-    done.cover = done.target_area / (done.imaged_area or 1)
-    done.objects = sum(len(table.shapes) for table in tables) if objects else None
-    done.images.sort()
-    return done
-
-
-def _written(surveyed: Surveyed, raster: Raster, table: ObjectTable | None, outputs: _Outputs) -> ImageResult:
-    grid, areas, count = raster.grid, np.zeros(2), None
-    with ExitStack() as files:
-        write_mask = files.enter_context(geotiff(outputs.mask, grid, 1, "uint8", nodata=NODATA))
-        if outputs.probability:
-            write_probability = files.enter_context(geotiff(outputs.probability, grid, 1, "float32", nodata=np.nan))
-        for block in surveyed.blocks(raster):
-            write_mask((mask := block.mask)[None], *block.box[:2])
-            if outputs.probability:
-                write_probability(block.probability()[None], *block.box[:2])
-            counts = np.array([np.count_nonzero(mask == 1), np.count_nonzero(mask != NODATA)])
-            areas += counts * grid.pixel_area(np.reshape(block.box, (2, 2)).mean(axis=0))
-    if table and outputs.objects:
-        (clipped := table.clipped(grid)).write(outputs.objects, overwrite=True)
-        count = len(clipped.shapes)
-    target, imaged = areas.tolist()
-    return ImageResult(raster.path, target / (imaged or 1), target, imaged, grid.unit, count)
-
-
-def _beside(mask: Path) -> tuple[Path, Path]:
-    return mask.with_stem(f"{mask.stem}-probability"), mask.with_suffix(".gpkg")
-
-
-def _footprint(group: dict[Path, Grid]) -> shapely.Geometry:
-    return shapely.union_all([shapely.Polygon(grid.outline) for grid in group.values() if grid.georeferenced])
-
-
-def _overlap(footprints: list[shapely.Geometry]) -> bool:
-    return bool(shapely.area(footprints).sum() > 1.0005 * shapely.union_all(footprints).area)
-
-
-def _note(done: Segmented, surveyed: Surveyed, files: list[Path], surveyor: Surveyor) -> None:
-    name = str(files[0]) + (f" and {len(files) - 1} adjoining it" if len(files) > 1 else "")
-    taught, coarseness = surveyor.signature.metres_per_pixel, surveyed.source.coarseness
-    notes = []
-    if taught and coarseness != 1:
-        advice = " They are coarser than that, so a model taught on them would do better." * surveyed.coarse
-        notes.append(f"Images were resampled to the taught {taught:.3g} m a pixel.{advice}")
-    elif taught and not surveyed.source.resolution_known:
-        notes.append(
-            f"Images that do not state their resolution were taken to have the taught {taught:.3g} m a pixel. "
-            "If they do not, give --pixel-size."
+    outputs = _Outputs(output, batch.is_folder, probability, objects)
+    merged, zoned = outputs.merged(batch.files), outputs.zones if zones else []
+    work.check([*outputs.of(batch.files), *merged, *zoned], batch.inputs, overwrite=overwrite)
+    if zones and batch.groups() and batch.repeats:
+        raise UsageError(
+            f"Some images in {batch.source} show the same ground, as two years' do, so a zone has no one cover. "
+            "Give each survey a folder of its own."
         )
-    if other := surveyed.source.other_range:
-        notes.append(f"Values were scaled from {other[0]:g} (black) to {other[1]:g} (white), to match the taught ones.")
-    done.notes += [note for note in notes if note not in done.notes]
-    if unlike := unlike_note(surveyed.unlike):
-        done.unlike += files
-        done.notes.append(f"{name}: {unlike}")
+    counted = objects or zones is not None
+    order = Order(surveyor, surveyor.fingerprint(), work, counted, probability, zones.features() if zones else None)
+    steps = sum(file.pixels for file in batch.files) / surveyor.recipe.library.step**2
+    with batch.running(steps * _SECONDS_A_STEP * (1 + counted), progress) as workers:
+        groups = batch.each_group(
+            workers.given(1 - 0.03 * len(merged)), _group, (order, outputs), check=_check, one_resolution=True
+        )
+        found = [part for result in groups.values() for part in result.objects]
+        for path in merged:
+            grid = found[0].grid
+            write_rows(
+                work.draft(path), workers.given(0.03).map(object_rows, grid, found), "Polygon", grid.crs, overwrite=True
+            )
+        done, areas = _summed(groups, batch)
+        done.files = [*outputs.of(batch.files), *merged, *zoned]
+        counts = np.sum([part.counts for part in found], axis=0)
+        done.objects = int(counts[WHOLE]) if counted else None
+        if zones:
+            if areas[:WHOLE, 1].sum() > 1.0001 * areas[WHOLE, 1]:
+                done.notes.append("Some zones overlap. Each has all its ground, so they add up to more than the whole.")
+            if share := round(areas[OUTSIDE, 1] / (areas[WHOLE, 1] or 1), 3):
+                done.notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
+            done.zones = zone_results(zones, areas, counts)
+            lacking = [f"{place.name} could not be used, and counts as not imaged." for place in batch.failed]
+            write_zones(list(map(work.draft, zoned)), zones, areas, counts, batch.files[0].grid, lacking + done.notes)
+        possible = [path for place in batch.places for path in outputs.possible(place)] + outputs.zones
+        if stale := sorted(path for path in set(possible) - {*done.files, *batch.inputs} if path.exists()):
+            done.notes.append(f"{stale[0]} and any like it were left as they are, and may be of an earlier result.")
+        return batch.finish(done.files, done)
+
+
+def _check(job: tuple[Order, _Outputs], raster: Raster) -> None:
+    signature = job[0].surveyor.signature
+    signature.rendering(raster, signature.ranges)
+
+
+def _group(job: tuple[Order, _Outputs], group: Group, workers: Workers) -> _GroupResult:
+    order, outputs = job
+    segmenting, found = Segmenting(order, group), []
+    with segmenting.image:
+        numbers = range(len(segmenting.surveyed.survey.cells))
+        unlike = unlike_note(workers.given(0.55 if order.objects else 0.85).map(Segmenting.cell, segmenting, numbers))
+        if order.objects:
+            small, pieces = zip(*workers.given(0.3).map(Segmenting.objects, segmenting, numbers), strict=True)
+            found = [*small, segmenting.large_objects(list(pieces))]
+        files = [(file, outputs, _touching(found, file)) for file in group.files]
+        written = workers.given(0.15).spread(_written, segmenting, files, [file.pixels for file in group.files])
+    images, areas = zip(*written, strict=True)
+    return _GroupResult(list(images), np.sum(areas, axis=0), found, segmenting.surveyed.notes(), unlike)
+
+
+def _touching(found: list[Objects], file: File) -> list[Objects]:
+    """The last is always among them, so that a layer with no objects still has its fields."""
+    low, high = np.reshape(file.grid.bounds, (2, 2))
+    return [each for each in found[:-1] if (each.bounds[:2] <= high).all() and (each.bounds[2:] >= low).all()] + found[
+        -1:
+    ]
+
+
+def _written(
+    segmenting: Segmenting, item: tuple[File, _Outputs, list[Objects]], workers: Workers
+) -> tuple[ImageResult, np.ndarray]:
+    """The outputs of one file, and its tally by zone."""
+    (file, outputs, found), areas, own_areas, count = item, np.zeros(2), np.zeros(2), None
+    mask, probability, layer = map(segmenting.order.work.draft, outputs.possible(file.place))
+    grid, boxes = file.grid, blocks_of(file.grid)
+    with ExitStack() as files:
+        write_mask = files.enter_context(geotiff(mask, grid, 1, "uint8", nodata=NODATA))
+        if outputs.probability:
+            write_probability = files.enter_context(geotiff(probability, grid, 1, "float32", nodata=np.nan))
+        blocks = workers.given(1 - 0.3 * outputs.objects).map(Segmenting.block, segmenting, [(file, b) for b in boxes])
+        for box, block in zip(boxes, blocks, strict=True):
+            write_mask(block.mask[None], *box[:2])
+            if block.probability is not None:
+                write_probability(block.probability[None].astype(np.float32), *box[:2])
+            areas, own_areas = areas + block.areas, own_areas + block.own_areas
+    if outputs.objects:
+        rows = workers.given(0.3).map(partial(object_rows, clipped=True), grid, found)
+        count = write_rows(layer, rows, "Polygon", grid.crs, overwrite=True)
+    target, imaged = areas.tolist()
+    return ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count), own_areas
+
+
+def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented, np.ndarray]:
+    done = Segmented(images=sorted(image for result in groups.values() for image in result.images))
+    if batch.repeats:
+        done.notes.append("Some images show the same ground. Each was segmented apart, and the totals add them up.")
+    for group, result in groups.items():
+        done.notes += [note for note in result.notes if note not in done.notes]
+        if result.unlike:
+            done.unlike += [file.place for file in group.files]
+            done.notes.append(f"{group.name}: {result.unlike}")
+    # Pixels cannot be added to square metres.
+    done.unit = min((image.unit for image in done.images), key=["m", "map units", "px"].index)
+    if any(image.unit != done.unit for image in done.images):
+        done.notes.append("The total cover leaves out the images that have no coordinate system.")
+    areas = np.sum([each.own_areas for each in groups.values() if each.images[0].unit == done.unit], axis=0)
+    done.target_area, done.imaged_area = areas[WHOLE].tolist()
+    done.cover = done.target_area / (done.imaged_area or 1)
+    return done, areas

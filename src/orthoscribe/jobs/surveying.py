@@ -1,63 +1,51 @@
 """A model run over one image or mosaic, with its results on each file's own grid."""
 
-import os
-import tempfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
 import shapely
-from threadpoolctl import threadpool_limits
 
-from orthoscribe.errors import ModelError, OutputError, UsageError
+from orthoscribe.errors import ModelError, UsageError
 from orthoscribe.geo.conformed import Conformed
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.plane import FINEST_PIXEL
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.signature import Signature
+from orthoscribe.jobs.model_file import fingerprint
 from orthoscribe.segment.cells import Box
 from orthoscribe.segment.effort import effort_named
 from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.recipe import COARSE, Recipe
-from orthoscribe.segment.survey import Store, Survey
+from orthoscribe.segment.survey import Cells, Survey
+
+if TYPE_CHECKING:
+    from orthoscribe.segment.objects.outlines import Found
 
 NODATA = 255
-_BLOCK = 1024
-_CELLS_IN_MEMORY = 64
-_MOST_WORKERS = 8  # each holds a cell's features
+_BLOCK = 2048
 _TEXTURE_LOST, _TOO_COARSE = 1.3, 4  # an image's pixel, in taught pixels and in steps
 
 
-def unlike_note(share: float) -> str | None:
+def blocks_of(grid: Grid) -> list[Box]:
+    corners = product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK))
+    return [Box(left, top, left + _BLOCK, top + _BLOCK) & Box(0, 0, grid.width, grid.height) for top, left in corners]
+
+
+def unlike_note(cells: Iterable[tuple[int, float]]) -> str | None:
+    """From each cell's pixels of data, and its strangeness."""
+    pixels, strangeness = np.array(list(cells)).T
+    share = pixels[strangeness > 1].sum() / max(pixels.sum(), 1)
     if share < 0.1:
         return None
     return (
         f"{'It' if share > 0.95 else f'About {share:.0%} of it'} is unlike the imagery that the model was taught on. "
         "Check the result, or label some of it and teach again."
     )
-
-
-class _CellFiles:
-    def __init__(self, folder: str) -> None:
-        self._folder = Path(folder)
-
-    def __getitem__(self, number: int) -> np.ndarray:
-        return np.asarray(np.load(self._folder / f"{number}.npy", mmap_mode="r"))
-
-    def __setitem__(self, number: int, values: np.ndarray) -> None:
-        try:
-            np.save(self._folder / f"{number}.npy", values)
-        except OSError as error:
-            raise OutputError(
-                f"Results could not be kept in {self._folder}: {error}. Free some space there."
-            ) from error
 
 
 @dataclass(frozen=True)
@@ -95,18 +83,15 @@ class Surveyed:
     recipe: Recipe
     coarse: bool  # whether the image lacks the fine texture of the taught ones
 
-    def blocks(self, raster: Raster) -> Iterator[Block]:
-        """`raster` is the image, or one of the mosaic's files."""
-        grid, whole = raster.grid, Box(0, 0, raster.grid.width, raster.grid.height)
-        for top, left in product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK)):
-            box = Box(left, top, left + _BLOCK, top + _BLOCK) & whole
-            window, to_fields = self.placed(grid, box)
-            valid = None if raster.all_data else raster.read(*box.window).valid
-            yield Block(box, self.survey.fields(window), to_fields, valid)
+    def block(self, grid: Grid, box: Box, raster: Raster | None = None) -> Block:
+        """For a box of any grid. Nodata is that of the `raster`, whose grid it is."""
+        window, to_fields = self.placed(grid, box)
+        valid = raster.read(*box.window).valid if raster and not raster.all_data else None
+        return Block(box, self.survey.fields(window), to_fields, valid)
 
     def placed(self, grid: Grid, box: Box) -> tuple[Box, np.ndarray]:
         """The field pixels around a box of any grid, and the matrix from the box's pixels to them."""
-        if grid is self.source.image.grid:
+        if grid == self.source.image.grid:
             to_fields = np.column_stack([np.eye(2), box[:2]]) / self.source.scale[:, None]
         else:
             to_fields = grid.affine_to(self.source.grid, *box.window).round(9)
@@ -117,39 +102,45 @@ class Surveyed:
         to_fields[:, 2] = to_fields @ [0.5, 0.5, 1] - 0.5 - window[:2]
         return window, to_fields
 
-    def objects(self) -> tuple[np.ndarray, np.ndarray]:
-        """Polygons on the map, and the confidence of each."""
+    def on_map(self, found: "list[Found]") -> dict[str, np.ndarray]:
+        """Their "shapes", cut to the image, and their fields."""
         from orthoscribe.segment.objects.outlines import outlines  # SciPy and scikit-image are slow to import
 
-        polygons, confidences = outlines(self.survey, self.recipe.splitter, self._size)
-        return shapely.transform(polygons, self.source.grid.to_map), confidences
+        own = self.source.image.grid
+        polygons, confidences = outlines(found, self.survey.grain, [own.width, own.height] / self.source.scale)
+        return {"shapes": shapely.transform(polygons, self.source.grid.to_map), "confidence": confidences.round(2)}
 
-    def areas(self) -> tuple[float, float]:
-        """Of the target and of all the data, on the ground, from the cells. Overlapping files count once."""
-        total = np.zeros(2)
-        for number, outcome in self.survey.outcomes.items():
-            middle = np.reshape(self.survey.cells[number], (2, 2)).mean(axis=0)
-            total += np.array([outcome.target, outcome.pixels]) * self.source.grid.pixel_area(middle)
-        return float(total[0]), float(total[1])
-
-    @property
-    def unlike(self) -> float:
-        """The share of the data that is unlike what was taught."""
-        outcomes = self.survey.outcomes.values()
-        return sum(each.pixels for each in outcomes if each.strangeness > 1) / max(
-            sum(each.pixels for each in outcomes), 1
-        )
-
-    @property
-    def _size(self) -> np.ndarray:
-        """The image's own, in the source's pixels."""
-        return np.asarray([self.source.image.grid.width, self.source.image.grid.height] / self.source.scale)
+    def notes(self) -> list[str]:
+        """What was done to make the image fit the model."""
+        notes, taught = [], self.source.signature.metres_per_pixel
+        if taught and self.source.coarseness != 1:
+            advice = " They are coarser than that, so a model taught on them would do better." * self.coarse
+            notes.append(f"Images were resampled to the taught {taught:.3g} m a pixel.{advice}")
+        elif taught and not self.source.resolution_known:
+            notes.append(
+                f"Images that do not state their resolution were taken to have the taught {taught:.3g} m a pixel. "
+                "If they do not, give --pixel-size."
+            )
+        if other := self.source.other_range:
+            notes.append(
+                f"Values were scaled from {other[0]:g} (black) to {other[1]:g} (white), to match the taught ones."
+            )
+        return notes
 
 
+@dataclass(frozen=True)
 class Surveyor:
-    """Owns the worker threads. `pixel_size`, in metres, overrides what the images say."""
+    """A model, and how it is to be run."""
 
-    def __init__(self, recipe: Recipe, signature: Signature, effort: str | None, pixel_size: float | None) -> None:
+    recipe: Recipe
+    signature: Signature
+    effort: str
+    pixel_size: float | None  # in metres; it overrides what the images say
+
+    @classmethod
+    def of(
+        cls, recipe: Recipe, signature: Signature, effort: str | None = None, pixel_size: float | None = None
+    ) -> Self:
         effort_named(effort := effort or recipe.effort)
         if pixel_size and not signature.metres_per_pixel:
             raise UsageError(
@@ -158,40 +149,14 @@ class Surveyor:
             )
         if pixel_size is not None and not FINEST_PIXEL <= pixel_size < np.inf:
             raise UsageError(f"A pixel must be {FINEST_PIXEL} m or more, not {pixel_size}.")
-        self.signature, self._recipe, self._policy, self.pixel_size = (
-            signature,
-            recipe,
-            recipe.policies[effort],
-            pixel_size,
-        )
-        self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_WORKERS), "orthoscribe-cell")
+        return cls(recipe, signature, effort, pixel_size)
 
-    def __enter__(self) -> Self:
-        self._limits = threadpool_limits(1, "blas")  # its threads would spin, and cells are shared out already
-        return self
+    def fingerprint(self) -> object:
+        return fingerprint(self.recipe, self.signature), self.effort, self.pixel_size
 
-    def __exit__(self, *_: object) -> None:
-        self._workers.shutdown(cancel_futures=True)
-        self._limits.restore_original_limits()
-
-    @contextmanager
-    def surveyed(
-        self, image: Raster | Mosaic, progress: Callable[[float], None] = lambda _: None, *, objects: bool = False
-    ) -> Iterator[Surveyed]:
-        with ExitStack() as stack:
-
-            def store(cells: int) -> Store:
-                if cells <= _CELLS_IN_MEMORY:
-                    return {}
-                return _CellFiles(stack.enter_context(tempfile.TemporaryDirectory(prefix="orthoscribe-")))
-
-            surveyed = self.planned(image, store, objects=objects)
-            surveyed.survey.complete(self._workers, progress)
-            yield surveyed
-
-    def planned(self, image: Raster | Mosaic, store: Callable[[int], Store], *, objects: bool) -> Surveyed:
+    def planned(self, image: Raster | Mosaic, kept: Callable[[Cells], Cells], *, objects: bool = False) -> Surveyed:
         """With no cell segmented yet."""
-        source, recipe = Conformed(image, self.signature, self.pixel_size), self._recipe
+        source, recipe = Conformed(image, self.signature, self.pixel_size), self.recipe
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
                 f"The pixels of {image.path} are {source.coarseness:.3g} times as large as the taught ones, too large "
@@ -199,5 +164,5 @@ class Surveyor:
                 "If not, teach on such imagery."
             )
         coarse = source.coarseness > _TEXTURE_LOST
-        policy = recipe.policies.get(COARSE, self._policy) if coarse else self._policy
-        return Surveyed(source, Survey(recipe, policy, source, store, objects=objects), recipe, coarse)
+        policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]
+        return Surveyed(source, Survey(recipe, policy, source, kept, objects=objects), recipe, coarse)

@@ -10,10 +10,14 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector_writing import write_shapes
+from orthoscribe.geo.vector_writing import Rows, write_rows, write_shapes
 
 _ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
 _DISTANCES = ("length", "width", "offset", "diameter")
+
+
+def area_field(name: str, grid: Grid) -> str:
+    return name + _ENDINGS[grid.unit].replace("m", "m2")
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,14 @@ class _Table:
     def joined(cls, tables: Sequence[Self]) -> Self:
         """In the first one's coordinate system."""
         grid = tables[0].grid
-        shapes = [shapely.transform(table.shapes, reprojection(table.grid.crs, grid.crs)) for table in tables]
         fields = {name: np.concatenate([table.fields[name] for table in tables]) for name in tables[0].fields}
-        return cls(grid, np.concatenate(shapes), fields)
+        return cls(grid, np.concatenate([table.on_map_of(grid).shapes for table in tables]), fields)
+
+    def on_map_of(self, grid: Grid) -> Self:
+        return type(self)(grid, shapely.transform(self.shapes, reprojection(self.grid.crs, grid.crs)), self.fields)
+
+    def only(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.grid, self.shapes[chosen], {name: each[chosen] for name, each in self.fields.items()})
 
     def clipped(self, grid: Grid) -> Self:
         """To an image in the same coordinate system."""
@@ -53,7 +62,7 @@ class _Table:
         ending, fields = _ENDINGS[self.grid.unit], {}
         for name, values in {**measures, **self.fields}.items():
             if name == "area":
-                fields[name + ending.replace("m", "m2")] = values.round(2 * digits - 2)
+                fields[area_field(name, self.grid)] = values.round(2 * digits - 2)
             else:
                 fields[name + ending * (name in _DISTANCES)] = values.round(digits) if name in _DISTANCES else values
         return fields
@@ -78,13 +87,16 @@ class LineTable(_Table):
 
 
 class ObjectTable(_Table):
-    def write(self, path: Path, *, overwrite: bool) -> None:
+    def rows(self) -> Rows:
         """The diameter is that of a circle of the same area."""
         areas = self.grid.areas(self.shapes)
-        fields = self._named({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)})
+        return Rows(shapely.to_wkb(self.shapes), self._named({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)}))
+
+    def write(self, path: Path, *, overwrite: bool) -> None:
+        wkb, fields = self.rows()
         if path.suffix.lower() == ".shp":  # which allows ten letters
             fields = {name.replace("diameter_px", "diam_px"): values for name, values in fields.items()}
-        write_shapes(path, self.shapes, "Polygon", fields, self.grid.crs, overwrite=overwrite)
+        write_rows(path, [Rows(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite)
 
     def _substantial(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:
         return np.asarray(shapely.area(parts) >= pixel_area)

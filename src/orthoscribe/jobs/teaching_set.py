@@ -10,10 +10,11 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import LabelError, UsageError
-from orthoscribe.geo.arrays import raster_of
+from orthoscribe.geo.arrays import MOST_BANDS, raster_of
 from orthoscribe.geo.conformed import Conformed
 from orthoscribe.geo.mask_reading import Mask
 from orthoscribe.geo.mosaic import image_files
+from orthoscribe.geo.places import Place, place_of
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.signature import Profile, Signature, thinned
 from orthoscribe.jobs.label_files import LabelFiles, read_area
@@ -110,12 +111,17 @@ def _listed(images: Any, labels: Any) -> tuple[Any, Any]:
 
 
 def _opened(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
-    with Raster(Path(image), bands) if _is_path(image) else raster_of(image, name, bands) as raster:
+    with Raster(place_of(image), bands) if _is_path(image) else raster_of(image, name, bands) as raster:
+        if len(raster.roles) > MOST_BANDS:
+            raise UsageError(
+                f"{raster.path} has {len(raster.roles)} bands, and a model can take {MOST_BANDS}. "
+                "Pick some with gdal_translate -b."
+            )
         raster.sample = thinned(raster.sample).copy()
         return raster
 
 
-def _unmatched(files: LabelFiles, images: list[Path]) -> list[str]:
+def _unmatched(files: LabelFiles, images: list[Place]) -> list[str]:
     """A note on the label files that belong to no image."""
     used = {file.resolve(): file for file in map(files.file_for, images) if file}
     if not used:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.mosaic import open_image
+from orthoscribe.geo.places import place_of
 from orthoscribe.geo.plane import Plane
 from orthoscribe.jobs.export import export_lines, georeferencing_note
 from orthoscribe.trace.methods import Method, editor_for, warm_up
@@ -35,13 +36,13 @@ class Tracer:
         features: Mapping[str, float] | None = None,
         bands: Sequence[str] | None = None,
     ) -> None:
-        self._plane = Plane(open_image(Path(image), bands))
+        self._plane = Plane(open_image(place_of(image), bands))
         self._frame = self._plane.frame
         self._editor = editor_for(self._plane, method, features)
         warm_up(self._editor)
         self._sketch = Sketch()
         if note := georeferencing_note(self._frame.grid):
-            _log.warning("%s: %s", image, note)
+            _log.warning("%s: %s", self._plane.image.path, note)
 
     def start(self, point: ArrayLike) -> "Line":
         """Begin a line at (x, y). Near another line, it begins on that line."""

@@ -56,7 +56,7 @@ class Project:
             journal = opened.enter_context(Journal(path)) if image_path is None or path.exists() else None
             named = tuple(bands) if bands else journal.link.bands if journal else None
             image_path = image_path or (journal.link.find(path) if journal else source)
-            self.image = open_image(image_path, named)
+            self.image_path, self.image = image_path, open_image(image_path, named)
             opened.enter_context(self.image)
             self.plane = Plane(self.image)
             self.open_image = partial(open_image, image_path, named)  # another copy, to be styled in another way

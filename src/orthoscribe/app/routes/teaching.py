@@ -115,7 +115,7 @@ def start_job(work: Work, message: requests.StartJob) -> Any:
             raise UsageError("One job runs at a time. Wait for it, or cancel it.")
         work.end_job()
         state = work.journal.state
-        work.job = Job(message.kind, message.effort, work.project.image.path, work.journal, write_labels)
+        work.job = Job(message.kind, message.effort, work.project.image_path, work.journal, write_labels)
         return answers.answer(work.job.report)
 
 

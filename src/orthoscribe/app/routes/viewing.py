@@ -21,10 +21,14 @@ def image(work: Work) -> Any:
 
 @routes.get("/tiles/{level}/{col}/{row}", response_class=Response, responses={200: {"content": {"image/png": {}}}})
 def tile(work: Work, level: Index, col: Index, row: Index, band: Annotated[tuple[int, ...], Query()] = ()) -> Response:
-    """A tile whose pixels are 2^level times the image's. With one `band` or three (from 0), those, stretched."""
+    """A tile whose pixels are 2^level times the image's. With one `band` or three (from 0), those, stretched.
+
+    Where the image lacks overviews, a wide tile comes at once with the header `Unfinished`: ask again, and it fills in.
+    """
     if not 0 <= level <= work.reporter.coarsest:
         raise UsageError(f"The level must be from 0 to {work.reporter.coarsest}.")
-    return Response(work.display.tile(level, col, row, tuple(band)), media_type="image/png")
+    content, whole = work.display.tile(level, col, row, tuple(band))
+    return Response(content, headers={} if whole else {"Unfinished": "true"}, media_type="image/png")
 
 
 @routes.get("/state", response_model=answers.Update)

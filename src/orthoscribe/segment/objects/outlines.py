@@ -26,25 +26,42 @@ class Found(NamedTuple):
     confidence: float
 
 
-def outlines(survey: Survey, splitter: Splitter, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+class Pieces(NamedTuple):
+    """Of objects too large for one cell to see whole."""
+
+    held: np.ndarray  # what lies in the cell
+    seen: np.ndarray  # all that the cell saw of it
+    confidences: np.ndarray
+
+
+def cell_objects(survey: Survey, number: int, splitter: Splitter) -> tuple[list[Found], Pieces]:
+    """The objects whose middle is in a cell, and its pieces of large ones. Both are in field pixels."""
+    found, large, core = [], [], survey.cells[number].over(survey.grain)
+    for box, whole in _around(survey, core, splitter) if survey.cell(number).pixels else ():
+        x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
+        if max(box.shape) > _LARGE:
+            large.append(whole)
+        elif core.left <= x < core.right and core.top <= y < core.bottom:
+            found.append(whole)
+    seen, confidences = _arrays(large)
+    held = shapely.intersection(seen, shapely.box(*core))
+    return found, Pieces(*(each[shapely.area(held) > 0] for each in (held, seen, confidences)))
+
+
+def outlines(found: list[Found], grain: int, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Valid polygons in the source's pixels, cut to this width and height, and the confidence of each."""
-    found: list[Found] = []
-    pieces: list[tuple[Found, shapely.Geometry]] = []  # of large objects: what a cell holds, and all that it saw
-    for cell in survey.cells:
-        core = cell.over(survey.grain)
-        for box, whole in _around(survey, core, splitter):
-            if max(box.shape) > _LARGE:
-                pieces.append((whole._replace(shape=whole.shape & shapely.box(*core)), whole.shape))
-            elif (
-                core.left <= (box.left + box.right) / 2 < core.right
-                and core.top <= (box.top + box.bottom) / 2 < core.bottom
-            ):
-                found.append(whole)
-    found += _reunited([piece for piece in pieces if piece[0].shape.area])
-    shapes = shapely.transform(np.array([each.shape for each in found], object), lambda points: points * survey.grain)
-    parts, owners = shapely.get_parts(shapely.intersection(shapes, shapely.box(0, 0, *size)), return_index=True)
-    real = shapely.area(parts) >= survey.grain**2
-    return parts[real], np.array([each.confidence for each in found], float)[owners[real]]
+    shapes, confidences = _arrays(found)
+    shapes, whole = shapely.transform(shapes, lambda points: points * grain), shapely.box(0, 0, *size)
+    bounds = shapely.bounds(shapes)
+    over = (bounds[:, :2] < 0).any(axis=1) | (bounds[:, 2:] > size).any(axis=1)
+    shapes[over] = shapely.intersection(shapes[over], whole)
+    parts, owners = shapely.get_parts(shapes, return_index=True)
+    real = shapely.area(parts) >= grain**2
+    return parts[real], confidences[owners[real]]
+
+
+def _arrays(found: list[Found]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([each.shape for each in found], object), np.array([each.confidence for each in found], float)
 
 
 def _around(survey: Survey, core: Box, splitter: Splitter) -> Iterator[tuple[Box, Found]]:
@@ -77,18 +94,15 @@ def _outline(numbers: np.ndarray, number: int, fields: Fields, box: Box) -> shap
     return max(parts, key=shapely.area, default=shapely.Polygon()).simplify(_SIMPLIFIED)
 
 
-def _reunited(pieces: list[tuple[Found, shapely.Geometry]]) -> list[Found]:
+def reunited(pieces: Pieces) -> list[Found]:
     """Two pieces are of one object if each one's cell saw it run on into the other."""
-    held, seen = (np.array(shapes, object) for shapes in ([p.shape for p, _ in pieces], [whole for _, whole in pieces]))
+    held, seen, confidences = pieces
     links = [
         (a, b)
         for a, b in shapely.STRtree(seen).query(seen, predicate="intersects").T.tolist()
         if a < b and (seen[a] & held[b]).area + (seen[b] & held[a]).area > 0.2 * (seen[a] & seen[b]).area > 8
     ]
     return [
-        Found(
-            shapely.union_all(held[group]),
-            np.average([pieces[k][0].confidence for k in group], weights=shapely.area(held[group])),
-        )
-        for group in linked_groups(len(pieces), links)
+        Found(shapely.union_all(held[group]), np.average(confidences[group], weights=shapely.area(held[group])))
+        for group in linked_groups(len(held), links)
     ]

@@ -1,6 +1,6 @@
 """One network from the roads of many blocks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -17,19 +17,21 @@ _BLOCK = 768  # cells
 _SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
 
 
-def extract_network(
-    imagery: Imagery, view: View, settings: NetworkSettings, progress: Callable[[float], None] = lambda _: None
-) -> np.ndarray:
-    """All the roads of an image, in its pixels. `progress` is told each block's share of the whole."""
-    cols, rows = (np.ceil(imagery.size / view.cell / 8).astype(int) * 8).tolist()
-    corners, blocks = list(product(range(0, rows, _BLOCK), range(0, cols, _BLOCK))), []
-    for top, left in corners:
-        low = np.maximum(np.array([left, top]) - BLOCK_MARGIN, 0)
-        size = np.minimum(np.array([left, top]) + _BLOCK + BLOCK_MARGIN, [cols, rows]) - low
-        window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist(), margin=8), low)
-        blocks.append(block_roads(window, (left, top, _BLOCK, _BLOCK), settings))
-        progress(1 / len(corners))
-    return assembled(blocks, np.array([[0, 0], imagery.size / view.cell]), view, settings)
+def block_corners(imagery: Imagery, view: View) -> list[tuple[int, int]]:
+    """The left and top of each block of an image, in cells."""
+    cols, rows = _cells(imagery, view).tolist()
+    return [(left, top) for top, left in product(range(0, rows, _BLOCK), range(0, cols, _BLOCK))]
+
+
+def roads_in_block(imagery: Imagery, view: View, corner: tuple[int, int], settings: NetworkSettings) -> np.ndarray:
+    low = np.maximum(np.array(corner) - BLOCK_MARGIN, 0)
+    size = np.minimum(np.array(corner) + _BLOCK + BLOCK_MARGIN, _cells(imagery, view)) - low
+    window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist(), margin=8), low)
+    return block_roads(window, (*corner, _BLOCK, _BLOCK), settings)
+
+
+def _cells(imagery: Imagery, view: View) -> np.ndarray:
+    return np.asarray(np.ceil(imagery.size / view.cell / 8).astype(int) * 8)
 
 
 def assembled(blocks: Iterable[np.ndarray], bounds: np.ndarray, view: View, settings: NetworkSettings) -> np.ndarray:

@@ -1,0 +1,53 @@
+"""Where an image is: at a path, or at a URL."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Self
+from urllib.parse import quote, unquote, urlencode
+
+_URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
+# A passing fault is tried again, a stalled read is given up, and no sidecar is looked for.
+_READING = {"max_retry": 4, "retry_delay": 1, "low_speed_time": 60, "low_speed_limit": 1, "empty_dir": "yes"}
+
+
+@dataclass(frozen=True, order=True)
+class Url:
+    """It answers like a `Path`. It is shown without its password and query, which may be keys."""
+
+    address: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return _URL.sub(r"\1\2", self.address)
+
+    @property
+    def for_gdal(self) -> str:
+        return "/vsicurl?" + urlencode({**_READING, "url": self.address.replace(" ", "%20")}, quote_via=quote)
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(unquote(str(self))).name
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix
+
+    def is_dir(self) -> bool:
+        return False
+
+    def resolve(self) -> Self:
+        return self
+
+    absolute = resolve
+
+
+Place = Path | Url
+
+
+def place_of(given: str | os.PathLike[str]) -> Place:
+    return Url(given) if isinstance(given, str) and _URL.fullmatch(given) else Path(given)

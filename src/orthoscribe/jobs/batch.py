@@ -1,0 +1,189 @@
+"""An unattended run over a file or a folder: group by group, resumable, and past any file that cannot be used."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+from zlib import crc32
+
+from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, files_of, open_files
+from orthoscribe.geo.overlaps import overlapping
+from orthoscribe.geo.places import Place, place_of
+from orthoscribe.geo.plane import Frame
+from orthoscribe.geo.raster import Raster, open_dataset
+from orthoscribe.jobs.cluster import cluster_workers
+from orthoscribe.jobs.unfinished import Kept, Unfinished
+from orthoscribe.jobs.workers import Job, Progress, Result, Workers, local_workers
+
+Done = TypeVar("Done")
+_FAULTS_OF_A_FILE = (ImageError, ModelError, UsageError)
+_NAMED = 40  # files in a message
+
+
+@dataclass(frozen=True)
+class File:
+    place: Place
+    grid: Grid = field(repr=False)
+    state: tuple[tuple[int, int], ...]  # the size and time of each file that it is read from
+    earlier: tuple[Place, ...] = field(default=(), repr=False)  # files that have the first claim on some of its ground
+
+    @classmethod
+    def at(cls, place: Place) -> "File":
+        with open_dataset(place) as dataset:
+            grid, state = Frame(Grid.of(dataset)).grid, []
+            for name in [name for name in dataset.files if not name.endswith(".aux.xml")]:  # viewers rewrite those
+                with suppress(OSError):
+                    state.append(((facts := Path(name).stat()).st_size, facts.st_mtime_ns))
+        return cls(place, grid, tuple(state))
+
+    @property
+    def pixels(self) -> int:
+        return self.grid.width * self.grid.height
+
+
+@dataclass(frozen=True)
+class Group:
+    """Files that are worked on as one image."""
+
+    source: Place
+    files: tuple[File, ...]
+    bands: tuple[str, ...] | None
+
+    def open(self) -> Raster | Mosaic:
+        return open_files(self.source, [file.place for file in self.files], self.bands)
+
+    def kept(self, work: Unfinished, image: Raster | Mosaic, *causes: object) -> Kept:
+        """A sample of the image stands for the state of a file at a URL."""
+        files = [(file.place.name, file.grid, file.state) for file in self.files]
+        return work.kept(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
+
+    @property
+    def name(self) -> str:
+        others = len(self.files) - 1
+        return f"{self.files[0].place}" + f" and {others} adjoining it" * bool(others)
+
+
+class Batch:
+    """`repeats` says, after `each_group`, whether a file shows the same ground as another, as two years' do."""
+
+    def __init__(
+        self,
+        source: str | PathLike[str],
+        output: str | PathLike[str],
+        bands: Sequence[str] | None,
+        workers: int | None,
+        scheduler: str | None,
+    ) -> None:
+        if workers is not None and scheduler is not None:
+            raise UsageError("--workers is for this machine. With --scheduler, all the cluster's workers are used.")
+        self.source, self.output = place_of(source), Path(output)
+        if scheduler is not None:  # its workers have their own working folders
+            self.source, self.output = self.source.absolute(), self.output.absolute()
+        self._bands, self._count, self._scheduler = None if bands is None else tuple(bands), workers, scheduler
+        self.is_folder, self.repeats = self.source.is_dir(), False
+        self.work = Unfinished.of(self.output, is_folder=self.is_folder)
+        self.places, self.failed = files_of(self.source), dict[Place, OrthoscribeError]()
+        self.inputs = list(self.places)  # that no output may replace
+        self._files = []
+        for place in self.places:
+            if isinstance(file := _attempted(File.at, place), File):
+                self._files.append(file)
+            else:
+                self._fail([place], file)
+
+    @property
+    def files(self) -> list[File]:
+        """Those that have not failed."""
+        return [file for file in self._files if file.place not in self.failed]
+
+    @contextmanager
+    def running(self, seconds: float, progress: Progress) -> Iterator[Workers]:
+        """`seconds` is a guess of the work, on one core."""
+        shared = [path for path in (self.source, self.work.folder) if isinstance(path, Path)]
+        with (
+            self.work.begun(),
+            local_workers(self._count, seconds) if self._scheduler is None else cluster_workers(self._scheduler, shared)
+            as workers,
+        ):  # fmt: skip
+            yield replace(workers, progress=progress)
+
+    def groups(self, *, one_resolution: bool = False) -> list[Group]:
+        files = self.files
+        groups = adjoining_groups([file.grid for file in files], one_resolution=one_resolution)
+        order = [number for group in groups for number in group]
+        earlier, self.repeats = overlapping([files[number].grid for number in order])
+        claims = {number: [order[k] for k in others] for number, others in zip(order, earlier, strict=True)}
+
+        def claimed(number: int, group: list[int]) -> File:
+            others = [k for k in claims[number] if not self.repeats or k in group]
+            return replace(files[number], earlier=tuple(files[k].place for k in others))
+
+        return [Group(self.source, tuple(claimed(k, group) for k in group), self._bands) for group in groups]
+
+    def each_group(
+        self,
+        workers: Workers,
+        task: Callable[[Job, Group, Workers], Result],
+        job: Job,
+        *,
+        check: Callable[[Job, Raster], object] = lambda *_: None,
+        one_resolution: bool = False,
+    ) -> dict[Group, Result]:
+        """When a file fails, its group is done again without it. `check` tries a mosaic's files beforehand."""
+        results, checked = {}, False
+        while waiting := [group for group in self.groups(one_resolution=one_resolution) if group not in results]:
+            if not checked:
+                members = [file.place for group in waiting if len(group.files) > 1 for file in group.files]
+                faults = workers.given(0).map(partial(_attempted, _checked, check, self._bands), job, members)
+                for place, fault in zip(members, faults, strict=True):
+                    if fault:
+                        self._fail([place], fault)
+                checked = True
+                continue
+            pixels = [sum(file.pixels for file in group.files) for group in waiting]
+            outcomes = workers.spread(partial(_attempted, task), job, waiting, pixels)
+            for group, outcome in zip(waiting, outcomes, strict=True):
+                if isinstance(outcome, DamagedImageError):
+                    self._fail([place for place in self.places if place == outcome.path], outcome)
+                elif isinstance(outcome, OrthoscribeError):
+                    self._fail([file.place for file in group.files], outcome)
+                else:
+                    results[group] = outcome
+        return {group: results[group] for group in self.groups(one_resolution=one_resolution)}
+
+    def finish(self, outputs: Sequence[Path], result: Done) -> Done:
+        """Put the outputs in place. If any file failed, the result comes in a `PartlyDoneError`."""
+        self.work.finish(outputs)
+        if not self.failed:
+            return result
+        causes = list(dict.fromkeys(map(str, self.failed.values())))
+        more = [f"And {len(causes) - _NAMED} more."] * (len(causes) > _NAMED)
+        heading = f"{len(self.failed)} of the {len(self.places)} images could not be used. The rest are done."
+        error = PartlyDoneError("\n".join([heading, *causes[:_NAMED], *more]))
+        error.failed, error.result = {place: str(fault) for place, fault in self.failed.items()}, result
+        raise error
+
+    def _fail(self, places: Sequence[Place], fault: OrthoscribeError) -> None:
+        self.failed |= dict.fromkeys(places, fault)
+        if not places or len(self.failed) == len(self.places):
+            # The work on a damaged file is of no use. That on a lost drive or server is.
+            if isinstance(fault, DamagedImageError) and isinstance(fault.path, Path) and fault.path.exists():
+                self.work.discard()
+            raise fault if not places else next(iter(self.failed.values()))
+
+
+def _attempted(task: Callable[..., Result], *arguments: object) -> Result | OrthoscribeError:
+    try:
+        return task(*arguments)
+    except _FAULTS_OF_A_FILE as fault:
+        return fault
+
+
+def _checked(check: Callable[[Job, Raster], object], bands: Sequence[str] | None, job: Job, place: Place) -> None:
+    with Raster(place, bands, passing=True) as raster:
+        check(job, raster)

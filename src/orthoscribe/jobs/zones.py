@@ -1,0 +1,101 @@
+"""Wards and other zones: reading them, and tallying pixels and crowns in each."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from orthoscribe.errors import UsageError, VectorError
+from orthoscribe.geo.burning import painted
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.plane import Frame
+from orthoscribe.geo.vector_reading import Features, layer_named, read_features, read_fields
+from orthoscribe.segment.cells import Box
+
+OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones'
+_NAMES = ("name", "ward", "zone", "district", "label", "nom", "title")
+_NUDGE = np.array([1.13e-4, 0.71e-4])  # pixels. A border through the middle of a pixel would give it to both sides
+_BENDS = 400  # vertices across all the zones, so that a border stays true in another projection
+
+
+class Zones(NamedTuple):
+    """One for each feature that has a polygon, in the file's order."""
+
+    shapes: np.ndarray
+    crs: str | None
+    fields: pa.Table
+    names: list[str]
+
+    @classmethod
+    def read(cls, path: Path, grids: list[Grid], layer: str | None, name_field: str | None) -> Self:
+        if len(grids) > 1 and not all(grid.georeferenced for grid in grids):
+            raise UsageError(f"{path} can be laid over several images only if all are georeferenced.")
+        features = read_features(path, grids, "polygon", layer=layer)
+        if not len(features.shapes):
+            raise VectorError(f"{path} holds no polygons.")
+        _, ids, fields, _ = read_fields(path, layer_named(path, "polygon", layer, "--layer"))
+        parts: dict[int, list[shapely.Geometry]] = {}
+        for shape, number in zip(features.shapes, features.ids.tolist(), strict=True):
+            parts.setdefault(number, []).append(shape)
+        fields = fields.filter(np.isin(ids, list(parts)))
+        texts = fields[field].to_pylist() if (field := _name_field(fields, name_field, path)) else [None] * len(parts)
+        return cls(
+            np.array([shapely.union_all(each) for each in parts.values()], object),
+            features.crs if grids[0].crs and features.crs else grids[0].crs,
+            fields,
+            [f"Zone {number}" if text in (None, "") else str(text) for number, text in zip(parts, texts, strict=True)],
+        )
+
+    def features(self) -> Features:
+        left, bottom, right, top = shapely.total_bounds(self.shapes)
+        dense = shapely.segmentize(self.shapes, max(right - left, top - bottom) / _BENDS)
+        parts, owners = shapely.get_parts(dense, return_index=True)
+        return Features(parts, owners, self.crs)
+
+
+def _name_field(fields: pa.Table, wanted: str | None, path: Path) -> str | None:
+    """By default the text field that best tells the zones apart, and of those, one that sounds like a name."""
+    if wanted is not None and wanted not in fields.column_names:
+        raise VectorError(f"{path} has no field '{wanted}'. Its fields: {', '.join(fields.column_names) or 'none'}.")
+
+    def merit(name: str) -> tuple[float, ...]:
+        distinct = len(fields[name].unique()) / len(fields)
+        return distinct > 0.8, *(word in name.lower() for word in _NAMES), distinct
+
+    return wanted or max(
+        (each.name for each in fields.schema if pa.types.is_string(each.type)), key=merit, default=None
+    )
+
+
+class Zoning:
+    """Zones on one grid. A tally has a row for each, then those for what is OUTSIDE them all and for the WHOLE."""
+
+    def __init__(self, zones: Features | None, grid: Grid) -> None:
+        self._rows, parts, self._owners = 2, np.empty(0, object), np.empty(0, int)
+        if zones is not None:
+            frame, self._rows = Frame(grid), zones.ids.max() + 3
+            parts, self._owners = zones.in_pixels(frame, margin=8)
+            parts = shapely.transform(parts, lambda points: points / frame.stretch + _NUDGE)
+        self._tree = shapely.STRtree(parts)
+
+    def pixels(self, box: Box, *layers: np.ndarray) -> np.ndarray:
+        """(rows, layers): how many pixels are set, by where their middles lie."""
+        tally, zoned = np.zeros((self._rows, len(layers))), np.zeros(box.shape, bool)
+        for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
+            part = self._tree.geometries[index]
+            span = Box(*np.floor(part.bounds).astype(int).tolist()).grown(1) & box
+            inside, place = painted(np.array([part]), [1], *span.window) > 0, span.within(box)
+            zoned[place] |= inside
+            tally[self._owners[index]] += [np.count_nonzero(layer[place] & inside) for layer in layers]
+        tally[WHOLE] = [np.count_nonzero(layer) for layer in layers]
+        tally[OUTSIDE] = [np.count_nonzero(layer & ~zoned) for layer in layers] if zoned.any() else tally[WHOLE]
+        return tally
+
+    def points(self, pixels: np.ndarray) -> np.ndarray:
+        """(rows,): how many of (N, 2) points lie there."""
+        zoned, parts = shapely.STRtree(shapely.points(pixels)).query(self._tree.geometries, "contains")[::-1]
+        tally = np.bincount(self._owners[parts], minlength=self._rows)
+        tally[OUTSIDE], tally[WHOLE] = len(pixels) - len(np.unique(zoned)), len(pixels)
+        return tally
