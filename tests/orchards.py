@@ -77,3 +77,18 @@ def read_objects(path):
 
 def iou(first, second):
     return np.count_nonzero(first & second) / np.count_nonzero(first | second)
+
+
+@cache
+def park(seed, size=256):
+    """Crowns that touch, and shrubs, on a lawn of just their colour. Also the heights, in metres."""
+    random, plot = np.random.default_rng(seed), orchard(seed, size)
+    rgb = np.clip(np.reshape([70, 110, 60], (3, 1, 1)) + random.normal(0, 9, (size, size)), 0, 255).astype(np.uint8)
+    x, y, radii = plot.crowns.T[..., None, None]
+    rows, cols = np.indices((size, size)) + 0.5
+    inward = 1 - ((cols - x) ** 2 + (rows - y) ** 2) / radii**2
+    tops = random.choice([2.5, 12, 16, 20], len(radii))[:, None, None]
+    domes = np.where(inward > 0, tops * (0.5 + 0.5 * np.sqrt(inward.clip(0))), 0)
+    heights = domes.max(axis=0) + np.abs(random.normal(0, 0.1, (size, size)))
+    numbers = (domes.argmax(axis=0) + 1) * domes.any(axis=0)
+    return Orchard(rgb, numbers.astype(np.int32), plot.crowns), heights.astype(np.float32), tops.ravel()

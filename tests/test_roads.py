@@ -96,7 +96,7 @@ def test_nothing_is_replaced_or_half_written(photo, tmp_path):
         orthoscribe.roads(photo, tmp_path / "old.gpkg", existing=tmp_path / "old.gpkg", overwrite=True)
     (tmp_path / "torn.tif").write_bytes(photo.read_bytes()[:100_000])
     with pytest.raises(ImageError, match=r"torn\.tif"):
-        orthoscribe.roads(tmp_path, tmp_path / "out")
+        orthoscribe.roads(tmp_path / "torn.tif", tmp_path / "out" / "roads.gpkg")
     assert not (tmp_path / "out").exists()
 
 

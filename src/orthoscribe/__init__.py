@@ -8,11 +8,12 @@ from orthoscribe.errors import OrthoscribeError
 if TYPE_CHECKING:
     from orthoscribe.jobs.model import Model, load_model
     from orthoscribe.jobs.road_network import roads
+    from orthoscribe.jobs.sampling import sample
     from orthoscribe.jobs.scoring import score
     from orthoscribe.jobs.teaching import teach
     from orthoscribe.jobs.tracer import Line, Tracer
 
-__all__ = ["Line", "Model", "OrthoscribeError", "Tracer", "load_model", "roads", "score", "teach"]
+__all__ = ["Line", "Model", "OrthoscribeError", "Tracer", "load_model", "roads", "sample", "score", "teach"]
 __version__ = "0.2.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
@@ -23,6 +24,7 @@ _HOMES = {
     "teach": "orthoscribe.jobs.teaching",
     "Model": "orthoscribe.jobs.model",
     "load_model": "orthoscribe.jobs.model",
+    "sample": "orthoscribe.jobs.sampling",
     "score": "orthoscribe.jobs.scoring",
 }
 

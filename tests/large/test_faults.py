@@ -28,10 +28,10 @@ def county(model, tmp_path_factory):
     """A folder with a model, a mosaic of nine tiles, the same as one file, and the mosaic's result on one thread."""
     folder = tmp_path_factory.mktemp("county")
     (folder / "tiles").mkdir()
-    whole = np.tile(orchard(7, 640).rgb, (1, 4, 4))[:, :2400, :2400]
-    for top in range(0, 2400, 800):
-        for left in range(0, 2400, 800):
-            tile = whole[:, top : top + 850, left : left + 850]
+    whole = np.tile(orchard(7, 640).rgb, (1, 3, 3))[:, :1500, :1500]
+    for top in range(0, 1500, 500):
+        for left in range(0, 1500, 500):
+            tile = whole[:, top : top + 540, left : left + 540]
             write_image(folder / "tiles" / f"{top}-{left}.tif", tile, transform=place(0, left, top), tiled=True)
     write_image(folder / "whole.tif", whole, transform=place(), tiled=True, compress="deflate")
     model.save(folder / "model")
@@ -70,7 +70,7 @@ def started(*arguments, **options):
 def test_a_mosaic_has_the_result_of_one_file_and_counts_its_overlaps_once(model, county, tmp_path):
     alone = model.segment(county / "whole.tif", tmp_path / "mask.tif", objects=True)
     assert len(read_objects(county / "expected" / "merged.gpkg")[0]) == pytest.approx(alone.objects, rel=0.005)
-    same = read_band(county / "expected" / "800-800.tif") == read_band(tmp_path / "mask.tif")[800:1650, 800:1650]
+    same = read_band(county / "expected" / "500-500.tif") == read_band(tmp_path / "mask.tif")[500:1040, 500:1040]
     assert same.mean() > 0.999
     together = model.segment(county / "tiles", tmp_path / "out")
     assert together.imaged_area == pytest.approx(alone.imaged_area, rel=1e-6)
@@ -207,7 +207,7 @@ def test_a_run_that_stops_while_its_files_are_moved_resumes_too(model, plots, tm
 
 
 @posix_only
-@pytest.mark.parametrize("room", [50_000, 1_500_000])
+@pytest.mark.parametrize("room", [50_000, 1_300_000])
 def test_a_full_disk_is_one_message_and_the_run_resumes(county, tmp_path, cli, room):
     import resource
 
@@ -265,7 +265,7 @@ def test_an_image_at_a_url_gives_the_same_and_its_key_is_never_shown(model, coun
     assert (status, "secret" in str(said)) == (0, False)
     model.segment(folder / "two words.tif", tmp_path / "near.tif")
     np.testing.assert_array_equal(read_band(tmp_path / "far.tif"), read_band(tmp_path / "near.tif"))
-    assert "2400, 2400" in cli("info", url)[1]
+    assert "1500, 1500" in cli("info", url)[1]
     assert cli("roads", url, "-o", "roads.gpkg")[0] == 0
     (folder / "page.tif").write_text("<html>Please log in</html>")
     for name in ("absent", "page"):

@@ -34,14 +34,15 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
       : `${coordinates} Each line has its length and width.`;
     element("export-note").textContent =
       file()?.[2] ??
-      (what.value === "lines" ? lines : `${coordinates} Each crown has its area, diameter and confidence.`);
+      { lines, points: "With their answers, for orthoscribe score." }[what.value] ??
+      `${coordinates} Each crown has its area, diameter and confidence.`;
     element("format-row").hidden = Boolean(file());
     element("tolerance-row").hidden = what.value !== "lines";
   };
   dialog.addEventListener("change", describe);
 
   onClick("export", () => {
-    const { count, layer, crowns, downloads } = connection.state!;
+    const { count, layer, crowns, downloads, sample } = connection.state!;
     const ofAreas = [
       ...(crowns ? [["crowns", "The crowns"]] : []),
       ...Object.entries(FILES)
@@ -49,7 +50,8 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
         .map(([name, [title]]) => [name, title]),
     ];
     const ofRoads = count || layer ? [["lines", layer ? `${layer.file}, revised` : "The lines"]] : [];
-    const offered = toolbox.mode === "areas" ? [...ofAreas, ...ofRoads] : [...ofRoads, ...ofAreas];
+    const all = { roads: ofRoads, areas: ofAreas, check: sample ? [["points", "The sample's points"]] : [] };
+    const offered = [...new Set([all[toolbox.mode], ...Object.values(all)])].flat();
     if (!offered.length) return notify("There is nothing to export yet.");
     what.replaceChildren(...offered.map(([value, textContent]) => made("option", { value, textContent })));
     if (layer && format.querySelector(`[value="${CSS.escape(layer.suffix.slice(1))}"]`))
@@ -65,7 +67,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
       ? address(`download/${what.value}`)
       : what.value === "lines"
         ? address(`export/${format.value}`, [["tolerance", tolerance.value]])
-        : address(`export-crowns/${format.value}`);
+        : address(`export-${what.value}/${format.value}`);
     const ending =
       file()?.[1] ??
       `-${layer ? "revised" : what.value.replace("lines", "roads")}.${format.value.replace("shp", "zip")}`;

@@ -24,7 +24,7 @@ export function entryButton(
 }
 
 export function chooseFile(
-  kind: "image" | "layer" | "model",
+  kind: "image" | "layer" | "points" | "model",
   title: string,
   near?: string,
 ): Promise<Chosen | undefined> {

@@ -29,7 +29,7 @@ class Tiles extends ImageTile {
   private refills = 0;
   private waiting = false;
 
-  constructor(image: ImageFacts, projection: Projection, bands: string[] = []) {
+  constructor(image: ImageFacts, projection: Projection, query: [string, string][] = [], route = "tiles") {
     super({
       projection,
       tileGrid: new TileGrid({
@@ -39,8 +39,7 @@ class Tiles extends ImageTile {
         tileSize: image.tile,
       }),
       loader: async (z, x, y, { signal }) => {
-        const chosen = bands.map((band): [string, string] => ["band", band]);
-        const response = await fetch(address(`tiles/${image.coarsest - z}/${x}/${y}`, chosen), { signal });
+        const response = await fetch(address(`${route}/${image.coarsest - z}/${x}/${y}`, query), { signal });
         if (response.headers.has("Unfinished")) this.refill();
         return createImageBitmap(await response.blob());
       },
@@ -93,8 +92,16 @@ export function glassOver(map: Map, target: HTMLElement): Map {
   return new Map({ target, view: map.getView(), controls: [], interactions: [] });
 }
 
+/** The later image, in a map that moves with the other. */
+export function laterMap(map: Map, target: HTMLElement, image: ImageFacts): Map {
+  const source = new Tiles(image, map.getView().getProjection(), [], "later-tiles");
+  const layers = [new TileLayer({ source, maxResolution: 16 })];
+  return new Map({ target, layers, view: map.getView(), controls: [] });
+}
+
 export function showBands(map: Map, image: ImageFacts, bands: string[]): void {
-  (map.getLayers().item(0) as TileLayer).setSource(new Tiles(image, map.getView().getProjection(), bands));
+  const query = bands.map((band): [string, string] => ["band", band]);
+  (map.getLayers().item(0) as TileLayer).setSource(new Tiles(image, map.getView().getProjection(), query));
 }
 
 export function corners(map: Map): [Pixel, Pixel] {

@@ -17,7 +17,10 @@ export function addModel({ connection, image }: Workspace): void {
     element("drop-model").disabled = !state?.model;
     element("job").hidden = !working;
   };
-  connection.onUpdate(({ model }) => {
+  connection.onUpdate(({ model, heights }) => {
+    element("load-heights").hidden = Boolean(heights);
+    element("heights").hidden = !heights;
+    element("heights-name").textContent = heights && `Heights: ${heights}`;
     element("model").hidden = !model;
     element("model").textContent =
       model && `${model.name}${model.iou === null ? "" : `; IoU ${model.iou.toFixed(2)} on its labels`}`;
@@ -69,7 +72,8 @@ export function addModel({ connection, image }: Workspace): void {
     enable();
     await connection.settled();
     const effort = element<HTMLSelectElement>("effort").value as Schemas["StartJob"]["effort"];
-    await follow(await post("start-job", { kind, effort }).catch((error) => (report(error), get("job"))));
+    const min_height = (connection.state?.heights && element<HTMLInputElement>("min-height").valueAsNumber) || null;
+    await follow(await post("start-job", { kind, effort, min_height }).catch((error) => (report(error), get("job"))));
   };
   onClick("teach", () => start("teach"));
   onClick("run", () => start("run"));
@@ -78,6 +82,11 @@ export function addModel({ connection, image }: Workspace): void {
   onClick("load-model", async () => {
     const chosen = await chooseFile("model", "Load a model", image.folder);
     if (chosen) await connection.act("load-model", chosen);
+  });
+  onClick("drop-heights", () => connection.act("drop-heights", {}));
+  onClick("load-heights", async () => {
+    const chosen = await chooseFile("image", "Load a canopy height model", image.folder);
+    if (chosen) await connection.act("load-heights", chosen);
   });
   get("job").then(follow).catch(report); // one may have been started before a reload
 }

@@ -74,3 +74,17 @@ export function label(kind: Schemas["Label"]["kind"], number: number): Style | S
     zIndex: 1e9,
   });
 }
+
+/** Four ticks that point at a spot, and leave it bare. */
+export const sight = [0, 1, 2, 3].map((quarter) => {
+  const image = new RegularShape({
+    points: 3,
+    radius: 10,
+    scale: [0.6, 1.2],
+    rotation: (quarter * Math.PI) / 2,
+    displacement: [0, -17],
+    fill: new Fill({ color: CLICKED }),
+    stroke: new Stroke({ color: "#000", width: 1.5 }),
+  });
+  return new Style({ image });
+});

@@ -1,10 +1,10 @@
-/** The two modes, the tool in hand, and what is said about it. */
+/** The modes, the tool in hand, and what is said about it. */
 
-import { type Pixel, type Pointer, post } from "./api";
+import { type Pixel, type Pointer, post, type Update } from "./api";
 import type { Action, Connection } from "./connection";
 import { element } from "./panel";
 
-export type Mode = "roads" | "areas";
+export type Mode = "roads" | "areas" | "check";
 
 export interface Tool {
   /** Shown until it has been used once. */
@@ -34,9 +34,17 @@ const LESSON_LEARNED: Action[] = [
   "brush",
   "outline",
   "edit-crowns",
+  "answer",
 ];
-const FIRST = { roads: "trace", areas: "target" };
+const FIRST = { roads: "trace", areas: "target", check: "check" };
 const buttons = (kind: "tool" | "mode") => document.querySelectorAll<HTMLElement>(`[data-${kind}]`);
+
+/** Where there is unfinished work, or else where this tab was, or else where the project's work is. */
+function firstMode({ active, count, labels, model, sample }: Update): Mode {
+  if (active !== null) return "roads";
+  const before = sessionStorage.getItem(location.search) as Mode | null;
+  return before ?? (sample?.point ? "check" : !count && (labels.length || model) ? "areas" : "roads");
+}
 
 export class Toolbox {
   mode: Mode = "roads";
@@ -64,13 +72,7 @@ export class Toolbox {
     this.tools = tools;
     let first = true;
     this.connection.onUpdate((update, cause) => {
-      const areas = update.active === null && !update.count && (update.labels.length || update.model);
-      if (first)
-        this.take(
-          areas || (update.active === null && sessionStorage.getItem(location.search) === "areas")
-            ? FIRST.areas
-            : FIRST.roads,
-        );
+      if (first) this.take(FIRST[firstMode(update)]);
       if (cause && LESSON_LEARNED.includes(cause)) this.hintRead();
       first = false;
       this.say();
@@ -85,7 +87,8 @@ export class Toolbox {
     if (name !== this.name) this.tool.leave?.();
     this.connection.lookAway();
     this.name = name;
-    this.mode = document.querySelector(`#areas [data-tool="${name}"]`) ? "areas" : "roads";
+    const ofAreas = document.querySelector(`#areas [data-tool="${name}"]`);
+    this.mode = name === FIRST.check ? "check" : ofAreas ? "areas" : "roads";
     sessionStorage.setItem(location.search, this.mode);
     for (const button of buttons("tool")) button.setAttribute("aria-pressed", String(button.dataset.tool === name));
     for (const button of buttons("mode")) {

@@ -4,6 +4,7 @@ import type Map from "ol/Map";
 import type VectorSource from "ol/source/Vector";
 import type { ImageFacts } from "./api";
 import { addAreas } from "./areas";
+import { checkingTools } from "./tools/checking";
 import { Connection } from "./connection";
 import { addDisplay } from "./display";
 import { Drawing } from "./drawing";
@@ -58,6 +59,7 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
     ...tracingTools(workspace, drawing, proposals, viewRestored),
     ...editingTools(workspace, selection),
     ...paintingTools(workspace),
+    ...checkingTools(workspace),
   });
   addKeys(workspace, addInput(workspace));
   for (const add of [addAreas, addOverlay, addOverview, addModel, addDisplay, addExport]) add(workspace);

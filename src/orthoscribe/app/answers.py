@@ -71,6 +71,16 @@ class ModelFacts(TypedDict):
     iou: float | None
 
 
+class Sample(TypedDict):
+    """`point` is the next to answer. `elsewhere` counts those without an answer that lie off this image."""
+
+    point: Pixel | None
+    answered: int
+    total: int
+    elsewhere: int
+    of_change: bool
+
+
 class Update(TypedDict):
     """The state. Unless it is `whole`, it has only the lines and labels that the action changed."""
 
@@ -91,6 +101,9 @@ class Update(TypedDict):
     model: ModelFacts | None
     downloads: list[Literal["model", "report", "mask", "masks", "labels"]]
     crowns: int
+    heights: str | None
+    later: str | None
+    sample: Sample | None
     lesson_changed: bool
     crowns_changed: bool
 

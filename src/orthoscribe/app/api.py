@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from orthoscribe.app.answers import Problem
 from orthoscribe.app.desk import Desk
 from orthoscribe.app.preferences import Preferences
-from orthoscribe.app.routes import editing, exporting, home, teaching, tracing, viewing
+from orthoscribe.app.routes import checking, editing, exporting, home, teaching, tracing, viewing
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
 
 PAGE = Path(__file__).with_name("page")
@@ -46,7 +46,7 @@ def create_api(desk: Desk) -> FastAPI:
         first = error.errors()[0]
         return JSONResponse(Problem(message=f"{'.'.join(map(str, first['loc']))}: {first['msg']}", kind="Invalid"), 422)
 
-    for part in (tracing, viewing, editing, teaching, exporting, home):
+    for part in (tracing, viewing, editing, teaching, checking, exporting, home):
         api.include_router(part.routes, prefix="/api", tags=[part.__name__.rpartition(".")[2]])
     api.mount("/", StaticFiles(directory=PAGE, html=True, check_dir=False))
     return api

@@ -10,12 +10,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
-from orthoscribe.app import answers
+from orthoscribe.app import answers, requests
 from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.geo.vector_reading import read_objects
-from orthoscribe.project import models
+from orthoscribe.project import companions, models
 from orthoscribe.project.areas import Area
 from orthoscribe.project.journal import Journal
 
@@ -27,17 +26,22 @@ class Job:
 
     def __init__(
         self,
-        kind: Literal["teach", "run"],
-        effort: str,
+        wanted: requests.StartJob,
         image: Path,
         journal: Journal,
         write_labels: Callable[[Path, Callable[[], bool]], None],
     ) -> None:
-        self._state = journal.state
+        self._state, kind = journal.state, wanted.kind
+        heights = companions.path_of(journal, self._state, "heights")
         if kind == "run" and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
-        self._orders = {"kind": kind, "effort": effort, "bands": journal.link.bands, "image": str(image.absolute())}
+        self._orders = {
+            **wanted.model_dump(),
+            "bands": journal.link.bands,
+            "image": str(image.absolute()),
+            "height": heights and str(heights),
+        }
         self.report: answers.Job = {"kind": kind, "status": "working", "stage": "Starting", "done": 0, "notes": []}
         # Its own temporary files go into the folder too, so that a kill leaves none.
         self._process = subprocess.Popen(

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,8 @@ from orthoscribe.app.pictures import Display
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.app.reporter import Reporter
 from orthoscribe.errors import OutOfDateError, UsageError
+from orthoscribe.geo.heights import Heights
+from orthoscribe.project import companions
 from orthoscribe.project.database import is_project
 from orthoscribe.project.project import Project, default_project
 from orthoscribe.trace.review import Reviewer
@@ -34,6 +36,7 @@ class Workspace:
         self.lock, self.proposing, self._tutoring = threading.Lock(), threading.Lock(), threading.Lock()
         self.job: Job | None = None
         self._tutor: Tutor | None = None
+        self._heights = lru_cache(1)(Heights)
 
     def act(self, message: requests.Action, action: Callable[[], object]) -> Any:
         """It is answered only once it is on the disk."""
@@ -53,8 +56,16 @@ class Workspace:
         from orthoscribe.project.tutor import Tutor  # scikit-learn is slow to import, and tracing does without it
 
         with self._tutoring:
-            self._tutor = self._tutor or Tutor(self.project.open_image, self.project.image.grid)
+            heights = self.heights()
+            if self._tutor and self._tutor.heights is not heights:
+                self._tutor.close()
+                self._tutor = None
+            self._tutor = self._tutor or Tutor(self.project.open_image, self.project.image.grid, heights)
             yield self._tutor
+
+    def heights(self) -> Heights | None:
+        path = companions.path_of(self.journal, self.journal.state, "heights")
+        return self._heights(path) if path else None
 
     def end_job(self) -> None:
         job, self.job = self.job, None

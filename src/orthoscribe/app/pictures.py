@@ -2,14 +2,17 @@
 
 import threading
 from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from orthoscribe.app.filling import Filling
 from orthoscribe.errors import UsageError
+from orthoscribe.geo import mosaic
 from orthoscribe.geo.bands import Rendering, tone_range
-from orthoscribe.geo.image import Image
+from orthoscribe.geo.image import TILE, Image, resampled
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.raster import Raster
 from orthoscribe.segment.filters import square
@@ -29,6 +32,7 @@ class Display:
     def __init__(self, image: Image, open_image: Callable[[], Raster | Mosaic]) -> None:
         self._image, self._open_image, self._lock = image, open_image, threading.Lock()
         self._views: dict[tuple[int, ...], Filling] = {(): Filling(image)}  # and the last choice of bands
+        self._other = lru_cache(1)(mosaic.open_image)
 
     def tile(self, level: int, col: int, row: int, bands: tuple[int, ...]) -> tuple[bytes, bool]:
         """And whether it is whole. With one or three `bands`, each is stretched over its own range."""
@@ -40,6 +44,13 @@ class Display:
             view = self._views[bands]
         rgba, whole = view.tile(level, col, row)
         return png(rgba, 0), whole
+
+    def tile_of(self, other: Path, level: int, col: int, row: int) -> bytes:
+        """Of another image, on this one's grid."""
+        image, own = self._other(other), self._image.grid
+        matrix = own.window(0, 0, *own.size, 2**level).affine_to(image.grid, col * TILE, row * TILE, TILE, TILE)
+        near = np.abs(matrix[:, 2]).max() < 2**30 and np.abs(matrix[:, :2]).max() < 2**10  # not so, if it is NaN
+        return png(resampled(image, matrix, TILE, TILE) if near else np.zeros((TILE, TILE, 4), np.uint8), 0)
 
     def close(self) -> None:
         for view in self._views.values():

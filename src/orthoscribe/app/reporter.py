@@ -12,7 +12,7 @@ from orthoscribe.app import answers, requests
 from orthoscribe.app.filling import coarsest_level
 from orthoscribe.geo.image import TILE
 from orthoscribe.jobs.export import default_tolerance, georeferencing_note
-from orthoscribe.project import models
+from orthoscribe.project import checking, companions, models
 from orthoscribe.project.areas import LabelKind
 from orthoscribe.project.journal import State
 from orthoscribe.project.project import Pointer, Project
@@ -21,6 +21,7 @@ from orthoscribe.shelf import Shelf
 from orthoscribe.trace.stroke import Stroke
 
 DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
+_TAUGHT_BY = (models.MODEL, companions.file_of("heights"))
 _facts_in = lru_cache(4)(json.loads)
 
 
@@ -111,11 +112,21 @@ class Reporter:
             "model": {"name": model["name"], "iou": model["iou"]} if model else None,
             "downloads": downloads,
             "crowns": len(state.crowns),
+            "heights": companions.name_of(state, "heights"),
+            "later": companions.name_of(state, "later image"),
+            "sample": self._sample(state),
             "lesson_changed": not before
             or bool(labels)
-            or state.files.get(models.MODEL) is not earlier.files.get(models.MODEL),
+            or any(state.files.get(name) is not earlier.files.get(name) for name in _TAUGHT_BY),
             "crowns_changed": state.crowns is not earlier.crowns,
         }
+
+    def _sample(self, state: State) -> answers.Sample | None:
+        if (progress := checking.progress(state, self._frame.grid)) is None:
+            return None
+        _, pixel, answered, total, elsewhere, of_change = progress
+        point = None if pixel is None else (float(pixel[0]), float(pixel[1]))
+        return {"point": point, "answered": answered, "total": total, "elsewhere": elsewhere, "of_change": of_change}
 
     def _line(self, number: int, line: Stroke) -> answers.Line:
         return {

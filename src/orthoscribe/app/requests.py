@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from orthoscribe.project.areas import Answer
+
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
 Pixel = tuple[Coordinate, Coordinate]
 Path = Annotated[list[Pixel], Field(min_length=1, max_length=100_000)]
@@ -123,6 +125,11 @@ class CrownEdit(Action):
 class StartJob(BaseModel):
     kind: Literal["teach", "run"]
     effort: Literal["low", "normal", "high"] = "normal"
+    min_height: float | None = Field(None, ge=0, le=100, description="For a run with heights, in metres.")
+
+
+class Answered(Action):
+    answer: Answer
 
 
 class Open(BaseModel):

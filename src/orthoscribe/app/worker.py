@@ -18,13 +18,15 @@ def _say(**news: Any) -> None:
     print(json.dumps(news), flush=True)
 
 
-def _work(kind: str, folder: Path, image: Path, bands: list[str] | None, effort: str) -> list[str]:
-    if kind == "teach":
+def _work(orders: dict[str, Any]) -> list[str]:
+    folder, image = Path(orders["folder"]), Path(orders["image"])
+    if orders["kind"] == "teach":
         model = orthoscribe.teach(
             image,
             folder / "labels.tif",
-            bands=bands,
-            effort=effort,
+            height=orders["height"],
+            bands=orders["bands"],
+            effort=orders["effort"],
             progress=lambda stage, share: _say(stage=stage, share=share),
         )
         model.save(folder / "model")
@@ -34,7 +36,9 @@ def _work(kind: str, folder: Path, image: Path, bands: list[str] | None, effort:
         image,
         folder / ("masks" if image.is_dir() else "mask.tif"),
         objects=True,
-        bands=bands,
+        height=orders["height"],
+        min_height=orders["min_height"],
+        bands=orders["bands"],
         progress=lambda share: _say(stage="Segmenting", share=0.9 * share),
     )
     if image.is_dir():
@@ -57,10 +61,6 @@ if __name__ == "__main__":
     orders = json.loads(sys.stdin.readline() or sys.exit())
     threading.Thread(target=_end_with_the_app, args=[orders["folder"]], daemon=True).start()
     try:
-        _say(
-            notes=_work(
-                orders["kind"], Path(orders["folder"]), Path(orders["image"]), orders["bands"], orders["effort"]
-            )
-        )
+        _say(notes=_work(orders))
     except orthoscribe.OrthoscribeError as error:
         _say(error=str(error))

@@ -13,15 +13,22 @@ def export(
     tolerance: Annotated[
         float | None, typer.Option(show_default="half a pixel", help="Simplify the lines by up to this many metres.")
     ] = None,
+    points: Annotated[bool, typer.Option("--points", help="Write the sample's points with their answers.")] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise."""
     from orthoscribe.jobs.export import georeferencing_note
+    from orthoscribe.project.checking import export_points
     from orthoscribe.project.journal import Journal
     from orthoscribe.project.revising import export_roads
 
     with Journal(project) as journal:
+        if points:
+            answered = export_points(journal.state, output, overwrite=overwrite)
+            text = f"Wrote the points, with {counted(answered, 'answer')}, to {output}"
+            typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
+            return
         result = export_roads(journal.state, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
     note(georeferencing_note(journal.frame.grid))
     text = f"Wrote {counted(result.lines, 'line')}, {measured(result.length, result.unit)} in all, to {output}"

@@ -13,6 +13,7 @@ from orthoscribe.cli.open import open_in_app
 from orthoscribe.cli.options import NoBrowser, Port
 from orthoscribe.cli.reproduce import reproduce
 from orthoscribe.cli.roads import roads
+from orthoscribe.cli.sample import sample
 from orthoscribe.cli.score import score
 from orthoscribe.cli.segment import segment
 from orthoscribe.cli.teach import teach
@@ -25,6 +26,7 @@ commands.command("export")(export)
 commands.command("roads")(roads)
 commands.command("teach")(teach)
 commands.command("segment")(segment)
+commands.command("sample")(sample)
 commands.command("score")(score)
 commands.command("info")(info)
 commands.add_typer(reproduce, name="reproduce")

@@ -24,6 +24,8 @@ PixelSize = Annotated[float | None, typer.Option(help="In metres, for an image t
 Area = Annotated[Path | None, typer.Option(help="Polygons of the plots in which every object is labelled.")]
 AreaLayer = Annotated[str | None, typer.Option(help="Which layer of --area, if it has several.")]
 Layer = Annotated[str | None, typer.Option(help="Which layer of the vector file, if it has several.")]
+Height = Annotated[Path | None, typer.Option(help="A canopy height model: a file or a folder, on any grid.")]
+Later = Annotated[Path | None, typer.Option(help="The mask, or folder, of a later year: for change.")]
 Source = Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL")]
 Workers = Annotated[int | None, typer.Option(min=1, show_default="one for each core", help="How many work at once.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler, to use its workers.")]

@@ -9,6 +9,7 @@ from orthoscribe.cli.options import (
     AreaLayer,
     Bands,
     Effort,
+    Height,
     Json,
     Layer,
     Overwrite,
@@ -26,6 +27,7 @@ def teach(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model. Its report is written beside it.")],
     area: Area = None,
+    height: Height = None,
     effort: Annotated[
         Effort, typer.Option(help="Higher is more accurate, and slower to teach and to run.")
     ] = Effort.NORMAL,
@@ -43,7 +45,7 @@ def teach(
     check_free(output, overwrite=overwrite)
     report = output.with_name(f"{output.stem}-report.html")
     check_free(report, overwrite=overwrite)
-    check_apart([output, report], [Path(images), labels, *([area] if area else [])])
+    check_apart([output, report], [Path(images), labels, area, height])
     with progress_bar("Starting") as advance:
         from orthoscribe.jobs import teaching
 
@@ -51,6 +53,7 @@ def teach(
             images,
             labels,
             area=area,
+            height=height,
             layer=layer,
             area_layer=area_layer,
             bands=band_names(bands),

@@ -5,7 +5,9 @@ from functools import cache
 import cv2
 import numpy as np
 
+from orthoscribe.errors import ModelError
 from orthoscribe.geo.bands import Rendering
+from orthoscribe.geo.heights import Heights
 from orthoscribe.geo.image import resampled
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.plane import Frame
@@ -18,7 +20,18 @@ _SAME_SIZE = 1.05  # resampling by less would blur more than it would mend
 class Conformed:
     """`metres_per_pixel` overrides what the image's grid says. The image is restyled."""
 
-    def __init__(self, image: Raster | Mosaic, signature: Signature, metres_per_pixel: float | None = None) -> None:
+    def __init__(
+        self,
+        image: Raster | Mosaic,
+        signature: Signature,
+        metres_per_pixel: float | None = None,
+        heights: Heights | None = None,
+    ) -> None:
+        if signature.heights and not heights:
+            raise ModelError(
+                "The model was taught with heights, and needs them: give a canopy height model (--height)."
+            )
+        self.height_map = heights.over(image.grid) if heights else None
         frame = Frame(image.grid)
         metres = metres_per_pixel or frame.metres_per_pixel
         # How many times as large the image's pixels are as the taught ones.
@@ -60,6 +73,13 @@ class Conformed:
         pixels = resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
         bands = self._bands(pixels)
         return bands[:-1], bands[-1] > 0
+
+    def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
+        return (
+            self.height_map.read(self.grid, left, top, width, height)
+            if self.height_map and self.signature.heights
+            else None
+        )
 
     def _bands(self, pixels: np.ndarray) -> np.ndarray:
         bands = np.empty((pixels.shape[2], *pixels.shape[:2]), np.uint8)

@@ -81,6 +81,10 @@ class Grid:
         return cls(saved["width"], saved["height"], tuple(saved["transform"]), saved["crs"], points)
 
     @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
     def georeferenced(self) -> bool:
         return bool(self.crs or self.control_points) or self.transform != _IDENTITY
 

@@ -10,6 +10,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.warping import Footprint
 
 UNLABELLED = -1
 MASK_SUFFIXES = IMAGE_SUFFIXES | {".bmp", ".gif"}
@@ -44,18 +45,17 @@ class Mask:
 
     def read(self, to_mask: np.ndarray, width: int, height: int) -> np.ndarray:
         """(height, width) of another grid, whose pixels the (2, 3) matrix takes to the mask's."""
-        corners = to_mask @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]
-        size = self.raster.grid.width, self.raster.grid.height
-        low, high = np.clip(np.floor(corners.min(axis=1)), 0, size), np.clip(np.ceil(corners.max(axis=1)), 0, size)
-        if not (high > low).all():
+        if (footprint := Footprint.of(to_mask, width, height, self.raster.grid)) is None:
             return np.full((height, width), UNLABELLED, np.int32)
-        cols, rows = np.minimum(high - low, 2 * max(width, height)).astype(int).tolist()
-        values = self._meant(*self._stored(Window(*low, *(high - low)), (rows, cols)))
-        scale = [cols, rows] / (high - low)
-        # OpenCV puts whole numbers at the centres of pixels.
-        warp = np.column_stack([to_mask[:, :2] * scale[:, None], (to_mask @ [0.5, 0.5, 1] - low) * scale - 0.5])
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(values, warp, (width, height), flags=flags, borderValue=UNLABELLED).astype(np.int32)
+        with self.raster.dataset() as dataset:
+            flags, nodata = dataset.mask_flag_enums[0], dataset.nodata or np.nan
+            if dataset.dtypes == ("uint8",) and MaskFlags.per_dataset not in flags:  # as most are: a table is quicker
+                levels = np.where(np.arange(256) == nodata, np.nan, np.arange(256))
+                stored = dataset.read(1, window=footprint.window, out_shape=footprint.shape)
+                values = cv2.LUT(stored, self._meant(levels, levels, np.ones(256, bool)))
+            else:
+                values = self._meant(*self._stored(footprint.window, footprint.shape))
+        return footprint.warped(np.asarray(values), outside=UNLABELLED).astype(np.int32)
 
     def placed_for(self, image: Grid, name: str) -> Grid:
         """The mask's grid. One that has no place of its own takes the image's."""

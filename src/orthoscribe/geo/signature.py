@@ -60,9 +60,10 @@ class Signature:
     ranges: tuple[float, ...]  # the stored values taken as 0 and 255: a pair for the colours, and one for each extra
     levels: tuple[float, float]  # the geometric means of the darkest and of the lightest taught image
     metres_per_pixel: float | None
+    heights: bool  # whether it looks at a height model too
 
     @classmethod
-    def of(cls, profiles: Sequence[Profile]) -> Self:
+    def of(cls, profiles: Sequence[Profile], *, heights: bool = False) -> Self:
         """The bands that all have, in the commonest data type and at the median resolution."""
         shown = [each for each in profiles if each.colours.size] or profiles
         dtype = Counter(each.colours.dtype.name for each in shown).most_common(1)[0][0]
@@ -86,6 +87,7 @@ class Signature:
             tuple(ranges),
             (min(levels), max(levels)),
             float(np.sort(sizes)[len(sizes) // 2]) if sizes else None,
+            heights,
         )
 
     @property

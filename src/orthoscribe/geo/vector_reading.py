@@ -20,10 +20,14 @@ from orthoscribe.geo.plane import Frame
 
 VECTOR_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".zip", ".gdb", ".kml", ".gml", ".sqlite"}
 GEOJSON_SUFFIXES = (".geojson", ".json")
-Kind = Literal["line", "polygon"]
+Kind = Literal["point", "line", "polygon"]
 _MOST_VERTICES, _VERTEX_BYTES = 50_000_000, 16
-_DIMENSIONS = {"line": 1, "polygon": 2}
-_LAYER_TYPES = {"line": ("LineString", "Curve", "Unknown"), "polygon": ("Polygon", "Surface", "Unknown")}
+_DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
+_LAYER_TYPES = {
+    "point": ("Point", "Unknown"),
+    "line": ("LineString", "Curve", "Unknown"),
+    "polygon": ("Polygon", "Surface", "Unknown"),
+}
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,14 @@ def kind_in(path: Path) -> Kind:
     except VectorError:
         return "line"
     return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(path.absolute())[0][1] else "line"
+
+
+def holds_points(path: Path, layer: str | None) -> bool:
+    """Whether that layer does or, without one, all that it has."""
+    if path.suffix.lower() not in VECTOR_SUFFIXES:
+        return False
+    points = set(layers_of(path, "point")) - set(layers_of(path, "polygon"))
+    return layer in points if layer else bool(points) and not layers_of(path, "polygon") + layers_of(path, "line")
 
 
 def _has_coordinates(feature: dict[str, Any]) -> bool:

@@ -102,9 +102,9 @@ class Batch:
         return [file for file in self._files if file.place not in self.failed]
 
     @contextmanager
-    def running(self, seconds: float, progress: Progress) -> Iterator[Workers]:
-        """`seconds` is a guess of the work, on one core."""
-        shared = [path for path in (self.source, self.work.folder) if isinstance(path, Path)]
+    def running(self, seconds: float, progress: Progress, *more: Place) -> Iterator[Workers]:
+        """`seconds` is a guess of the work, on one core. The workers need `more` files besides the images."""
+        shared = [path for path in (self.source, self.work.folder, *more) if isinstance(path, Path)]
         with (
             self.work.begun(),
             local_workers(self._count, seconds) if self._scheduler is None else cluster_workers(self._scheduler, shared)

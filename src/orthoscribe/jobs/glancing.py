@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.heights import Heights
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.raster import Raster
 from orthoscribe.jobs.model import Model
@@ -20,8 +21,8 @@ MOST_CELLS = 16
 class Glance:
     """Cells are segmented as they are first needed, just as in a run over the whole image. It restyles the image."""
 
-    def __init__(self, model: Model, image: Raster | Mosaic) -> None:
-        surveyor = Surveyor.of(model.recipe, model.signature)
+    def __init__(self, model: Model, image: Raster | Mosaic, heights: Heights | None) -> None:
+        surveyor = Surveyor.of(model.recipe, model.signature, heights=heights)
         self._surveyed = surveyor.planned(image, lru_cache(3 * MOST_CELLS), objects=True)
         self.grain = float(self._surveyed.survey.grain * self._surveyed.source.scale.min())  # in the image's pixels
 

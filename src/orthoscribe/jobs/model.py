@@ -13,14 +13,17 @@ from numpy.typing import ArrayLike
 from orthoscribe.errors import ModelError
 from orthoscribe.files import check_free
 from orthoscribe.geo.arrays import raster_of
+from orthoscribe.geo.heights import Heights
+from orthoscribe.geo.places import place_of
 from orthoscribe.geo.signature import Signature
 from orthoscribe.jobs.batch import Batch
 from orthoscribe.jobs.model_file import FORMAT_VERSION, read_model, write_model
 from orthoscribe.jobs.segmenting import Segmented, segment_files
-from orthoscribe.jobs.surveying import Surveyor, blocks_of, unlike_note
+from orthoscribe.jobs.surveying import Surveyor, unlike_note
 from orthoscribe.jobs.workers import local_workers
 from orthoscribe.jobs.zones import Zones
 from orthoscribe.segment import OPERATORS, Operator
+from orthoscribe.segment.cells import blocks_of
 from orthoscribe.segment.recipe import Recipe
 
 _log = logging.getLogger("orthoscribe")
@@ -39,6 +42,8 @@ class Model:
         array: ArrayLike,
         *,
         probability: bool = False,
+        height: ArrayLike | None = None,
+        min_height: float | None = None,
         effort: str | None = None,
         pixel_size: float | None = None,
         bands: Sequence[str] | None = None,
@@ -46,9 +51,10 @@ class Model:
         """From (bands, rows, cols) to a (rows, cols) mask: 1 target, 0 background, 255 where it is masked or NaN.
 
         With `probability` it is float32 from 0 to 1, and NaN there. The array is taken to have the taught resolution,
-        unless `pixel_size` gives its own in metres.
+        unless `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground.
         """
-        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size)
+        heights = None if height is None else Heights(raster_of(height, "The array of heights"))
+        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
         with raster_of(array, "The array", bands) as raster, local_workers(None) as workers:
             raster.keeps_tiles = False
             surveyed, grid = surveyor.planned(raster, cache), raster.grid
@@ -57,7 +63,7 @@ class Model:
                 np.empty((grid.height, grid.width), np.float32 if probability else np.uint8),
             )
             cells = list(workers.map(lambda _, number: survey.cell(number), None, range(len(survey.cells))))
-            for box in blocks_of(grid):
+            for box in blocks_of(grid.size):
                 block = surveyed.block(grid, box, raster)
                 result[block.place] = block.probability() if probability else block.mask
         if note := unlike_note((cell.pixels, cell.strangeness) for cell in cells):
@@ -74,6 +80,8 @@ class Model:
         zones: str | PathLike[str] | None = None,
         layer: str | None = None,
         zone_name: str | None = None,
+        height: str | PathLike[str] | None = None,
+        min_height: float | None = None,
         effort: str | None = None,
         pixel_size: float | None = None,
         bands: Sequence[str] | None = None,
@@ -86,8 +94,12 @@ class Model:
 
         `progress` is told each share of the work as it is done. After an interruption, the same call resumes it.
         """
-        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size)
+        heights = None if height is None else Heights(place_of(height).absolute())
+        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
         batch, wards = Batch(source, output, bands, workers, scheduler), None
+        if heights:
+            heights.check([file.grid for file in batch.files])
+            batch.inputs += heights.files
         if zones is not None:
             wards = Zones.read(Path(zones), [file.grid for file in batch.files], layer, zone_name)
             batch.inputs.append(Path(zones))
@@ -111,6 +123,7 @@ class Model:
         return {
             "format_version": FORMAT_VERSION,
             "bands": signature.bands,
+            "heights": signature.heights,
             "data_type": signature.dtype,
             "value_range": list(signature.ranges[:2]),
             "metres_per_pixel": signature.metres_per_pixel and float(f"{signature.metres_per_pixel:.4g}"),

@@ -79,7 +79,15 @@ def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[
             archive.writestr(zipfile.ZipInfo(name), data.getvalue(), zipfile.ZIP_DEFLATED)
             return {"array": name}
 
-        archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(content, default=stored), zipfile.ZIP_DEFLATED)
+        header = json.loads(json.dumps(content, default=stored))
+        header["checksum"] = _checksum(header, archive)
+        archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(header), zipfile.ZIP_DEFLATED)
+
+
+def _checksum(header: dict[str, Any], archive: zipfile.ZipFile) -> str:
+    """The zip's own checks would pass a file that was unpacked, edited and packed again."""
+    arrays = sorted((entry.filename, entry.CRC) for entry in archive.infolist() if entry.filename != _INDEX)
+    return sha256(json.dumps([header, arrays]).encode()).hexdigest()
 
 
 def read_model(
@@ -99,6 +107,8 @@ def read_model(
                     f"{path} is a model of format {header['version']}, and this release reads up to {FORMAT_VERSION}. "
                     "Upgrade orthoscribe."
                 )
+            if header.pop("checksum") != _checksum(header, archive):
+                raise ValueError("it was changed after it was saved")
             arrays = {
                 name: np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
                 for name in set(archive.namelist()) - {_INDEX}

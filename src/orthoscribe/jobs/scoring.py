@@ -12,9 +12,11 @@ from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.burning import traced
 from orthoscribe.geo.grid import Grid, local_metres, reprojection
 from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
+from orthoscribe.geo.mosaic import grid_of
 from orthoscribe.geo.raster import Raster
-from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, Features, kind_in, read_features
-from orthoscribe.jobs.label_files import LabelFiles, read_area
+from orthoscribe.geo.vector_reading import Features, holds_points, kind_in, read_features
+from orthoscribe.jobs.accuracy import statement
+from orthoscribe.jobs.label_files import LabelFiles, read_area, result_files
 from orthoscribe.jobs.labels import Labels, in_pixels, of_mask
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
@@ -31,19 +33,28 @@ def score(
     layer: str | None = None,
     area_layer: str | None = None,
     tolerance: float = 5.0,
+    later: str | PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """The figures for each of "masks", "objects" and "lines" that the result holds, and what was "left_out".
 
     `result` is a file or a folder, as `segment` and `roads` write them. `reference` is like the labels for `teach`,
     or lines. `area` limits masks and objects to some plots. Lines agree within `tolerance` metres, or pixels.
+
+    If `reference` is the answered points of `sample`, it gives a "statement" on the masks, or their change to `later`.
     """
     result, reference = Path(result), Path(reference)
     if not 0 < tolerance < np.inf:
         raise UsageError(f"The tolerance must be above 0, not {tolerance}.")
     if not result.exists():
         raise LabelError(f"{result} does not exist.")
-    masks, vectors = _files(result)
-    grids = {stem: _grid_of(path) for stem, path in masks.items()}
+    if holds_points(reference, layer):
+        if area:
+            raise UsageError("A sample speaks for the whole of its mask, so it takes no --area.")
+        return {"statement": statement(result, Path(later) if later else None, reference, layer), "left_out": []}
+    if later:
+        raise UsageError(f"Change is scored against the points of `orthoscribe sample`, and {reference} has none.")
+    masks, vectors = result_files(result)
+    grids = {stem: grid_of(path) for stem, path in masks.items()}
     references = LabelFiles(reference, list(grids.values()), layer)
     plots = read_area(Path(area), list(grids.values()), area_layer) if area else None
     found: dict[str, dict[str, Agreement]] = {"masks": {}, "objects": {}, "lines": {}}
@@ -61,7 +72,7 @@ def score(
             kind, agreement = _shapes(path, file, layer, [plots], tolerance)
             found[kind][stem] = agreement
             continue
-        grid = grids.get(stem) or _grid_of(file)
+        grid = grids.get(stem) or grid_of(file)
         truth = (references if masks else LabelFiles(file, [grid])).labels(path, grid, grid)
         if truth and plots:
             truth = truth.within(shapely.union_all(in_pixels(plots, grid)))
@@ -90,25 +101,6 @@ def _footprints(grids: dict[str, Grid]) -> Features | None:
         return None
     crs = next(iter(grids.values())).crs
     return Features(np.array([grid.outline_in(crs) for grid in grids.values()]), np.arange(len(grids)), crs)
-
-
-def _files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The masks and the vector files, by stem."""
-    if not result.is_dir() or result.suffix.lower() == ".gdb":
-        return ({result.stem: result}, {}) if result.suffix.lower() in MASK_SUFFIXES else ({}, {result.stem: result})
-    files = [path for path in sorted(result.iterdir()) if path.name[0] != "."]
-    files = [
-        path for path in files if not path.stem.endswith(("-probability", "-flagged")) and path.name != "merged.gpkg"
-    ]
-    masks, vectors = (
-        {p.stem: p for p in files if p.suffix.lower() in kind} for kind in (MASK_SUFFIXES, VECTOR_SUFFIXES)
-    )
-    return masks, vectors
-
-
-def _grid_of(path: Path) -> Grid:
-    with Raster(path) as raster:
-        return raster.grid
 
 
 def _masks(path: Path, truth: Labels) -> tuple[Agreement, int]:

@@ -39,6 +39,7 @@ class MaskBlock(NamedTuple):
     probability: np.ndarray | None
     areas: np.ndarray  # of the target, and of all the data
     own_areas: np.ndarray  # (zones + 2, 2): the same without what earlier files show, as `Zoning` tallies them
+    lacks_heights: bool  # for some of the image's data
 
 
 class Objects(NamedTuple):
@@ -105,6 +106,7 @@ class Segmenting:
             block.probability().astype(np.float16) if self.order.probability else None,  # which holds its 257 levels
             area * np.array([np.count_nonzero(target), np.count_nonzero(data)]),
             area * self._zoning(file.grid).pixels(box, target & own, data & own),
+            block.lacks_heights,
         )
 
     def _opened(self, file: File) -> tuple[Raster, Claims]:

@@ -16,10 +16,11 @@ from orthoscribe.geo.raster_writing import geotiff
 from orthoscribe.geo.vector_writing import write_rows
 from orthoscribe.jobs.batch import Batch, File, Group
 from orthoscribe.jobs.segment_tasks import Objects, Order, Segmenting, object_rows
-from orthoscribe.jobs.surveying import NODATA, Surveyor, blocks_of, unlike_note
+from orthoscribe.jobs.surveying import NODATA, Surveyor, unlike_note
 from orthoscribe.jobs.workers import Progress, Workers
 from orthoscribe.jobs.zone_report import ZoneResult, write_zones, zone_results
 from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Zones
+from orthoscribe.segment.cells import blocks_of
 
 _TIFF = (".tif", ".tiff")
 _SECONDS_A_STEP = 6e-6  # roughly, for one classified pixel
@@ -112,8 +113,9 @@ def segment_files(
         )
     counted = objects or zones is not None
     order = Order(surveyor, surveyor.fingerprint(), work, counted, probability, zones.features() if zones else None)
+    heights = [surveyor.heights.path] if surveyor.heights else []
     steps = sum(file.pixels for file in batch.files) / surveyor.recipe.library.step**2
-    with batch.running(steps * _SECONDS_A_STEP * (1 + counted), progress) as workers:
+    with batch.running(steps * _SECONDS_A_STEP * (1 + counted), progress, *heights) as workers:
         groups = batch.each_group(
             workers.given(1 - 0.03 * len(merged)), _group, (order, outputs), check=_check, one_resolution=True
         )
@@ -157,8 +159,11 @@ def _group(job: tuple[Order, _Outputs], group: Group, workers: Workers) -> _Grou
             found = [*small, segmenting.large_objects(list(pieces))]
         files = [(file, outputs, _touching(found, file)) for file in group.files]
         written = workers.given(0.15).spread(_written, segmenting, files, [file.pixels for file in group.files])
-    images, areas = zip(*written, strict=True)
-    return _GroupResult(list(images), np.sum(areas, axis=0), found, segmenting.surveyed.notes(), unlike)
+    images, areas, lacks_heights = zip(*written, strict=True)
+    notes = segmenting.surveyed.notes()
+    if any(lacks_heights):
+        notes.append("Some of the imaged ground has no heights. It is nodata, and has no part in the cover.")
+    return _GroupResult(list(images), np.sum(areas, axis=0), found, notes, unlike)
 
 
 def _touching(found: list[Objects], file: File) -> list[Objects]:
@@ -171,11 +176,11 @@ def _touching(found: list[Objects], file: File) -> list[Objects]:
 
 def _written(
     segmenting: Segmenting, item: tuple[File, _Outputs, list[Objects]], workers: Workers
-) -> tuple[ImageResult, np.ndarray]:
-    """The outputs of one file, and its tally by zone."""
+) -> tuple[ImageResult, np.ndarray, bool]:
+    """Write the outputs of one file. Also gives its tally by zone, and whether some of it lacks heights."""
     (file, outputs, found), areas, own_areas, count = item, np.zeros(2), np.zeros(2), None
     mask, probability, layer = map(segmenting.order.work.draft, outputs.possible(file.place))
-    grid, boxes = file.grid, blocks_of(file.grid)
+    grid, boxes, lacks_heights = file.grid, blocks_of(file.grid.size), False
     with ExitStack() as files:
         write_mask = files.enter_context(geotiff(mask, grid, 1, "uint8", nodata=NODATA))
         if outputs.probability:
@@ -186,11 +191,12 @@ def _written(
             if block.probability is not None:
                 write_probability(block.probability[None].astype(np.float32), *box[:2])
             areas, own_areas = areas + block.areas, own_areas + block.own_areas
+            lacks_heights |= block.lacks_heights
     if outputs.objects:
         rows = workers.given(0.3).map(partial(object_rows, clipped=True), grid, found)
         count = write_rows(layer, rows, "Polygon", grid.crs, overwrite=True)
     target, imaged = areas.tolist()
-    return ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count), own_areas
+    return ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count), own_areas, lacks_heights
 
 
 def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented, np.ndarray]:

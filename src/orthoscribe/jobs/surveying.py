@@ -1,7 +1,8 @@
 """A model run over one image or mosaic, with its results on each file's own grid."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Self
 
@@ -12,28 +13,25 @@ import shapely
 from orthoscribe.errors import ModelError, UsageError
 from orthoscribe.geo.conformed import Conformed
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.heights import Heights
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.plane import FINEST_PIXEL
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.signature import Signature
+from orthoscribe.jobs.batch import File
 from orthoscribe.jobs.model_file import fingerprint
 from orthoscribe.segment.cells import Box
 from orthoscribe.segment.effort import effort_named
 from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.recipe import COARSE, Recipe
 from orthoscribe.segment.survey import Cells, Survey
+from orthoscribe.segment.tokens import grain_of
 
 if TYPE_CHECKING:
     from orthoscribe.segment.objects.outlines import Found
 
 NODATA = 255
-_BLOCK = 2048
 _TEXTURE_LOST, _TOO_COARSE = 1.3, 4  # an image's pixel, in taught pixels and in steps
-
-
-def blocks_of(grid: Grid) -> list[Box]:
-    corners = product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK))
-    return [Box(left, top, left + _BLOCK, top + _BLOCK) & Box(0, 0, grid.width, grid.height) for top, left in corners]
 
 
 def unlike_note(cells: Iterable[tuple[int, float]]) -> str | None:
@@ -54,6 +52,7 @@ class Block:
     fields: Fields
     to_fields: np.ndarray  # (2, 3), between the centres of pixels
     valid: np.ndarray | None  # None where all is data
+    lacks_heights: bool = False  # for over a hundredth of it, where the image has data
 
     @property
     def place(self) -> tuple[slice, slice]:
@@ -82,12 +81,18 @@ class Surveyed:
     survey: Survey
     recipe: Recipe
     coarse: bool  # whether the image lacks the fine texture of the taught ones
+    needs_heights: bool  # so that there is no result without them
 
     def block(self, grid: Grid, box: Box, raster: Raster | None = None) -> Block:
         """For a box of any grid. Nodata is that of the `raster`, whose grid it is."""
         window, to_fields = self.placed(grid, box)
         valid = raster.read(*box.window).valid if raster and not raster.all_data else None
-        return Block(box, self.survey.fields(window), to_fields, valid)
+        block = Block(box, self.survey.fields(window), to_fields, valid)
+        if not self.needs_heights:
+            return block
+        known = block.sampled(block.fields.data) >= 0.5
+        shown = np.ones_like(known) if valid is None else valid
+        return replace(block, valid=known & shown, lacks_heights=bool(np.mean(shown & ~known) > 0.01))
 
     def placed(self, grid: Grid, box: Box) -> tuple[Box, np.ndarray]:
         """The field pixels around a box of any grid, and the matrix from the box's pixels to them."""
@@ -108,7 +113,9 @@ class Surveyed:
 
         own = self.source.image.grid
         polygons, confidences = outlines(found, self.survey.grain, [own.width, own.height] / self.source.scale)
-        return {"shapes": shapely.transform(polygons, self.source.grid.to_map), "confidence": confidences.round(2)}
+        shapes, heights = shapely.transform(polygons, self.source.grid.to_map), self.source.height_map
+        tallest = {"height": heights.tallest(shapes, own)} if heights else {}
+        return {"shapes": shapes, "confidence": confidences.round(2), **tallest}
 
     def notes(self) -> list[str]:
         """What was done to make the image fit the model."""
@@ -121,6 +128,8 @@ class Surveyed:
                 f"Images that do not state their resolution were taken to have the taught {taught:.3g} m a pixel. "
                 "If they do not, give --pixel-size."
             )
+        if self.source.height_map and not self.source.signature.heights:
+            notes.append("The model was taught without heights, so they do not help it to find or split objects.")
         if other := self.source.other_range:
             notes.append(
                 f"Values were scaled from {other[0]:g} (black) to {other[1]:g} (white), to match the taught ones."
@@ -136,11 +145,21 @@ class Surveyor:
     signature: Signature
     effort: str
     pixel_size: float | None  # in metres; it overrides what the images say
+    heights: Heights | None
+    min_height: float | None
 
     @classmethod
     def of(
-        cls, recipe: Recipe, signature: Signature, effort: str | None = None, pixel_size: float | None = None
+        cls,
+        recipe: Recipe,
+        signature: Signature,
+        effort: str | None = None,
+        pixel_size: float | None = None,
+        heights: Heights | None = None,
+        min_height: float | None = None,
     ) -> Self:
+        if min_height is not None and not (heights and 0 <= min_height < np.inf):
+            raise UsageError("A least height must be 0 m or more, and needs a canopy height model (--height).")
         effort_named(effort := effort or recipe.effort)
         if pixel_size and not signature.metres_per_pixel:
             raise UsageError(
@@ -149,14 +168,15 @@ class Surveyor:
             )
         if pixel_size is not None and not FINEST_PIXEL <= pixel_size < np.inf:
             raise UsageError(f"A pixel must be {FINEST_PIXEL} m or more, not {pixel_size}.")
-        return cls(recipe, signature, effort, pixel_size)
+        return cls(recipe, signature, effort, pixel_size, heights, min_height)
 
     def fingerprint(self) -> object:
-        return fingerprint(self.recipe, self.signature), self.effort, self.pixel_size
+        files = [(path.name, File.at(path).state) for path in self.heights.files] if self.heights else None
+        return fingerprint(self.recipe, self.signature), self.effort, self.pixel_size, files, self.min_height
 
     def planned(self, image: Raster | Mosaic, kept: Callable[[Cells], Cells], *, objects: bool = False) -> Surveyed:
         """With no cell segmented yet."""
-        source, recipe = Conformed(image, self.signature, self.pixel_size), self.recipe
+        source, recipe = Conformed(image, self.signature, self.pixel_size, self.heights), self.recipe
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
                 f"The pixels of {image.path} are {source.coarseness:.3g} times as large as the taught ones, too large "
@@ -165,4 +185,12 @@ class Surveyor:
             )
         coarse = source.coarseness > _TEXTURE_LOST
         policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]
-        return Surveyed(source, Survey(recipe, policy, source, kept, objects=objects), recipe, coarse)
+        limit = partial(self._tall_enough, source) if self.min_height else None
+        survey = Survey(recipe, policy, source, kept, objects=objects, limit=limit)
+        return Surveyed(source, survey, recipe, coarse, self.signature.heights or bool(limit))
+
+    def _tall_enough(self, source: Conformed, box: Box) -> np.ndarray:
+        """A soft mask."""
+        assert source.height_map
+        grid = source.grid.window(0, 0, *source.size, grain_of(self.recipe.library.step))
+        return np.asarray(np.clip(0.5 + source.height_map.read(grid, *box.window) - (self.min_height or 0), 0, 1))

@@ -63,6 +63,8 @@ class _Table:
         for name, values in {**measures, **self.fields}.items():
             if name == "area":
                 fields[area_field(name, self.grid)] = values.round(2 * digits - 2)
+            elif name == "height":
+                fields["height_m"] = values
             else:
                 fields[name + ending * (name in _DISTANCES)] = values.round(digits) if name in _DISTANCES else values
         return fields

@@ -29,6 +29,7 @@ def teach(
     area: str | PathLike[str] | None = None,
     layer: str | None = None,
     area_layer: str | None = None,
+    height: Any = None,
     bands: Sequence[str] | None = None,
     effort: str = "normal",
     depth: int = DEPTH,
@@ -41,13 +42,16 @@ def teach(
 
     `images` is a file, a folder, a (bands, rows, cols) array, or a list of files or arrays. `labels` is a mask or a
     vector file, a folder of them with the images' stems, or an array or list to match the images. `area` is a vector
-    file of the plots in which every object is labelled. `depth` is the most operators in a sequence.
+    file of the plots in which every object is labelled. `height` is a canopy height model, or arrays of metres like
+    the labels. `depth` is the most operators in a sequence.
     """
     settings = effort_named(effort)
     if depth < 2 or seed < 0:
         raise UsageError(f"The depth must be 2 or more and the seed 0 or more, not {depth} and {seed}.")
     progress("Opening the images", 0)
-    given = teaching_set(images, labels, Path(area) if area else None, layer=layer, area_layer=area_layer, bands=bands)
+    given = teaching_set(
+        images, labels, Path(area) if area else None, layer=layer, area_layer=area_layer, bands=bands, height=height
+    )
     if deep.probe in operators and deep.probe.cost <= settings.dearest and not deep.installed():
         operators = [each for each in operators if each is not deep.probe]
         given.notes.append('High effort can also use DINOv2. To let it, install the extra: pip install ".[deep]"')

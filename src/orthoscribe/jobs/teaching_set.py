@@ -12,6 +12,8 @@ import shapely
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.arrays import MOST_BANDS, raster_of
 from orthoscribe.geo.conformed import Conformed
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.heights import Heights
 from orthoscribe.geo.mask_reading import Mask
 from orthoscribe.geo.mosaic import image_files
 from orthoscribe.geo.places import Place, place_of
@@ -55,15 +57,18 @@ def teaching_set(
     layer: str | None = None,
     area_layer: str | None = None,
     bands: Sequence[str] | None = None,
+    height: Any = None,
 ) -> TeachingSet:
-    """Each of `images` and `labels` is a path, an array, or a list of either."""
-    images, labels = _listed(images, labels)
+    """Each of `images` and `labels` is a path, an array, or a list of either. `height` is like `labels`."""
+    height = None if height is None else _listed(images, height, "heights")[1]
+    images, labels = _listed(images, labels, "labels")
     rasters = [_opened(image, f"image {number}", bands) for number, image in enumerate(images)]
     grids, profiles = [raster.grid for raster in rasters], [Profile.of(raster) for raster in rasters]
-    found = TeachingSet(Signature.of(profiles))
+    found = TeachingSet(Signature.of(profiles, heights=height is not None))
     if any(len(profile.names) > len(found.signature.extras) for profile in profiles):
         found.notes.append(f"Only the bands that all the images have are used: {', '.join(found.signature.bands)}.")
-    sources = [_Transient(raster, found.signature) for raster in rasters]
+    pairs = zip(rasters, _heights(height, grids), strict=True)
+    sources = [_Transient(raster, found.signature, heights=heights) for raster, heights in pairs]
     if files := LabelFiles(Path(labels), grids, layer) if _is_path(labels) else None:
         found.notes += _unmatched(files, [raster.path for raster in rasters])
         given = [files.labels(source.image.path, source.image.grid, source.grid) for source in sources]
@@ -99,14 +104,27 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | PathLike)
 
 
-def _listed(images: Any, labels: Any) -> tuple[Any, Any]:
+def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
+    """For each image."""
+
+    def checked(given: Any, served: list[Grid]) -> Heights:
+        heights = Heights(place_of(given) if _is_path(given) else raster_of(given, "An array of heights"))
+        heights.check(served)
+        return heights
+
+    if height is None or _is_path(height):
+        return [None if height is None else checked(height, grids)] * len(grids)
+    return [checked(each, [grid]) for each, grid in zip(height, grids, strict=True)]
+
+
+def _listed(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
     """The images as a list, and the labels as one path or as a list like it."""
     if _is_path(images) and Path(images).is_dir():
         images = image_files(Path(images))
     elif _is_path(images) or (isinstance(images, np.ndarray) and images.ndim < 4):
         images, labels = [images], [labels] if isinstance(labels, np.ndarray) else labels
     if not len(images) or (not _is_path(labels) and len(labels) != len(images)):
-        raise UsageError("Give one or more images, and labels for each of them or one path for all.")
+        raise UsageError(f"Give one or more images, and {what} for each of them or one path for all.")
     return images, labels
 
 

@@ -3,11 +3,10 @@
 import os
 import signal
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from multiprocessing.connection import Connection, Pipe
@@ -19,7 +18,7 @@ import loky
 import psutil
 from threadpoolctl import threadpool_limits
 
-from orthoscribe.errors import UsageError, WorkerError
+from orthoscribe.errors import ImageError, UsageError, WorkerError
 
 Job = TypeVar("Job")
 Item = TypeVar("Item")
@@ -84,9 +83,11 @@ class Workers:
                     yield self.awaited(waiting.popleft())
             while waiting:
                 yield self.awaited(waiting.popleft())
-        finally:
-            for future in waiting:
-                future.cancel()
+        except ImageError:
+            for future in waiting:  # the work goes on without that image, and none of these may write over it
+                with suppress(ImageError):
+                    self.awaited(future)
+            raise
 
 
 def _alone(task: Callable[[Job, Item, Workers], Result], job: Job, item: Item) -> Result:
@@ -125,11 +126,10 @@ def _processes(count: int) -> Iterator[Executor]:
     theirs, ours = Pipe(duplex=False)
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     limits["GDAL_CACHEMAX"] = os.environ.get("GDAL_CACHEMAX", str(max(_GDAL_CACHE_MB // count, 64)))
+    limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # or it would take filling caches for a leak, and begin anew
     processes = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=[theirs], env=limits)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "A worker stopped while")  # Loky renews one that has grown
-            yield processes
+        yield processes
     except BrokenExecutor as error:
         raise WorkerError(
             "A worker stopped unexpectedly, perhaps for want of memory. If it does so again, give fewer --workers."

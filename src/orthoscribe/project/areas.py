@@ -1,4 +1,4 @@
-"""Polygons that a project keeps, on the map: what the user has labelled, and the crowns that a model found."""
+"""Shapes that a project keeps, on the map: labels, the crowns that a model found, and answered points."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,12 +8,13 @@ import shapely
 from orthoscribe.shelf import Shelf
 
 LabelKind = Literal["target", "background", "object", "plot"]
+Answer = Literal["target", "background", "gain", "loss", "unsure"]
 
 
 @dataclass(frozen=True, eq=False)
 class Area:
     shape: shapely.Geometry
-    kind: LabelKind | Literal["crown"]
+    kind: LabelKind | Answer | Literal["crown"]
     confidence: float | None = None  # of a crown
 
 

@@ -9,6 +9,7 @@ import shapely.ops
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.heights import Heights
 from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.project.areas import Area, Areas
 
@@ -54,8 +55,9 @@ def _others(crowns: Areas, touched: dict[int, Area], whole: shapely.Geometry, ga
     return shapely.union_all([crown.shape for n, crown in crowns.near(whole, gap).items() if n not in touched])
 
 
-def export_crowns(crowns: Areas, grid: Grid, path: Path, *, overwrite: bool = False) -> None:
+def export_crowns(crowns: Areas, grid: Grid, path: Path, heights: Heights | None = None) -> None:
     """With the fields that `segment --objects` gives."""
     shapes = np.array([crown.shape for crown in crowns.values()], object)
     confidences = np.array([crown.confidence for crown in crowns.values()], float)
-    ObjectTable(grid, shapes, {"confidence": confidences}).write(path, overwrite=overwrite)
+    tallest = {"height": heights.over(grid).tallest(shapes, grid)} if heights else {}
+    ObjectTable(grid, shapes, {"confidence": confidences, **tallest}).write(path, overwrite=False)

@@ -19,7 +19,7 @@ from orthoscribe.project.rows import Rows
 from orthoscribe.shelf import Shelf
 from orthoscribe.trace.sketch import Sketch
 
-_COLLECTIONS = ("labels", "crowns")
+_COLLECTIONS = ("labels", "crowns", "answers")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class State:
     sketch: Sketch = field(default_factory=Sketch)
     labels: Areas = field(default_factory=Shelf)
     crowns: Areas = field(default_factory=Shelf)
+    answers: Areas = field(default_factory=Shelf)  # by the row of their point in the sample
     files: Mapping[str, bytes] = field(default_factory=dict)  # docs/project-format.md lists their names
     position: int = 0  # the number of the last action in force
     last: int = 0  # the number of the last action that redo can reach
@@ -77,7 +78,7 @@ class Journal:
         files: Mapping[str, bytes | None] | None = None,
         **areas: Areas,
     ) -> None:
-        """Add an action that led to this sketch, these `labels` or `crowns`, or these changes of files.
+        """Add an action that led to this sketch, these `labels`, `crowns` or `answers`, or these changes of files.
 
         What could have been redone is dropped.
         """
@@ -110,9 +111,9 @@ class Journal:
             for table, values in added.items():
                 if values:
                     connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values[0]))})", values)
-        labels, crowns = (areas.get(name, getattr(before, name)) for name in _COLLECTIONS)
+        labels, crowns, answers = (areas.get(name, getattr(before, name)) for name in _COLLECTIONS)
         kept = _with_files(before.files, files or {})
-        self.state = State(sketch, labels, crowns, kept, action, action, before.revision + 1, kind, clicks)
+        self.state = State(sketch, labels, crowns, answers, kept, action, action, before.revision + 1, kind, clicks)
 
     def undo(self) -> None:
         if self.state.position > 0:
@@ -187,7 +188,8 @@ class Journal:
             rejected={number: self._rows.points(points) for number, points in rejections},
         )
         files = _with_files(before.files, {} if old else dict(latest("files", "name", "content")))
-        return State(sketch, areas("labels"), areas("crowns"), files, position, last, revision, kind, clicks)
+        labels, crowns, answers = map(areas, _COLLECTIONS)
+        return State(sketch, labels, crowns, answers, files, position, last, revision, kind, clicks)
 
 
 def _with_files(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> dict[str, bytes]:

@@ -27,6 +27,7 @@ def describe_project(path: Path) -> dict[str, Any]:
         "unit": frame.grid.unit,
         "labels": len(state.labels),
         "crowns": len(state.crowns),
+        "answers": len(state.answers),
         "files": sorted(state.files),
         "clicks": state.clicks,
         "actions_to_undo": state.position,

@@ -12,6 +12,7 @@ import shapely
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.conformed import Conformed
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.heights import Heights
 from orthoscribe.geo.mask_reading import UNLABELLED
 from orthoscribe.geo.mosaic import Mosaic
 from orthoscribe.geo.raster import Raster
@@ -59,7 +60,8 @@ class _Lesson(NamedTuple):
 class Tutor:
     """Use it from one thread at a time. It holds only caches: each call is told the state."""
 
-    def __init__(self, open_image: Callable[[], Raster | Mosaic], grid: Grid) -> None:
+    def __init__(self, open_image: Callable[[], Raster | Mosaic], grid: Grid, heights: Heights | None = None) -> None:
+        self.heights = heights
         self._open_image, self._grid, self._images = open_image, grid, list[Raster | Mosaic]()
         self.glance, self._learner = lru_cache(2)(self._new_glance), lru_cache(1)(self._new_learner)
         self._samples = lru_cache(2 * _MOST_TAUGHT_TILES)(self._new_samples)
@@ -154,7 +156,8 @@ class Tutor:
     @cached_property
     def _source(self) -> Conformed:
         image = self._opened()
-        return Conformed(image, Signature.of([Profile.of(raster) for raster in image.rasters]))
+        signature = Signature.of([Profile.of(raster) for raster in image.rasters], heights=bool(self.heights))
+        return Conformed(image, signature, heights=self.heights)
 
     def _steps_over(self, lesson: _Lesson, pixels: Box) -> Box:
         corners = np.reshape(pixels, (2, 2)) / (self._source.scale * lesson.learner.step)
@@ -204,7 +207,7 @@ class Tutor:
         return learner.samples(*tile, labelling.burnt_labels(labels, grid, tile_box(*tile)))
 
     def _new_glance(self, model: bytes) -> Glance:
-        return Glance(models.model_in(model), self._opened())
+        return Glance(models.model_in(model), self._opened(), self.heights)
 
     def _new_learner(self, step: int, glance: Glance | None) -> tuple[LiveLearner, Grid]:
         grid = self._source.grid.window(*Box(0, 0, *self._source.size).over(step).window, step)

@@ -22,6 +22,9 @@ class Source(Protocol):
     def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
         """(bands, height, width) uint8, and which pixels hold data."""
 
+    def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
+        """(height, width) metres above the ground, or NaN; None if the model takes none."""
+
 
 class Box(NamedTuple):
     left: int
@@ -84,11 +87,20 @@ def padded(values: np.ndarray, shape: tuple[int, int], mode: str = "constant") -
 
 def read_scene(source: Source, box: Box, tones: np.ndarray, taught_tones: np.ndarray, step: int) -> Scene | None:
     """None where there is no data. `box` is aligned to twice the step."""
-    picture, valid = source.read(*(box & Box(0, 0, *source.size)).window)
+    picture, valid = source.read(*(window := (box & Box(0, 0, *source.size)).window))
+    if (heights := source.heights(*window)) is not None:
+        valid = valid & ~np.isnan(heights)
+        heights = padded(np.nan_to_num(heights), box.shape, "symmetric")
     if not valid.any():
         return None
     picture = padded(mirrored_into_gaps(picture, valid), box.shape, "symmetric")
-    return Scene(picture, padded(valid, box.shape), tones, taught_tones, step)
+    return Scene(picture, padded(valid, box.shape), tones, taught_tones, step, heights)
+
+
+def blocks_of(size: tuple[int, int], side: int = 2048) -> list[Box]:
+    """Squares from the top left, cut to this width and height."""
+    corners = product(range(0, size[1], side), range(0, size[0], side))
+    return [Box(left, top, left + side, top + side) & Box(0, 0, *size) for top, left in corners]
 
 
 def surroundings(cell: Box, margin: int, size: tuple[int, int], step: int) -> Box:

@@ -30,9 +30,20 @@ Cells = Callable[[int], CellResult]
 
 class Survey:
     def __init__(
-        self, recipe: Recipe, policy: Policy, source: Source, kept: Callable[[Cells], Cells], *, objects: bool = False
+        self,
+        recipe: Recipe,
+        policy: Policy,
+        source: Source,
+        kept: Callable[[Cells], Cells],
+        *,
+        objects: bool = False,
+        limit: Callable[[Box], np.ndarray] | None = None,
     ) -> None:
-        """A cell is segmented when it is first needed. `kept` remembers the results, as `functools.cache` does."""
+        """A cell is segmented when it is first needed. `kept` remembers the results, as `functools.cache` does.
+
+        `limit` gives the most that the mask may be in a box of field pixels, or NaN where that is not known.
+        """
+        self._limit = limit
         self._recipe, self._policy, self._source = recipe, policy, source
         self._step, self._tones = recipe.library.step, source.tones(TONE_SHARES)
         # The same with and without objects, so that asking for them does not change the mask.
@@ -54,6 +65,9 @@ class Survey:
         steps = self._policy(run, picture)
         shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
         fields, place = Fields.of(run, steps, for_objects=self._objects, shift=shift), box.over(self.grain)
+        if self._limit:
+            most = self._limit(place)
+            fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))
         span, core = Box(*self._spans[number]).within(place), cell.over(self.grain).within(place)
         probability, data = fields.probability[core], fields.data[core]
         return CellResult(

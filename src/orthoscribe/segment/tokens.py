@@ -22,6 +22,7 @@ class Scene:
     tones: np.ndarray  # (bands, TONE_SHARES) of the whole image
     taught_tones: np.ndarray  # the same, of a typical taught image
     step: int  # the usual side of a classified pixel, in the picture's
+    heights: np.ndarray | None = None  # (rows, cols) float32 metres above the ground
     _lightness: dict[int, np.ndarray] = field(default_factory=dict, init=False)
 
     def lightness(self, step: int) -> np.ndarray:

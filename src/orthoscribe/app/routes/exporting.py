@@ -12,6 +12,7 @@ from fastapi.responses import Response
 from orthoscribe.app.desk import Work, Workspace
 from orthoscribe.app.reporter import DOWNLOADS
 from orthoscribe.errors import UsageError
+from orthoscribe.project.checking import export_points
 from orthoscribe.project.crowns import export_crowns
 from orthoscribe.project.journal import State
 from orthoscribe.project.revising import export_roads
@@ -47,7 +48,16 @@ def export_lines(work: Work, suffix: Suffix, tolerance: float | None = None) -> 
 @routes.get("/export-crowns/{suffix}", **_FILE)
 def export_objects(work: Work, suffix: Suffix) -> Response:
     """The crowns, as they are corrected."""
-    return _sent(f"crowns.{suffix}", lambda path: export_crowns(_latest(work).crowns, work.journal.frame.grid, path))
+    return _sent(
+        f"crowns.{suffix}",
+        lambda path: export_crowns(_latest(work).crowns, work.journal.frame.grid, path, work.heights()),
+    )
+
+
+@routes.get("/export-points/{suffix}", **_FILE)
+def export_answers(work: Work, suffix: Suffix) -> Response:
+    """The sample's points, with their answers."""
+    return _sent(f"points.{suffix}", lambda path: export_points(_latest(work), path))
 
 
 @routes.get("/download/{name}", **_FILE)

@@ -13,7 +13,12 @@ from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, layers_of
 from orthoscribe.project.database import SUFFIX
 
 routes = APIRouter()
-_SUFFIXES = {"image": {*IMAGE_SUFFIXES, SUFFIX}, "layer": VECTOR_SUFFIXES, "model": {".model"}}
+_SUFFIXES = {
+    "image": {*IMAGE_SUFFIXES, SUFFIX},
+    "layer": VECTOR_SUFFIXES,
+    "points": VECTOR_SUFFIXES,
+    "model": {".model"},
+}
 
 
 def _entry(path: Path) -> answers.Entry:
@@ -39,7 +44,7 @@ def home(desk: TheDesk) -> Any:
 
 
 @routes.get("/files", response_model=answers.Listing)
-def files(kind: Literal["image", "layer", "model"] = "image", folder: requests.FilePath = ".") -> Any:
+def files(kind: Literal["image", "layer", "points", "model"] = "image", folder: requests.FilePath = ".") -> Any:
     """A folder's folders, and its files of one kind."""
     try:
         place = Path(folder).expanduser().resolve()

@@ -14,7 +14,7 @@ from orthoscribe.app.background import Job
 from orthoscribe.app.desk import Work
 from orthoscribe.app.pictures import overlay_png
 from orthoscribe.errors import UsageError
-from orthoscribe.project import crowns, labelling, models
+from orthoscribe.project import companions, crowns, labelling, models
 from orthoscribe.segment.cells import Box
 
 routes = APIRouter()
@@ -96,6 +96,18 @@ def drop_model(work: Work, message: requests.Action) -> Any:
     return work.act(message, lambda: work.journal.record("drop model", files=files))
 
 
+@routes.post("/load-heights", response_model=answers.Update)
+def load_heights(work: Work, message: requests.LoadFile) -> Any:
+    """Use a canopy height model from now on, in the overlay, in teaching and for the crowns."""
+    return work.act(message, lambda: companions.attach(work.journal, "heights", Path(message.path).expanduser()))
+
+
+@routes.post("/drop-heights", response_model=answers.Update)
+def drop_heights(work: Work, message: requests.Action) -> Any:
+    """Go on from the image alone."""
+    return work.act(message, lambda: work.journal.record("drop heights", files={companions.file_of("heights"): None}))
+
+
 @routes.get("/job", response_model=answers.Job)
 def job(work: Work) -> Any:
     """How the work in the background is going."""
@@ -115,7 +127,7 @@ def start_job(work: Work, message: requests.StartJob) -> Any:
             raise UsageError("One job runs at a time. Wait for it, or cancel it.")
         work.end_job()
         state = work.journal.state
-        work.job = Job(message.kind, message.effort, work.project.image_path, work.journal, write_labels)
+        work.job = Job(message, work.project.image_path, work.journal, write_labels)
         return answers.answer(work.job.report)
 
 

@@ -11,6 +11,7 @@ from orthoscribe.errors import UsageError
 
 routes = APIRouter()
 Index = Annotated[int, Path(ge=-(2**24), le=2**24)]
+PNG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/png": {}}}}}
 
 
 @routes.get("/image", response_model=answers.ImageFacts)
@@ -19,7 +20,7 @@ def image(work: Work) -> Any:
     return answers.answer(work.reporter.image(work.first_click))
 
 
-@routes.get("/tiles/{level}/{col}/{row}", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+@routes.get("/tiles/{level}/{col}/{row}", **PNG)
 def tile(work: Work, level: Index, col: Index, row: Index, band: Annotated[tuple[int, ...], Query()] = ()) -> Response:
     """A tile whose pixels are 2^level times the image's. With one `band` or three (from 0), those, stretched.
 

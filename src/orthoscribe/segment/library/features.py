@@ -62,8 +62,21 @@ def _scales(channel: np.ndarray, *, slopes: bool, bends: bool) -> Iterator[np.nd
             yield np.sqrt(filters.bends(smooth)[1])
 
 
+def _relief(heights: np.ndarray) -> Iterator[np.ndarray]:
+    """How high a place is, and whether on a summit or in a hollow: crowns meet in the hollows."""
+    yield from _scales(np.sqrt(heights + 0.1) / 5, slopes=False, bends=False)
+    yield np.tanh(heights / 3)
+    for radius in (1, 2, 4, 8):
+        smooth, square = filters.blurred(heights, radius / 2), filters.square(radius)
+        high, low = cv2.dilate(heights, square), cv2.erode(heights, square)
+        total, difference = filters.bends(smooth)
+        relative = (high - heights, cv2.erode(high, square) - heights, heights - cv2.dilate(low, square))
+        yield from (each / (high - low + 1) for each in (*relative, total + difference, total - difference))
+
+
 def _features(token: Token, space: Space, scale: float) -> np.ndarray:
     picture, factor = token.values, max(int(token.scene.step * scale), 1)
+    relief = [] if token.scene.heights is None else _relief(filters.shrunk(token.scene.heights, factor))
     textures = list(_textures(picture, factor))
     while factor > 1:
         picture, factor = np.stack([filters.shrunk(band, 2) for band in picture]), factor // 2
@@ -77,6 +90,7 @@ def _features(token: Token, space: Space, scale: float) -> np.ndarray:
         [
             *(part for k, each in enumerate(colours) for part in _scales(each, slopes=k in sloped, bends=k == 0)),
             *(part for each in textures for part in (each, filters.blurred(each, 1), filters.blurred(each, 3))),
+            *relief,
         ]
     )
 

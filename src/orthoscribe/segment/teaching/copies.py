@@ -25,7 +25,8 @@ def cropped(example: Example, side: int, random: np.random.Generator) -> Example
     centre = np.divmod(random.choice(places if len(places) else np.flatnonzero(known)), whole.right)
     top, left = np.clip(np.array(centre) - side // 2, 0, np.maximum(np.array(whole.shape) - side, 0)).tolist()
     part = (Box(left, top, left + side, top + side).aligned(2 * scene.step) & whole).within(whole)
-    scene = replace(scene, picture=scene.picture[:, *part].copy(), valid=scene.valid[part])
+    heights = None if scene.heights is None else scene.heights[part].copy()
+    scene = replace(scene, picture=scene.picture[:, *part].copy(), valid=scene.valid[part], heights=heights)
     return replace(example, scene=scene, objects=example.objects[part], known=known[part], usual=0.0, held_out={})
 
 
@@ -70,4 +71,7 @@ def _zoomed(example: Example, zoom: float) -> Example:
         for values in (scene.valid, example.objects, example.known)
     )
     picture = np.stack([cv2.resize(band, size, interpolation=blend) for band in scene.picture])
-    return replace(example, scene=replace(scene, picture=picture, valid=valid), objects=objects, known=known)
+    heights = None if scene.heights is None else cv2.resize(scene.heights, size, interpolation=cv2.INTER_LINEAR)
+    return replace(
+        example, scene=replace(scene, picture=picture, valid=valid, heights=heights), objects=objects, known=known
+    )

@@ -79,7 +79,8 @@ class LiveLearner:
         box = surroundings(Box(*(side * step for side in core)), _FEATURES.margin * step, self._source.size, step)
         if (scene := read_scene(self._source, box, self._tones, self._tones, step)) is None:
             blank = np.zeros((len(self._tones), *box.shape), np.uint8)
-            scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step)
+            flat = None if self._source.heights(0, 0, 1, 1) is None else blank[0].astype(np.float32)
+            scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step, flat)
         place, data = (
             core.within(box.over(step)),
             cv2.resize(scene.valid.view(np.uint8), box.over(step).shape[::-1], interpolation=0),

@@ -1,0 +1,134 @@
+"""A canopy height model, on any grid and in any coordinate system, read on an image's grid."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+import pyproj
+import shapely
+from rasterio.windows import Window
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.bands import tone_range
+from orthoscribe.geo.burning import painted
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.mosaic import files_of, grid_of
+from orthoscribe.geo.places import Place
+from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.warping import Footprint
+
+_METRES = {"m": 1.0, "me": 1.0, "cm": 0.01, "ce": 0.01, "dm": 0.1, "de": 0.1, "mm": 0.001, "mi": 0.001}
+_METRES |= dict.fromkeys(("ft", "fo", "fe", "us"), 0.3048)  # by the first two letters of a unit's name
+_TALLEST, _LOWEST_PLANT = 130.0, 0.5  # metres
+_SAMPLED_FILES, _SIDE = 12, 2048
+_PIT = np.ones((3, 3), np.uint8)  # a gap this small is a lost return, and is filled from around it
+
+
+class Heights:
+    """A file, a folder of tiles, or a raster that is open already."""
+
+    def __init__(self, source: Place | Raster) -> None:
+        self._source, self.path = source, source.path if isinstance(source, Raster) else source
+        self.files = [self.path] if isinstance(source, Raster) else files_of(source)
+        self.grids = [source.grid] if isinstance(source, Raster) else [grid_of(path) for path in self.files]
+        self.raster = lru_cache(16)(lambda k: source if isinstance(source, Raster) else Raster(self.files[k]))
+        sampled = [self.raster(k) for k in range(0, len(self.files), -(-len(self.files) // _SAMPLED_FILES))]
+        low, high = tone_range(values := np.concatenate([in_metres(each, each.sample[0]) for each in sampled]))
+        if values.size and (high > _TALLEST or np.median(values) > _TALLEST / 2):
+            raise ImageError(
+                f"{self.path} holds values from {low:.4g} to {high:.4g}, which are not metres above the ground. If it "
+                "is a surface model, subtract the terrain. If its unit is another, state it: gdal_edit -units cm"
+            )
+        # One that has values only where something stands uses nodata for the ground.
+        self.gaps_are_ground = bool(values.size) and low > _LOWEST_PLANT
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Heights, (self._source,)
+
+    def check(self, images: Sequence[Grid]) -> None:
+        """They must lie on at least one of these."""
+        if len(images) > 1 and not all(grid.georeferenced for grid in (*images, *self.grids)):
+            raise ImageError(f"{self.path} can serve several images only if it and they are georeferenced.")
+        if not any(self.over(grid).placed for grid in images):
+            own = shapely.total_bounds([grid.outline_in(images[0].crs) for grid in self.grids])
+            raise ImageError(
+                f"{self.path} misses the image: it covers {tuple(own.tolist())}, and the image {images[0].bounds}. "
+                "Check that it is the right file, and its coordinate system."
+            )
+
+    def over(self, image: Grid) -> "HeightMap":
+        if image.georeferenced and all(grid.georeferenced for grid in self.grids):
+            ground = shapely.Polygon(image.outline)
+            outlines = np.array([grid.outline_in(image.crs) for grid in self.grids], object)
+            near = np.flatnonzero(np.isfinite(shapely.area(outlines)))
+            return HeightMap(self, {k: self.grids[k] for k in near.tolist() if (outlines[k] & ground).area})
+        if [(grid.width, grid.height) for grid in self.grids] != [(image.width, image.height)]:
+            raise ImageError(
+                f"{self.path} is {self.grids[0].width} x {self.grids[0].height} pixels, but the image is {image.width} "
+                f"x {image.height}. They cannot be aligned unless both are georeferenced."
+            )
+        return HeightMap(self, {0: image})
+
+
+def in_metres(raster: Raster, stored: np.ndarray) -> np.ndarray:
+    with raster.dataset() as dataset:
+        scale, offset, unit = dataset.scales[0], dataset.offsets[0], (dataset.units[0] or "").lower()
+    if len([role for role in raster.roles if role != "alpha"]) > 1 or "palette" in raster.roles:
+        raise ImageError(f"{raster.path} is a picture, with {', '.join(raster.roles)}. Heights must be one plain band.")
+    in_feet = raster.grid.crs and "foot" in pyproj.CRS(raster.grid.crs).axis_info[-1].unit_name
+    if unit[:2] not in _METRES and (unit or in_feet):
+        cause = f"are in '{unit}'" if unit else "may be in feet, as its coordinates are"
+        raise ImageError(f"The heights of {raster.path} {cause}. State their unit: gdal_edit -units ft, or -units m")
+    return np.asarray((stored * scale + offset) * _METRES.get(unit[:2], 1.0), np.float32)
+
+
+class HeightMap:
+    """The heights over one image. `placed` has the grid of each of their files that touches it."""
+
+    def __init__(self, heights: Heights, placed: dict[int, Grid]) -> None:
+        self._heights, self.placed = heights, placed
+
+    def read(self, grid: Grid, left: int, top: int, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
+        """(height, width) metres in a window of the image's grid, or of that scaled. NaN where they are not known."""
+        found = np.full((height, width), np.nan, np.float32)
+        for number, own in self.placed.items():
+            matrix = grid.affine_to(own, left, top, width, height)
+            if footprint := Footprint.of(matrix, width, height, own, margin=3):
+                stored, known = self._stored(self._heights.raster(number), footprint.window, footprint.shape)
+                values = footprint.warped(stored, cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
+                np.copyto(found, values, where=np.isnan(found) & (footprint.warped(known, outside=0) > 0))
+        return found
+
+    def tallest(self, polygons: np.ndarray, grid: Grid) -> np.ndarray:
+        """The greatest height within each polygon, on the map of the image's grid. NaN where none is known."""
+        shapes, found = shapely.transform(polygons, grid.to_pixels), np.full(len(polygons), np.nan)
+        bounds = shapely.bounds(shapes).reshape(-1, 4)
+        steps = 2 ** np.ceil(np.log2(np.maximum((bounds[:, 2:] - bounds[:, :2]).max(axis=1) / _SIDE, 1)))
+        _, squares = np.unique(np.column_stack([steps, bounds[:, :2] // _SIDE]), axis=0, return_inverse=True)
+        for square in np.unique(squares):
+            near = np.flatnonzero(squares == square)
+            step = int(steps[near[0]])
+            parts = shapely.transform(shapes[near], lambda points, step=step: points / step)
+            left, top, right, bottom = np.floor(shapely.total_bounds(parts)).astype(int).tolist()
+            window = left, top, right - left + 1, bottom - top + 1
+            values = self.read(grid.window(0, 0, grid.width, grid.height, step), *window, smooth=False)
+            x, y = (shapely.get_coordinates(shapely.point_on_surface(parts)) - (left, top)).astype(int).T
+            found[near] = values[y, x]  # for one that holds the middle of no pixel
+            owners = painted(parts, near.tolist(), *window, fill=-1)
+            np.fmax.at(found, owners[owners >= 0], values[owners >= 0].astype(float))
+        return found.round(1)
+
+    def _stored(self, raster: Raster, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Metres, which carry on a little into the gaps; and where they are known."""
+        with raster.dataset() as dataset:
+            stored = dataset.read(1, window=window, out_shape=shape, masked=True)
+            is_ground = self._heights.gaps_are_ground or dataset.nodata == 0
+        metres = in_metres(raster, stored.astype(np.float64).filled(np.nan))
+        gaps = ~(np.abs(metres) < 10 * _TALLEST)  # also nodata that the file does not declare
+        metres = np.where(gaps, 0, np.maximum(metres, 0))
+        if is_ground:
+            return metres, np.ones(shape, np.uint8)
+        known = cv2.morphologyEx((~gaps).view(np.uint8), cv2.MORPH_CLOSE, _PIT)
+        return np.where(gaps, cv2.dilate(metres, _PIT), metres), known

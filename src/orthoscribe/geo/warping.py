@@ -1,0 +1,40 @@
+"""One band of a file, brought to a window of another grid."""
+
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+from rasterio.windows import Window
+
+from orthoscribe.geo.grid import Grid
+
+
+class Footprint(NamedTuple):
+    window: Window  # to read from the file
+    shape: tuple[int, int]  # to read it in: never much finer than is needed
+    warp: np.ndarray
+    size: tuple[int, int]
+
+    @classmethod
+    def of(cls, to_file: np.ndarray, width: int, height: int, file: Grid, margin: int = 0) -> Self | None:
+        """The (2, 3) matrix takes the window's pixels to the file's. None if it misses the file."""
+        corners = (to_file @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]).round(4)
+        if not np.isfinite(corners).all():
+            return None
+        ends = np.floor(corners.min(axis=1)) - margin, np.ceil(corners.max(axis=1)) + margin
+        low, high = np.clip(ends, 0, (file.width, file.height))
+        if not (high > low).all():
+            return None
+        cols, rows = np.minimum(high - low, 2 * (max(width, height) + margin)).astype(int).tolist()
+        scale = [cols, rows] / (high - low)
+        # OpenCV puts whole numbers at the centres of pixels.
+        warp = np.column_stack([to_file[:, :2] * scale[:, None], (to_file @ [0.5, 0.5, 1] - low) * scale - 0.5])
+        return cls(Window(*low, *(high - low)), (rows, cols), warp, (width, height))
+
+    def warped(self, values: np.ndarray, blend: int = cv2.INTER_NEAREST, outside: float | None = None) -> np.ndarray:
+        """Beyond the file lies `outside`, or else its nearest value."""
+        if self.shape == self.size[::-1] and np.abs(self.warp - np.eye(2, 3)).max() < 1e-5:
+            return values
+        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+        flags = blend | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(values, self.warp, self.size, flags=flags, borderMode=border, borderValue=outside or 0)

@@ -1,0 +1,112 @@
+"""The accuracy statement: what the answers at a sample's points say of a map, and of the ground."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from orthoscribe.errors import LabelError
+from orthoscribe.jobs.sample_points import UNANSWERED, UNSURE, Points
+from orthoscribe.jobs.sampling import draw_codes
+from orthoscribe.jobs.strata import CHANGE, COVER, Block, Census, Strata
+from orthoscribe.scores.stratified import ErrorMatrix, Estimate
+
+# What each is worth where the ground is of each class.
+_QUANTITIES: dict[tuple[str, ...], dict[str, tuple[int, ...]]] = {
+    COVER: {"cover": (0, 1)},
+    CHANGE: {
+        "cover_before": (0, 1, 0, 1),
+        "cover_after": (0, 0, 1, 1),
+        "gain": (0, 0, 1, 0),
+        "loss": (0, 1, 0, 0),
+        "net_change": (0, -1, 1, 0),
+    },
+}
+_FEW = 30  # answers in a class
+
+
+def statement(mask: Path, later: Path | None, path: Path, layer: str | None) -> dict[str, Any]:
+    strata = Strata(mask, later)
+    points = Points.read(path, strata.grids, layer)
+    if points.of_change != bool(later):
+        remedy = "Give the later mask with --later." if points.of_change else "Draw points with --later."
+        raise LabelError(f"{path} has answers for {'two years' if points.of_change else 'one year'}. {remedy}")
+    census, classes = _classes_at(strata, points)
+    names, answers, areas = strata.names, points.answers(), census.areas.sum(axis=0)
+    notes = _checked(points, census, classes, f"{mask} and {later}" if later else str(mask), path)
+    used = (answers >= 0) & (classes < len(names))
+    counts = np.bincount(classes[used] * len(names) + answers[used], minlength=len(names) ** 2).reshape(len(names), -1)
+    for name, area, size in zip(names, areas, counts.sum(axis=1), strict=True):
+        if area and size < 2:
+            raise LabelError(
+                f"{path} has {size} answers where the map shows {name}, and needs two or more. Answer more."
+            )
+        if area and size < _FEW:
+            notes.append(f"There are only {size} answers where the map shows {name}, so the intervals are rough.")
+    lacking = {
+        "have no answer yet": answers == UNANSWERED,
+        "could not be told": answers == UNSURE,
+        "lie where the map has no data": (answers >= 0) & ~used,
+    }
+    notes += [
+        f"{which.sum():,} of the points {why}. They were left out, which is fair only if they are like the rest."
+        for why, which in lacking.items()
+        if which.any()
+    ]
+    matrix = ErrorMatrix(counts, areas / areas.sum())
+    return {
+        "points": int(used.sum()),
+        "area": float(areas.sum()),
+        "unit": strata.grid.unit,
+        **{
+            name: {"mapped": float(matrix.weights @ worth), **_figures(matrix.mean(np.array(worth)), min(worth))}
+            for name, worth in _QUANTITIES[names].items()
+        },
+        "classes": list(names),
+        "error_matrix": counts.tolist(),
+        "area_proportions": matrix.proportions.tolist(),
+        "overall_accuracy": _figures(matrix.overall),
+        "users_accuracy": {name: (each := matrix.users(k)) and _figures(each) for k, name in enumerate(names)},
+        "producers_accuracy": {name: (each := matrix.producers(k)) and _figures(each) for k, name in enumerate(names)},
+        "notes": notes,
+    }
+
+
+def _classes_at(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
+    """Where files overlap, a point belongs to the one in which it lies most nearly in the middle of a pixel."""
+    classes, offsets = np.full(len(points.places), len(strata.names)), np.full(len(points.places), np.inf)
+
+    def look_up(block: Block, values: np.ndarray) -> None:
+        pixels = block.grid.to_pixels(points.on_map_of(block.grid)) - block.box[:2]
+        rows = np.flatnonzero(((pixels >= 0) & (pixels < values.shape[::-1])).all(axis=1))
+        found, offset = values[*pixels[rows].astype(int).T[::-1]], np.abs(pixels[rows] % 1 - 0.5).max(axis=1)
+        better = (found < len(strata.names)) & (offset < offsets[rows])
+        classes[rows[better]], offsets[rows[better]] = found[better], offset[better]
+
+    return strata.census(look_up), classes
+
+
+def _checked(points: Points, census: Census, classes: np.ndarray, maps: str, path: Path) -> list[str]:
+    """Points that were stratified by one map give a biased estimate with another."""
+    if "draw" not in points.fields.column_names:
+        return [
+            "The points have no field 'draw', so it is taken on trust that they are random within the map's classes."
+        ]
+    numbers = points.fields["point"].to_numpy()
+    astray = numbers[np.not_equal(points.fields["draw"].to_pylist(), draw_codes(census, numbers, classes))]
+    if len(astray) > len(numbers) / 2:
+        raise LabelError(
+            f"{path} was not drawn from {maps}. Score the map that it was drawn from, or draw a new sample."
+        )
+    if len(astray):
+        raise LabelError(f"In {path}, point {astray[0]} was moved or added, so it is not random. Restore or delete it.")
+    return []
+
+
+def _figures(estimate: Estimate, least: float = 0) -> dict[str, float]:
+    return {
+        "estimate": estimate.value,
+        "standard_error": estimate.error,
+        "low": max(estimate.value - estimate.margin, least),
+        "high": min(estimate.value + estimate.margin, 1.0),
+    }

@@ -1,0 +1,47 @@
+"""Other rasters of the same ground: heights, and a later image. The project keeps only where they are."""
+
+from pathlib import Path
+from typing import Literal
+
+import shapely
+
+from orthoscribe.errors import ImageError, MissingImageError, ProjectError
+from orthoscribe.geo.heights import Heights
+from orthoscribe.geo.mosaic import open_image
+from orthoscribe.project.image_link import ImageLink
+from orthoscribe.project.journal import Journal, State
+
+Companion = Literal["heights", "later image"]
+
+
+def file_of(kind: Companion) -> str:
+    return f"{kind}.json"
+
+
+def attach(journal: Journal, kind: Companion, path: Path) -> None:
+    own = journal.frame.grid
+    if kind == "heights":
+        (heights := Heights(path)).check([own])
+        grid = heights.grids[0]
+    else:
+        with open_image(path) as image:
+            grid = image.grid
+        placed = own.georeferenced and grid.georeferenced
+        if not (grid.outline_in(own.crs).intersects(shapely.Polygon(own.outline)) if placed else grid == own):
+            raise ImageError(f"{path} does not show this ground. Check that it is the right file, and georeferenced.")
+    link = ImageLink.to(path, journal.path, None, grid).to_json().encode()
+    if link != journal.state.files.get(file_of(kind)):
+        journal.record(f"load {kind}", files={file_of(kind): link})
+
+
+def name_of(state: State, kind: Companion) -> str | None:
+    link = state.files.get(file_of(kind))
+    return Path(ImageLink.from_json(link.decode()).relative).name if link else None
+
+
+def path_of(journal: Journal, state: State, kind: Companion) -> Path | None:
+    link = state.files.get(file_of(kind))
+    try:
+        return ImageLink.from_json(link.decode()).find(journal.path) if link else None
+    except MissingImageError as error:
+        raise ProjectError(f"{name_of(state, kind)} has moved. Load the {kind} again.") from error

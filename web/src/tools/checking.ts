@@ -1,0 +1,90 @@
+/** Stepping through a sample's points, one key each. For change, the later image is shown beside this one. */
+
+import type Map from "ol/Map";
+import type { Schemas, Update } from "../api";
+import { chooseFile } from "../files";
+import { laterMap, toMap } from "../image";
+import { spot, styled, vectors } from "../layers";
+import { counted, element, onClick } from "../panel";
+import { sight } from "../styles";
+import type { Tool } from "../toolbox";
+import type { Workspace } from "../workspace";
+
+const CLOSE_UP = 0.5; // the image's pixels to one of the screen's
+const WORDS = { target: ["Target", "Target in both"], background: ["Other", "Other in both"] };
+
+function status({ sample }: Update): string {
+  if (!sample) return "Load the points that orthoscribe sample drew.";
+  if (sample.point) return sample.of_change ? "What is at the point in each year?" : "What is at the point?";
+  const elsewhere = sample.elsewhere ? ` Then load them on the image of the other ${sample.elsewhere}.` : "";
+  return `All are answered. Export the points, for orthoscribe score.${elsewhere}`;
+}
+
+export function checkingTools({ map, image, connection, toolbox }: Workspace): Record<string, Tool> {
+  const buttons = [...document.querySelectorAll<HTMLButtonElement>("[data-answer]")];
+  const marks = [vectors(map, { zIndex: 8, className: "of-check" })];
+  let beside: { map: Map; name: string } | undefined;
+  let [shown, resolution] = ["", CLOSE_UP];
+
+  const showLater = (name: string | null) => {
+    if (name && name !== beside?.name) {
+      beside?.map.setTarget(undefined);
+      beside = { map: laterMap(map, element("later-map"), image), name };
+      marks[1] = vectors(beside.map, { zIndex: 8 });
+    }
+    element("later-map").hidden = !name;
+    element("later-map").dataset.caption = `After: ${name}`;
+    element("map").dataset.caption = name ? `Before: ${image.name}` : "";
+  };
+  const show = () => {
+    const { sample, later } = connection.state!;
+    const [active, change] = [toolbox.mode === "check", Boolean(sample?.of_change)];
+    showLater(active && change ? later : null);
+    element("answers").hidden = !sample;
+    element("load-later").hidden = !change;
+    for (const button of buttons) {
+      const answer = button.dataset.answer!;
+      button.hidden = !change && ["gain", "loss"].includes(answer);
+      button.disabled = !sample?.point;
+      if (answer in WORDS) button.firstElementChild!.textContent = WORDS[answer as keyof typeof WORDS][Number(change)];
+    }
+    element("sample-tally").textContent = sample && `${sample.answered} of ${counted(sample.total, "point")} answered`;
+    element<HTMLProgressElement>("sample-progress").value = sample ? sample.answered / sample.total : 0;
+    for (const source of marks) {
+      source.clear();
+      if (sample?.point) source.addFeature(styled(spot(sample.point), sight));
+    }
+    const view = map.getView();
+    if (active && sample?.point && shown !== sample.point.join()) {
+      // The zoom that the user chose for one point stays for the next.
+      if (shown) resolution = view.getResolution()!;
+      view.setCenter(toMap(sample.point));
+      view.setResolution(resolution);
+    }
+    shown = active && sample?.point ? sample.point.join() : "";
+  };
+  connection.onUpdate(show);
+  toolbox.onChange(show);
+
+  for (const button of buttons) {
+    button.addEventListener("click", () => {
+      // A key that comes before the point is on the screen cannot be about it.
+      if (element("map").ariaBusy === "true") return;
+      void connection.act("answer", { answer: button.dataset.answer as Schemas["Answered"]["answer"] });
+    });
+  }
+  onClick("load-points", async () => {
+    const chosen = await chooseFile("points", "Load a sample's points", image.folder);
+    if (chosen) await connection.act("load-points", chosen);
+  });
+  onClick("load-later", async () => {
+    const chosen = await chooseFile("image", "Load the later image", image.folder);
+    if (chosen) await connection.act("load-later", chosen);
+  });
+  return {
+    check: {
+      hint: "Judge only the spot in the middle of the sight, and press its key. Backspace goes back. The map's own answer is hidden.",
+      status: () => [connection.state ? status(connection.state) : ""],
+    },
+  };
+}
