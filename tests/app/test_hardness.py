@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
+from hypothesis.errors import Unsatisfiable
 from scenery import write_image
 from serving import Client, running, served
 
@@ -47,7 +48,8 @@ def test_no_generated_request_fails_inside_the_server(client, tmp_path, monkeypa
             statuses.add(response.status_code)
             assert response.status_code < 500, case.as_curl_command()
 
-        attempt()
+        with suppress(Unsatisfiable):  # a route without parameters has no invalid request
+            attempt()
 
     for operation in schema.get_all_operations():
         for mode in schemathesis.GenerationMode:

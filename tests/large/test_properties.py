@@ -191,11 +191,13 @@ def project(scene, tmp_path_factory):
     return project.path
 
 
-@settings(max_examples=150)
-@given(harms, st.just(1) | st.floats(0, 1), st.randoms())
-def test_a_damaged_project_opens_or_is_refused_by_name_and_left_alone(project, harms, kept, random):
-    used = np.flatnonzero(np.frombuffer(sound := project.read_bytes(), np.uint8))  # most of it is empty
-    content = harmed(sound, [(random.choice(used) / len(sound), noise) for _, noise in harms], kept)
+@settings(max_examples=300)
+@given(st.integers(0, 2**32))
+def test_a_damaged_project_opens_or_is_refused_by_name_and_left_alone(project, seed):
+    random, sound = np.random.default_rng(seed), project.read_bytes()
+    used = np.flatnonzero(np.frombuffer(sound, np.uint8))  # much of it is empty
+    harms = [(at / len(sound), random.bytes(random.integers(1, 9))) for at in random.choice(used, 2)]
+    content = harmed(sound, harms, random.choice([1, 1, 1, random.random()]))
     (path := project.with_name("damaged.orthoscribe")).write_bytes(content)
     try:
         describe_project(path)

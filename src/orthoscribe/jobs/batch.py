@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 from zlib import crc32
 
+import numpy as np
+
 from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, files_of, open_files
@@ -22,6 +24,7 @@ from orthoscribe.jobs.workers import Job, Progress, Result, Workers, local_worke
 
 Done = TypeVar("Done")
 _FAULTS_OF_A_FILE = (ImageError, ModelError, UsageError)
+_WINDOW = 2600  # pixels a side, at most, that a task reads
 _NAMED = 40  # files in a message
 
 
@@ -30,6 +33,7 @@ class File:
     place: Place
     grid: Grid = field(repr=False)
     state: tuple[tuple[int, int], ...]  # the size and time of each file that it is read from
+    decoded: int  # bytes, to read one of its windows: a striped file gives whole rows
     earlier: tuple[Place, ...] = field(default=(), repr=False)  # files that have the first claim on some of its ground
 
     @classmethod
@@ -39,7 +43,10 @@ class File:
             for name in [name for name in dataset.files if not name.endswith(".aux.xml")]:  # viewers rewrite those
                 with suppress(OSError):
                     state.append(((facts := Path(name).stat()).st_size, facts.st_mtime_ns))
-        return cls(place, grid, tuple(state))
+            columns = max(dataset.block_shapes[0][1], _WINDOW)
+            return cls(
+                place, grid, tuple(state), _WINDOW * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+            )
 
     @property
     def pixels(self) -> int:
@@ -105,11 +112,11 @@ class Batch:
     def running(self, seconds: float, progress: Progress, *more: Place) -> Iterator[Workers]:
         """`seconds` is a guess of the work, on one core. The workers need `more` files besides the images."""
         shared = [path for path in (self.source, self.work.folder, *more) if isinstance(path, Path)]
-        with (
-            self.work.begun(),
-            local_workers(self._count, seconds) if self._scheduler is None else cluster_workers(self._scheduler, shared)
-            as workers,
-        ):  # fmt: skip
+        if self._scheduler is None:
+            hired = local_workers(self._count, seconds, max(file.decoded for file in self.files))
+        else:
+            hired = cluster_workers(self._scheduler, shared)
+        with self.work.begun(), hired as workers:
             yield replace(workers, progress=progress)
 
     def groups(self, *, one_resolution: bool = False) -> list[Group]:

@@ -21,7 +21,7 @@ from orthoscribe.trace.network.block import NetworkSettings
 from orthoscribe.trace.survey import Surveyor
 
 _SIMPLIFIED = 0.2  # cells
-_NEIGHBOURHOOD = 1024  # cells a side, of the ground whose roads are measured together
+_NEIGHBOURHOOD = 768  # cells a side, of the ground whose roads are measured together
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,18 @@ class _Finding:
 
     def block(self, corner: tuple[int, int]) -> np.ndarray:
         def found() -> dict[str, np.ndarray]:
+            self.plane.image.forget()
             return {"roads": assembly.roads_in_block(self.plane, self.view, corner, NetworkSettings())}
 
         return self._kept("block {} {}".format(*corner), found)["roads"]
 
     def widths(self, roads: np.ndarray) -> list[float]:
+        self.plane.image.forget()
         survey = Surveyor(self.plane)
-        return [survey.centred_width(shapely.get_coordinates(road)) for road in roads]
+        return [
+            survey.centred_width(shapely.get_coordinates(road))
+            for road in shapely.segmentize(roads, self.view.cell * 1.2)
+        ]
 
 
 def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineTable, LineTable]:

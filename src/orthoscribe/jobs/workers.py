@@ -27,7 +27,7 @@ Progress = Callable[[float], None]
 
 _WORTH_PROCESSES = 5.0  # seconds of work. They take one to start, and threads wait for one another
 _WORKER_BYTES = 600e6
-_GDAL_CACHE_MB = 256  # for all the processes together
+_LEAST_CACHE, _MOST_CACHE = 40e6, 256e6  # bytes for GDAL, in each process
 _MOST_ALONE = 100e6  # pixels that one worker takes as a single task
 _UNPACKING = threading.Lock()
 
@@ -104,8 +104,11 @@ _unpacked = lru_cache(2)(cloudpickle.loads)
 
 
 @contextmanager
-def local_workers(count: int | None, seconds: float = 0.0) -> Iterator[Workers]:
-    """By default one for each core, as far as the memory goes. `seconds` is a guess of the work, on one of them."""
+def local_workers(count: int | None, seconds: float = 0.0, cache: float = 0.0) -> Iterator[Workers]:
+    """By default one for each core, as far as the memory goes.
+
+    `seconds` is a guess of the work on one of them, and `cache` the bytes of an image that each should keep at hand.
+    """
     if count is not None and count < 1:
         raise UsageError(f"There must be one worker or more, not {count}.")
     count = count or max(min(loky.cpu_count(), int(psutil.virtual_memory().available / _WORKER_BYTES)), 1)
@@ -116,16 +119,16 @@ def local_workers(count: int | None, seconds: float = 0.0) -> Iterator[Workers]:
             with ThreadPoolExecutor(count, "orthoscribe-worker") as threads:
                 yield Workers(threads, count)
         else:
-            with _processes(count) as processes:
+            with _processes(count, int(min(max(cache, _LEAST_CACHE), _MOST_CACHE))) as processes:
                 yield Workers(processes, count, apart=True)
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Executor]:
+def _processes(count: int, cache: int) -> Iterator[Executor]:
     """Loky's need no `if __name__ == "__main__"` in the caller, and can take operators that are defined there."""
     theirs, ours = Pipe(duplex=False)
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    limits["GDAL_CACHEMAX"] = os.environ.get("GDAL_CACHEMAX", str(max(_GDAL_CACHE_MB // count, 64)))
+    limits["GDAL_CACHEMAX"] = os.environ.get("GDAL_CACHEMAX", str(cache))
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # or it would take filling caches for a leak, and begin anew
     processes = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=[theirs], env=limits)
     try:

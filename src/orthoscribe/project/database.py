@@ -8,11 +8,12 @@ from pathlib import Path
 
 from shapely.errors import GEOSException
 
-from orthoscribe.errors import ProjectError
+from orthoscribe.errors import ImageError, ProjectError
 
 SUFFIX = ".orthoscribe"
 FORMAT_VERSION = 2
 _APPLICATION_ID = b"OSCR"
+_DAMAGE = (sqlite3.Error, ValueError, TypeError, LookupError, AttributeError, RuntimeError, GEOSException, ImageError)
 
 # docs/project-format.md describes each column.
 _SCHEMA = f"""
@@ -124,10 +125,10 @@ class Database:
         try:
             with self._transaction("BEGIN"):
                 yield self._connection
-        except (sqlite3.Error, ValueError, TypeError, LookupError, GEOSException) as error:
+        except _DAMAGE as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise ProjectError(f"{self.path} is locked by another program. Close it there.") from error
-            raise ProjectError(f"{self.path} is damaged: {error}. Restore it from a copy.") from error
+            raise ProjectError(f"{self.path} is damaged: {error!s:.200}. Restore it from a copy.") from error
 
     @contextmanager
     def writing(self, *, upgrade: bool = False) -> Iterator[sqlite3.Connection]:

@@ -10,6 +10,7 @@ from orthoscribe.trace.sketch import Session
 from orthoscribe.trace.stroke import StopReason, Stroke, Tags, on_lattice
 
 _NO_TAGS = Tags()
+_FARTHEST = 1e15
 
 
 class Rows:
@@ -20,7 +21,9 @@ class Rows:
         return self._frame.to_map(points).astype("<f8").tobytes()
 
     def points(self, blob: bytes) -> np.ndarray:
-        return on_lattice(self._frame.from_map(np.frombuffer(blob, "<f8").reshape(-1, 2)))
+        if not (np.abs(points := np.frombuffer(blob, "<f8")) < _FARTHEST).all():
+            raise ValueError("a vertex lies on no map")
+        return on_lattice(self._frame.from_map(points.reshape(-1, 2)))
 
     def of_line(self, line: Stroke | None) -> tuple[Any, ...]:
         if line is None:

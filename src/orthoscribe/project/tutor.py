@@ -182,10 +182,12 @@ class Tutor:
     def _new_lesson(self, labels: tuple[Area, ...], model: bytes | None, corrected: bool) -> _Lesson | None:
         glance, source = self.glance(model) if model else None, self._source
         shapes = shapely.transform(np.array([label.shape for label in labels], object), source.grid.to_pixels)
-        marks = shapes[np.array([label.kind != "plot" for label in labels], bool)]
+        kinds = np.array([label.kind for label in labels], str)
+        # An object must be seen in more detail than a stroke of its size.
+        marks = (shapely.area(shapes) / shapely.length(shapes) / np.where(kinds == "object", 2, 1))[kinds != "plot"]
         if not len(marks) and not glance:
             return None
-        width = 2 * glance.grain if glance else np.median(shapely.area(marks) / shapely.length(marks))
+        width = 2 * glance.grain if glance else np.median(marks)
         learner, grid = self._learner(step_for_strokes(width), glance)
         tiles = _taught_tiles(labels, shapely.transform(shapes, lambda points: points / learner.step), grid)
         samples = ((tile, self._samples(learner, grid, tile, tiles[tile])) for tile in sorted(tiles))

@@ -55,6 +55,7 @@ def _network() -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # tiles are too small to share out, and idle workers spin
+    options.enable_mem_pattern = False  # it would hold a block's worth of memory for each size of window
     model = (files(__package__) / "road_prior.onnx").read_bytes()
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

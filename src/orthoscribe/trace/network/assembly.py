@@ -8,12 +8,12 @@ import shapely
 from scipy.spatial import cKDTree
 
 from orthoscribe.trace.guided.evidence import Window
-from orthoscribe.trace.guided.prior import View, likelihoods
+from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
 from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
 
-_BLOCK = 768  # cells
+_BLOCK, _STRIP, _OVERLAP, _THINNED = 768, 288, 8, 0.1  # cells
 _SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
 
 
@@ -26,8 +26,14 @@ def block_corners(imagery: Imagery, view: View) -> list[tuple[int, int]]:
 def roads_in_block(imagery: Imagery, view: View, corner: tuple[int, int], settings: NetworkSettings) -> np.ndarray:
     low = np.maximum(np.array(corner) - BLOCK_MARGIN, 0)
     size = np.minimum(np.array(corner) + _BLOCK + BLOCK_MARGIN, _cells(imagery, view)) - low
-    window = Window(likelihoods(imagery, view, *low.tolist(), *size.tolist(), margin=8), low)
-    return block_roads(window, (*corner, _BLOCK, _BLOCK), settings)
+    (left, top), (width, height) = low.tolist(), size.tolist()
+    evidence = np.empty((height, width, 1 + DIRECTIONS), np.float32)
+    for row in range(0, height, _STRIP):  # the network needs 400 bytes a cell
+        above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
+        strip = likelihoods(imagery, view, left, top + above, width, below - above, margin=8)
+        evidence[row : row + _STRIP] = strip[row - above :][:_STRIP]
+    roads = block_roads(Window(evidence, low), (*corner, _BLOCK, _BLOCK), settings)
+    return graph.thinned(roads, _THINNED) if len(roads) else roads
 
 
 def _cells(imagery: Imagery, view: View) -> np.ndarray:
@@ -40,7 +46,7 @@ def assembled(blocks: Iterable[np.ndarray], bounds: np.ndarray, view: View, sett
     A road that ends at the (2, 2) `bounds` of the blocks is no dead end.
     """
     roads = np.concatenate([np.empty(0, object), *blocks])
-    roads = graph.merged(_stitched(roads)) if len(roads) else roads
+    roads = graph.rejoined(_stitched(roads)) if len(roads) else roads
     while len(roads):
         lengths, confidences, parts = shapely.length(roads), graph.confidences(roads), graph.components(roads)
         loose, ends = graph.loose_ends(roads), graph.ends(roads)
@@ -50,7 +56,7 @@ def assembled(blocks: Iterable[np.ndarray], bounds: np.ndarray, view: View, sett
         weak |= np.bincount(parts, lengths * confidences)[parts] < settings.island
         if not weak.any():
             break
-        roads = graph.merged(roads[~weak])
+        roads = graph.rejoined(roads[~weak])
     roads = graph.tidied(roads, slack=1.5)
     return np.asarray(
         shapely.transform(roads, lambda xyz: np.column_stack([view.to_pixels(xyz[:, :2]), xyz[:, 2]]), include_z=True)

@@ -27,7 +27,7 @@ def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndar
         near = shapely.multilinestrings(graph.lines_of(shapely.intersection(near, road.envelope.buffer(3 * tolerance))))
         for part in graph.merged(graph.lines_of(road.difference(near.buffer(tolerance)))):
             points = shapely.get_coordinates(part, include_z=True)
-            gaps = shapely.distance(shapely.points(points), near)
+            gaps = shapely.distance(shapely.points(shapely.get_coordinates(part.segmentize(tolerance / 2))), near)
             # What only grazes the tolerance is the mapped road itself, unless other new roads hang on it.
             if gaps.max() > 2 * tolerance or gaps[[0, -1]].max() > 1.001 * tolerance:
                 first, last = ([_onto(near, points[end])] if gaps[end] <= 1.001 * tolerance else [] for end in (0, -1))

@@ -9,9 +9,14 @@ from scipy.sparse.csgraph import connected_components
 
 from orthoscribe.trace.polyline import despiked, spikes
 
+_FAR = 1e9
+_CHUNK = 20_000  # lines
+
 
 def lines_of(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
-    parts = shapely.get_parts(shapely.get_parts(shapes))
+    parts = np.atleast_1d(np.asarray(shapes))
+    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():  # which copies them all
+        parts = shapely.get_parts(parts)
     return np.asarray(parts[shapely.length(parts) > 0])
 
 
@@ -20,22 +25,48 @@ def merged(lines: np.ndarray) -> np.ndarray:
     return lines_of(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
 
 
+def rejoined(lines: np.ndarray) -> np.ndarray:
+    """As `merged`, for a network in which few lines are to be joined. GEOS needs 2 kB for each that it is given."""
+    if not len(lines):
+        return lines
+    numbers = nodes(lines)
+    degrees = np.bincount(numbers.ravel())
+    joining = (degrees[numbers] == 2).any(axis=1)
+    # Where just two of those meet at a junction, a decoy keeps them apart.
+    junctions = (np.bincount(numbers[joining].ravel(), minlength=len(degrees)) == 2) & (degrees > 2)
+    forks = np.unique(ends(lines[joining])[junctions[numbers[joining]]], axis=0)
+    decoys = shapely.linestrings(np.stack([forks, forks + _FAR], axis=1)) if len(forks) else np.empty(0, object)
+    joined = merged(np.concatenate([lines[joining], decoys]))
+    return np.concatenate([lines[~joining], joined[shapely.length(joined) < _FAR]])
+
+
+def _tangled(lines: np.ndarray) -> np.ndarray:
+    """Which lines are loops, cross themselves, or meet another elsewhere than at the ends of both."""
+    tree, found = shapely.STRtree(lines), np.asarray(shapely.is_closed(lines) | ~shapely.is_simple(lines))
+    for start in range(0, len(lines), _CHUNK):
+        pairs = tree.query(lines[start : start + _CHUNK]) + np.array([[start], [0]])
+        pairs = pairs[:, pairs[0] < pairs[1]]
+        found[pairs[:, ~shapely.relate_pattern(*lines[pairs], "FF*F*****")]] = True
+    return found
+
+
 def tidied(lines: np.ndarray, slack: float) -> np.ndarray:
     """Noded, and without spikes, slivers narrower than `slack` or the stubs that crossing leaves."""
     for _ in range(3):  # mending one flaw can bare another
         lines, spiked = lines.copy(), _spiked(lines)
         lines[spiked] = lines_from([despiked(points) for points in coordinates(lines[spiked])])
-        lines = merged(lines_of(shapely.union_all(lines_of(lines))))
+        tangled = _tangled(lines := lines_of(lines))
+        lines = rejoined(np.concatenate([lines[~tangled], lines_of(shapely.union_all(lines[tangled]))]))
         if not len(lines):
             break
         flawed = loose_ends(lines).any(axis=1) & (shapely.length(lines) < slack)
-        first_between: dict[tuple[int, ...], int] = {}
-        for index, pair in enumerate(np.sort(nodes(lines)).tolist()):
-            if pair[0] == pair[1]:
-                flawed[index] = lines[index].convex_hull.area < slack * lines[index].length / 2
-            elif (twin := first_between.setdefault(tuple(pair), index)) != index:
-                flawed[index] = shapely.hausdorff_distance(lines[index], lines[twin]) < slack
-        lines = merged(lines[~flawed])
+        pairs = np.sort(nodes(lines))
+        _, firsts, between = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
+        twins, loops = firsts[between.ravel()], pairs[:, 0] == pairs[:, 1]
+        later = twins != np.arange(len(lines))
+        flawed[later] = shapely.hausdorff_distance(lines[later], lines[twins[later]]) < slack
+        flawed[loops] = shapely.area(shapely.convex_hull(lines[loops])) < slack * shapely.length(lines[loops]) / 2
+        lines = rejoined(lines[~flawed])
         if not flawed.any() and not len(_spiked(lines)):
             break
     return lines
@@ -48,9 +79,14 @@ def _spiked(lines: np.ndarray) -> np.ndarray:
 
 
 def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
-    """Their vertices, in order. They are simplified together, so that none comes to cross another."""
-    together = shapely.MultiLineString(list(lines)).simplify(tolerance, preserve_topology=True)
-    return [shapely.get_coordinates(line) for line in shapely.get_parts(together)]
+    """Their vertices, in order. None comes to cross another."""
+    lines = np.array(lines, object)
+    simple, tangled = shapely.simplify(lines, tolerance, preserve_topology=False), np.zeros(len(lines), bool)
+    # GEOS's careful way is far slower, so it is kept for the few that need it.
+    while ((faulty := _tangled(simple) | shapely.is_closed(lines)) & ~tangled).any():
+        tangled |= faulty
+        simple[tangled] = shapely.get_parts(shapely.multilinestrings(lines[tangled]).simplify(tolerance))
+    return np.split(shapely.get_coordinates(simple), np.cumsum(shapely.get_num_coordinates(simple)))[:-1]
 
 
 def coordinates(lines: np.ndarray) -> list[np.ndarray]:
@@ -69,7 +105,8 @@ def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
 
 def ends(lines: np.ndarray) -> np.ndarray:
     """(N, 2 ends, xy)."""
-    return np.stack([shapely.get_coordinates(shapely.get_point(lines, index)) for index in (0, -1)], axis=1)
+    stops = np.cumsum(counts := shapely.get_num_coordinates(lines))
+    return np.asarray(shapely.get_coordinates(lines)[np.column_stack([stops - counts, stops - 1])])
 
 
 def nodes(lines: np.ndarray) -> np.ndarray:
@@ -93,4 +130,26 @@ def components(lines: np.ndarray) -> np.ndarray:
 def confidences(lines: np.ndarray) -> np.ndarray:
     """The mean evidence along each line. Labels never lie exactly on the crest, so the prior peaks near 0.8."""
     points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
-    return np.asarray(np.minimum(np.bincount(owners, points[:, 2]) / np.bincount(owners) / 0.8, 1))
+    weights = _reaches(points, owners)
+    return np.asarray(np.minimum(np.bincount(owners, weights * points[:, 2]) / np.bincount(owners, weights) / 0.8, 1))
+
+
+def thinned(lines: np.ndarray, tolerance: float) -> np.ndarray:
+    """With far fewer vertices, and the same evidence in all. Those next to the ends stay, since ends get moved."""
+    points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
+    numbered = shapely.linestrings(np.column_stack([points[:, :2], np.arange(len(points))]), indices=owners)
+    simple = shapely.simplify(numbered, tolerance, preserve_topology=False)
+    first = np.flatnonzero(np.diff(owners, prepend=-1))
+    last = np.append(first[1:], len(points)) - 1
+    shaping = shapely.get_coordinates(simple, include_z=True)[:, 2].astype(int)
+    kept = np.unique(np.concatenate([shaping, first, first + 1, last - 1, last]))
+    # Each vertex gives its evidence to the nearest that stays.
+    nearest, weights = np.searchsorted((kept[1:] + kept[:-1]) / 2, np.arange(len(points))), _reaches(points, owners)
+    evidence = np.bincount(nearest, weights * points[:, 2]) / np.bincount(nearest, weights)
+    return np.asarray(shapely.linestrings(np.column_stack([points[kept, :2], evidence]), indices=owners[kept]))
+
+
+def _reaches(points: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The length of line that each vertex stands for."""
+    halves = np.hypot(*np.diff(points[:, :2], axis=0).T) * (owners[1:] == owners[:-1]) / 2
+    return np.asarray(np.append(halves, 0) + np.append(0, halves) + 1e-9)[: len(points)]
