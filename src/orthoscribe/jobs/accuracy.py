@@ -12,7 +12,7 @@ from orthoscribe.jobs.strata import CHANGE, COVER, Block, Census, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
 
 # What each is worth where the ground is of each class.
-_QUANTITIES: dict[tuple[str, ...], dict[str, tuple[int, ...]]] = {
+QUANTITIES: dict[tuple[str, ...], dict[str, tuple[int, ...]]] = {
     COVER: {"cover": (0, 1)},
     CHANGE: {
         "cover_before": (0, 1, 0, 1),
@@ -60,7 +60,7 @@ def statement(mask: Path, later: Path | None, path: Path, layer: str | None) -> 
         "unit": strata.grid.unit,
         **{
             name: {"mapped": float(matrix.weights @ worth), **_figures(matrix.mean(np.array(worth)), min(worth))}
-            for name, worth in _QUANTITIES[names].items()
+            for name, worth in QUANTITIES[names].items()
         },
         "classes": list(names),
         "error_matrix": counts.tolist(),

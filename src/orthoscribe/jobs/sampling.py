@@ -16,7 +16,7 @@ from orthoscribe.jobs.strata import CHANGE, COVER, Census, Strata
 from orthoscribe.scores.stratified import allocation
 
 # How often each class of a map is taken to be wrong, before anything is known.
-_ERROR_RATES = {COVER: np.array([0.15, 0.15]), CHANGE: np.array([0.08, 0.5, 0.5, 0.08])}
+ERROR_RATES = {COVER: np.array([0.15, 0.15]), CHANGE: np.array([0.08, 0.5, 0.5, 0.08])}
 _FEWEST, _MOST = 20, 1_000_000
 _PRECISION = 2.0
 
@@ -53,7 +53,7 @@ def sample(
     strata = Strata(Path(mask), Path(later) if later else None)
     census = strata.census()
     sizes = allocation(
-        census.areas.sum(axis=0) / census.areas.sum(), _ERROR_RATES[strata.names], precision / 100, points
+        census.areas.sum(axis=0) / census.areas.sum(), ERROR_RATES[strata.names], precision / 100, points
     )
     places, classes = drawn(strata, census, sizes, np.random.default_rng(seed))
     numbers = np.arange(1, len(places) + 1)

@@ -1,34 +1,26 @@
-"""How fast the page is in Chromium at 1920 x 1080, from an input event to the frame that shows its answer.
+"""The page in Chromium at 1920 x 1080, from an input event to the frame that shows its answer.
 
-    python benchmarks/page_latency.py ROAD_IMAGE LINES TREE_IMAGE
-
-Roads are traced on a mosaic of the first image: in an empty project, and in one with 10,000 copies of its other roads.
-Then strokes are painted on the last. It needs the `test` extra, and Chromium on PATH.
+Roads are traced on a mosaic of one tile: in an empty project, and in one with 10,000 copies of its other roads.
 """
 
-import argparse
+import os
 import shutil
-import sys
-import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import shapely
-from app_latency import write_mosaic
+from bench import Bench, report
+from browsing import App, launched, opened
+from serving import running
 
-from orthoscribe.geo.mosaic import open_image
-from orthoscribe.geo.plane import Frame
-from orthoscribe.geo.vector_reading import read_features
+import orthoscribe
 from orthoscribe.project.project import Project
 from orthoscribe.trace import polyline
 from orthoscribe.trace.stroke import Mark, Stroke, on_lattice
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browsing import App, launched, opened
-from serving import running
-
-DRAWN = "() => window.times?.state"
+DRAWN = "() => window.times?.state && window.tiles"
 COPIES, LINES, TRACED = 13, 10_000, 6
 # Each answer is timed from the last input before its request, to just after the next frame. Hovers count after moves.
 STOPWATCH = """
@@ -38,6 +30,7 @@ for (const kind of ["pointermove", "pointerup", "keydown"]) addEventListener(kin
 const plain = fetch;
 window.fetch = async (url, ...more) => {
   const [began, name, response] = [input, url.match(/api\\/([\\w-]+)/)[1], await plain(url, ...more)];
+  window.tiles ||= name === "tiles";
   if (name === "hover" && began.type !== "pointermove") return response;
   const read = response.json.bind(response);
   const note = () => (times[name] ??= []).push(performance.now() - began.timeStamp);
@@ -47,14 +40,9 @@ window.fetch = async (url, ...more) => {
 """
 
 
-def report(app: App, title: str, *names: str) -> None:
-    times = app.page.evaluate("times")
+def times(app: App, given: str, *names: str) -> None:
     for name in names:
-        print(
-            "{}, {}: median {:.0f} ms, 95th percentile {:.0f} ms".format(
-                title, name, *np.percentile(times[name], [50, 95])
-            )
-        )
+        report(name.capitalize(), "Browser", given, np.divide(app.page.evaluate("times")[name], 1000))
 
 
 def fill(path: Path, image: Path, roads: list[np.ndarray], size: np.ndarray, count: int) -> None:
@@ -76,7 +64,7 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
         app.page.fill("#path", str(project))
         app.page.keyboard.press("Enter")
         app.page.wait_for_function(DRAWN, timeout=60_000)
-        print(f"{title}: opens from the start page in {time.perf_counter() - began:.1f} s")
+        report("Open from the start page", "Browser", title, time.perf_counter() - began)
         app.look_at((750, 750), 1.6)
         for road in roads:
             points = polyline.points_at(road, np.arange(20, 300, 10))
@@ -88,17 +76,26 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
             app.press("Enter")
         for _ in range(2 * len(roads)):
             app.press("Control+z")
-        report(app, title, "hover", "click", "undo")
+        times(app, title, "hover", "click", "undo")
 
 
-def start(browser, project: Path, title: str) -> None:
+def start(browser, title: str, *arguments: object) -> None:
+    """Until the map is drawn, and until a click on it is."""
     with browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
         page.add_init_script(STOPWATCH)
         began = time.perf_counter()
-        with running("open", project) as (_, url):
+        with running("open", *arguments) as (_, url):
             page.goto(url)
-            page.wait_for_function(DRAWN, timeout=60_000)
-            print(f"{title}: opens from the command in {time.perf_counter() - began:.1f} s")
+            page.wait_for_function(DRAWN, timeout=120_000)
+            drawn = time.perf_counter() - began
+            page.mouse.click(1100, 500)
+            page.wait_for_function("() => times.click", timeout=120_000)
+            report(
+                "`open`: the map; a first click",
+                "Browser",
+                title,
+                f"{drawn:.1f} s; {time.perf_counter() - began:.1f} s",
+            )
 
 
 def paint(browser, image: Path, project: Path) -> None:
@@ -110,29 +107,37 @@ def paint(browser, image: Path, project: Path) -> None:
         for number, point in enumerate(np.random.default_rng(0).uniform(60, 960, (20, 2))):
             app.press("tb"[number % 2])
             app.drag(point, point + 40)
-        report(app, "Painting", "overlay")
+        times(app, "One tile", "overlay")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for argument in ("image", "lines", "trees"):
-        parser.add_argument(argument, type=Path)
-    options = parser.parse_args()
-    grid = open_image(options.image).grid
-    shapes, _ = read_features(options.lines, [grid], "line").in_pixels(Frame(grid), 0)
-    roads = [
-        polyline.resampled(shapely.get_coordinates(each), 5) for each in sorted(shapes, key=lambda each: -each.length)
-    ]
-    with tempfile.TemporaryDirectory() as folder, launched(shutil.which("chromium")) as browser:
-        write_mosaic(options.image, grid, mosaic := Path(folder, "mosaic.vrt"), COPIES)
+def check(browser, bench: Bench) -> None:
+    tile, points = bench.tiles("canopy")[0], bench.scratch / "tile-points.gpkg"
+    orthoscribe.sample(tile.parents[1] / "labels" / tile.name, points)
+    with opened(
+        browser, "open", tile, "--project", bench.scratch / "check.orthoscribe", "--points", points, size=(1920, 1080)
+    ) as app:
+        app.page.add_init_script(STOPWATCH)
+        app.look_at((512, 512), 1)
+        for key in "tb" * 15:
+            app.press(key)
+        times(app, "1,225 points", "answer")
+
+
+def run(bench: Bench) -> None:
+    tile, roads = (
+        bench.tiles("roads")[0],
+        [polyline.resampled(shapely.get_coordinates(each), 5) for each in bench.roads],
+    )
+    with launched(shutil.which("chromium")) as browser:
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(bench.scratch / "empty cache")):
+            start(browser, "One tile, an empty Numba cache", tile, "--project", bench.scratch / "first.orthoscribe")
+        start(browser, "One tile", tile, "--project", bench.scratch / "second.orthoscribe")
+        start(browser, "40,000 px a side", bench.mosaic(bench.tiles("roads"), 40_000))
         for count in (0, LINES):
-            fill(
-                path := Path(folder, f"{count}.orthoscribe"),
-                mosaic,
-                roads[TRACED:],
-                np.array([grid.width, grid.height]),
-                count,
-            )
-            start(browser, path, f"{count:,} lines")
+            path = bench.scratch / f"{count}.orthoscribe"
+            fill(path, bench.mosaic([tile], 1500 * COPIES), roads[TRACED:], np.full(2, 1500), count)
+            if count:
+                start(browser, f"{count:,} lines", path)
             trace(browser, path, roads[:TRACED], f"{count:,} lines")
-        paint(browser, options.trees, Path(folder, "trees.orthoscribe"))
+        paint(browser, bench.tiles("canopy")[0], bench.scratch / "trees.orthoscribe")
+        check(browser, bench)

@@ -1,19 +1,22 @@
-"""Examples a second of the online learner beside River's, with 32 features and 256 support vectors, and its memory.
-
-    python benchmarks/online.py
+"""The online learner beside River's, with 32 features and 256 support vectors; and leveraging beside gradient boosting.
 
 Every example is predicted and then learned. The labels are noisy, so most examples replace a support vector. Each
 figure is the best of five, taken in turns.
 """
 
-import resource
 import time
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import psutil
+from bench import Bench, report, timed
 from river import feature_extraction, linear_model
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.tree import DecisionTreeRegressor
 
+from orthoscribe.leverage import ResLev, SquareLevR
 from orthoscribe.online import KernelClassifier, Session, river, sklearn
 
 FEATURES, GAMMA, PEER = 32, 1 / 32, "River's PAClassifier"
@@ -69,7 +72,12 @@ def speeds() -> None:
             rates[name] = max(rates[name], trial() / (time.process_time() - began))
     assert len(learner.support_vectors) == 256
     for name, rate in rates.items():
-        print(f"{name:<40}{rate:>12,.0f} a second{rate / rates[PEER]:>7.2f} times")
+        report(
+            name,
+            "Library",
+            "A stream",
+            f"{rate / 1000:,.0f} thousand examples a second, {rate / rates[PEER]:.1f} times River's",
+        )
 
 
 def memory() -> None:
@@ -79,12 +87,30 @@ def memory() -> None:
         learner.learn_many(xs, ys)
         session.run(xs, ys)
         one_by_one(learner, xs[:1000], ys[:1000])
-        if batch in (10, 100, 1000):
-            print(
-                f"after {batch * 10_000:>10,}: peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.1f} MB"
+        if batch in (10, 1000):
+            report(
+                "Memory",
+                "Library",
+                f"{batch * 10_000:,} examples",
+                f"{psutil.Process().memory_info().rss / 1e6:.0f} MB",
             )
 
 
-if __name__ == "__main__":
+def leveraging(count: int) -> None:
+    (xs, ys), test = make_friedman1(count, noise=1, random_state=0), make_friedman1(5000, noise=1, random_state=1)
+    tree = DecisionTreeRegressor(max_depth=3)
+    for each in (ResLev(tree, n_rounds=100), SquareLevR(tree, n_rounds=100), GradientBoostingRegressor()):
+        seconds = timed(partial(each.fit, xs, ys))
+        report(
+            f"`{type(each).__name__}`, 100 trees",
+            "Library",
+            f"Friedman 1, {count:,} rows",
+            f"{seconds:.2f} s, R² {each.score(*test):.2f}",
+        )
+
+
+def run(_: Bench) -> None:
     memory()
     speeds()
+    leveraging(1000)
+    leveraging(30_000)

@@ -1,0 +1,94 @@
+"""How often the 95% intervals of `sample` and `score` hold the truth, over many seeded samples.
+
+    python benchmarks/intervals.py MASKS TRUTH [--samples 1000]
+
+MASKS is the folder that `segment` wrote, and TRUTH has masks of the same names and grids. Change is tried on generated
+scenes, with maps that err at the rims of crowns, miss some, and invent others.
+"""
+
+import argparse
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rasterio
+
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster_writing import write_geotiff
+from orthoscribe.jobs.accuracy import QUANTITIES
+from orthoscribe.jobs.sampling import ERROR_RATES, drawn
+from orthoscribe.jobs.strata import Strata
+from orthoscribe.scores.stratified import ErrorMatrix, allocation
+
+SIDE = 1000
+
+
+def coverage(title: str, strata: Strata, truths: list[np.ndarray], samples: int, precision: float = 2) -> None:
+    """`truths` has the true classes on each of the masks' grids."""
+    strata.classes = cache(strata.classes)
+    census, count, worths = strata.census(), len(strata.names), QUANTITIES[strata.names]
+    weights = census.areas.sum(axis=0) / census.areas.sum()
+    sizes = allocation(weights, ERROR_RATES[strata.names], precision / 100)
+    shares = np.bincount(np.concatenate([truth.ravel() for truth in truths]), minlength=count) / sum(
+        map(np.size, truths)
+    )
+    held, margins = np.zeros((2, len(worths)))
+    for seed in range(samples):
+        places, classes = drawn(strata, census, sizes, np.random.default_rng(seed))
+        answers = np.full(len(places), -1)
+        for grid, truth in zip(strata.grids, truths, strict=True):
+            pixels = grid.to_pixels(places)
+            inside = ((pixels >= 0) & (pixels < grid.size)).all(axis=1)
+            answers[inside] = truth[*pixels[inside].astype(int).T[::-1]]
+        matrix = ErrorMatrix(np.bincount(classes * count + answers, minlength=count**2).reshape(count, -1), weights)
+        estimates = [matrix.mean(np.array(worth)) for worth in worths.values()]
+        held += [
+            abs(each.value - shares @ worth) <= each.margin
+            for each, worth in zip(estimates, worths.values(), strict=True)
+        ]
+        margins += [each.margin for each in estimates]
+    print(f"{title}, {sizes.sum()} points")
+    for (name, worth), hits, margin in zip(worths.items(), held / samples, margins / samples, strict=True):
+        print(
+            f"  {name}: true {shares @ worth:.2%}, mapped {weights @ worth:.2%}, held {hits:.1%}, within {margin:.2%}"
+        )
+
+
+def painted(crowns: np.ndarray) -> np.ndarray:
+    mask = np.zeros((SIDE, SIDE), np.uint8)
+    for x, y, radius in np.rint(16 * crowns).astype(int).tolist():
+        cv2.circle(mask, (x, y), max(radius, 0), 1, -1, shift=4)
+    return mask
+
+
+def two_years(folder: Path, turnover: float, sloppiness: float) -> tuple[Strata, list[np.ndarray]]:
+    random = np.random.default_rng(0)
+
+    def trees(count: float) -> np.ndarray:
+        return random.uniform([0, 0, 7], [SIDE, SIDE, 18], (round(count), 3))
+
+    before = trees(700)
+    after = np.vstack([before[random.random(len(before)) > turnover] + [0, 0, turnover], trees(350 * turnover)])
+    for year, crowns in enumerate((before, after)):
+        seen = crowns + random.normal([0, 0, -0.4 * sloppiness], sloppiness, crowns.shape)
+        mapped = np.vstack([seen[random.random(len(seen)) > 0.06 * sloppiness], trees(25 * sloppiness)])
+        write_geotiff(
+            folder / f"{year}.tif", painted(mapped)[None], Grid(SIDE, SIDE, (0.3, 0, 5e5, 0, -0.3, 6e6), "EPSG:32632")
+        )
+    return Strata(folder / "0.tif", folder / "1.tif"), [painted(before) + 2 * painted(after)]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("masks", type=Path)
+    parser.add_argument("truth", type=Path)
+    parser.add_argument("--samples", type=int, default=1000)
+    options = parser.parse_args()
+    truths = [(rasterio.open(path).read(1) > 0).view(np.uint8) for path in sorted(options.truth.glob("*.tif"))]
+    coverage("Cover", Strata(options.masks, None), truths, options.samples)
+    for turnover, sloppiness in ((0.2, 1.5), (0.2, 0.5), (0.05, 1.5), (0.05, 0.5)):
+        with tempfile.TemporaryDirectory() as folder:
+            scene = two_years(Path(folder), turnover, sloppiness)
+            coverage(f"Change of {turnover:.0%} of the trees, sloppiness {sloppiness}", *scene, options.samples)

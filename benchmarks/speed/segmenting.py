@@ -1,0 +1,59 @@
+"""All that follows teaching, on one tile and on a mosaic."""
+
+import numpy as np
+import rasterio
+import shapely
+from bench import Bench, command, report, timed
+
+import orthoscribe
+from orthoscribe.geo.mosaic import grid_of
+from orthoscribe.geo.raster_writing import write_geotiff
+from orthoscribe.geo.vector_writing import write_shapes
+from orthoscribe.jobs.sample_points import Points
+
+
+def run(bench: Bench) -> None:
+    report("Load a model", "Library", "", timed(lambda: orthoscribe.load_model(bench.model), 5))
+    measure(bench, "One tile", bench.tiles("canopy")[0], 3)
+    measure(bench, "67 Mpx", bench.mosaic(bench.tiles("canopy"), 8192), 1)
+
+
+def measure(bench: Bench, given: str, image, repeats: int) -> None:
+    model, grid, random = orthoscribe.load_model(bench.model), grid_of(image), np.random.default_rng(0)
+    mask, wards, heights, points = (bench.scratch / name for name in ("m.tif", "wards.gpkg", "chm.tif", "points.gpkg"))
+    seeds = shapely.multipoints(grid.to_map(random.uniform(0, grid.width, (40, 2))))
+    cells = shapely.intersection(shapely.get_parts(shapely.voronoi_polygons(seeds)), shapely.Polygon(grid.outline))
+    write_shapes(wards, cells, "Polygon", {}, grid.crs, overwrite=True)
+    lidar = grid.scaled(5, 5)
+    write_geotiff(heights, random.gamma(1, 8, (1, lidar.height, lidar.width)).astype(np.float32), lidar)
+    with rasterio.open(image) as dataset:
+        array = dataset.read()
+
+    def answer() -> None:
+        drawn = Points.read(points, [grid])
+        drawn.answered({row: row % 2 for row in range(len(drawn.places))}).write(points, overwrite=True)
+
+    def segment(**options: object) -> None:
+        model.segment(image, mask, overwrite=True, **options)
+
+    crowns = mask.with_suffix(".gpkg")
+    for feature, call in {
+        "`predict`": lambda: model.predict(array),
+        "`segment`": segment,
+        "With zones": lambda: segment(zones=wards),
+        "With objects and heights": lambda: segment(objects=True, height=heights, min_height=2),
+        "With objects": lambda: segment(objects=True),
+        "Score masks": lambda: orthoscribe.score(mask, mask),
+        "Score objects": lambda: orthoscribe.score(crowns, crowns),
+        "`sample`": lambda: orthoscribe.sample(mask, points, overwrite=True),
+    }.items():
+        report(feature, "Library", given, timed(call, repeats))
+    answer()
+    report("Score a sample", "Library", given, timed(lambda: orthoscribe.score(mask, points), repeats))
+    for feature, arguments in {
+        "Score a sample": ["score", mask, points],
+        "Score masks": ["score", mask, crowns],
+        "`sample`": ["sample", mask, "-o", points, "--overwrite"],
+        "With zones": ["segment", bench.model, image, "-o", mask, "--zones", wards, "--overwrite"],
+    }.items():
+        report(feature, "CLI", given, timed(lambda arguments=arguments: command(*arguments)))

@@ -1,0 +1,90 @@
+"""The app over HTTP, saving included: on a tile, and on a vast mosaic in which each road lies on unread ground."""
+
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import shapely
+from bench import Bench, report, timed
+from serving import Client, running
+
+COPIES, ROADS = 67, 12
+
+
+def run(bench: Bench) -> None:
+    tile, roads = bench.tiles("roads")[0], bench.roads[:ROADS]
+    trace(tile, roads, bench.scratch / "tile.orthoscribe", "One tile")
+    apart = [shapely.LineString(np.array(road.coords) + 4500 * index) for index, road in enumerate(roads)]
+    trace(bench.mosaic([tile], 1500 * COPIES), apart, bench.scratch / "vast.orthoscribe", "100,500 px a side")
+    paint(bench, bench.tiles("canopy")[0], "One tile")
+    paint(bench, bench.mosaic(bench.tiles("canopy"), 8192), "67 Mpx")
+
+
+class Timed(Client):
+    """It leaves 50 ms between requests, as a hand would."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self.seconds, self.revision = defaultdict(list), self.state()["revision"]
+
+    def call(self, route: str, title: str | None = None, **message: object) -> dict:
+        began = time.perf_counter()
+        answer = self.post(f"api/{route}", json={"revision": self.revision, **message}).raise_for_status().json()
+        self.seconds[title].append(time.perf_counter() - began)
+        self.revision = answer.get("revision", self.revision)
+        time.sleep(0.05)
+        return answer
+
+    def fetch(self, route: str, title: str) -> None:
+        self.seconds[title].append(timed(lambda: self.get(f"api/{route}").raise_for_status()))
+
+    def report(self, given: str) -> None:
+        for title, seconds in self.seconds.items():
+            if title:
+                report(title, "HTTP", given, seconds if len(seconds) > 1 else seconds[0])
+
+
+def trace(image: Path, roads: list[shapely.LineString], project: Path, given: str) -> None:
+    with running("open", image, "--project", project) as (_, url), Timed(url) as client:
+        time.sleep(3)  # the user looks for a road
+        for road in roads:
+            points = shapely.get_coordinates(road.interpolate(np.arange(0, 300, 20))).tolist()
+            for level in range(3):
+                client.fetch("tiles/{}/{}/{}".format(level, *(int(each) // 256 >> level for each in points[0])), "Tile")
+            for point in points[::-1]:
+                client.call("hover", "Hover", point=point)
+            client.call("click", "Click", point=points[0])
+            for point in points[1:]:
+                client.call("hover", "Hover", point=(np.array(point) + 8).tolist())
+            client.call("click", "Click", point=points[-1])
+            client.call("finish")
+        client.call("proposals", "Proposals for a view", corners=[[0, 0], [1500, 1000]], side_roads=False)
+        client.call("review", "Review")
+        client.fetch("export/gpkg", "Export lines")
+        for _ in roads:
+            client.call("undo", "Undo")
+        client.report(given)
+
+
+def paint(bench: Bench, image: Path, given: str) -> None:
+    view = {"corners": [[0, 0], [1024, 1024]]}
+    with (
+        running("open", image, "--project", bench.scratch / f"{image.stem}-trees.orthoscribe") as (_, url),
+        Timed(url) as client,
+    ):
+        time.sleep(3)
+        for number, point in enumerate(np.random.default_rng(0).uniform(60, 960, (12, 2))):
+            kind = ("target", "background")[number % 2]
+            client.call("brush", "Stroke", kind=kind, points=[point.tolist(), (point + 40).tolist()], radius=8)
+            client.call("overlay", "Overlay" if number > 1 else "The first overlays", **view)
+        client.call("load-model", "Load a model", path=str(bench.model))
+        client.call("overlay", "A model's overlay", **view)
+        began = time.perf_counter()
+        client.call("start-job", kind="run")
+        while client.get("api/job").json()["status"] == "working":
+            time.sleep(0.1)
+        client.call("take-job")
+        client.seconds["Run on the whole image"].append(time.perf_counter() - began)
+        client.fetch("export-crowns/gpkg", "Export crowns")
+        client.report(given)

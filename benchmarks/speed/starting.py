@@ -1,0 +1,29 @@
+"""Whole processes that do little."""
+
+import subprocess
+import sys
+
+from bench import Bench, command, report, timed
+
+
+def run(bench: Bench) -> None:
+    tile, model, output = bench.tiles("canopy")[0], bench.model, bench.scratch / "tile.tif"
+    report(
+        "Import",
+        "Library",
+        "",
+        timed(lambda: subprocess.run([sys.executable, "-c", "import orthoscribe"], check=True), 5),
+    )
+    for feature, given, arguments in [
+        ("`--help`", "", ["--help"]),
+        ("`info`", "One tile", ["info", tile]),
+        ("`info`", "A model", ["info", model]),
+        ("`segment`", "One tile", ["segment", model, tile, "-o", output, "--overwrite"]),
+        ("`segment --objects`", "One tile", ["segment", model, tile, "-o", output, "--overwrite", "--objects"]),
+        (
+            "`roads`",
+            "One tile",
+            ["roads", bench.tiles("roads")[0], "-o", bench.scratch / "tile-roads.gpkg", "--overwrite"],
+        ),
+    ]:
+        report(feature, "CLI", given, timed(lambda arguments=arguments: command(*arguments), 5))
