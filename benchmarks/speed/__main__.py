@@ -2,7 +2,7 @@
 
     python benchmarks/speed REFEREE DATA [PART...]
 
-It needs Linux, the `test` extra, Chromium on PATH, and pip, with which it puts detectree into an environment of its own.
+It needs Linux, the `test` extra, Chromium on PATH, and pip, to put detectree into an environment of its own.
 Models are taught on `train`, and all else is timed on `test` and on mosaics of it.
 """
 

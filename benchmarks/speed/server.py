@@ -59,7 +59,7 @@ def trace(image: Path, roads: list[shapely.LineString], project: Path, given: st
                 client.call("hover", "Hover", point=(np.array(point) + 8).tolist())
             client.call("click", "Click", point=points[-1])
             client.call("finish")
-        client.call("proposals", "Proposals for a view", corners=[[0, 0], [1500, 1000]], side_roads=False)
+        client.call("proposals", "Proposals for a view", corners=[[0, 0], [1500, 1000]])
         client.call("review", "Review")
         client.fetch("export/gpkg", "Export lines")
         for _ in roads:

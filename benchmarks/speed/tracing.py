@@ -1,7 +1,6 @@
 """Tracing in the library beside the livewire, with the referee's virtual cartographer; and whole networks."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -11,15 +10,10 @@ import orthoscribe
 
 
 def run(bench: Bench) -> None:
-    test, few = bench.data / "roads" / "test", bench.scratch / "two tiles"
-    for part in ("images", "labels"):
-        (few / part).mkdir(parents=True)
-        for tile in bench.tiles("roads")[:2]:
-            shutil.copy(next((test / part).glob(f"{tile.stem}.*")), few / part)
-    shutil.copy(test / "set.json", few)
+    test = bench.data / "roads" / "test"
     for method in ("default", "livewire"):
-        printed = subprocess.check_output([sys.executable, bench.referee / "score_tracing.py", few, method])
-        figures = json.loads(printed)
+        scorer = [sys.executable, bench.referee / "score_tracing.py", test, method, "--limit", "2"]
+        figures = json.loads(subprocess.check_output(scorer))
         report(f"Click, hover: `{method}`", "Library", "Two tiles", str(figures))
 
     output = bench.scratch / "network.gpkg"

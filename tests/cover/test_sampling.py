@@ -141,7 +141,8 @@ def test_what_would_give_a_wrong_statement_is_refused_or_said(mask, tmp_path):
 
 def test_a_map_of_one_class_or_without_georeferencing_is_sampled_too(tmp_path):
     bare = write_image(tmp_path / "bare.png", np.zeros((1, 50, 60), np.uint8), driver="PNG", crs=None, transform=None)
-    assert orthoscribe.sample(bare, points := tmp_path / "points.gpkg", points=50).strata == {
+    points = tmp_path / "points.gpkg"
+    assert orthoscribe.sample(bare, points, points=50).strata == {
         "background": 50,
         "target": 0,
     }

@@ -9,8 +9,8 @@ from scenery import TRANSFORM, UTM, on_map, read_lines, write_lines
 
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.vector_formats import FORMATS
 from orthoscribe.geo.vector_reading import read_features
-from orthoscribe.geo.vector_writing import FORMATS
 
 GRID = Grid(640, 640, TRANSFORM[:6], UTM)
 LINE = on_map([[10, 10], [200, 50], [300, 400]])

@@ -18,9 +18,10 @@ def info(
     from orthoscribe.jobs.model import load_model
     from orthoscribe.jobs.model_file import is_model
     from orthoscribe.project.database import is_project
-    from orthoscribe.project.summary import describe_project
 
     if isinstance(path := place_of(source), Path) and is_project(path):
+        from orthoscribe.project.summary import describe_project  # which brings Numba
+
         facts = describe_project(path)
     elif isinstance(path, Path) and is_model(path):
         facts = load_model(path).describe()

@@ -101,15 +101,25 @@ class Rendering:
 
     def rgba(self, bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """From (bands, rows, cols) as stored to (rows, cols, 4), black and clear where there is no data."""
-        values = bands[list(self.shown)]
+        channels, valid = self.channels(bands, valid)
+        return np.asarray(cv2.merge([*channels, valid * np.uint8(255)]))
+
+    def channels(self, bands: np.ndarray, valid: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """As `rgba`, with each channel apart, and the mask as booleans."""
+        channels = [bands[band] for band in self.shown]
         if self.palette is not None:
-            *channels, alpha = cv2.split(self.palette.take(values[0], axis=0, mode="clip"))
+            *channels, alpha = cv2.split(self.palette.take(channels[0], axis=0, mode="clip"))
             valid = valid & (alpha > 0)
-        else:
-            if self.tones is not None:
-                low, high = np.reshape(self.tones, (-1, 2)).T[..., None, None]
-                values = np.clip(np.nan_to_num(values.astype(np.float64), nan=low), low, high)
-                values = np.rint((values - low) * (255 / (high - low))).astype(np.uint8)
-            channels = list(values) * (3 if len(values) == 1 else 1)
-        opaque = valid * np.uint8(255)
-        return np.asarray(cv2.merge([*(channel & opaque for channel in channels), opaque]))
+        elif self.tones is not None:
+            ranges = np.broadcast_to(np.reshape(self.tones, (-1, 2)), (len(channels), 2)).tolist()
+            channels = [_bytes(channel, *tones) for channel, tones in zip(channels, ranges, strict=True)]
+        if not valid.all():
+            channels = [channel * valid for channel in channels]
+        return channels * (3 if len(channels) == 1 else 1), valid
+
+
+def _bytes(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    if values.dtype == np.uint16 and values.size > 2**17:  # a table is quicker
+        return _bytes(np.arange(2**16), low, high).take(values)
+    values = np.clip(np.nan_to_num(values.astype(np.float64), nan=low), low, high)
+    return np.asarray(np.rint((values - low) * (255 / (high - low))), np.uint8)

@@ -69,9 +69,11 @@ class Conformed:
         return np.array([np.searchsorted(below, shares * len(sample)) for below in counts], float)
 
     def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(self.image, Raster) and (self.scale == 1).all():
+            bands, valid = self.image.planes(left, top, width, height)
+            return self._greyed(bands), valid
         x, y = self.scale
-        pixels = resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
-        bands = self._bands(pixels)
+        bands = self._bands(resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height))
         return bands[:-1], bands[-1] > 0
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
@@ -84,6 +86,9 @@ class Conformed:
     def _bands(self, pixels: np.ndarray) -> np.ndarray:
         bands = np.empty((pixels.shape[2], *pixels.shape[:2]), np.uint8)
         cv2.split(pixels, list(bands))
+        return self._greyed(bands)
+
+    def _greyed(self, bands: np.ndarray) -> np.ndarray:
         if self._grey:
             bands[:3] = cv2.cvtColor(cv2.merge(list(bands[:3])), cv2.COLOR_RGB2GRAY)
         return bands

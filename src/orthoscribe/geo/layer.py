@@ -15,8 +15,9 @@ import shapely
 
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.vector_formats import format_of
 from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, geojson_features, layer_named, read_features, read_fields
-from orthoscribe.geo.vector_writing import drafted_vectors, format_of
+from orthoscribe.geo.vector_writing import drafted_vectors
 
 _ID, _SHAPE, _FACTS = "orthoscribe id", "orthoscribe shape", b"orthoscribe"
 

@@ -179,6 +179,14 @@ class Raster(Image):
             valid &= dataset.read_masks(1, window=window, out_shape=valid.shape) > 0
         return valid
 
+    def planes(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        """What `read` gives for a window within the image, as (channels, rows, cols) and a mask. It is much quicker."""
+        window = Window(left, top, width, height)
+        with self.dataset() as dataset:
+            values = dataset.read(window=window)
+            channels, valid = self._rendering.channels(values, self._valid(dataset, window, values))
+        return np.stack(channels), valid
+
     def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
         # GDAL would average palette indices and weigh by false alpha, so it only picks pixels. They are averaged here.
         averaged = min(step, 2 if self.overview_factor > 1 else 4)

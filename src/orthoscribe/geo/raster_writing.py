@@ -37,7 +37,7 @@ def geotiff(
         "driver": "GTiff",
         "tiled": True,
         "compress": "deflate",
-        "zlevel": 2,
+        "zlevel": 1,
         "alpha": "unspecified",
         "bigtiff": "if_safer",
         "sparse_ok": sparse,  # blocks that are never written take no room, and read as nodata
@@ -48,7 +48,7 @@ def geotiff(
         with dataset:
             yield lambda bands, left, top: dataset.write(bands, window=Window(left, top, *bands.shape[:0:-1]))
         # GDAL does not report a full disk when it closes a file.
-        with ungeoreferenced_allowed(), rasterio.open(draft.absolute()) as written:
+        with ungeoreferenced_allowed(), rasterio.open(draft.absolute(), georef_sources="NONE") as written:
             written.read(window=Window(grid.width - 1, grid.height - 1, 1, 1))
         for ending in sidecars_of(path):
             path.with_name(path.stem + ending).unlink(missing_ok=True)

@@ -9,10 +9,10 @@ import numpy as np
 
 from orthoscribe.errors import OutputError, UsageError
 from orthoscribe.geo.plane import FINEST_PIXEL
+from orthoscribe.geo.vector_formats import FORMATS, format_of
 from orthoscribe.geo.vector_reading import read_features
-from orthoscribe.geo.vector_writing import FORMATS, format_of
 from orthoscribe.jobs.batch import Batch
-from orthoscribe.jobs.road_tasks import RoadOrder, group_roads
+from orthoscribe.jobs.road_group import RoadOrder, group_roads
 from orthoscribe.jobs.tables import LineTable
 
 _SECONDS_A_PIXEL = 3e-7  # roughly

@@ -1,46 +1,27 @@
-"""The tasks of finding the roads of one image or mosaic. Any worker can do any of them."""
+"""The tasks of finding the roads of one image or mosaic. A worker needs no more than this imports."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
-from orthoscribe.geo.places import Place
 from orthoscribe.geo.plane import Plane
-from orthoscribe.geo.vector_reading import Features
 from orthoscribe.jobs.batch import Group
-from orthoscribe.jobs.tables import LineTable
 from orthoscribe.jobs.unfinished import Unfinished
-from orthoscribe.jobs.workers import Workers
-from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.guided.prior import View
-from orthoscribe.trace.network import assembly, comparison, graph
+from orthoscribe.trace.network import assembly
 from orthoscribe.trace.network.block import NetworkSettings
 from orthoscribe.trace.survey import Surveyor
 
-_SIMPLIFIED = 0.2  # cells
-_NEIGHBOURHOOD = 768  # cells a side, of the ground whose roads are measured together
 
-
-@dataclass(frozen=True)
-class RoadOrder:
-    work: Unfinished
-    pixel_size: float | None
-    mapped: Features | None
-    tolerance: float
-    clipped: dict[Place, Path]  # where each file's own roads go
-
-
-class _Finding:
+class Finding:
     def __init__(self, work: Unfinished, pixel_size: float | None, group: Group) -> None:
         self._made_of, image = (work, pixel_size, group), group.open()
         self.plane, self._kept = Plane(image, pixel_size), group.kept(work, image, "roads", pixel_size)
         self.view = View.usual(self.plane)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Finding, self._made_of
+        return Finding, self._made_of
 
     def block(self, corner: tuple[int, int]) -> np.ndarray:
         def found() -> dict[str, np.ndarray]:
@@ -56,44 +37,3 @@ class _Finding:
             survey.centred_width(shapely.get_coordinates(road))
             for road in shapely.segmentize(roads, self.view.cell * 1.2)
         ]
-
-
-def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineTable, LineTable]:
-    """The new roads, and the flagged stretches of the mapped ones."""
-    finding = _Finding(order.work, order.pixel_size, group)
-    plane, view, frame = finding.plane, finding.view, finding.plane.frame
-    with plane.image:
-        blocks = workers.given(0.8).map(_Finding.block, finding, assembly.block_corners(plane, view))
-        network = assembly.assembled(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
-        flags, ids = [], np.empty(0, int)
-        if order.mapped is not None:
-            reach = max(order.tolerance / (plane.metres_per_pixel or 1.0), 0.5)
-            lines, ids = order.mapped.in_pixels(frame, margin=4 * reach)
-            flags = comparison.flags(network, lines, reach, Coverage(plane))
-            network = comparison.unmapped(network, lines, reach)
-        near, widths = _neighbours(network, _NEIGHBOURHOOD * view.cell), np.empty(len(network))
-        measured = workers.given(0.2).map(_Finding.widths, finding, [network[each] for each in near])
-        for each, values in zip(near, measured, strict=True):
-            widths[each] = values
-
-    def table(lines: list[shapely.LineString] | np.ndarray, fields: dict[str, np.ndarray]) -> LineTable:
-        paths = graph.simplified(lines, _SIMPLIFIED * view.cell)
-        return LineTable.of(frame.grid, [frame.to_map(points) for points in paths], fields)
-
-    size = frame.pixel_size()
-    roads = table(network, {"width": widths * size, "confidence": graph.confidences(network).round(2)})
-    for file in group.files if order.clipped else ():
-        roads.clipped(file.grid).write(order.clipped[file.place], overwrite=True)
-    flag_fields = {
-        "feature": ids[[flag.line for flag in flags]],
-        "status": np.array([flag.status for flag in flags], object),
-        "offset": np.array([flag.offset * size for flag in flags]),
-    }
-    return roads, table([shapely.LineString(flag.points) for flag in flags], flag_fields)
-
-
-def _neighbours(roads: np.ndarray, side: float) -> list[np.ndarray]:
-    """The indices of the roads in each square, so that a worker reads each part of the image once."""
-    squares = shapely.bounds(roads).reshape(-1, 2, 2).mean(axis=1) // side @ [1, 2**20]
-    order = np.argsort(squares, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(squares[order])) + 1)

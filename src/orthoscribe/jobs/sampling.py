@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import reprojection
-from orthoscribe.geo.vector_writing import check_output
+from orthoscribe.geo.vector_formats import check_output
 from orthoscribe.jobs.sample_points import ANSWER_FIELDS, Points
 from orthoscribe.jobs.strata import CHANGE, COVER, Census, Strata
 from orthoscribe.scores.stratified import allocation

@@ -17,7 +17,7 @@ from orthoscribe import __version__
 from orthoscribe.errors import OutputError
 from orthoscribe.files import check_apart, check_free, drafted, put_in_place
 from orthoscribe.geo.raster_writing import sidecars_of
-from orthoscribe.geo.vector_writing import FORMATS, check_output, format_of
+from orthoscribe.geo.vector_formats import FORMATS, check_output, format_of
 
 Arrays = Mapping[str, np.ndarray]
 _SHAPES, _ENDS = "shapes of ", "ends of "

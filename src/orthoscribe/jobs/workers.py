@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 Progress = Callable[[float], None]
 
 _WORTH_PROCESSES = 5.0  # seconds of work. They take one to start, and threads wait for one another
+_IDLE = 3.0  # seconds after which a process gives its memory back, until it is needed again
 _WORKER_BYTES = 600e6
 _LEAST_CACHE, _MOST_CACHE = 40e6, 256e6  # bytes for GDAL, in each process
 _MOST_ALONE = 100e6  # pixels that one worker takes as a single task
@@ -112,7 +114,7 @@ def local_workers(count: int | None, seconds: float = 0.0, cache: float = 0.0) -
     if count is not None and count < 1:
         raise UsageError(f"There must be one worker or more, not {count}.")
     count = count or max(min(loky.cpu_count(), int(psutil.virtual_memory().available / _WORKER_BYTES)), 1)
-    with threadpool_limits(1, "blas"):  # its threads would spin, and the work is shared out already
+    with _unshared():
         if count == 1:
             yield Workers()
         elif seconds < _WORTH_PROCESSES:
@@ -124,15 +126,29 @@ def local_workers(count: int | None, seconds: float = 0.0, cache: float = 0.0) -
 
 
 @contextmanager
+def _unshared() -> Iterator[None]:
+    """The libraries' own threads would spin, and the work is shared out already."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+@contextmanager
 def _processes(count: int, cache: int) -> Iterator[Executor]:
     """Loky's need no `if __name__ == "__main__"` in the caller, and can take operators that are defined there."""
     theirs, ours = Pipe(duplex=False)
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     limits["GDAL_CACHEMAX"] = os.environ.get("GDAL_CACHEMAX", str(cache))
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # or it would take filling caches for a leak, and begin anew
-    processes = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=[theirs], env=limits)
+    processes = loky.ProcessPoolExecutor(count, timeout=_IDLE, initializer=_serve, initargs=[theirs], env=limits)
     try:
-        yield processes
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "A worker stopped while")  # an idle one, which is then started again
+            yield processes
     except BrokenExecutor as error:
         raise WorkerError(
             "A worker stopped unexpectedly, perhaps for want of memory. If it does so again, give fewer --workers."

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_CHUNK = 4096  # samples whose activations stay in the cache
+_CHUNK = 2048  # samples whose activations stay in the cache
+_SURE = 0.03
 
 
 class Network(NamedTuple):
@@ -13,7 +14,7 @@ class Network(NamedTuple):
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """From (inputs, ...) to (outputs, ...) probabilities."""
-        columns = features.reshape(len(features), -1)
+        columns = features.reshape(len(features), features[0].size)
         logits = np.empty((len(self.layers[-1]), columns.shape[1]), np.float32)
         for start in range(0, columns.shape[1], _CHUNK):
             active = columns[:, start : start + _CHUNK]
@@ -27,4 +28,10 @@ class Network(NamedTuple):
 
 
 def averaged(networks: Sequence[Network], features: np.ndarray) -> np.ndarray:
-    return np.asarray(np.mean([network(features) for network in networks], axis=0))
+    """Where the first is sure that there is nothing, as it is of most ground, the others are not asked."""
+    found = networks[0](columns := features.reshape(len(features), -1))
+    if len(networks) > 1:
+        doubtful = np.flatnonzero(found[0] > _SURE)
+        columns = columns.take(doubtful, axis=1)
+        found[:, doubtful] = sum((each(columns) for each in networks[1:]), found.take(doubtful, axis=1)) / len(networks)
+    return found.reshape(len(found), *features.shape[1:])

@@ -36,11 +36,12 @@ def _colours(picture: np.ndarray, space: Space) -> list[np.ndarray]:
 def _textures(picture: np.ndarray, factor: int) -> Iterator[np.ndarray]:
     """How rough, how cornered and how grained the picture is, pooled over `factor` pixels."""
     light = filters.lightness(picture)
-    yield np.log(filters.shrunk(np.abs(cv2.Laplacian(light, -1)), factor) + 0.003)
+    room = cv2.Laplacian(light, -1)  # at full resolution, a new array costs as much as the sum that fills it
+    yield np.log(filters.shrunk(np.abs(room, out=room), factor) + 0.003)
     dx, dy = filters.slope(light, 1, 0), filters.slope(light, 0, 1)
     xx, yy, xy = (
-        filters.blurred(filters.shrunk(product, factor), 0.7 if factor > 2 else 1.2)
-        for product in (dx * dx, dy * dy, dx * dy)
+        filters.blurred(filters.shrunk(np.multiply(*pair, out=room), factor), 0.7 if factor > 2 else 1.2)
+        for pair in ((dx, dx), (dy, dy), (dx, dy))
     )
     grain = filters.magnitude(xx - yy, 2 * xy)
     yield np.log(np.maximum(xx + yy - grain, 0) + 2e-5)
