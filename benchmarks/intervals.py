@@ -45,10 +45,9 @@ def coverage(title: str, strata: Strata, truths: list[np.ndarray], samples: int,
         matrix = ErrorMatrix(np.bincount(classes * count + answers, minlength=count**2).reshape(count, -1), weights)
         estimates = [matrix.mean(np.array(worth)) for worth in worths.values()]
         held += [
-            abs(each.value - shares @ worth) <= each.margin
-            for each, worth in zip(estimates, worths.values(), strict=True)
+            each.low <= shares @ worth <= each.high for each, worth in zip(estimates, worths.values(), strict=True)
         ]
-        margins += [each.margin for each in estimates]
+        margins += [(each.high - each.low) / 2 for each in estimates]
     print(f"{title}, {sizes.sum()} points")
     for (name, worth), hits, margin in zip(worths.items(), held / samples, margins / samples, strict=True):
         print(

@@ -48,10 +48,19 @@ def test_the_estimator_gives_the_papers_worked_example():
     matrix, hectares = ErrorMatrix(counts, np.array([0.02, 0.015, 0.32, 0.645])), 900_000
     areas = [matrix.mean(worth) for worth in np.eye(4)]
     assert [round(each.value * hectares) for each in areas] == [21_158, 11_686, 285_770, 581_386]
-    assert [round(each.margin * hectares) for each in areas] == [6158, 3756, 15_510, 16_282]
-    rounded = lambda estimate: (round(estimate.value, 2), round(estimate.margin, 2))  # noqa: E731
+    assert [round(1.96 * each.error * hectares) for each in areas] == [6158, 3756, 15_510, 16_282]
+    rounded = lambda estimate: (round(estimate.value, 2), round(1.96 * estimate.error, 2))  # noqa: E731
     assert [rounded(matrix.users(k)) for k in range(4)] == [(0.88, 0.07), (0.73, 0.10), (0.93, 0.04), (0.96, 0.02)]
     assert (rounded(matrix.producers(0)), rounded(matrix.overall)) == ((0.75, 0.21), (0.95, 0.02))
+
+
+@pytest.mark.parametrize("hidden", [0.0005, 0.002, 0.01])
+def test_the_interval_holds_a_rare_change_as_often_as_it_should(hidden):
+    random, weights, sizes = np.random.default_rng(0), np.array([0.65, 0.05, 0.05, 0.25]), [370, 130, 130, 250]
+    rates = np.array([hidden, 0, 0.15, hidden])
+    gains = random.binomial(sizes, rates, (2000, 4))
+    found = [ErrorMatrix(np.column_stack([sizes - each, each]), weights).mean(np.array([0, 1])) for each in gains]
+    assert 0.93 < np.mean([each.low <= weights @ rates <= each.high for each in found]) < 0.975
 
 
 def test_a_sample_corrects_a_biased_map_to_the_precision_wanted(mask, tmp_path, cli):

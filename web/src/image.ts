@@ -105,18 +105,18 @@ export function showBands(map: Map, image: ImageFacts, bands: string[]): void {
 }
 
 export function corners(map: Map): [Pixel, Pixel] {
-  const [left, bottom, right, top] = map.getView().calculateExtent();
+  const [left, bottom, right, top] = map.getView().calculateExtent(map.getSize()); // other maps share the view
   return [toPixel([left, top]), toPixel([right, bottom])];
 }
 
 /** Show these points, no closer than a resolution: by default, the present one. */
 export function goTo(map: Map, points: Pixel[], minResolution = map.getView().getResolution()): void {
-  const options = { padding: [90, 90, 90, 90], minResolution, duration: calm.matches ? 0 : 300 };
+  const options = { size: map.getSize(), padding: [90, 90, 90, 90], minResolution, duration: calm.matches ? 0 : 300 };
   map.getView().fit(boundingExtent(points.map(toMap)), options);
 }
 
 export function fit(map: Map, image: ImageFacts): void {
-  map.getView().fit(extentOf(image), { padding: [12, 12, 12, 12], minResolution: 0.25 });
+  map.getView().fit(extentOf(image), { size: map.getSize(), padding: [12, 12, 12, 12], minResolution: 0.25 });
 }
 
 /** Keep the view in the address, so that a reload comes back to it. Returns whether there was one. */

@@ -107,6 +107,6 @@ def _figures(estimate: Estimate, least: float = 0) -> dict[str, float]:
     return {
         "estimate": estimate.value,
         "standard_error": estimate.error,
-        "low": max(estimate.value - estimate.margin, least),
-        "high": min(estimate.value + estimate.margin, 1.0),
+        "low": max(estimate.low, least),
+        "high": min(estimate.high, 1.0),
     }

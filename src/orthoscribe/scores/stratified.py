@@ -9,17 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 _Z = 1.96
+_UNSEEN = 0.25  # points that each possible value is given in each stratum, for the interval
 _LEAST = 100  # points in a stratum
 
 
 class Estimate(NamedTuple):
     value: float
     error: float  # the standard error
-
-    @property
-    def margin(self) -> float:
-        """Half the width of the 95% interval."""
-        return _Z * self.error
+    low: float  # of the 95% interval
+    high: float
 
 
 def allocation(weights: np.ndarray, error_rates: np.ndarray, margin: float, total: int | None = None) -> np.ndarray:
@@ -46,7 +44,22 @@ class ErrorMatrix(NamedTuple):
         """Over the whole area, of a value for each reference class or for each cell. See (9) and (10)."""
         means = (self._shares * values).sum(axis=1)
         variances = (self._shares * (values - means[:, None]) ** 2).sum(axis=1) / np.maximum(self._sizes - 1, 1)
-        return Estimate(float(self.weights @ means), float(np.sqrt(self.weights**2 @ variances)))
+        value, (shift, reach) = float(self.weights @ means), self._interval(np.broadcast_to(values, self.counts.shape))
+        error = float(np.sqrt(self.weights**2 @ variances))
+        return Estimate(value, error, value + min(shift - reach, 0), value + max(shift + reach, 0))
+
+    def _interval(self, values: np.ndarray) -> tuple[float, float]:
+        """Its middle, from the estimate, and half its width. With many errors seen, they are 0 and 1.96 errors.
+
+        That plain interval misses a rare class too often. So an error that no point found is not taken to be
+        impossible, and the middle is moved by the skew: the first term of an Edgeworth expansion.
+        """
+        counts = self.counts + _UNSEEN / (values[:, :, None] == values[:, None]).sum(axis=2)
+        shares, sizes = counts / counts.sum(axis=1, keepdims=True), np.maximum(self._sizes, 2)
+        deviations = values - (shares * values).sum(axis=1, keepdims=True)
+        variance = self.weights**2 @ ((shares * deviations**2).sum(axis=1) / (sizes - 1))
+        third = self.weights**3 @ ((shares * deviations**3).sum(axis=1) / sizes**2)
+        return float(third / (variance or 1) * (2 * _Z**2 + 1) / 6), _Z * float(np.sqrt(variance))
 
     @property
     def overall(self) -> Estimate:
@@ -67,7 +80,8 @@ class ErrorMatrix(NamedTuple):
         if not (whole := self.mean(below).value):
             return None
         ratio = self.mean(above).value / whole
-        return Estimate(ratio, self.mean(above - ratio * below).error / whole)
+        _, error, low, high = self.mean(above - ratio * below)
+        return Estimate(ratio, error / whole, ratio + low / whole, ratio + high / whole)
 
     @property
     def _sizes(self) -> np.ndarray:
