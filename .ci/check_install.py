@@ -1,4 +1,4 @@
-"""Use an installed orthoscribe as a newcomer would: the demo, a trace, `teach` and `segment`. Give it an empty folder."""
+"""Use an installed orthoscribe in the given folder, as a newcomer would: the demo, a trace, `teach` and `segment`."""
 
 import json
 import os

@@ -6,6 +6,7 @@ import time
 import cv2
 import numpy as np
 import pytest
+import shapely
 from browsing import opened
 from orchards import iou, orchard, park, place, read_objects
 from scenery import write_image
@@ -31,7 +32,7 @@ def truth_at(plot, sample):
 
 def test_answers_are_saved_undone_and_kept_by_the_same_points(survey, cli):
     orthoscribe.sample(survey / "before-mask.tif", points := survey / "points.gpkg", points=40)
-    west = write_image(survey / "west.tif", PLOT.rgb[..., :128], transform=place())
+    west = write_image(survey / "west.tif", PLOT.rgb[..., :200] * (np.arange(200) < 128), transform=place(), nodata=0)
     with served(Project(west)) as client:
         assert "no point" in client.refusal("answer", answer="target")
         first = sample = client.act("load-points", path=str(points))["sample"]
@@ -42,11 +43,14 @@ def test_answers_are_saved_undone_and_kept_by_the_same_points(survey, cli):
         while sample["point"]:
             sample = client.act("answer", answer=["background", "target"][truth_at(PLOT, sample)])["sample"]
     with served(Project(west)) as client:
+        orthoscribe.sample(survey / "before-mask.tif", survey / "others.gpkg", points=40, seed=1)
+        assert client.act("load-points", path=str(survey / "others.gpkg"))["sample"]["answered"] == 0
         assert client.act("load-points", path=str(points))["sample"] == sample
+    west_of_collar = np.count_nonzero(shapely.get_x(read_objects(points)[0]) < (place() @ (128, 0))[0])
     assert cli("export", "west.orthoscribe", "--points", "-o", "half.geojson")[0] == 0
     with served(Project(survey / "before.tif")) as client:
         sample = client.act("load-points", path=str(survey / "half.geojson"))["sample"]
-        assert sample["answered"] == first["total"]
+        assert sample["answered"] == west_of_collar
         while sample["point"]:
             sample = client.act("answer", answer=["background", "target"][truth_at(PLOT, sample)])["sample"]
         answered = client.save("export-points/gpkg", survey / "answered.gpkg")

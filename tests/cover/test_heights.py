@@ -87,7 +87,7 @@ def test_a_model_taught_without_heights_can_still_measure_and_limit_by_them(mode
     assert (set(read_objects(tmp_path / "m.gpkg")[1]["height_m"]), "without heights" in done.notes[0]) == ({7}, True)
 
 
-@pytest.mark.parametrize("kind", ["centimetres", "feet", "ground as nodata", "zero as nodata", "pits"])
+@pytest.mark.parametrize("kind", ["centimetres", "feet", "ground as nodata", "zero as nodata", "pits", "undeclared"])
 def test_heights_mean_the_same_however_they_are_stored(seeing, image, tmp_path, kind):
     pits = np.random.default_rng(0).random(HEIGHTS.shape) < 0.01
     values, nodata, tags = {
@@ -95,6 +95,7 @@ def test_heights_mean_the_same_however_they_are_stored(seeing, image, tmp_path, 
         "feet": (HEIGHTS / 0.3048, None, {"units": ["US survey foot"]}),
         "ground as nodata": (np.where(HEIGHTS < 1, np.nan, HEIGHTS), None, {}),
         "zero as nodata": (np.where(HEIGHTS < 0.1, 0, HEIGHTS), 0, {}),
+        "undeclared": (np.where(pits, 3.4e38, HEIGHTS), None, {}),
         "pits": (np.where(pits, -9999, HEIGHTS), -9999, {}),
     }[kind]
     with rasterio.open(write_image(tmp_path / "chm.tif", values[None], transform=place(), nodata=nodata), "r+") as chm:
@@ -111,7 +112,10 @@ def test_ground_without_heights_is_nodata_and_unfit_heights_are_refused(seeing, 
 
     assert "no heights" in segment(HEIGHTS[None, :128]).notes[0]
     assert ((read_band(tmp_path / "m.tif") == 255) == (np.arange(256)[:, None] >= 128)).all()
+    segment(np.where(np.arange(256) < 128, HEIGHTS + 5, np.nan)[None])  # closed forest, flown in part
+    assert (read_band(tmp_path / "m.tif")[:, 130:] == 255).all()
     for cause, values, options in [
+        ("surface model", HEIGHTS[None] + 40, {}),
         ("surface model", HEIGHTS[None] + 300, {}),
         ("misses the image", HEIGHTS[None], {"transform": place(4)}),
         ("may be in feet", HEIGHTS[None], {"crs": "EPSG:2263"}),
@@ -124,3 +128,11 @@ def test_ground_without_heights_is_nodata_and_unfit_heights_are_refused(seeing, 
         seeing.predict(PARK.rgb)
     with pytest.raises(UsageError, match="--height"):
         seeing.predict(PARK.rgb, min_height=2)
+
+
+def test_one_tiles_collar_does_not_hide_anothers_heights(seeing, image, tmp_path):
+    (tmp_path / "lidar").mkdir()
+    for name, own in (("a", np.arange(256) < 128), ("b", np.arange(256) >= 128)):
+        write_image(tmp_path / "lidar" / f"{name}.tif", (HEIGHTS * own)[None], transform=place(), nodata=0)
+    seeing.segment(image, tmp_path / "m.tif", height=tmp_path / "lidar")
+    assert (read_band(tmp_path / "m.tif") == seeing.predict(PARK.rgb, height=HEIGHTS)).mean() > 0.995

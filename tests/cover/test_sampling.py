@@ -148,6 +148,30 @@ def test_what_would_give_a_wrong_statement_is_refused_or_said(mask, tmp_path):
         orthoscribe.sample(mask, tmp_path / "none.gpkg", precision=0.02)
 
 
+def test_merged_files_count_each_point_once_and_selective_answers_are_refused(mask, tmp_path):
+    orthoscribe.sample(mask, points := tmp_path / "points.shp", points=600)
+    whole = orthoscribe.score(mask, answered(points))
+    shapes, fields = read_objects(answered(points))
+    twice = {name: np.concatenate([values, values[::-1]]) for name, values in fields.items()}
+    twice["point"], twice["reference"] = (
+        twice["point"] * 1.0,
+        np.where(np.arange(1200) < 300, np.nan, twice["reference"]),
+    )
+    write_shapes(tmp_path / "both.gpkg", np.concatenate([shapes, shapes[::-1]]), "Point", twice, UTM)
+    assert orthoscribe.score(mask, tmp_path / "both.gpkg") == whole
+
+    def only(chosen):
+        return answered(
+            points, change=lambda fields: fields.update(reference=np.where(chosen, fields["reference"], np.nan))
+        )
+
+    assert orthoscribe.score(mask, only(np.arange(600) % 2))["statement"]["points"] == 300
+    with pytest.raises(LabelError, match="Fill in the 0s"):
+        orthoscribe.score(mask, only(fields["reference"] == 1))
+    with pytest.raises(LabelError, match="lie together"):
+        orthoscribe.score(mask, only(shapely.get_x(shapes) < 500_030))
+
+
 def test_a_map_of_one_class_or_without_georeferencing_is_sampled_too(tmp_path):
     bare = write_image(tmp_path / "bare.png", np.zeros((1, 50, 60), np.uint8), driver="PNG", crs=None, transform=None)
     points = tmp_path / "points.gpkg"

@@ -72,9 +72,10 @@ def test_odd_shapes_in_another_crs_are_used_as_meant(tmp_path):
     assert sorted(shapely.area(polygons) / 0.49) == pytest.approx([2500, 2500, 10_000, 10_000], rel=1e-3)
 
 
-def test_a_zipped_shapefile_is_read(tmp_path):
+@pytest.mark.parametrize("folder", [".", "parts"])
+def test_a_zipped_shapefile_is_read(tmp_path, folder):
     write_lines(tmp_path / "parts" / "roads.shp", [LINE], {}, UTM)
-    shutil.make_archive(tmp_path / "roads", "zip", tmp_path / "parts")
+    shutil.make_archive(tmp_path / "roads", "zip", tmp_path / ("parts" if folder == "." else "."), folder)
     assert len(read_shapes(tmp_path / "roads.zip", GRID, "line")) == 1
 
 

@@ -88,7 +88,11 @@ class Job:
                     write_labels(self._folder / "labels.tif", lambda: process.poll() is not None)
                 else:
                     (self._folder / "model").write_bytes(self._state.files[models.MODEL])
-                print(json.dumps(self._orders | {"folder": str(self._folder)}), file=process.stdin, flush=True)
+                print(
+                    json.dumps(self._orders | {"folder": str(self._folder), "app": os.getpid()}),
+                    file=process.stdin,
+                    flush=True,
+                )
                 for news in map(json.loads, process.stdout):
                     if "stage" in news:
                         self.report["stage"], self.report["done"] = news["stage"], self.report["done"] + news["share"]

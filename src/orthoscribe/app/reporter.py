@@ -122,7 +122,7 @@ class Reporter:
         }
 
     def _sample(self, state: State) -> answers.Sample | None:
-        if (progress := checking.progress(state, self._frame.grid)) is None:
+        if (progress := checking.progress(state, self._project.image)) is None:
             return None
         _, pixel, answered, total, elsewhere, of_change = progress
         point = None if pixel is None else (float(pixel[0]), float(pixel[1]))

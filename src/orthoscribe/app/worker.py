@@ -4,14 +4,13 @@ It reads its orders as one line of JSON, and writes a line of JSON for each step
 """
 
 import json
-import os
 import shutil
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
 import orthoscribe
+from orthoscribe.orphans import end_with
 
 
 def _say(**news: Any) -> None:
@@ -51,15 +50,9 @@ def _work(orders: dict[str, Any]) -> list[str]:
     return [f"Cover: {found.cover:.1%}.", *found.notes]
 
 
-def _end_with_the_app(folder: str) -> None:
-    os.read(0, 1)
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(1)
-
-
 if __name__ == "__main__":
     orders = json.loads(sys.stdin.readline() or sys.exit())
-    threading.Thread(target=_end_with_the_app, args=[orders["folder"]], daemon=True).start()
+    end_with(orders["app"], lambda: shutil.rmtree(orders["folder"], ignore_errors=True))
     try:
         _say(notes=_work(orders))
     except orthoscribe.OrthoscribeError as error:

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import NoBrowser, Port, note
+from orthoscribe.cli.options import NoBrowser, Port
+from orthoscribe.cli.output import note
 
 
 def demo(

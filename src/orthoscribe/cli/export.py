@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Json, Overwrite, counted, measured, note
+from orthoscribe.cli.options import Json, Overwrite
+from orthoscribe.cli.output import counted, measured, note
 
 
 def export(
@@ -25,7 +26,7 @@ def export(
 
     with Journal(project) as journal:
         if points:
-            answered = export_points(journal.state, output, overwrite=overwrite)
+            answered = export_points(journal.state, journal.frame.grid, output, overwrite=overwrite)
             text = f"Wrote the points, with {counted(answered, 'answer')}, to {output}"
             typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
             return

@@ -1,5 +1,6 @@
 """The `orthoscribe` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -55,6 +56,8 @@ def _orthoscribe(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, redirected output cannot hold every letter of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands(prog_name="orthoscribe")
     except OrthoscribeError as error:

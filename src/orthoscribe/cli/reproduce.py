@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orthoscribe.cli.options import Area, Json, Overwrite, note, progress_bar
+from orthoscribe.cli.options import Area, Json, Overwrite
+from orthoscribe.cli.output import note, progress_bar
 from orthoscribe.errors import UsageError
 
 if TYPE_CHECKING:

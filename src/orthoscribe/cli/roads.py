@@ -5,20 +5,8 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import (
-    Bands,
-    Json,
-    Overwrite,
-    PixelSize,
-    Scheduler,
-    Source,
-    Workers,
-    band_names,
-    counted,
-    measured,
-    note,
-    unattended,
-)
+from orthoscribe.cli.options import Bands, Json, Overwrite, PixelSize, Scheduler, Source, Workers, band_names
+from orthoscribe.cli.output import counted, measured, note, unattended
 
 
 def roads(

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Json, Later, Overwrite, counted, note
+from orthoscribe.cli.options import Json, Later, Overwrite
+from orthoscribe.cli.output import counted, note
 
 
 def sample(

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Area, AreaLayer, Json, Later, Layer, counted, note
+from orthoscribe.cli.options import Area, AreaLayer, Json, Later, Layer
+from orthoscribe.cli.output import counted, note
 from orthoscribe.cli.statement import worded
 
 

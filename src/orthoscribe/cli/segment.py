@@ -18,10 +18,8 @@ from orthoscribe.cli.options import (
     Source,
     Workers,
     band_names,
-    counted,
-    note,
-    unattended,
 )
+from orthoscribe.cli.output import counted, note, unattended
 
 if TYPE_CHECKING:
     from orthoscribe.jobs.segmenting import Segmented

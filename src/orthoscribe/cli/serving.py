@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from orthoscribe.app.server import Server
-from orthoscribe.cli.options import note
+from orthoscribe.cli.output import note
 from orthoscribe.jobs.export import georeferencing_note
 from orthoscribe.project.project import Project
 

@@ -4,20 +4,8 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import (
-    Area,
-    AreaLayer,
-    Bands,
-    Effort,
-    Height,
-    Json,
-    Layer,
-    Overwrite,
-    band_names,
-    counted,
-    note,
-    progress_bar,
-)
+from orthoscribe.cli.options import Area, AreaLayer, Bands, Effort, Height, Json, Layer, Overwrite, band_names
+from orthoscribe.cli.output import counted, note, progress_bar
 
 
 def teach(

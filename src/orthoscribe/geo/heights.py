@@ -21,7 +21,8 @@ from orthoscribe.geo.warping import Footprint
 
 _METRES = {"m": 1.0, "me": 1.0, "cm": 0.01, "ce": 0.01, "dm": 0.1, "de": 0.1, "mm": 0.001, "mi": 0.001}
 _METRES |= dict.fromkeys(("ft", "fo", "fe", "us"), 0.3048)  # by the first two letters of a unit's name
-_TALLEST, _LOWEST_PLANT = 130.0, 0.5  # metres
+_TALLEST, _HIGHEST_FLOOR, _LOWEST_PLANT, _DEEPEST = 130.0, 15.0, 0.5, -20.0  # metres
+_UNKNOWN, _MEASURED, _GROUND = range(3)
 _SAMPLED_FILES, _SIDE = 12, 2048
 _PIT = np.ones((3, 3), np.uint8)  # a gap this small is a lost return, and is filled from around it
 
@@ -35,14 +36,17 @@ class Heights:
         self.grids = [source.grid] if isinstance(source, Raster) else [grid_of(path) for path in self.files]
         self.raster = lru_cache(16)(lambda k: source if isinstance(source, Raster) else Raster(self.files[k]))
         sampled = [self.raster(k) for k in range(0, len(self.files), -(-len(self.files) // _SAMPLED_FILES))]
-        low, high = tone_range(values := np.concatenate([in_metres(each, each.sample[0]) for each in sampled]))
-        if values.size and (high > _TALLEST or np.median(values) > _TALLEST / 2):
+        values = np.concatenate([_plausible(in_metres(each, each.sample[0])) for each in sampled])
+        # One that has values only where something stands uses nodata for the ground. One that was flown in part has
+        # gaps too, but with a plain outline.
+        bare = np.count_nonzero(values < _LOWEST_PLANT) / max(values.size, 1)
+        self.gaps_are_ground = bare < 0.05 and any(map(_has_ragged_gaps, sampled))
+        low, high = tone_range(values)
+        if values.size and (high > _TALLEST or low > _HIGHEST_FLOOR):
             raise ImageError(
                 f"{self.path} holds values from {low:.4g} to {high:.4g}, which are not metres above the ground. If it "
                 "is a surface model, subtract the terrain. If its unit is another, state it: gdal_edit -units cm"
             )
-        # One that has values only where something stands uses nodata for the ground.
-        self.gaps_are_ground = bool(values.size) and low > _LOWEST_PLANT
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Heights, (self._source,)
@@ -72,8 +76,21 @@ class Heights:
         return HeightMap(self, {0: image})
 
 
+def _plausible(metres: np.ndarray) -> np.ndarray:
+    """Without nodata that the file does not declare: what is far below the ground, or one value far above the trees."""
+    return np.asarray(metres[(metres > _DEEPEST) & ((metres <= _TALLEST) | (metres < metres.max(initial=0)))])
+
+
+def _has_ragged_gaps(raster: Raster) -> bool:
+    width, height = np.minimum(raster.grid.size, 1024).tolist()
+    with raster:
+        valid = raster.read((raster.grid.width - width) // 2, (raster.grid.height - height) // 2, width, height).valid
+    known = cv2.morphologyEx(valid.view(np.uint8), cv2.MORPH_CLOSE, _PIT)
+    return bool(sum(np.count_nonzero(np.diff(known, axis=axis)) for axis in (0, 1)) > 3 * (width + height))
+
+
 def in_metres(raster: Raster, stored: np.ndarray) -> np.ndarray:
-    with raster.dataset() as dataset:
+    with raster, raster.dataset() as dataset:  # and so no file is left open
         scale, offset, unit = dataset.scales[0], dataset.offsets[0], (dataset.units[0] or "").lower()
     if len([role for role in raster.roles if role != "alpha"]) > 1 or "palette" in raster.roles:
         raise ImageError(f"{raster.path} is a picture, with {', '.join(raster.roles)}. Heights must be one plain band.")
@@ -81,24 +98,27 @@ def in_metres(raster: Raster, stored: np.ndarray) -> np.ndarray:
     if unit[:2] not in _METRES and (unit or in_feet):
         cause = f"are in '{unit}'" if unit else "may be in feet, as its coordinates are"
         raise ImageError(f"The heights of {raster.path} {cause}. State their unit: gdal_edit -units ft, or -units m")
-    return np.asarray((stored * scale + offset) * _METRES.get(unit[:2], 1.0), np.float32)
+    return np.asarray(np.clip((stored * float(scale) + offset) * _METRES.get(unit[:2], 1.0), -1e9, 1e9), np.float32)
 
 
 class HeightMap:
     """The heights over one image. `placed` has the grid of each of their files that touches it."""
 
     def __init__(self, heights: Heights, placed: dict[int, Grid]) -> None:
-        self._heights, self.placed = heights, placed
+        self._heights, self.placed, self.gaps_are_ground = heights, placed, heights.gaps_are_ground
 
     def read(self, grid: Grid, left: int, top: int, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
         """(height, width) metres in a window of the image's grid, or of that scaled. NaN where they are not known."""
-        found = np.full((height, width), np.nan, np.float32)
+        found, ground = np.full((height, width), np.nan, np.float32), np.zeros((height, width), bool)
         for number, own in self.placed.items():
             matrix = grid.affine_to(own, left, top, width, height)
             if footprint := Footprint.of(matrix, width, height, own, margin=3):
-                stored, known = self._stored(self._heights.raster(number), footprint.window, footprint.shape)
+                stored, kinds = self._stored(self._heights.raster(number), footprint.window, footprint.shape)
                 values = footprint.warped(stored, cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
-                np.copyto(found, values, where=np.isnan(found) & (footprint.warped(known, outside=0) > 0))
+                kinds = footprint.warped(kinds, outside=_UNKNOWN)
+                np.copyto(found, values, where=np.isnan(found) & (kinds == _MEASURED))
+                ground |= kinds == _GROUND
+        found[ground & np.isnan(found)] = 0  # only now, since it may be the collar of a tile that overlaps another
         return found
 
     def tallest(self, polygons: np.ndarray, grid: Grid) -> np.ndarray:
@@ -121,14 +141,15 @@ class HeightMap:
         return found.round(1)
 
     def _stored(self, raster: Raster, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """Metres, which carry on a little into the gaps; and where they are known."""
+        """Metres, which carry on a little into the gaps; and what is known of each pixel."""
         with raster.dataset() as dataset:
             stored = dataset.read(1, window=window, out_shape=shape, masked=True)
             is_ground = self._heights.gaps_are_ground or dataset.nodata == 0
         metres = in_metres(raster, stored.astype(np.float64).filled(np.nan))
-        gaps = ~(np.abs(metres) < 10 * _TALLEST)  # also nodata that the file does not declare
+        gaps = ~((metres > _DEEPEST) & (metres <= _TALLEST))  # also nodata that the file does not declare
         metres = np.where(gaps, 0, np.maximum(metres, 0))
         if is_ground:
-            return metres, np.ones(shape, np.uint8)
-        known = cv2.morphologyEx((~gaps).view(np.uint8), cv2.MORPH_CLOSE, _PIT)
-        return np.where(gaps, cv2.dilate(metres, _PIT), metres), known
+            return metres, np.where(gaps, _GROUND, _MEASURED).astype(np.uint8)
+        return np.where(gaps, cv2.dilate(metres, _PIT), metres), cv2.morphologyEx(
+            (~gaps).view(np.uint8), cv2.MORPH_CLOSE, _PIT
+        )

@@ -1,6 +1,5 @@
 """A user's layer of lines, held as it was read, so that it can be written again with all that was not changed."""
 
-import json
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -14,12 +13,13 @@ import pyogrio
 import shapely
 
 from orthoscribe.errors import OutputError, VectorError
+from orthoscribe.geo.arrow_bytes import packed, unpacked
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector_formats import format_of
 from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, geojson_features, layer_named, read_features, read_fields
 from orthoscribe.geo.vector_writing import drafted_vectors
 
-_ID, _SHAPE, _FACTS = "orthoscribe id", "orthoscribe shape", b"orthoscribe"
+_ID, _SHAPE = "orthoscribe id", "orthoscribe shape"
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,11 @@ class Layer:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        table = pa.ipc.open_file(content).read_all()
-        return cls(table.replace_schema_metadata(), **json.loads(table.schema.metadata[_FACTS]))
+        table, facts = unpacked(content)
+        return cls(table, **facts)
 
     def to_bytes(self) -> bytes:
-        facts = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
-        table, sink = self.table.replace_schema_metadata({_FACTS: json.dumps(facts)}), pa.BufferOutputStream()
-        with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
-            writer.write(table)
-        return bytes(sink.getvalue())
+        return packed(self.table, {each.name: getattr(self, each.name) for each in fields(self)[1:]})
 
     @cached_property
     def shapes(self) -> np.ndarray:

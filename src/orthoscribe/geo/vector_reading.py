@@ -2,10 +2,11 @@
 
 import json
 import warnings
+import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
@@ -63,7 +64,7 @@ def read_features(
         raise VectorError(f"{path} does not exist.")
     try:
         meta, ids, stored, _ = pyogrio.raw.read(
-            path.absolute(), layer=layer_named(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
+            _for_gdal(path), layer=layer_named(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
@@ -101,8 +102,8 @@ def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.
     """Facts about a layer; and every feature's id, its fields with their own types, and its WKB."""
     try:
         with warnings.catch_warnings(action="ignore"):  # that measures are dropped, which Arrow keeps
-            meta, table = pyogrio.raw.read_arrow(path.absolute(), layer=layer, datetime_as_string=True)
-            ids = pyogrio.raw.read(path.absolute(), layer=layer, columns=[], read_geometry=False, return_fids=True)[1]
+            meta, table = pyogrio.raw.read_arrow(_for_gdal(path), layer=layer, datetime_as_string=True)
+            ids = pyogrio.raw.read(_for_gdal(path), layer=layer, columns=[], read_geometry=False, return_fids=True)[1]
         table.validate(full=True)
     except (pa.ArrowInvalid, UnicodeDecodeError) as error:
         raise VectorError(
@@ -115,6 +116,15 @@ def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.
     return meta, ids, table.drop_columns(geometry), table[geometry]
 
 
+def read_table(path: Path, grids: Sequence[Grid], kind: Kind, layer: str | None) -> tuple[Features, pa.Table, int]:
+    """The shapes; the fields of each feature that has some, with any key of its own; and how many have none."""
+    features = read_features(path, grids, kind, layer=layer)
+    meta, ids, fields, _ = read_fields(path, layer_named(path, kind, layer, "--layer"))
+    if (key := meta["fid_column"]) not in ("", "fid", "OGC_FID", *fields.column_names):
+        fields = fields.add_column(0, key, pa.array(ids))
+    return features, fields.filter(shaped := np.isin(ids, features.ids)), int((~shaped).sum())
+
+
 def geojson_features(path: Path) -> list[dict[str, Any]]:
     """As they are written, since GDAL skips a faulty one without a word. None for another format, or loose JSON."""
     if path.suffix.lower() in GEOJSON_SUFFIXES:
@@ -123,21 +133,43 @@ def geojson_features(path: Path) -> list[dict[str, Any]]:
     return []
 
 
+def is_folder(path: Path) -> bool:
+    """A File Geodatabase is one only to the file system."""
+    return path.is_dir() and path.suffix.lower() != ".gdb"
+
+
 def kind_in(path: Path) -> Kind:
     """Polygons if it has a layer of them; else lines."""
     try:
         polygons = read_features(path, [], "polygon").shapes
     except VectorError:
         return "line"
-    return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(path.absolute())[0][1] else "line"
+    return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(_for_gdal(path))[0][1] else "line"
 
 
 def holds_points(path: Path, layer: str | None) -> bool:
-    """Whether that layer does or, without one, all that it has."""
+    """Whether that layer does. Without one: whether they all do, or one is a sample."""
     if path.suffix.lower() not in VECTOR_SUFFIXES:
         return False
-    points = set(layers_of(path, "point")) - set(layers_of(path, "polygon"))
-    return layer in points if layer else bool(points) and not layers_of(path, "polygon") + layers_of(path, "line")
+    points = {}
+    for name in layers_of(path, "point"):
+        with suppress(DataSourceError, DataLayerError):
+            meta, _, first, _ = pyogrio.raw.read(_for_gdal(path), layer=name, max_features=1, force_2d=True)
+            if 0 in shapely.get_dimensions(shapely.from_wkb(first, on_invalid="ignore")):
+                points[name] = "draw" in map(str.lower, meta["fields"])
+    others = {*layers_of(path, "polygon"), *layers_of(path, "line")} - points.keys()
+    return layer in points if layer else bool(points) and (not others or any(points.values()))
+
+
+def _for_gdal(path: Path) -> Path | str:
+    """A zip is often of the folder that holds the files."""
+    if path.suffix.lower() == ".zip":
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            names = [PurePosixPath(name) for name in archive.namelist() if not name.startswith("__MACOSX")]
+            folders = {name.parent for name in names if name.suffix.lower() == ".shp"}
+            if len(folders) == 1:
+                return f"/vsizip/{path.absolute().as_posix()}/{folders.pop()}".removesuffix("/.")
+    return path.absolute()
 
 
 def _has_coordinates(feature: dict[str, Any]) -> bool:
@@ -147,7 +179,7 @@ def _has_coordinates(feature: dict[str, Any]) -> bool:
 def layers_of(path: Path, kind: Kind) -> list[str]:
     """The names of those that may hold such shapes; none if the file cannot be read."""
     try:
-        listed = pyogrio.list_layers(path.absolute())
+        listed = pyogrio.list_layers(_for_gdal(path))
     except DataSourceError:
         return []
     return [name for name, held in listed if held and any(word in held for word in _LAYER_TYPES[kind])]
@@ -155,12 +187,12 @@ def layers_of(path: Path, kind: Kind) -> list[str]:
 
 def read_objects(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The polygons that `segment` wrote, just as they are, and their confidences."""
-    _, _, shapes, (confidences,) = pyogrio.raw.read(path.absolute(), columns=["confidence"])
+    _, _, shapes, (confidences,) = pyogrio.raw.read(_for_gdal(path), columns=["confidence"])
     return shapely.from_wkb(shapes), confidences
 
 
 def layer_named(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
-    layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(path.absolute()) if held}
+    layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(_for_gdal(path)) if held}
     fitting = layers_of(path, kind)
     if wanted in layers:
         return wanted

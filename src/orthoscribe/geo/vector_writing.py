@@ -113,7 +113,7 @@ def drafted_vectors(path: Path, attributes: Mapping[str, np.ndarray], *, overwri
 
 def _check_shapefile_limits(attributes: Mapping[str, np.ndarray]) -> None:
     for name, values in attributes.items():
-        too_long = values.dtype == object and any(len(str(text).encode()) > _SHAPEFILE_TEXT_BYTES for text in values)
+        too_long = any(isinstance(text, str) and len(text.encode()) > _SHAPEFILE_TEXT_BYTES for text in values.tolist())
         if too_long or len(name.encode()) > _SHAPEFILE_NAME_BYTES:
             raise OutputError(
                 f"A Shapefile would cut the field '{name}' short: it allows {_SHAPEFILE_NAME_BYTES} bytes for a "

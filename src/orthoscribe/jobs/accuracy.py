@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.sample_points import UNANSWERED, UNSURE, Points
@@ -43,6 +44,7 @@ def statement(mask: Path, later: Path | None, path: Path, layer: str | None) -> 
             )
         if area and size < _FEW:
             notes.append(f"There are only {size} answers where the map shows {name}, so the intervals are rough.")
+    _check_unselective(points, answers, path)
     lacking = {
         "have no answer yet": answers == UNANSWERED,
         "could not be told": answers == UNSURE,
@@ -93,14 +95,33 @@ def _checked(points: Points, census: Census, classes: np.ndarray, maps: str, pat
             "The points have no field 'draw', so it is taken on trust that they are random within the map's classes."
         ]
     numbers = points.fields["point"].to_numpy()
-    astray = numbers[np.not_equal(points.fields["draw"].to_pylist(), draw_codes(census, numbers, classes))]
+    codes = [str(code).partition("-")[0] for code in points.fields["draw"].to_pylist()]
+    astray = numbers[np.not_equal(codes, draw_codes(census, numbers, classes))]
     if len(astray) > len(numbers) / 2:
         raise LabelError(
             f"{path} was not drawn from {maps}. Score the map that it was drawn from, or draw a new sample."
         )
     if len(astray):
-        raise LabelError(f"In {path}, point {astray[0]} was moved or added, so it is not random. Restore or delete it.")
+        which = f"point {astray[0]}" if astray[0] < 10**9 else "a point with no number"
+        raise LabelError(f"In {path}, {which} was moved or added, so it is not random. Restore or delete it.")
     return []
+
+
+def _check_unselective(points: Points, answers: np.ndarray, path: Path) -> None:
+    """Stopping early leaves a random sample. Answering only one kind of point, or in one district, does not."""
+    given = answers != UNANSWERED
+    if given[: given.sum()].all():
+        return
+    if len(set(answers[given].tolist())) == 1:
+        raise LabelError(
+            f"All the answers in {path} are the same, with blanks among them. Fill in the 0s as well as the 1s."
+        )
+    others, nearest = shapely.STRtree(places := shapely.points(points.places)).query_nearest(places, exclusive=True)
+    if len(others) and np.mean(given[others] != given[nearest]) < given.var() - 2 / np.sqrt(len(given)) * given.std():
+        raise LabelError(
+            f"The answered points of {path} lie together, so they do not speak for the whole map. Answer the rest, "
+            "or at least the first of them by the field 'point'."
+        )
 
 
 def _figures(estimate: Estimate, least: float = 0) -> dict[str, float]:

@@ -11,28 +11,15 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
-from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, read_features
+from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
 from orthoscribe.jobs.labels import Labels, of_mask, of_outlines
 
-_JOINT = ("merged.gpkg", "zones.gpkg")
 _CONSULTED = 200  # masks of a folder, on what 255 means
 
 
 def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
     _check_shared(path, grids)
     return read_features(path, grids, "polygon", layer=layer, option="--area-layer")
-
-
-def result_files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The masks and the vector files of a result, by stem."""
-    if not result.is_dir() or result.suffix.lower() == ".gdb":
-        return ({result.stem: result}, {}) if result.suffix.lower() in MASK_SUFFIXES else ({}, {result.stem: result})
-    files = [path for path in sorted(result.iterdir()) if path.name[0] != "."]
-    files = [path for path in files if not path.stem.endswith(("-probability", "-flagged")) and path.name not in _JOINT]
-    masks, vectors = (
-        {p.stem: p for p in files if p.suffix.lower() in kind} for kind in (MASK_SUFFIXES, VECTOR_SUFFIXES)
-    )
-    return masks, vectors
 
 
 def _check_shared(path: Path, grids: Sequence[Grid]) -> None:
@@ -49,7 +36,7 @@ class LabelFiles:
         if not path.exists():
             raise LabelError(f"{path} does not exist.")
         self.path, self._grids, self._layer = path, tuple(grids), layer
-        self.by_stem = path.is_dir() and path.suffix.lower() != ".gdb"
+        self.by_stem = is_folder(path)
         self._mask, self._features = cache(_mask_in), cache(read_features)
         listed = sorted(path.iterdir()) if self.by_stem else []
         self.files = [f for f in listed if f.suffix.lower() in MASK_SUFFIXES | VECTOR_SUFFIXES and f.name[0] != "."]

@@ -1,6 +1,5 @@
 """The points of a sample with their answers, as a file and as bytes."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,8 +9,9 @@ import pyarrow as pa
 import shapely
 
 from orthoscribe.errors import LabelError
+from orthoscribe.geo.arrow_bytes import packed, unpacked
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector_reading import layer_named, read_features, read_fields
+from orthoscribe.geo.vector_reading import read_table
 from orthoscribe.geo.vector_writing import Rows, write_rows
 
 UNANSWERED, UNSURE = -2, -1  # otherwise an answer is a class
@@ -25,6 +25,11 @@ _WORDS = {
 _PLACES = ("orthoscribe:x", "orthoscribe:y")
 
 
+def _words(column: pa.ChunkedArray) -> list[str]:
+    """The same whether a GIS saved it as text, as whole numbers or as reals."""
+    return [str(value).strip().lower().removesuffix(".0") for value in column.to_pylist()]
+
+
 @dataclass(frozen=True)
 class Points:
     """In the order in which they were drawn, which is random: so the first of them are a sample too."""
@@ -35,35 +40,43 @@ class Points:
 
     @classmethod
     def read(cls, path: Path, grids: list[Grid], layer: str | None = None) -> Self:
-        features = read_features(path, grids, "point", layer=layer)
-        _, ids, fields, _ = read_fields(path, layer_named(path, "point", layer, "--layer"))
-        if not len(features.ids) or len(set(features.ids.tolist())) < len(features.ids):
+        features, fields, _ = read_table(path, grids, "point", layer)
+        if not 0 < len(features.ids) == len(fields):
             raise LabelError(f"{path} must have one point for each feature. `orthoscribe sample` writes such a file.")
         own = ("point", "draw", *ANSWER_FIELDS[False], *ANSWER_FIELDS[True])
         fields = fields.rename_columns([name.lower() if name.lower() in own else name for name in fields.column_names])
-        fields = fields.filter(np.isin(ids, features.ids))
-        if "point" not in fields.column_names or not pa.types.is_integer(fields["point"].type):
-            fields = fields.drop_columns(["point"] * ("point" in fields.column_names))
-            fields = fields.add_column(0, "point", pa.array(np.arange(1, len(fields) + 1)))
-        order = np.argsort(fields["point"].to_numpy(), kind="stable")
-        crs = features.crs if grids[0].crs else None
-        points = cls(shapely.get_coordinates(features.shapes)[order], crs, fields.take(order))
-        points.answers(str(path))
-        return points
+        numbers = np.arange(1, len(fields) + 1)
+        if "draw" in fields.column_names and "point" in fields.column_names:
+            words = _words(fields["point"])  # a point that was added has none
+            numbers = np.array([int(word) if word.isdecimal() else 10**9 + row for row, word in enumerate(words)])
+        fields = fields.select([name for name in fields.column_names if name != "point"])
+        fields = fields.add_column(0, "point", pa.array(numbers, pa.int64()))
+        points = cls(shapely.get_coordinates(features.shapes), features.crs if grids[0].crs else None, fields)
+        return points._each_once(path)
+
+    def _each_once(self, path: Path) -> Self:
+        """In order. Files that several people answered may have been merged."""
+        answers, numbers = self.answers(str(path)), self.fields["point"].to_numpy()
+        order = np.lexsort([-answers, numbers])
+        repeats = np.diff(numbers[order], prepend=-1) == 0
+        later, first = order[repeats], order[np.searchsorted(numbers[order], numbers[order][repeats])]
+        names = np.array(self.fields["draw"].to_pylist()) if len(later) else numbers
+        if len(
+            odd := later[(names[later] != names[first]) | ((answers[later] >= 0) & (answers[later] != answers[first]))]
+        ):
+            raise LabelError(f"{path} has point {numbers[odd[0]]} twice, with other answers or from another sample.")
+        return replace(self, places=self.places[order[~repeats]], fields=self.fields.take(order[~repeats]))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        table = pa.ipc.open_file(content).read_all()
-        places = np.column_stack([table[name] for name in _PLACES])
-        return cls(places, json.loads(table.schema.metadata[b"crs"]), table.drop_columns(list(_PLACES)))
+        table, facts = unpacked(content)
+        return cls(np.column_stack([table[name] for name in _PLACES]), facts["crs"], table.drop_columns(list(_PLACES)))
 
     def to_bytes(self) -> bytes:
-        table, sink = self.fields.replace_schema_metadata({"crs": json.dumps(self.crs)}), pa.BufferOutputStream()
+        table = self.fields
         for name, values in zip(_PLACES, self.places.T, strict=True):
             table = table.append_column(name, pa.array(values))
-        with pa.ipc.new_file(sink, table.schema) as writer:
-            writer.write(table)
-        return bytes(sink.getvalue())
+        return packed(table, {"crs": self.crs})
 
     @property
     def of_change(self) -> bool:
@@ -81,7 +94,7 @@ class Points:
                     f"{name} has no field '{field}' for the answers, only {', '.join(self.fields.column_names)}. "
                     "Add it, with 1 for the target and 0 for anything else."
                 )
-            words = [str(value).strip().lower().removesuffix(".0") for value in self.fields[field].to_pylist()]
+            words = _words(self.fields[field])
             if odd := [row for row, word in enumerate(words) if word not in _WORDS]:
                 raise LabelError(
                     f"In {name}, point {self.fields['point'][odd[0]]} has '{words[odd[0]]}' for its {field}. Make it 1 "
@@ -95,7 +108,7 @@ class Points:
         """With new answers for these rows."""
         fields = self.fields
         for year, name in enumerate(ANSWER_FIELDS[self.of_change]):
-            values = [_WORDS[str(value).strip().lower().removesuffix(".0")] for value in fields[name].to_pylist()]
+            values = [_WORDS[word] for word in _words(fields[name])]
             for row, answer in answers.items():
                 values[row] = answer if answer < 0 else answer >> year & 1
             column = pa.array(values, pa.int32(), mask=np.equal(values, UNANSWERED))

@@ -55,12 +55,12 @@ def sample(
     sizes = allocation(
         census.areas.sum(axis=0) / census.areas.sum(), ERROR_RATES[strata.names], precision / 100, points
     )
-    places, classes = drawn(strata, census, sizes, np.random.default_rng(seed))
-    numbers = np.arange(1, len(places) + 1)
+    places, classes = drawn(strata, census, sizes, random := np.random.default_rng(seed))
+    numbers, name = np.arange(1, len(places) + 1), random.bytes(3).hex()  # which tells this sample from others
     fields = {
         "point": pa.array(numbers, pa.int32()),
         **dict.fromkeys(ANSWER_FIELDS[bool(later)], pa.nulls(len(places), pa.int32())),
-        "draw": pa.array(draw_codes(census, numbers, classes)),
+        "draw": pa.array([f"{code}-{name}" for code in draw_codes(census, numbers, classes)]),
     }
     Points(places, strata.grid.crs, pa.table(fields)).write(output, overwrite=overwrite)
     return Sampled(len(places), dict(zip(strata.names, sizes.tolist(), strict=True)), output)

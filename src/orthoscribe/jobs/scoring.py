@@ -16,8 +16,9 @@ from orthoscribe.geo.mosaic import grid_of
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import Features, holds_points, kind_in, read_features
 from orthoscribe.jobs.accuracy import statement
-from orthoscribe.jobs.label_files import LabelFiles, read_area, result_files
+from orthoscribe.jobs.label_files import LabelFiles, read_area
 from orthoscribe.jobs.labels import Labels, in_pixels, of_mask
+from orthoscribe.jobs.result_files import result_files
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement

@@ -132,6 +132,8 @@ def segment_files(
         if zones:
             if areas[:WHOLE, 1].sum() > 1.0001 * areas[WHOLE, 1]:
                 done.notes.append("Some zones overlap. Each has all its ground, so they add up to more than the whole.")
+            if zones.shapeless:
+                done.notes.append(f"{zones.shapeless} of the zones have no polygon, and were left out.")
             if share := round(areas[OUTSIDE, 1] / (areas[WHOLE, 1] or 1), 3):
                 done.notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
             done.zones = zone_results(zones, areas, counts)

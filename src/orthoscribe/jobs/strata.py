@@ -14,7 +14,7 @@ from orthoscribe.geo.mask_reading import UNLABELLED, Mask
 from orthoscribe.geo.mosaic import grid_of
 from orthoscribe.geo.overlaps import overlapping
 from orthoscribe.geo.raster import Raster
-from orthoscribe.jobs.label_files import result_files
+from orthoscribe.jobs.result_files import result_files
 from orthoscribe.segment.cells import Box, blocks_of
 
 # A class is the first map's value, and twice the later one's.
@@ -46,7 +46,8 @@ class _Masks:
         found = np.full(box.shape, _NONE, np.uint8)
         for mask in map(self.mask, reversed(numbers)):
             matrix = grid.affine_to(mask.placed_for(grid, "the other mask"), *box.window)
-            values = mask.read(matrix, *box.shape[::-1])
+            with mask.raster:  # which closes the file again
+                values = mask.read(matrix, *box.shape[::-1])
             np.copyto(found, values > 0, where=values != UNLABELLED)
         return found
 

@@ -130,6 +130,8 @@ class Surveyed:
             )
         if self.source.height_map and not self.source.signature.heights:
             notes.append("The model was taught without heights, so they do not help it to find or split objects.")
+        if self.source.height_map and self.source.height_map.gaps_are_ground:
+            notes.append("The heights have values only where something stands, so their nodata was taken for ground.")
         if other := self.source.other_range:
             notes.append(
                 f"Values were scaled from {other[0]:g} (black) to {other[1]:g} (white), to match the taught ones."

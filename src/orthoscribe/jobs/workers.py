@@ -10,7 +10,6 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -20,6 +19,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from orthoscribe.errors import ImageError, UsageError, WorkerError
+from orthoscribe.orphans import end_with
 
 Job = TypeVar("Job")
 Item = TypeVar("Item")
@@ -140,11 +140,10 @@ def _unshared() -> Iterator[None]:
 @contextmanager
 def _processes(count: int, cache: int) -> Iterator[Executor]:
     """Loky's need no `if __name__ == "__main__"` in the caller, and can take operators that are defined there."""
-    theirs, ours = Pipe(duplex=False)
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     limits["GDAL_CACHEMAX"] = os.environ.get("GDAL_CACHEMAX", str(cache))
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # or it would take filling caches for a leak, and begin anew
-    processes = loky.ProcessPoolExecutor(count, timeout=_IDLE, initializer=_serve, initargs=[theirs], env=limits)
+    processes = loky.ProcessPoolExecutor(count, timeout=_IDLE, initializer=_serve, initargs=[os.getpid()], env=limits)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A worker stopped while")  # an idle one, which is then started again
@@ -155,19 +154,9 @@ def _processes(count: int, cache: int) -> Iterator[Executor]:
         ) from error
     finally:
         processes.shutdown(kill_workers=True)
-        theirs.close()
-        ours.close()
 
 
-def _serve(lifeline: Connection) -> None:
-    """Ctrl-C is for the parent. If that is killed, its end of the line closes."""
-
-    def end_with_the_parent() -> None:
-        try:
-            lifeline.poll(None)
-        finally:
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     cv2.setNumThreads(1)
-    threading.Thread(target=end_with_the_parent, daemon=True).start()
+    end_with(parent)

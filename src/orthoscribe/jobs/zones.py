@@ -11,11 +11,11 @@ from orthoscribe.errors import UsageError, VectorError
 from orthoscribe.geo.burning import painted
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.plane import Frame
-from orthoscribe.geo.vector_reading import Features, layer_named, read_features, read_fields
+from orthoscribe.geo.vector_reading import Features, read_table
 from orthoscribe.segment.cells import Box
 
 OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones'
-_NAMES = ("name", "ward", "zone", "district", "label", "nom", "title")
+_NAMES = ("name", "ward", "zone", "district", "label", "nom", "title", "id")
 _NUDGE = np.array([1.13e-4, 0.71e-4])  # pixels. A border through the middle of a pixel would give it to both sides
 _BENDS = 400  # vertices across all the zones, so that a border stays true in another projection
 
@@ -27,25 +27,25 @@ class Zones(NamedTuple):
     crs: str | None
     fields: pa.Table
     names: list[str]
+    shapeless: int  # features that were left out
 
     @classmethod
     def read(cls, path: Path, grids: list[Grid], layer: str | None, name_field: str | None) -> Self:
         if len(grids) > 1 and not all(grid.georeferenced for grid in grids):
             raise UsageError(f"{path} can be laid over several images only if all are georeferenced.")
-        features = read_features(path, grids, "polygon", layer=layer)
+        features, fields, shapeless = read_table(path, grids, "polygon", layer)
         if not len(features.shapes):
             raise VectorError(f"{path} holds no polygons.")
-        _, ids, fields, _ = read_fields(path, layer_named(path, "polygon", layer, "--layer"))
         parts: dict[int, list[shapely.Geometry]] = {}
         for shape, number in zip(features.shapes, features.ids.tolist(), strict=True):
             parts.setdefault(number, []).append(shape)
-        fields = fields.filter(np.isin(ids, list(parts)))
         texts = fields[field].to_pylist() if (field := _name_field(fields, name_field, path)) else [None] * len(parts)
         return cls(
             np.array([shapely.union_all(each) for each in parts.values()], object),
             features.crs if grids[0].crs and features.crs else grids[0].crs,
             fields,
             [f"Zone {number}" if text in (None, "") else str(text) for number, text in zip(parts, texts, strict=True)],
+            shapeless,
         )
 
     def features(self) -> Features:
@@ -56,17 +56,17 @@ class Zones(NamedTuple):
 
 
 def _name_field(fields: pa.Table, wanted: str | None, path: Path) -> str | None:
-    """By default the text field that best tells the zones apart, and of those, one that sounds like a name."""
+    """By default the field that best tells the zones apart: text before numbers, and one that sounds like a name."""
     if wanted is not None and wanted not in fields.column_names:
         raise VectorError(f"{path} has no field '{wanted}'. Its fields: {', '.join(fields.column_names) or 'none'}.")
 
     def merit(name: str) -> tuple[float, ...]:
         distinct = len(fields[name].unique()) / len(fields)
-        return distinct > 0.8, *(word in name.lower() for word in _NAMES), distinct
+        return distinct > 0.8, name in texts, *(word in name.lower() for word in _NAMES), distinct
 
-    return wanted or max(
-        (each.name for each in fields.schema if pa.types.is_string(each.type)), key=merit, default=None
-    )
+    texts = [each.name for each in fields.schema if pa.types.is_string(each.type)]
+    numbers = [each.name for each in fields.schema if pa.types.is_integer(each.type)]
+    return wanted or max(texts + numbers, key=merit, default=None)
 
 
 class Zoning:

@@ -1,6 +1,7 @@
-"""Answering the points of a sample. An answer is kept under its point's row."""
+"""Answering the points of a sample. An answer is kept under its point's name, so loading other points loses none."""
 
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,74 +10,87 @@ import shapely
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.image import Image
 from orthoscribe.jobs.sample_points import UNANSWERED, UNSURE, Points
 from orthoscribe.project.areas import Answer, Area
 from orthoscribe.project.journal import Journal, State
 
 POINTS = "points.arrow"
+_ANSWERS: dict[int, Answer] = {UNSURE: "unsure", 0: "background", 1: "loss", 2: "gain", 3: "target"}
 
 
 class Progress(NamedTuple):
-    row: int | None  # of the next point to answer
+    name: int | None  # of the next point to answer
     pixel: np.ndarray | None
     answered: int
-    total: int  # on this image
-    elsewhere: int  # points that lie off it and have no answer
+    total: int  # on this image, as far as is known
+    elsewhere: int  # points that have no answer, and lie where the image has no data
     of_change: bool
 
 
 @lru_cache(2)
-def _laid_out(content: bytes, grid: Grid) -> tuple[Points, np.ndarray, np.ndarray, np.ndarray]:
-    """Also each one's pixel, whether that is on the image, and whether the file left it open."""
+def _laid_out(content: bytes, grid: Grid) -> tuple[Points, np.ndarray, list[int]]:
+    """Also each one's pixel, and its name: a number that is the same however the file was saved."""
     points = Points.from_bytes(content)
-    pixels = grid.to_pixels(points.on_map_of(grid))
-    inside = np.asarray(((pixels >= 0) & (pixels < grid.size)).all(axis=1))
-    return points, pixels, inside, points.answers() == UNANSWERED
+    pixels, fields = grid.to_pixels(points.on_map_of(grid)), points.fields
+    marks = fields["draw"].to_pylist() if "draw" in fields.column_names else points.places.tolist()
+    texts = (repr((points.of_change, *pair)) for pair in zip(fields["point"].to_pylist(), marks, strict=True))
+    return points, pixels, [int.from_bytes(sha256(text.encode()).digest()[:7]) for text in texts]
 
 
 def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
-    """The answers so far stay if these are the same points, so the same command goes on where it left off."""
+    """Any answers in the file join the project's."""
     grid, state = journal.frame.grid, journal.state
-    points, answers = Points.read(path, [grid], layer), state.answers
-    if (content := points.to_bytes()) == state.files.get(POINTS):
+    if (content := Points.read(path, [grid], layer).to_bytes()) == state.files.get(POINTS):
         return
-    held = _laid_out(state.files[POINTS], grid)[1] if POINTS in state.files else np.empty((0, 2))
-    _, pixels, _, unanswered = _laid_out(content, grid)
-    same = held.shape == pixels.shape and np.abs(held - pixels).max() < 0.1
-    same = same and Points.from_bytes(state.files[POINTS]).of_change == points.of_change
-    dropped = [row for row in answers if not same or not unanswered[row]]
-    journal.record("load points", files={POINTS: content}, answers=answers.changed(dict.fromkeys(dropped)))
+    points, pixels, names = _laid_out(content, grid)
+    given = {
+        name: Area(
+            shapely.Point(grid.to_map(pixel)), "target" if answer > 0 and not points.of_change else _ANSWERS[answer]
+        )
+        for name, pixel, answer in zip(names, pixels, points.answers().tolist(), strict=True)
+        if answer != UNANSWERED
+    }
+    journal.record("load points", files={POINTS: content}, answers=state.answers.changed(given))
 
 
-def progress(state: State, grid: Grid) -> Progress | None:
+def progress(state: State, image: Image) -> Progress | None:
     if POINTS not in state.files:
         return None
-    points, pixels, inside, unanswered = _laid_out(state.files[POINTS], grid)
-    unanswered = unanswered.copy()
-    unanswered[list(state.answers)] = False
-    left = np.flatnonzero(unanswered & inside).tolist()
-    row, total = left[0] if left else None, int(inside.sum())
-    pixel = None if row is None else pixels[row]
-    return Progress(row, pixel, total - len(left), total, int((unanswered & ~inside).sum()), points.of_change)
+    points, pixels, names = _laid_out(state.files[POINTS], image.grid)
+    shown = np.asarray(((pixels >= 0) & (pixels < image.grid.size)).all(axis=1))
+    answered, name, pixel = np.isin(names, list(state.answers)), None, None
+    for row in np.flatnonzero(shown & ~answered):
+        shown[row] = _has_data(image, *pixels[row].astype(int).tolist())
+        if shown[row]:
+            name, pixel = names[row], pixels[row]
+            break
+    return Progress(
+        name, pixel, int((shown & answered).sum()), int(shown.sum()), int((~shown & ~answered).sum()), points.of_change
+    )
 
 
-def answer(journal: Journal, given: Answer) -> None:
+@lru_cache(10_000)
+def _has_data(image: Image, x: int, y: int) -> bool:
+    return bool(image.read(x, y, 1, 1).valid.all())
+
+
+def answer(journal: Journal, image: Image, given: Answer) -> None:
     """For the next point."""
-    grid, state = journal.frame.grid, journal.state
-    if (so_far := progress(state, grid)) is None or so_far.row is None or so_far.pixel is None:
+    if (so_far := progress(journal.state, image)) is None or so_far.name is None or so_far.pixel is None:
         raise UsageError("There is no point to answer.")
     if given in ("gain", "loss") and not so_far.of_change:
         raise UsageError("These points are of one year, so there is no gain or loss.")
-    place = shapely.Point(grid.to_map(so_far.pixel))
-    journal.record("answer", answers=state.answers.changed({so_far.row: Area(place, given)}))
+    place = shapely.Point(image.grid.to_map(so_far.pixel))
+    journal.record("answer", answers=journal.state.answers.changed({so_far.name: Area(place, given)}))
 
 
-def export_points(state: State, path: Path, *, overwrite: bool = False) -> int:
+def export_points(state: State, grid: Grid, path: Path, *, overwrite: bool = False) -> int:
     """The file's points and fields, with the answers. Returns how many points have one."""
     if POINTS not in state.files:
         raise UsageError("The project has no sample. Load one: orthoscribe open IMAGE --points FILE")
-    points = Points.from_bytes(state.files[POINTS])
-    classes = {"unsure": UNSURE, "background": 0, "loss": 1, "gain": 2, "target": 3}
-    points = points.answered({row: classes[each.kind] for row, each in state.answers.items()})
-    points.write(path, overwrite=overwrite)
-    return int((points.answers() != UNANSWERED).sum())
+    points, _, names = _laid_out(state.files[POINTS], grid)
+    classes: dict[str, int] = {kind: number for number, kind in _ANSWERS.items()}
+    given = {row: classes[state.answers[name].kind] for row, name in enumerate(names) if name in state.answers}
+    points.answered(given).write(path, overwrite=overwrite)
+    return len(given)

@@ -82,7 +82,8 @@ def create(path: Path, image: str) -> None:
             with closing(sqlite3.connect(draft)) as connection, connection:
                 connection.executescript(f"BEGIN; {_SCHEMA} {_TO_VERSION_2}")
                 connection.execute("INSERT INTO project VALUES (?, 0, 0)", [image])
-            draft.rename(path)
+            if not path.exists():  # another server may have made it meanwhile
+                draft.rename(path)
         finally:
             draft.unlink(missing_ok=True)
     except (OSError, sqlite3.Error) as error:
@@ -99,8 +100,10 @@ class Database:
             raise ProjectError(f"{path} does not exist.")
         if not _has_project_header(path):
             raise ProjectError(f"{path} is not an orthoscribe project, or cannot be read.")
-        uri = f"{path.absolute().as_uri()}?mode=rw"
-        self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        try:
+            self._connection = sqlite3.connect(path.absolute(), isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise ProjectError(f"{path} cannot be opened: {error}.") from error
         try:
             self._check()
         except ProjectError:

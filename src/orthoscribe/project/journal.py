@@ -27,7 +27,7 @@ class State:
     sketch: Sketch = field(default_factory=Sketch)
     labels: Areas = field(default_factory=Shelf)
     crowns: Areas = field(default_factory=Shelf)
-    answers: Areas = field(default_factory=Shelf)  # by the row of their point in the sample
+    answers: Areas = field(default_factory=Shelf)  # to the points of samples
     files: Mapping[str, bytes] = field(default_factory=dict)  # docs/project-format.md lists their names
     position: int = 0  # the number of the last action in force
     last: int = 0  # the number of the last action that redo can reach

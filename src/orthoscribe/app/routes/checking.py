@@ -25,7 +25,7 @@ def load_points(work: Work, message: requests.LoadFile) -> Any:
 @routes.post("/answer", response_model=answers.Update)
 def answer(work: Work, message: requests.Answered) -> Any:
     """Say what is at the sample's next point. With two years, `target` and `background` mean in both."""
-    return work.act(message, lambda: checking.answer(work.journal, message.answer))
+    return work.act(message, lambda: checking.answer(work.journal, work.project.image, message.answer))
 
 
 @routes.post("/load-later", response_model=answers.Update)

@@ -57,7 +57,7 @@ def export_objects(work: Work, suffix: Suffix) -> Response:
 @routes.get("/export-points/{suffix}", **_FILE)
 def export_answers(work: Work, suffix: Suffix) -> Response:
     """The sample's points, with their answers."""
-    return _sent(f"points.{suffix}", lambda path: export_points(_latest(work), path))
+    return _sent(f"points.{suffix}", lambda path: export_points(_latest(work), work.journal.frame.grid, path))
 
 
 @routes.get("/download/{name}", **_FILE)

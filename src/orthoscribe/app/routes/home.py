@@ -9,7 +9,7 @@ from orthoscribe.app import answers, requests
 from orthoscribe.app.desk import TheDesk
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
-from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, layers_of
+from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, is_folder, layers_of
 from orthoscribe.project.database import SUFFIX
 
 routes = APIRouter()
@@ -22,11 +22,10 @@ _SUFFIXES = {
 
 
 def _entry(path: Path) -> answers.Entry:
-    folder = path.is_dir() and path.suffix.lower() != ".gdb"
     return {
         "name": path.name,
         "path": str(path),
-        "kind": "folder" if folder else "project" if path.suffix == SUFFIX else "file",
+        "kind": "folder" if is_folder(path) else "project" if path.suffix == SUFFIX else "file",
     }
 
 

@@ -1,0 +1,23 @@
+"""Ending a process that works for another, should that be killed."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+
+def end_with(pid: int, tidy: Callable[[], object] = bool) -> None:
+    """It polls, because on Windows a thread that waits on a pipe can stall the import of NumPy."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
+        tidy()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
