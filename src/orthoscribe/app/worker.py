@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import orthoscribe
+from orthoscribe.errors import PartlyDoneError
 from orthoscribe.orphans import end_with
 
 
@@ -31,15 +32,19 @@ def _work(orders: dict[str, Any]) -> list[str]:
         model.save(folder / "model")
         (folder / "report.html").write_text(model.report, "utf-8")
         return [f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.", *model.summary["notes"]]
-    found = orthoscribe.load_model(folder / "model").segment(
-        image,
-        folder / ("masks" if image.is_dir() else "mask.tif"),
-        objects=True,
-        height=orders["height"],
-        min_height=orders["min_height"],
-        bands=orders["bands"],
-        progress=lambda share: _say(stage="Segmenting", share=0.9 * share),
-    )
+    try:
+        found = orthoscribe.load_model(folder / "model").segment(
+            image,
+            folder / ("masks" if image.is_dir() else "mask.tif"),
+            objects=True,
+            height=orders["height"],
+            min_height=orders["min_height"],
+            bands=orders["bands"],
+            progress=lambda share: _say(stage="Segmenting", share=0.9 * share),
+        )
+    except PartlyDoneError as error:
+        found = error.result
+        found.notes.insert(0, str(error))
     if image.is_dir():
         # A folder of one image without a coordinate system has no merged layer.
         layers = [path for path in found.files if path.suffix == ".gpkg"]

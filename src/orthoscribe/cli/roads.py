@@ -43,9 +43,8 @@ def roads(
         )
 
     def show(found: road_network.RoadsFound) -> None:
-        if found.unit != "m":
-            assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
-            note(f"The image has no coordinate system, so lengths are in {found.unit}.{assumed}")
+        for each in found.notes:
+            note(each)
         text = f"Wrote {counted(found.roads, 'road')}, {measured(found.length, found.unit)} in all, to {output}"
         if existing:
             text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"

@@ -28,5 +28,7 @@ def sample(
     )
     text = f"Wrote {counted(drawn.points, 'point')} to {output}"
     typer.echo(json.dumps(drawn._asdict(), default=str) if as_json else text)
+    if not later and not drawn.strata["target"]:
+        note(f"{mask} shows none of the target. If it should, its nodata value may be the target's.")
     fields = "'before' and 'after'" if later else "'reference'"
     note(f"Answer them with `orthoscribe open IMAGE --points {output}`, or fill in {fields} in a GIS. Then score them.")

@@ -49,7 +49,7 @@ def _checked(dataset: DatasetReader, given: Sequence[str]) -> tuple[str, ...]:
 def _is_mask(values: np.ndarray) -> bool:
     """Real alpha is opaque almost wherever it is not clear. Infrared has all values."""
     shown = values[values > 0]
-    return not shown.size or bool(np.mean(shown == shown.max()) > 0.5)
+    return not shown.size or bool(np.mean(shown == shown.max()) > 0.5 and not 1 < shown.max() < 255)
 
 
 def tone_range(values: np.ndarray) -> tuple[float, float]:

@@ -36,8 +36,9 @@ class Conformed:
         metres = metres_per_pixel or frame.metres_per_pixel
         # How many times as large the image's pixels are as the taught ones.
         self.coarseness = metres / signature.metres_per_pixel if metres and signature.metres_per_pixel else 1.0
-        if 1 / _SAME_SIZE < self.coarseness < _SAME_SIZE:
-            self.coarseness = 1.0
+        halving = 2.0 ** min(round(np.log2(self.coarseness)), 0)  # which needs no interpolation
+        if 1 / _SAME_SIZE < self.coarseness / halving < _SAME_SIZE:
+            self.coarseness = halving
         self.resolution_known = metres is not None
         self.image, self.signature, self._grey = image, signature, signature.colour == "grey"
         self.scale: np.ndarray = 1 / (self.coarseness * frame.stretch)  # the image's pixels to one of these
@@ -73,7 +74,9 @@ class Conformed:
             bands, valid = self.image.planes(left, top, width, height)
             return self._greyed(bands), valid
         x, y = self.scale
-        bands = self._bands(resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height))
+        bands = self._bands(
+            resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height, sharp=True)
+        )
         return bands[:-1], bands[-1] > 0
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:

@@ -115,8 +115,11 @@ def unblended(rgba: np.ndarray) -> np.ndarray:
     return rgba
 
 
-def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    """(height, width, 4) RGBA of another grid, whose pixel coordinates the (2, 3) matrix takes to the image's."""
+def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int, *, sharp: bool = False) -> np.ndarray:
+    """(height, width, 4) RGBA of another grid, whose pixel coordinates the (2, 3) matrix takes to the image's.
+
+    `sharp` takes longer, and keeps the fine texture of the colours.
+    """
     sides = np.linalg.norm(to_pixels[:, :2], axis=0)
     step = 2 ** max(int(np.log2(sides.min() * 1.001)), 0)
     to_pixels, sides = to_pixels / step, sides / step
@@ -131,4 +134,8 @@ def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int) -> n
         rgba = cv2.GaussianBlur(rgba, (7, 7), sigma_x, sigmaY=sigma_y)
     # OpenCV puts whole numbers at the centres of pixels.
     warp = np.column_stack([to_pixels[:, :2], to_pixels @ [0.5, 0.5, 1] - 0.5 - low])
-    return unblended(cv2.warpAffine(rgba, warp, (width, height), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))
+    flags = cv2.WARP_INVERSE_MAP
+    result = cv2.warpAffine(rgba, warp, (width, height), flags=flags | cv2.INTER_LINEAR)
+    if sharp:
+        result[..., :3] = cv2.warpAffine(rgba[..., :3], warp, (width, height), flags=flags | cv2.INTER_CUBIC)
+    return unblended(result)

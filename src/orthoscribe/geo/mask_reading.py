@@ -27,11 +27,17 @@ class Mask:
         self._bands = [band for band, role in enumerate(raster.roles) if role != "alpha"][:3]
         self._threshold, self._black_is_target = 0.0, False
         whole, shape = Window(0, 0, grid.width, grid.height), (min(grid.height, _OVERVIEW), min(grid.width, _OVERVIEW))
+        self._indices = self._black_first(whole, shape)
         values, strengths, opaque = self._stored(whole, shape)
         levels = np.unique(values[values > 0])
         self._black_is_target = not len(levels) and not opaque.all()  # drawn on a clear ground
         if len(levels) > 8 and self._is_soft(np.unravel_index(np.nanargmax(strengths), shape), shape):
             self._threshold = float(np.nanmax(strengths) / 2) if levels[-1] > 1 else 0.5
+            top = np.nanmax(strengths)
+            if len(self._bands) > 1 and np.mean((strengths > 0.15 * top) & (strengths < 0.85 * top)) > 0.5:
+                raise LabelError(
+                    f"{raster.path} looks like a photograph, and not a mask. Are the files in the right order?"
+                )
         # Far above the other numbers, 255 is no object but the customary mark for unlabelled ground.
         numbered = len(levels) > 1 and levels[-1] == _VOID and levels[-2] < min(2 * len(levels) - 2, 200)
         self.has_void = bool(numbered and not self._threshold)
@@ -50,7 +56,7 @@ class Mask:
         with self.raster.dataset() as dataset:
             flags, nodata = dataset.mask_flag_enums[0], dataset.nodata or np.nan
             if dataset.dtypes == ("uint8",) and MaskFlags.per_dataset not in flags:  # as most are: a table is quicker
-                levels = np.where(np.arange(256) == nodata, np.nan, np.arange(256))
+                levels = np.where(np.arange(256) == nodata, np.nan, self._indices)
                 stored = dataset.read(1, window=footprint.window, out_shape=footprint.shape)
                 values = cv2.LUT(stored, self._meant(levels, levels, np.ones(256, bool)))
             else:
@@ -79,6 +85,15 @@ class Mask:
         shapes = shapely.transform(shapes, lambda points: grid.to_pixels(move(placed.to_map(points))).round(3))
         return shapely.union_all(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
 
+    def _black_first(self, whole: Window, shape: tuple[int, int]) -> np.ndarray:
+        """What each byte counts as. Where a palette shows black by another index than 0, the two change places."""
+        indices, palette = np.arange(256), self.raster.natural.palette
+        if palette is not None and palette[0, :3].any() and palette[0, 3] and self.raster.dtype == "uint8":
+            values, valid = self.raster.stored(whole, shape)
+            for black in [k for k in np.unique(values[0][valid]) if not palette[k : k + 1, :3].any()][:1]:
+                indices[[0, black]] = black, 0
+        return indices
+
     def _stored(self, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A number for each colour, black being 0; its strongest band; and where it is not transparent.
 
@@ -87,7 +102,8 @@ class Mask:
         with self.raster.dataset() as dataset:
             stored = dataset.read(window=window, out_shape=shape)
             bands, flags = stored[self._bands], dataset.mask_flag_enums[0]
-            values = bands[0].astype(np.float32 if bands.itemsize < 4 else np.float64)
+            first = self._indices[bands[0]] if self._indices[0] else bands[0]
+            values = first.astype(np.float32 if bands.itemsize < 4 else np.float64)
             for band in bands[1:]:
                 values = values * 256 + band
             strengths, opaque = bands.max(axis=0).astype(np.float32), np.ones(shape, bool)

@@ -14,7 +14,6 @@ from orthoscribe.errors import ImageError
 from orthoscribe.geo.bands import Rendering
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image, resampled
-from orthoscribe.geo.overlaps import overlapping
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
 from orthoscribe.grouping import linked_groups
@@ -40,10 +39,10 @@ def _can_join(grid: Grid) -> bool:
     return grid.georeferenced and not grid.control_points
 
 
-def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> list[list[int]]:
+def adjoining_groups(grids: Sequence[Grid], repeating: set[int], *, one_resolution: bool = False) -> list[list[int]]:
     """The numbers of the grids that touch or overlap, in one coordinate system, and so form a mosaic.
 
-    Where one repeats another's ground, as two years' surveys do, each of their group stands alone.
+    Where one is `repeating`, each of their group stands alone.
     """
     outlines = shapely.polygons([grid.outline for grid in grids])
     pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
@@ -56,7 +55,7 @@ def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> 
     return [
         part
         for group in linked_groups(len(grids), links)
-        for part in ([[k] for k in group] if len(group) > 1 and overlapping([grids[k] for k in group])[1] else [group])
+        for part in ([[k] for k in group] if repeating.intersection(group) else [group])
     ]
 
 
@@ -148,7 +147,11 @@ class Mosaic(Image):
             origin, across, down = raster.grid.to_pixels(
                 self.grid.to_map(step * (corner + lows[index] + np.eye(3, 2, -1)))
             )
-            part = resampled(raster, np.column_stack([across - origin, down - origin, origin]), right - x, bottom - y)
+            matrix = np.column_stack([across - origin, down - origin, origin])
+            if np.abs(matrix[:, :2] - np.eye(2)).max() * max(raster.grid.size) < 0.1:
+                # Off the grid by part of a pixel. Blending would dull the texture that models rely on.
+                matrix = np.column_stack([np.eye(2), np.floor(origin + 0.499)])
+            part = resampled(raster, matrix, right - x, bottom - y)
             held[:] = cv2.copyTo(held, cv2.extractChannel(held, self.channels - 1), part)
         return pixels
 

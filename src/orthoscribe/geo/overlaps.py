@@ -1,23 +1,30 @@
 """Ground that several files show belongs to the first of them that has data there."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 
+import cv2
 import numpy as np
 import shapely
+from rasterio.windows import Window
 
+from orthoscribe.errors import ImageError
 from orthoscribe.geo.burning import painted
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.image import resampled
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.warping import Footprint
 
 _REPEAT = 0.9  # of a file's ground
 _TOUCH = 1e-6
+_COMPARED = 128  # pixels a side
 
 
-def overlapping(grids: Sequence[Grid]) -> tuple[list[list[int]], bool]:
-    """For each grid, the earlier ones that share ground with it; and whether any all but repeats another."""
+def _overlaps(grids: Sequence[Grid], least: float) -> list[list[int]]:
+    """Each pair of a grid and an earlier one that share more than this part of the smaller's ground."""
     crs = next((grid.crs for grid in grids if grid.crs), None)
     outlines = np.array([grid.outline_in(crs) if grid.georeferenced else None for grid in grids], object)
     outlines[~np.isfinite(shapely.area(outlines))] = None
@@ -25,10 +32,47 @@ def overlapping(grids: Sequence[Grid]) -> tuple[list[list[int]], bool]:
     alike = np.array([bool(grid.crs) for grid in grids])
     pairs = np.column_stack([later, earlier])[(earlier < later) & (alike[later] == alike[earlier])]
     shares = shapely.area(shapely.intersection(*outlines[pairs.T])) / shapely.area(outlines)[pairs].min(axis=1)
+    return sorted(pairs[shares > least].tolist())
+
+
+def earlier_overlaps(grids: Sequence[Grid]) -> list[list[int]]:
+    """For each grid, the earlier ones that share ground with it."""
     found: list[list[int]] = [[] for _ in grids]
-    for one, other in sorted(pairs[shares > _TOUCH].tolist()):
+    for one, other in _overlaps(grids, _TOUCH):
         found[one].append(other)
-    return found, bool((shares > _REPEAT).any())
+    return found
+
+
+def repeating(files: Sequence[Place], grids: Sequence[Grid]) -> set[int]:
+    """The files that show another picture of nearly all of some file's ground, as two years' surveys do."""
+    found: set[int] = set()
+    for pair in _overlaps(grids, _REPEAT):
+        small, large = sorted(pair, key=lambda k: grids[k].outline_in(grids[pair[0]].crs).area)
+        with (
+            suppress(ImageError),
+            Raster(files[small], passing=True) as one,
+            Raster(files[large], passing=True) as other,
+        ):
+            found.update(pair if _differ(one, other) else ())
+    return found
+
+
+def _differ(small: Raster, large: Raster) -> bool:
+    """Not so for the last tile of a row, which may lie within its neighbour; or where their collars keep them apart."""
+    size, pairs, shown = np.minimum(small.grid.size, _COMPARED), [], 0
+    width, height = size.tolist()
+    for shares in product((0.1, 0.5, 0.9), repeat=2):
+        left, top = (np.subtract(small.grid.size, size) * shares).astype(int).tolist()
+        ours, valid = small.stored(Window(left, top, width, height), (height, width))
+        shown += int(valid.sum())
+        if there := Footprint.of(small.grid.affine_to(large.grid, left, top, width, height), width, height, large.grid):
+            theirs, known = large.stored(there.window, there.shape)
+            both = valid & (there.warped(known.view(np.uint8), outside=0) > 0)
+            pictures = np.stack([ours[0], there.warped(theirs[0].astype(np.float32))], axis=-1).astype(np.float32)
+            # Blurred, to see past the noise of compression.
+            pairs.append(cv2.blur(np.where(both[..., None], pictures, 0), (5, 5))[both])
+    values = np.concatenate([np.empty((0, 2)), *pairs])
+    return len(values) > shown / 2 and bool(np.abs(np.diff(values)).mean() > 0.12 * values.std(axis=0).mean())
 
 
 class Claims:

@@ -63,6 +63,8 @@ def open_dataset(path: Place) -> DatasetReader:
     try:
         with ungeoreferenced_allowed():
             dataset = rasterio.open(path.absolute()) if isinstance(path, Path) else _fetched(path)
+    except UnicodeEncodeError as error:
+        raise ImageError(f"The name of {path} is not in UTF-8, so it cannot be opened. Rename it.") from error
     except RasterioError as error:
         if name := PROPRIETARY_FORMATS.get(path.suffix.lower()):
             raise ImageError(
@@ -181,11 +183,14 @@ class Raster(Image):
 
     def planes(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
         """What `read` gives for a window within the image, as (channels, rows, cols) and a mask. It is much quicker."""
-        window = Window(left, top, width, height)
-        with self.dataset() as dataset:
-            values = dataset.read(window=window)
-            channels, valid = self._rendering.channels(values, self._valid(dataset, window, values))
+        channels, valid = self._rendering.channels(*self.stored(Window(left, top, width, height), (height, width)))
         return np.stack(channels), valid
+
+    def stored(self, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """(bands, rows, cols) as they are in the file, and which pixels hold data."""
+        with self.dataset() as dataset:
+            values = _picked(dataset, window, shape)
+            return values, self._valid(dataset, window, values)
 
     def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
         # GDAL would average palette indices and weigh by false alpha, so it only picks pixels. They are averaged here.
@@ -193,10 +198,7 @@ class Raster(Image):
         picked, x, y = step // averaged, left * step, top * step
         window = Window(x, y, min(width * step, self.grid.width - x), min(height * step, self.grid.height - y))
         rows, cols = max(round(window.height / picked), 1), max(round(window.width / picked), 1)
-        with self.dataset() as dataset:
-            values = _picked(dataset, window, (rows, cols))
-            valid = self._valid(dataset, window, values)
-        rgba = self._rendering.rgba(values, valid)
+        rgba = self._rendering.rgba(*self.stored(window, (rows, cols)))
         if (rows, cols) != (height * averaged, width * averaged):
             rgba = np.pad(rgba, [(0, height * averaged - rows), (0, width * averaged - cols), (0, 0)])
         return rgba if averaged == 1 else unblended(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))

@@ -121,6 +121,8 @@ class Signature:
                 "one picture, as the bands of one page."
             )
         extras = _extra_bands(raster)
+        if "alpha" in raster.roles and not raster.has_data:  # blank infrared cannot be told from it
+            extras.append(raster.roles.index("alpha"))
         missing = self.bands[:3] if self.colour == "colour" and len(raster.natural.shown) == 1 else []
         missing = [] if raster.natural.palette is not None else missing
         first = 2 if self.colour == "grey" else 4

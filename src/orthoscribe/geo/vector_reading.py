@@ -90,8 +90,13 @@ def read_features(
         raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
     features = Features(found[fitting], ids[owners[fitting]], meta["crs"])
     if grids and fitting.any() and not any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
+        if not np.isfinite(bounds := shapely.total_bounds(features.on_map_of(grids[0]))).all():
+            raise VectorError(
+                f"{path} covers {_extent(shapely.total_bounds(features.shapes))}, which is not on the Earth in "
+                f"{features.crs:.40}. Give it the right coordinate system. GeoJSON is in degrees unless it names one."
+            )
         raise VectorError(
-            f"{path} misses the image: it covers {_extent(shapely.total_bounds(features.on_map_of(grids[0])))}, and "
+            f"{path} misses the image: it covers {_extent(bounds)}, and "
             f"the image covers {_extent(np.array(grids[0].bounds))}. Check that it is the right file, and its "
             "coordinate system."
         )

@@ -103,9 +103,9 @@ def drafted_vectors(path: Path, attributes: Mapping[str, np.ndarray], *, overwri
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as folder:
             draft = Path(folder, path.stem + path.suffix.lower()).absolute()
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "'crs' was not provided")
-                yield draft
+            # For good: filters belong to the process, so putting them back would undo another thread's.
+            warnings.filterwarnings("ignore", "'crs' was not provided", module="pyogrio")
+            yield draft
             put_in_place(draft, path, chosen.sidecars)
     except (OSError, DataSourceError, DataLayerError) as error:
         raise OutputError(f"{path} could not be written: {getattr(error, 'strerror', None) or error}") from error

@@ -14,7 +14,7 @@ import numpy as np
 from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, files_of, open_files
-from orthoscribe.geo.overlaps import overlapping
+from orthoscribe.geo.overlaps import earlier_overlaps, repeating
 from orthoscribe.geo.places import Place, place_of
 from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.raster import Raster, open_dataset
@@ -76,8 +76,6 @@ class Group:
 
 
 class Batch:
-    """`repeats` says, after `each_group`, whether a file shows the same ground as another, as two years' do."""
-
     def __init__(
         self,
         source: str | PathLike[str],
@@ -92,7 +90,7 @@ class Batch:
         if scheduler is not None:  # its workers have their own working folders
             self.source, self.output = self.source.absolute(), self.output.absolute()
         self._bands, self._count, self._scheduler = None if bands is None else tuple(bands), workers, scheduler
-        self.is_folder, self.repeats = self.source.is_dir(), False
+        self.is_folder = self.source.is_dir()
         self.work = Unfinished.of(self.output, is_folder=self.is_folder)
         self.places, self.failed = files_of(self.source), dict[Place, OrthoscribeError]()
         self.inputs = list(self.places)  # that no output may replace
@@ -102,11 +100,19 @@ class Batch:
                 self._files.append(file)
             else:
                 self._fail([place], file)
+        repeats = repeating([file.place for file in self._files], [file.grid for file in self._files])
+        self.repeats = {self._files[number].place for number in repeats}  # as two years' surveys are
 
     @property
     def files(self) -> list[File]:
         """Those that have not failed."""
         return [file for file in self._files if file.place not in self.failed]
+
+    @property
+    def notes(self) -> list[str]:
+        return ["Some images show the same ground. Each was worked on apart, and the totals add them up."] * bool(
+            self.repeats
+        )
 
     @contextmanager
     def running(self, seconds: float, progress: Progress, *more: Place) -> Iterator[Workers]:
@@ -119,11 +125,12 @@ class Batch:
         with self.work.begun(), hired as workers:
             yield replace(workers, progress=progress)
 
-    def groups(self, *, one_resolution: bool = False) -> list[Group]:
+    def _groups(self, *, one_resolution: bool = False) -> list[Group]:
         files = self.files
-        groups = adjoining_groups([file.grid for file in files], one_resolution=one_resolution)
+        repeats = {number for number, file in enumerate(files) if file.place in self.repeats}
+        groups = adjoining_groups([file.grid for file in files], repeats, one_resolution=one_resolution)
         order = [number for group in groups for number in group]
-        earlier, self.repeats = overlapping([files[number].grid for number in order])
+        earlier = earlier_overlaps([files[number].grid for number in order])
         claims = {number: [order[k] for k in others] for number, others in zip(order, earlier, strict=True)}
 
         def claimed(number: int, group: list[int]) -> File:
@@ -143,7 +150,7 @@ class Batch:
     ) -> dict[Group, Result]:
         """When a file fails, its group is done again without it. `check` tries a mosaic's files beforehand."""
         results, checked = {}, False
-        while waiting := [group for group in self.groups(one_resolution=one_resolution) if group not in results]:
+        while waiting := [group for group in self._groups(one_resolution=one_resolution) if group not in results]:
             if not checked:
                 members = [file.place for group in waiting if len(group.files) > 1 for file in group.files]
                 faults = workers.given(0).map(partial(_attempted, _checked, check, self._bands), job, members)
@@ -161,7 +168,7 @@ class Batch:
                     self._fail([file.place for file in group.files], outcome)
                 else:
                     results[group] = outcome
-        return {group: results[group] for group in self.groups(one_resolution=one_resolution)}
+        return {group: results[group] for group in self._groups(one_resolution=one_resolution)}
 
     def finish(self, outputs: Sequence[Path], result: Done) -> Done:
         """Put the outputs in place. If any file failed, the result comes in a `PartlyDoneError`."""

@@ -24,6 +24,7 @@ class RoadsFound(NamedTuple):
     unit: str
     flagged: int  # stretches of the existing layer
     files: list[Path]
+    notes: list[str]
 
 
 def roads(
@@ -76,4 +77,8 @@ def roads(
         files = [clipped[file.place] for file in batch.files if clipped] + joint
         count, astray = (sum(len(table.shapes) for table in tables) for tables in (networks, flags))
         length = sum(float(table.lengths.sum()) for table in networks)
-        return batch.finish(files, RoadsFound(count, length, networks[0].grid.unit, astray, files))
+        unit, notes = networks[0].grid.unit, batch.notes
+        if unit != "m":
+            assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
+            notes.append(f"The image has no coordinate system, so lengths are in {unit}.{assumed}")
+        return batch.finish(files, RoadsFound(count, length, unit, astray, files, notes))

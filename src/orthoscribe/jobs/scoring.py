@@ -60,12 +60,16 @@ def score(
     plots = read_area(Path(area), list(grids.values()), area_layer) if area else None
     found: dict[str, dict[str, Agreement]] = {"masks": {}, "objects": {}, "lines": {}}
     merged, scored = result / "merged.gpkg", []  # the amounts of the ground that no earlier mask had
-    whole = (
-        result.is_dir() and merged.exists() and not references.by_stem and reference.suffix.lower() not in MASK_SUFFIXES
-    )
-    if whole:
-        kind, agreement = _shapes(merged, reference, layer, [plots, _footprints(grids)], tolerance)
-        found[kind]["merged"], vectors = agreement, {}
+    if result.is_dir() and merged.exists() and not references.by_stem:
+        limits = [plots, _footprints(grids)]
+        if reference.suffix.lower() not in MASK_SUFFIXES:
+            kind, agreement = _shapes(merged, reference, layer, limits, tolerance)
+            found[kind]["merged"] = agreement
+        elif truth := LabelFiles(reference, [grid := grid_of(reference)]).labels(merged, grid, grid):
+            for limit in filter(None, limits):
+                truth = truth.within(shapely.union_all(in_pixels(limit, grid)))
+            found["objects"]["merged"] = _objects(merged, truth, grid)
+        vectors = {}
     for stem, path in (vectors | masks).items():
         if (file := references.file_for(path)) is None:
             continue
@@ -88,6 +92,10 @@ def score(
         raise LabelError(f"No data in {result} has a reference in {reference}. In folders, the stems must be the same.")
     if scored and all(agreement.reference == pixels for agreement, pixels in scored):
         raise LabelError(f"{reference} has no background, so any result would seem right. Make that 0, and not nodata.")
+    if scored and not any(agreement.reference for agreement, _ in scored) and any(each.result for each, _ in scored):
+        raise LabelError(
+            f"{reference} has none of the target. In a mask, that is any value but 0 and its nodata value."
+        )
     totals = {name: Agreement.total(parts.values()) for name, parts in found.items()}
     totals["masks"] = Agreement.total(agreement for agreement, _ in scored)
     left_out = sorted(set(vectors | masks).difference(*found.values()))

@@ -106,7 +106,7 @@ def segment_files(
     outputs = _Outputs(output, batch.is_folder, probability, objects)
     merged, zoned = outputs.merged(batch.files), outputs.zones if zones else []
     work.check([*outputs.of(batch.files), *merged, *zoned], batch.inputs, overwrite=overwrite)
-    if zones and batch.groups() and batch.repeats:
+    if zones and batch.repeats:
         raise UsageError(
             f"Some images in {batch.source} show the same ground, as two years' do, so a zone has no one cover. "
             "Give each survey a folder of its own."
@@ -203,8 +203,7 @@ def _written(
 
 def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented, np.ndarray]:
     done = Segmented(images=sorted(image for result in groups.values() for image in result.images))
-    if batch.repeats:
-        done.notes.append("Some images show the same ground. Each was segmented apart, and the totals add them up.")
+    done.notes += batch.notes
     for group, result in groups.items():
         done.notes += [note for note in result.notes if note not in done.notes]
         if result.unlike:

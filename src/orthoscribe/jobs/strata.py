@@ -12,7 +12,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mask_reading import UNLABELLED, Mask
 from orthoscribe.geo.mosaic import grid_of
-from orthoscribe.geo.overlaps import overlapping
+from orthoscribe.geo.overlaps import earlier_overlaps, repeating
 from orthoscribe.geo.raster import Raster
 from orthoscribe.jobs.result_files import result_files
 from orthoscribe.segment.cells import Box, blocks_of
@@ -34,8 +34,8 @@ class _Masks:
         self.grids = [grid_of(file) for file in files]
         if len(files) > 1 and not all(grid.crs for grid in self.grids):
             raise LabelError(f"Some masks in {path} have no coordinate system, so take one at a time.")
-        self.earlier, repeats = overlapping(self.grids)
-        if repeats:
+        self.earlier = earlier_overlaps(self.grids)
+        if repeating(files, self.grids):
             raise LabelError(
                 f"Some masks in {path} show the same ground. If they are of two years, give one as --later."
             )

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from orthoscribe.segment.objects.outlines import Found
 
 NODATA = 255
-_TEXTURE_LOST, _TOO_COARSE = 1.3, 4  # an image's pixel, in taught pixels and in steps
+_TEXTURE_LOST, _TOO_COARSE = 1.15, 4  # an image's pixel, in taught pixels and in steps
 
 
 def unlike_note(cells: Iterable[tuple[int, float]]) -> str | None:
@@ -185,7 +185,7 @@ class Surveyor:
                 "to show the target. If its resolution is stated wrongly, give --pixel-size. "
                 "If not, teach on such imagery."
             )
-        coarse = source.coarseness > _TEXTURE_LOST
+        coarse = bool(1 / source.scale.min() > _TEXTURE_LOST)  # along either axis
         policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]
         limit = partial(self._tall_enough, source) if self.min_height else None
         survey = Survey(recipe, policy, source, kept, objects=objects, limit=limit)
