@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 from bench import Bench, report
 
-SIDE, TENTH = 40_000, 12_649
+SIDE, TENTH, QUARTER = 40_000, 12_649, 20_000
 
 
 def run(bench: Bench) -> None:
@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
         "`roads`": ("roads", ["roads"], ["-o", bench.scratch / "large-roads.gpkg"]),
     }
     for feature, (tiles, before, after) in jobs.items():
-        for side, cores in ((TENTH, 1), (TENTH, 2), (SIDE, 1), (SIDE, 2)):
+        for side, cores in ((TENTH, 2), (QUARTER, 1), (QUARTER, 2), (SIDE, 2)):
             result = watched([*before, bench.mosaic(bench.tiles(tiles), side), *after], cores)
             report(feature, "CLI", f"{side:,} px a side, {('one core', 'two cores')[cores - 1]}", result)
 

@@ -113,7 +113,7 @@ def test_zones_that_overlap_or_leave_gaps_are_reported_and_unfit_ones_refused(mo
         model.segment(
             tiles, tmp_path / "none", zones=write_wards(tmp_path / "far.gpkg", pixels=[shapely.box(9e3, 0, 1e4, 9)])
         )
-    write_image(tiles / "b later.tif", LARGE.rgb[..., 300:], transform=place(left=300))
+    write_image(tiles / "b later.tif", orchard(8, 640).rgb[..., 300:], transform=place(left=300))
     with pytest.raises(UsageError, match="same ground"):
         model.segment(tiles, tmp_path / "none", zones=wards)
     assert not (tmp_path / "none").exists()

@@ -136,7 +136,10 @@ def test_a_scheduler_that_is_not_there_is_explained(model, county, tmp_path):
 def test_an_interrupted_run_leaves_nothing_finished_or_running_and_resumes(county, tmp_path, cli, blow):
     output = tmp_path / "out"
     command = ["segment", county / "model", county / "tiles", "-o", output, "--objects", "--workers", 2]
-    in_processes = "from orthoscribe.jobs import workers; workers._WORTH_PROCESSES = 0; import orthoscribe.__main__"
+    in_processes = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"  # a background job would ignore it
+        "from orthoscribe.jobs import workers; workers._WORTH_PROCESSES = 0; import orthoscribe.__main__"
+    )
     with started("-c", in_processes, *command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         wait_for(lambda: len(list(output.glob("*/*/*.npz"))) > 2)
         children = process.children(recursive=True)

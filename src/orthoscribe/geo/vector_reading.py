@@ -78,7 +78,11 @@ def read_features(
     with np.errstate(invalid="ignore"):
         shapes = shapely.from_wkb(stored, on_invalid="fix")
     points, owners = shapely.get_coordinates(shapes, return_index=True)
-    if len(broken := owners[~np.isfinite(points).all(axis=1)]):
+    # A ring that begins with NaN cannot be closed, and so is not made at all.
+    unmade = [
+        k for k in np.flatnonzero(shapely.is_missing(shapes)) if np.float64("nan").tobytes() in (stored[k] or b"")
+    ]
+    if broken := [*owners[~np.isfinite(points).all(axis=1)], *unmade]:
         raise VectorError(
             f"Feature {ids[broken[0]]} of {path} has a coordinate that is not a number. Mend or delete it."
         )
@@ -160,7 +164,9 @@ def holds_points(path: Path, layer: str | None) -> bool:
     for name in layers_of(path, "point"):
         with suppress(DataSourceError, DataLayerError):
             meta, _, first, _ = pyogrio.raw.read(_for_gdal(path), layer=name, max_features=1, force_2d=True)
-            if 0 in shapely.get_dimensions(shapely.from_wkb(first, on_invalid="ignore")):
+            if "Point" in meta["geometry_type"] or 0 in shapely.get_dimensions(
+                shapely.from_wkb(first, on_invalid="ignore")
+            ):
                 points[name] = "draw" in map(str.lower, meta["fields"])
     others = {*layers_of(path, "polygon"), *layers_of(path, "line")} - points.keys()
     return layer in points if layer else bool(points) and (not others or any(points.values()))

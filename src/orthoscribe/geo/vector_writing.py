@@ -104,7 +104,7 @@ def drafted_vectors(path: Path, attributes: Mapping[str, np.ndarray], *, overwri
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as folder:
             draft = Path(folder, path.stem + path.suffix.lower()).absolute()
             # For good: filters belong to the process, so putting them back would undo another thread's.
-            warnings.filterwarnings("ignore", "'crs' was not provided", module="pyogrio")
+            warnings.filterwarnings("ignore", "'crs' was not provided")
             yield draft
             put_in_place(draft, path, chosen.sidecars)
     except (OSError, DataSourceError, DataLayerError) as error:
