@@ -26,7 +26,7 @@ class Timed(Client):
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
-        self.seconds, self.revision = defaultdict(list), self.state()["revision"]
+        self.seconds, self.revision = defaultdict(list), 0
 
     def call(self, route: str, title: str | None = None, **message: object) -> dict:
         began = time.perf_counter()

@@ -14,7 +14,8 @@ def run(bench: Bench) -> None:
     for method in ("default", "livewire"):
         scorer = [sys.executable, bench.referee / "score_tracing.py", test, method, "--limit", "2"]
         figures = json.loads(subprocess.check_output(scorer))
-        report(f"Click, hover: `{method}`", "Library", "Two tiles", str(figures))
+        times = "{click_p95_ms:.0f} ms; {hover_p95_ms:.0f} ms".format(**figures)
+        report(f"Click; hover, 95th percentiles: `{method}`", "Library", "Two tiles", times)
 
     output = bench.scratch / "network.gpkg"
     for given, image in (("One tile", bench.tiles("roads")[0]), ("36 Mpx", bench.mosaic(bench.tiles("roads"), 6000))):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from skimage.measure import label as numbered
 
 from orthoscribe.geo.burning import burnt
 from orthoscribe.geo.grid import Grid
@@ -41,6 +40,8 @@ def in_pixels(features: Features, grid: Grid) -> np.ndarray:
 
 def of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
     """`grid` is the image's, or that scaled."""
+    from skimage.measure import label as numbered  # slow to import, and a sample does without it
+
     placed = mask.placed_for(image, name)
 
     def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:

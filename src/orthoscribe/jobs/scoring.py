@@ -1,6 +1,5 @@
 """A result set against a reference: masks, objects or lines."""
 
-from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,20 @@ import shapely
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.burning import traced
 from orthoscribe.geo.grid import Grid, local_metres, reprojection
-from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
+from orthoscribe.geo.mask_reading import MASK_SUFFIXES, UNLABELLED, Mask
 from orthoscribe.geo.mosaic import grid_of
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import Features, holds_points, kind_in, read_features
 from orthoscribe.jobs.accuracy import statement
 from orthoscribe.jobs.label_files import LabelFiles, read_area
-from orthoscribe.jobs.labels import Labels, in_pixels, of_mask
+from orthoscribe.jobs.labels import Labels, in_pixels
 from orthoscribe.jobs.result_files import result_files
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement
+from orthoscribe.segment.cells import blocks_of
 
-_BLOCK, _MOST_TRACED = 2048, 100e6  # pixels
+_MOST_TRACED = 100e6  # pixels
 
 
 def score(
@@ -115,14 +115,14 @@ def _footprints(grids: dict[str, Grid]) -> Features | None:
 def _masks(path: Path, truth: Labels) -> tuple[Agreement, int]:
     """And the number of pixels that both have data for."""
     with Raster(path) as raster:
-        grid, parts, pixels = raster.grid, [], 0
-        guess = of_mask(Mask(raster), grid, str(path), grid)
-    for top, left in product(range(0, grid.height, _BLOCK), range(0, grid.width, _BLOCK)):
-        window = left, top, min(_BLOCK, grid.width - left), min(_BLOCK, grid.height - top)
-        if truth.plots.intersects(shapely.box(left, top, left + _BLOCK, top + _BLOCK)):
-            (ours, seen), (theirs, known) = guess.read(*window), truth.read(*window)
-            parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & known & seen))
-            pixels += int(np.count_nonzero(seen & known))
+        guess, parts, pixels = Mask(raster), [], 0
+        for box in blocks_of(raster.grid.size):
+            if truth.plots.intersects(shapely.box(*box)):
+                ours = guess.read(np.column_stack([np.eye(2), box[:2]]), *box.shape[::-1])
+                theirs, known = truth.read(*box.window)
+                known &= ours != UNLABELLED
+                parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & known))
+                pixels += int(np.count_nonzero(known))
     return Agreement.total(parts), pixels
 
 
