@@ -42,7 +42,7 @@ def run(referee: Path, folder: Path, options: argparse.Namespace, scratch: Path)
     figures = {"teach_cpu_s": round(seconds, 1), "teach_mb": memory, "cross_validated_iou": taught["iou"]}
     _, whole_seconds, _ = measured(*command, "segment", path, test / "images", "-o", scratch / "cli", "--json")
     model, began = orthoscribe.load_model(path), time.process_time()
-    done = model.segment(test / "images", scratch / "masks")
+    done = model.segment(test / "images", scratch / "masks", workers=1)  # other processes would not be timed
     seconds = time.process_time() - began
     megapixels = sum(math.prod(describe_image(each.image)["size"]) for each in done.images) / 1e6
     figures |= {

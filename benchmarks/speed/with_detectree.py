@@ -1,4 +1,4 @@
-"""Run by another environment's Python: python with_detectree.py TRAIN TEST OUT. detectree takes RGB, and 0 or 255."""
+"""Run by another environment's Python: python with_detectree.py TRAIN TEST OUT. detectree takes RGB, and 0 or 1."""
 
 import json
 import sys
@@ -24,7 +24,10 @@ taught, images = (
     [copied(path, out / part.name, lambda bands: bands[:3]) for path in sorted((part / "images").glob("*.tif"))]
     for part in (train, test)
 )
-labels = [copied(train / "labels" / Path(path).name, out / "labels", lambda mask: (mask > 0) * 255) for path in taught]
+labels = [
+    copied(train / "labels" / Path(path).name, out / "labels", lambda mask: (mask > 0).astype("uint8"))
+    for path in taught
+]
 dask.config.set(scheduler="synchronous")
 began, pixels = time.process_time(), 0
 trained = detectree.ClassifierTrainer().train_classifier(img_filepaths=taught, response_img_filepaths=labels)

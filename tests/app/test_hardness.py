@@ -88,16 +88,13 @@ def edit(client, chance, revision):
     return client.post(f"api/{action}", json={"revision": revision, **details})
 
 
-def apply(held, update):
-    for kind, removed in (("lines", "removed"), ("labels", "removed_labels")):
-        held[kind] = {number: item for number, item in held[kind].items() if number not in update[removed]}
-        held[kind] |= {item["number"]: item for item in update[kind]}
-    held["revision"] = update["revision"]
-    return held
-
-
 def whole(client):
-    return apply({"lines": {}, "labels": {}}, client.state())
+    """Without the labels' numbers: one that was undone is free again only after a restart."""
+    state = client.state()
+    labels = [
+        (label["kind"], label["polygons"]) for label in sorted(state["labels"], key=lambda label: label["number"])
+    ]
+    return {"revision": state["revision"], "lines": client.lines(), "labels": labels}
 
 
 def test_kills_at_random_moments_lose_no_acknowledged_action(photo, tmp_path):

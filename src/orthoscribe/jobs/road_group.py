@@ -35,7 +35,9 @@ def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineT
     finding = Finding(order.work, order.pixel_size, group)
     plane, view, frame = finding.plane, finding.view, finding.plane.frame
     with plane.image:
-        blocks = workers.given(0.8).map(Finding.block, finding, assembly.block_corners(plane, view))
+        corners = assembly.block_corners(plane, view)
+        list(workers.given(0.8).map(Finding.keep_block, finding, corners))
+        blocks = map(finding.block, corners)  # not held before, while the workers need the memory
         network = assembly.assembled(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
         flags, ids = [], np.empty(0, int)
         if order.mapped is not None:

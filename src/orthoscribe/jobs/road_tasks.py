@@ -30,6 +30,9 @@ class Finding:
 
         return self._kept("block {} {}".format(*corner), found)["roads"]
 
+    def keep_block(self, corner: tuple[int, int]) -> None:
+        self.block(corner)
+
     def widths(self, roads: np.ndarray) -> list[float]:
         self.plane.image.forget()
         survey = Surveyor(self.plane)

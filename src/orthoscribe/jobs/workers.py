@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 Progress = Callable[[float], None]
 
 _WORTH_PROCESSES = 5.0  # seconds of work. They take one to start, and threads wait for one another
-_IDLE = 3.0  # seconds after which a process gives its memory back, until it is needed again
+_IDLE = 1.5  # seconds after which a process gives its memory back, until it is needed again
 _WORKER_BYTES = 600e6
 _LEAST_CACHE, _MOST_CACHE = 40e6, 256e6  # bytes for GDAL, in each process
 _MOST_ALONE = 100e6  # pixels that one worker takes as a single task

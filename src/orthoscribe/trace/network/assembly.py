@@ -13,7 +13,7 @@ from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
 
-_BLOCK, _STRIP, _OVERLAP, _THINNED = 768, 176, 8, 0.1  # cells
+_BLOCK, _STRIP, _OVERLAP, _THINNED = 768, 176, 24, 0.1  # cells
 _SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
 
 
