@@ -115,11 +115,14 @@ class Batch:
         )
 
     @contextmanager
-    def running(self, seconds: float, progress: Progress, *more: Place) -> Iterator[Workers]:
-        """`seconds` is a guess of the work, on one core. The workers need `more` files besides the images."""
+    def running(self, seconds: float, progress: Progress, *more: Place, cache: float = 0) -> Iterator[Workers]:
+        """`seconds` is a guess of the work, on one core. The workers need `more` files besides the images.
+
+        `cache` is the least bytes of decoded image that each should keep.
+        """
         shared = [path for path in (self.source, self.work.folder, *more) if isinstance(path, Path)]
         if self._scheduler is None:
-            hired = local_workers(self._count, seconds, max(file.decoded for file in self.files))
+            hired = local_workers(self._count, seconds, max(cache, *(file.decoded for file in self.files)))
         else:
             hired = cluster_workers(self._scheduler, shared)
         with self.work.begun(), hired as workers:

@@ -18,7 +18,7 @@ from orthoscribe.trace.network import assembly, comparison, graph
 from orthoscribe.trace.network.block import NetworkSettings
 
 _SIMPLIFIED = 0.2  # cells
-_NEIGHBOURHOOD = 768  # cells a side, of the ground whose roads are measured together
+_NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
 
 
 @dataclass(frozen=True)

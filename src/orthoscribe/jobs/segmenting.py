@@ -23,6 +23,7 @@ from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Zones
 from orthoscribe.segment.cells import blocks_of
 
 _TIFF = (".tif", ".tiff")
+_CACHE = 128e6  # bytes. A cell is read at once, from all the blocks and tiles that it touches
 _SECONDS_A_STEP = 6e-6  # roughly, for one classified pixel
 
 
@@ -115,7 +116,7 @@ def segment_files(
     order = Order(surveyor, surveyor.fingerprint(), work, counted, probability, zones.features() if zones else None)
     heights = [surveyor.heights.path] if surveyor.heights else []
     steps = sum(file.pixels for file in batch.files) / surveyor.recipe.library.step**2
-    with batch.running(steps * _SECONDS_A_STEP * (1 + counted), progress, *heights) as workers:
+    with batch.running(steps * _SECONDS_A_STEP * (1 + counted), progress, *heights, cache=_CACHE) as workers:
         groups = batch.each_group(
             workers.given(1 - 0.03 * len(merged)), _group, (order, outputs), check=_check, one_resolution=True
         )
