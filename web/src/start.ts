@@ -8,7 +8,7 @@ async function open(path: string, image?: string): Promise<void> {
   const start = element<HTMLElement>("start");
   clearProblems();
   start.inert = true;
-  element("opening").textContent = "Opening… The very first time, that takes up to a minute.";
+  element("opening").textContent = "Opening… The very first time, that takes a little longer.";
   try {
     location.assign(`?project=${(await post("open", { path, image })).project}`);
   } catch (error) {
