@@ -40,7 +40,7 @@ class Conformed:
         if 1 / _SAME_SIZE < self.coarseness / halving < _SAME_SIZE:
             self.coarseness = halving
         self.resolution_known = metres is not None
-        self.image, self.signature, self._grey = image, signature, signature.colour == "grey"
+        self.image, self.signature = image, signature
         self.scale: np.ndarray = 1 / (self.coarseness * frame.stretch)  # the image's pixels to one of these
         self.grid = image.grid.scaled(*self.scale.tolist())
 
@@ -92,6 +92,6 @@ class Conformed:
         return self._greyed(bands)
 
     def _greyed(self, bands: np.ndarray) -> np.ndarray:
-        if self._grey:
+        if self.signature.colour == "grey":
             bands[:3] = cv2.cvtColor(cv2.merge(list(bands[:3])), cv2.COLOR_RGB2GRAY)
         return bands

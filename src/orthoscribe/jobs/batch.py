@@ -152,16 +152,17 @@ class Batch:
         one_resolution: bool = False,
     ) -> dict[Group, Result]:
         """When a file fails, its group is done again without it. `check` tries a mosaic's files beforehand."""
-        results, checked = {}, False
-        while waiting := [group for group in self._groups(one_resolution=one_resolution) if group not in results]:
-            if not checked:
-                members = [file.place for group in waiting if len(group.files) > 1 for file in group.files]
-                faults = workers.given(0).map(partial(_attempted, _checked, check, self._bands), job, members)
-                for place, fault in zip(members, faults, strict=True):
-                    if fault:
-                        self._fail([place], fault)
-                checked = True
-                continue
+        groups, results = self._groups(one_resolution=one_resolution), dict[Group, Result]()
+        members = [file.place for group in groups if len(group.files) > 1 for file in group.files]
+        faults = workers.given(0).map(partial(_attempted, _checked, check, self._bands), job, members)
+        for place, fault in zip(members, faults, strict=True):
+            if fault:
+                self._fail([place], fault)
+        while True:
+            if any(file.place in self.failed for group in groups for file in group.files):
+                groups = self._groups(one_resolution=one_resolution)
+            if not (waiting := [group for group in groups if group not in results]):
+                return {group: results[group] for group in groups}
             pixels = [sum(file.pixels for file in group.files) for group in waiting]
             outcomes = workers.spread(partial(_attempted, task), job, waiting, pixels)
             for group, outcome in zip(waiting, outcomes, strict=True):
@@ -171,7 +172,6 @@ class Batch:
                     self._fail([file.place for file in group.files], outcome)
                 else:
                     results[group] = outcome
-        return {group: results[group] for group in self._groups(one_resolution=one_resolution)}
 
     def finish(self, outputs: Sequence[Path], result: Done) -> Done:
         """Put the outputs in place. If any file failed, the result comes in a `PartlyDoneError`."""

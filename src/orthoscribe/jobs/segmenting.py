@@ -18,7 +18,7 @@ from orthoscribe.jobs.batch import Batch, File, Group
 from orthoscribe.jobs.segment_tasks import Objects, Order, Segmenting, object_rows
 from orthoscribe.jobs.surveying import NODATA, Surveyor, unlike_note
 from orthoscribe.jobs.workers import Progress, Workers
-from orthoscribe.jobs.zone_report import ZoneResult, write_zones, zone_results
+from orthoscribe.jobs.zone_report import ZoneResult, write_zones
 from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Zones
 from orthoscribe.segment.cells import blocks_of
 
@@ -137,9 +137,9 @@ def segment_files(
                 done.notes.append(f"{zones.shapeless} of the zones have no polygon, and were left out.")
             if share := round(areas[OUTSIDE, 1] / (areas[WHOLE, 1] or 1), 3):
                 done.notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
-            done.zones = zone_results(zones, areas, counts)
             lacking = [f"{place.name} could not be used, and counts as not imaged." for place in batch.failed]
-            write_zones(list(map(work.draft, zoned)), zones, areas, counts, batch.files[0].grid, lacking + done.notes)
+            drafts = list(map(work.draft, zoned))
+            done.zones = write_zones(drafts, zones, areas, counts, batch.files[0].grid, lacking + done.notes)
         possible = [path for place in batch.places for path in outputs.possible(place)] + outputs.zones
         if stale := sorted(path for path in set(possible) - {*done.files, *batch.inputs} if path.exists()):
             done.notes.append(f"{stale[0]} and any like it were left as they are, and may be of an earlier result.")

@@ -33,7 +33,7 @@ class ZoneResult(NamedTuple):
     objects: int
 
 
-def zone_results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
+def _results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
     """From tallies of the target's and the data's areas, and of objects."""
     dense = zones.features()
     own = np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)).tolist()
@@ -45,10 +45,10 @@ def zone_results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[Zo
 
 def write_zones(
     paths: Sequence[Path], zones: Zones, areas: np.ndarray, counts: np.ndarray, grid: Grid, notes: Sequence[str]
-) -> None:
+) -> list[ZoneResult]:
     """`paths` are those of the layer, the CSV and the page. `grid` is that of one of the images."""
     layer, table, page = paths
-    results = zone_results(zones, areas, counts)
+    results = _results(zones, areas, counts)
     _, area, share, cover, target, imaged, objects = zip(*results, strict=True)
     digits = 1 if grid.unit != "map units" else 12
     ours = {
@@ -88,6 +88,7 @@ def write_zones(
     )
     with drafted(page) as draft:
         draft.write_text(text, "utf-8")
+    return results
 
 
 def _renamed(zones: Zones, ours: set[str]) -> dict[str, Any]:
