@@ -211,7 +211,8 @@ def test_a_bad_image_leaves_no_project(tmp_path):
 
 
 def test_a_project_of_format_1_is_read_as_it_is_and_upgraded_by_its_next_action(photo):
-    path = Path(shutil.copy(Path(__file__).with_name("format-1.sqlite"), photo.with_suffix(".orthoscribe")))
+    released = Path(__file__).parents[1] / "released" / "project-1.sqlite"
+    path = Path(shutil.copy(released, photo.with_suffix(".orthoscribe")))
     before = path.read_bytes()
     with Journal(path) as journal:
         assert journal.state.sketch.lines[1].points.tolist() == [[10, 10], [50, 10], [110, 10]]

@@ -1,11 +1,12 @@
 import io
 import json
 import zipfile
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import pytest
-from orchards import iou, orchard
+from orchards import orchard
 
 import orthoscribe
 from orthoscribe.errors import ModelError
@@ -28,6 +29,16 @@ def altered(path, name, change):
     return path
 
 
+def with_true_checksum(path):
+    """As docs/model-format.md describes it, which anyone can follow."""
+    with zipfile.ZipFile(path) as archive:
+        header = json.loads(archive.read("model.json"))
+        arrays = sorted((entry.filename, entry.CRC) for entry in archive.infolist() if entry.filename != "model.json")
+    del header["checksum"]
+    header["checksum"] = sha256(json.dumps([header, arrays]).encode()).hexdigest()
+    return altered(path, "model.json", lambda _: json.dumps(header))
+
+
 def test_a_loaded_model_predicts_and_saves_as_the_taught_one(model, saved, plots, tmp_path):
     loaded = orthoscribe.load_model(saved)
     assert (loaded.predict(NEW.rgb) == model.predict(NEW.rgb)).all()
@@ -40,19 +51,16 @@ def test_a_loaded_model_predicts_and_saves_as_the_taught_one(model, saved, plots
         assert plots[0].parent.name not in archive.read("model.json").decode()
 
 
-def test_a_model_of_format_1_still_finds_what_it_did():
-    model = orthoscribe.load_model(Path(__file__).with_name("format-1.model"))
-    assert iou(model.predict(NEW.rgb) == 1, NEW.mask) > model.summary["iou"] - 0.02
-
-
 def test_a_pickle_is_never_loaded(saved, tmp_path):
     class Trap:
         def __reduce__(self):
             return Path.touch, (tmp_path / "sprung",)
 
     np.save(data := io.BytesIO(), np.array([Trap()]), allow_pickle=True)
-    with pytest.raises(ModelError, match="damaged"):
+    with pytest.raises(ModelError, match="changed after it was saved"):
         orthoscribe.load_model(altered(saved, "0.npy", lambda _: data.getvalue()))
+    with pytest.raises(ModelError, match=r"damaged.*allow_pickle"):
+        orthoscribe.load_model(with_true_checksum(saved))
     assert not (tmp_path / "sprung").exists()
 
 
