@@ -177,11 +177,9 @@ def test_constraints_on_fields_do_not_stop_the_export(client, tmp_path, suffix):
     assert exported(client, tmp_path, suffix)[0]["code"].to_pylist() == ["a", None]
 
 
-def test_text_in_an_unnamed_encoding_is_refused_and_in_a_named_one_kept(client, tmp_path):
+def test_a_shapefiles_text_is_kept_with_no_cpg(client, tmp_path):
     path = write_layer(tmp_path / "in.shp", LINES[:1], fields={"name": ["Straße"]}, encoding="CP1252")
-    named = path.with_suffix(".cpg").rename(tmp_path / "aside")
-    assert ".cpg" in client.refusal("load-layer", path=str(path))
-    named.rename(path.with_suffix(".cpg"))
+    path.with_suffix(".cpg").unlink()
     assert client.act("load-layer", path=str(path))["lines"][0]["name"] == "Straße"
 
 

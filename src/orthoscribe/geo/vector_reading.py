@@ -1,12 +1,12 @@
 """Lines and polygons from the vector files that users have."""
 
 import json
+import re
 import warnings
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -18,11 +18,14 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from orthoscribe.errors import VectorError
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.plane import Frame
+from orthoscribe.geo.vector_paths import for_reading
 
 VECTOR_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".zip", ".gdb", ".kml", ".gml", ".sqlite"}
 GEOJSON_SUFFIXES = (".geojson", ".json")
 Kind = Literal["point", "line", "polygon"]
 _MOST_VERTICES, _VERTEX_BYTES = 50_000_000, 16
+_UNDEFINED_SYSTEM = re.compile(r'\w+\["(GCS_)?Undefined[ _](geographic|Cartesian)[ _]SRS"', re.IGNORECASE)
+_SHAPEFILE_ENCODING = "ISO-8859-1"
 _DIMENSIONS = {"point": 0, "line": 1, "polygon": 2}
 _LAYER_TYPES = {
     "point": ("Point", "Unknown"),
@@ -64,7 +67,7 @@ def read_features(
         raise VectorError(f"{path} does not exist.")
     try:
         meta, ids, stored, _ = pyogrio.raw.read(
-            _for_gdal(path), layer=layer_named(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
+            for_reading(path), layer=layer_named(path, kind, layer, option), columns=[], force_2d=True, return_fids=True
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
@@ -92,7 +95,7 @@ def read_features(
     fitting = shapely.get_dimensions(found) == _DIMENSIONS[kind]
     if len(found) and not fitting.any():
         raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
-    features = Features(found[fitting], ids[owners[fitting]], meta["crs"])
+    features = Features(found[fitting], ids[owners[fitting]], _stated_crs(meta["crs"]))
     if grids and fitting.any() and not any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
         if not np.isfinite(bounds := shapely.total_bounds(features.on_map_of(grids[0]))).all():
             raise VectorError(
@@ -111,18 +114,22 @@ def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.
     """Facts about a layer; and every feature's id, its fields with their own types, and its WKB."""
     try:
         with warnings.catch_warnings(action="ignore"):  # that measures are dropped, which Arrow keeps
-            meta, table = pyogrio.raw.read_arrow(_for_gdal(path), layer=layer, datetime_as_string=True)
-            ids = pyogrio.raw.read(_for_gdal(path), layer=layer, columns=[], read_geometry=False, return_fids=True)[1]
+            source = for_reading(path)
+            facts, ids, _, _ = pyogrio.raw.read(source, layer=layer, columns=[], read_geometry=False, return_fids=True)
+            # Arrow's reader has to be told how the plain one reads a Shapefile that names no encoding.
+            encoding = _SHAPEFILE_ENCODING if facts["encoding"] == _SHAPEFILE_ENCODING else None
+            meta, table = pyogrio.raw.read_arrow(source, layer=layer, encoding=encoding, datetime_as_string=True)
+        table = _with_codes(table)
         table.validate(full=True)
     except (pa.ArrowInvalid, UnicodeDecodeError) as error:
         raise VectorError(
-            f"The text in {path} is not UTF-8, and the file names no other encoding. Save it again as UTF-8 or, "
+            f"The text in {path} is not in the encoding that the file states. Save it again as UTF-8 or, "
             "for a Shapefile, write its encoding (such as 1252) into a .cpg file of the same name."
         ) from error
     except (DataSourceError, DataLayerError, pa.ArrowException) as error:
         raise VectorError(f"{path} could not be read: {error}") from error
     geometry = meta["geometry_name"] or "wkb_geometry"
-    return meta, ids, table.drop_columns(geometry), table[geometry]
+    return meta | {"crs": _stated_crs(meta["crs"])}, ids, table.drop_columns(geometry), table[geometry]
 
 
 def read_table(path: Path, grids: Sequence[Grid], kind: Kind, layer: str | None) -> tuple[Features, pa.Table, int]:
@@ -153,7 +160,7 @@ def kind_in(path: Path) -> Kind:
         polygons = read_features(path, [], "polygon").shapes
     except VectorError:
         return "line"
-    return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(_for_gdal(path))[0][1] else "line"
+    return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(for_reading(path))[0][1] else "line"
 
 
 def holds_points(path: Path, layer: str | None) -> bool:
@@ -163,7 +170,7 @@ def holds_points(path: Path, layer: str | None) -> bool:
     points = {}
     for name in layers_of(path, "point"):
         with suppress(DataSourceError, DataLayerError):
-            meta, _, first, _ = pyogrio.raw.read(_for_gdal(path), layer=name, max_features=1, force_2d=True)
+            meta, _, first, _ = pyogrio.raw.read(for_reading(path), layer=name, max_features=1, force_2d=True)
             if "Point" in meta["geometry_type"] or 0 in shapely.get_dimensions(
                 shapely.from_wkb(first, on_invalid="ignore")
             ):
@@ -172,15 +179,18 @@ def holds_points(path: Path, layer: str | None) -> bool:
     return layer in points if layer else bool(points) and (not others or any(points.values()))
 
 
-def _for_gdal(path: Path) -> Path | str:
-    """A zip is often of the folder that holds the files."""
-    if path.suffix.lower() == ".zip":
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            names = [PurePosixPath(name) for name in archive.namelist() if not name.startswith("__MACOSX")]
-            folders = {name.parent for name in names if name.suffix.lower() == ".shp"}
-            if len(folders) == 1:
-                return f"/vsizip/{path.absolute().as_posix()}/{folders.pop()}".removesuffix("/.")
-    return path.absolute()
+def _stated_crs(crs: str | None) -> str | None:
+    """GDAL makes up a system for a GeoPackage's srs_id of 0 or -1, which the standard keeps for layers with none."""
+    return None if crs and _UNDEFINED_SYSTEM.match(crs) else crs
+
+
+def _with_codes(table: pa.Table) -> pa.Table:
+    """GDAL gives a field with a coded domain as a dictionary of descriptions, whose indices are the stored codes."""
+    for number, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            codes = pa.chunked_array([chunk.indices for chunk in table.column(number).chunks], field.type.index_type)
+            table = table.set_column(number, pa.field(field.name, codes.type, field.nullable), codes)
+    return table
 
 
 def _has_coordinates(feature: dict[str, Any]) -> bool:
@@ -190,7 +200,7 @@ def _has_coordinates(feature: dict[str, Any]) -> bool:
 def layers_of(path: Path, kind: Kind) -> list[str]:
     """The names of those that may hold such shapes; none if the file cannot be read."""
     try:
-        listed = pyogrio.list_layers(_for_gdal(path))
+        listed = pyogrio.list_layers(for_reading(path))
     except DataSourceError:
         return []
     return [name for name, held in listed if held and any(word in held for word in _LAYER_TYPES[kind])]
@@ -198,12 +208,12 @@ def layers_of(path: Path, kind: Kind) -> list[str]:
 
 def read_objects(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The polygons that `segment` wrote, just as they are, and their confidences."""
-    _, _, shapes, (confidences,) = pyogrio.raw.read(_for_gdal(path), columns=["confidence"])
+    _, _, shapes, (confidences,) = pyogrio.raw.read(for_reading(path), columns=["confidence"])
     return shapely.from_wkb(shapes), confidences
 
 
 def layer_named(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
-    layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(_for_gdal(path)) if held}
+    layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(for_reading(path)) if held}
     fitting = layers_of(path, kind)
     if wanted in layers:
         return wanted

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import shapely
 
 from orthoscribe.errors import LabelError
-from orthoscribe.jobs.sample_points import UNANSWERED, UNSURE, Points
+from orthoscribe.jobs.sample_points import ANSWER_FIELDS, UNANSWERED, UNSURE, Points
 from orthoscribe.jobs.sampling import draw_codes
 from orthoscribe.jobs.strata import CHANGE, COVER, Block, Census, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
@@ -24,17 +25,21 @@ QUANTITIES: dict[tuple[str, ...], dict[str, tuple[int, ...]]] = {
     },
 }
 _FEW = 30  # answers in a class
+_MOST_ZEROS = 0.4  # of a Shapefile's answers where the map shows the target
+_MOST_SKIPPED = 0.1  # of the points up to the last answer, if it is not known where they lie
 
 
 def statement(mask: Path, later: Path | None, path: Path, layer: str | None) -> dict[str, Any]:
     strata = Strata(mask, later)
-    points = Points.read(path, strata.grids, layer)
+    points = Points.read(path, strata.grids, layer, need_places=False)
     if points.of_change != bool(later):
         remedy = "Give the later mask with --later." if points.of_change else "Draw points with --later."
         raise LabelError(f"{path} has answers for {'two years' if points.of_change else 'one year'}. {remedy}")
-    census, classes = _classes_at(strata, points)
+    census, classes = _classes_at(strata, points) if points.placed else _classes_drawn(strata, points)
     names, answers, areas = strata.names, points.answers(), census.areas.sum(axis=0)
     notes = _checked(points, census, classes, f"{mask} and {later}" if later else str(mask), path)
+    points.check_last_zeros(path, classes)
+    _check_shapefile_zeros(points, answers[classes == len(names) - 1], path)
     used = (answers >= 0) & (classes < len(names))
     counts = np.bincount(classes[used] * len(names) + answers[used], minlength=len(names) ** 2).reshape(len(names), -1)
     for name, area, size in zip(names, areas, counts.sum(axis=1), strict=True):
@@ -88,15 +93,27 @@ def _classes_at(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
     return strata.census(look_up), classes
 
 
+def _classes_drawn(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
+    """For points with no places: each one's code fits only the class that it was drawn from."""
+    census, numbers = strata.census(), points.fields["point"].to_numpy()
+    classes = np.zeros(len(numbers), int)
+    for stratum in range(len(strata.names)):
+        classes[np.equal(_codes(points), draw_codes(census, numbers, np.full(len(numbers), stratum)))] = stratum
+    return census, classes
+
+
+def _codes(points: Points) -> list[str]:
+    return [str(code).partition("-")[0].lower() for code in points.fields["draw"].to_pylist()]
+
+
 def _checked(points: Points, census: Census, classes: np.ndarray, maps: str, path: Path) -> list[str]:
     """Points that were stratified by one map give a biased estimate with another."""
-    if "draw" not in points.fields.column_names:
+    if not points.drawn:
         return [
             "The points have no field 'draw', so it is taken on trust that they are random within the map's classes."
         ]
     numbers = points.fields["point"].to_numpy()
-    codes = [str(code).partition("-")[0] for code in points.fields["draw"].to_pylist()]
-    astray = numbers[np.not_equal(codes, draw_codes(census, numbers, classes))]
+    astray = numbers[np.not_equal(_codes(points), draw_codes(census, numbers, classes))]
     if len(astray) > len(numbers) / 2:
         raise LabelError(
             f"{path} was not drawn from {maps}. Score the map that it was drawn from, or draw a new sample."
@@ -105,6 +122,18 @@ def _checked(points: Points, census: Census, classes: np.ndarray, maps: str, pat
         which = f"point {astray[0]}" if astray[0] < 10**9 else "a point with no number"
         raise LabelError(f"In {path}, {which} was moved or added, so it is not random. Restore or delete it.")
     return []
+
+
+def _check_shapefile_zeros(points: Points, on_target: np.ndarray, path: Path) -> None:
+    """Blanks that became 0 may lie anywhere in the file. They show as a map that is wrong at much of its target."""
+    kind = points.fields[ANSWER_FIELDS[points.of_change][0]].type
+    if path.suffix.lower() not in (".shp", ".zip") or pa.types.is_string(kind) or UNANSWERED in points.answers():
+        return
+    if (zeros := np.count_nonzero(on_target == 0)) > _MOST_ZEROS * max(len(on_target), _FEW):
+        raise LabelError(
+            f"{path} has 0 at {zeros} of the {len(on_target)} points where the map shows the target, and a Shapefile "
+            "turns blanks into 0. Delete the points that are not answered. If all are, save it as a GeoPackage."
+        )
 
 
 def _check_unselective(points: Points, answers: np.ndarray, path: Path) -> None:
@@ -116,6 +145,13 @@ def _check_unselective(points: Points, answers: np.ndarray, path: Path) -> None:
         raise LabelError(
             f"All the answers in {path} are the same, with blanks among them. Fill in the 0s as well as the 1s."
         )
+    if not points.placed:
+        if given[: np.flatnonzero(given)[-1]].mean() < 1 - _MOST_SKIPPED:
+            raise LabelError(
+                f"{path} has many blanks among its answers, and no coordinates to show that the answered points are "
+                "spread over the map. Answer them in order, or save it with X and Y in the mask's coordinate system."
+            )
+        return
     others, nearest = shapely.STRtree(places := shapely.points(points.places)).query_nearest(places, exclusive=True)
     if len(others) and np.mean(given[others] != given[nearest]) < given.var() - 2 / np.sqrt(len(given)) * given.std():
         raise LabelError(

@@ -1,5 +1,6 @@
 """The points of a sample with their answers, as a file and as bytes."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ from orthoscribe.geo.arrow_bytes import packed, unpacked
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.vector_reading import read_table
 from orthoscribe.geo.vector_writing import Rows, write_rows
+from orthoscribe.jobs.sample_csv import read_sample_csv
 
 UNANSWERED, UNSURE = -2, -1  # otherwise an answer is a class
 ANSWER_FIELDS = {False: ("reference",), True: ("before", "after")}  # without change, and with it
@@ -23,26 +25,34 @@ _WORDS = {
     **dict.fromkeys(("", "none", "null", "nan"), UNANSWERED),
 }
 _PLACES = ("orthoscribe:x", "orthoscribe:y")
+_BY_CHANCE = 1e-6  # answers that are less likely than this were not given by anyone
 
 
 def _words(column: pa.ChunkedArray) -> list[str]:
     """The same whether a GIS saved it as text, as whole numbers or as reals."""
-    return [str(value).strip().lower().removesuffix(".0") for value in column.to_pylist()]
+    return [re.sub(r"[.,]0+$", "", str(value).strip().lower()) for value in column.to_pylist()]
 
 
 @dataclass(frozen=True)
 class Points:
     """In the order in which they were drawn, which is random: so the first of them are a sample too."""
 
-    places: np.ndarray  # (N, 2) on the map
+    places: np.ndarray  # (N, 2) on the map; NaN if the file did not say
     crs: str | None
     fields: pa.Table
 
     @classmethod
-    def read(cls, path: Path, grids: list[Grid], layer: str | None = None) -> Self:
-        features, fields, _ = read_table(path, grids, "point", layer)
-        if not 0 < len(features.ids) == len(fields):
-            raise LabelError(f"{path} must have one point for each feature. `orthoscribe sample` writes such a file.")
+    def read(cls, path: Path, grids: list[Grid], layer: str | None = None, *, need_places: bool = True) -> Self:
+        """Read a vector file or CSV. Unless `need_places` is off, a CSV must have coordinates that lie on the grids."""
+        if path.suffix.lower() == ".csv":
+            places, crs, fields = read_sample_csv(path, grids)
+        else:
+            features, fields, _ = read_table(path, grids, "point", layer)
+            if not 0 < len(features.ids) == len(fields):
+                raise LabelError(
+                    f"{path} must have one point for each feature. `orthoscribe sample` writes such a file."
+                )
+            places, crs = shapely.get_coordinates(features.shapes), features.crs
         own = ("point", "draw", *ANSWER_FIELDS[False], *ANSWER_FIELDS[True])
         fields = fields.rename_columns([name.lower() if name.lower() in own else name for name in fields.column_names])
         numbers = np.arange(1, len(fields) + 1)
@@ -51,8 +61,32 @@ class Points:
             numbers = np.array([int(word) if word.isdecimal() else 10**9 + row for row, word in enumerate(words)])
         fields = fields.select([name for name in fields.column_names if name != "point"])
         fields = fields.add_column(0, "point", pa.array(numbers, pa.int64()))
-        points = cls(shapely.get_coordinates(features.shapes), features.crs if grids[0].crs else None, fields)
-        return points._each_once(path)
+        points = cls(places, crs if grids[0].crs else None, fields)
+        if not points.placed and (need_places or not points.drawn):
+            raise LabelError(
+                f"{path} does not say where its points lie on the image. Give it the columns X and Y, in the "
+                "image's coordinate system or in degrees."
+            )
+        points = points._each_once(path)
+        points.check_last_zeros(path, np.zeros(len(points.places), int))
+        return points
+
+    def check_last_zeros(self, path: Path, strata: np.ndarray) -> None:
+        """Refuse answers that end in more 0s than chance allows, given the (N,) stratum of each point.
+
+        A Shapefile has no blank for a number, so ArcGIS gives 0 for the points that nobody has reached yet.
+        """
+        answers = self.answers(str(path))
+        if not self.drawn or (answers == UNANSWERED).any():
+            return
+        start = np.flatnonzero(answers).max(initial=-1) + 1
+        shares = np.bincount(strata, answers == 0) / np.maximum(np.bincount(strata), 1)
+        chances = shares[strata[start:]] if start else np.full(len(answers), 0.5)
+        if np.prod(chances) < _BY_CHANCE:
+            raise LabelError(
+                f"In {path}, every answer from point {self.fields['point'][start]} on is 0. A Shapefile turns blanks "
+                "into 0, so these seem to be unanswered. Answer them, or delete those that are not answered."
+            )
 
     def _each_once(self, path: Path) -> Self:
         """In order. Files that several people answered may have been merged."""
@@ -77,6 +111,16 @@ class Points:
         for name, values in zip(_PLACES, self.places.T, strict=True):
             table = table.append_column(name, pa.array(values))
         return packed(table, {"crs": self.crs})
+
+    @property
+    def placed(self) -> bool:
+        """Whether it is known where the points lie."""
+        return bool(np.isfinite(self.places).all())
+
+    @property
+    def drawn(self) -> bool:
+        """Whether the points have the codes that `sample` gave them."""
+        return "draw" in self.fields.column_names
 
     @property
     def of_change(self) -> bool:
@@ -119,6 +163,8 @@ class Points:
         fields = {
             name: self.fields[name].combine_chunks() for name in self.fields.column_names if name.lower() != "fid"
         }
+        if path.suffix.lower() == ".shp":  # only as text does a blank stay one there
+            fields |= {name: fields[name].cast(pa.string()) for name in ANSWER_FIELDS[self.of_change]}
         write_rows(
             path, [Rows(shapely.to_wkb(shapely.points(self.places)), fields)], "Point", self.crs, overwrite=overwrite
         )

@@ -18,6 +18,7 @@ from orthoscribe.jobs.accuracy import statement
 from orthoscribe.jobs.label_files import LabelFiles, read_area
 from orthoscribe.jobs.labels import Labels, in_pixels
 from orthoscribe.jobs.result_files import result_files
+from orthoscribe.jobs.sample_csv import is_sample_csv
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement
@@ -48,7 +49,7 @@ def score(
         raise UsageError(f"The tolerance must be above 0, not {tolerance}.")
     if not result.exists():
         raise LabelError(f"{result} does not exist.")
-    if holds_points(reference, layer):
+    if is_sample_csv(reference) or holds_points(reference, layer):
         if area:
             raise UsageError("A sample speaks for the whole of its mask, so it takes no --area.")
         return {"statement": statement(result, Path(later) if later else None, reference, layer), "left_out": []}

@@ -4,9 +4,10 @@ import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import shapely
 
 from orthoscribe.files import drafted
@@ -17,6 +18,7 @@ from orthoscribe.jobs.tables import area_field
 from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Zones
 
 _MAP_SIDE = 1000
+_TYPE_MARK = b"GDAL:OGR:type"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001
 _GREENS = ("#f2f7d9", "#c8e3a4", "#8cc47f", "#479a5b", "#14613c")  # they differ in lightness, for any colour vision
 
@@ -31,6 +33,17 @@ class ZoneResult(NamedTuple):
     target_area: float
     imaged_area: float
     objects: int
+
+
+class _TypedRows(Rows):
+    """Rows that keep the types in `schema`. A DateTime is text that its field marks, so each value keeps its offset."""
+
+    schema: pa.Schema
+
+    def batch(self) -> pa.RecordBatch:
+        plain = super().batch()
+        fields = [self.schema.field(each.name) if each.name in self.schema.names else each for each in plain.schema]
+        return pa.record_batch(plain.columns, schema=pa.schema(fields))
 
 
 def _results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
@@ -60,9 +73,10 @@ def write_zones(
         "objects": np.array(objects),
     }
     shapes = np.array([shapely.MultiPolygon(list(shapely.get_parts(shape))) for shape in zones.shapes], object)
-    rows = Rows(
-        shapely.to_wkb(shapes), {"zone": np.array(zones.names, object), **_renamed(zones, {"zone", *ours}), **ours}
-    )
+    own = _renamed(zones, {"zone", *ours})
+    values = {name: column.combine_chunks() for name, column in zip(own.column_names, own.columns, strict=True)}
+    rows = _TypedRows(shapely.to_wkb(shapes), {"zone": np.array(zones.names, object), **values, **ours})
+    rows.schema = own.schema
     write_rows(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
 
     # With the byte order mark, Excel reads it as UTF-8.
@@ -91,15 +105,17 @@ def write_zones(
     return results
 
 
-def _renamed(zones: Zones, ours: set[str]) -> dict[str, Any]:
+def _renamed(zones: Zones, ours: set[str]) -> pa.Table:
     """The file's own fields. One whose name is taken, by us or by the format, gets a prefix."""
-    taken, fields = {"fid", "geom", *ours}, {}
-    for name, values in zip(zones.fields.column_names, zones.fields.columns, strict=True):
+    taken, fields = {"fid", "geom", *ours}, []
+    for field in zones.fields.schema:
+        name = field.name
         while name.lower() in taken:
             name = f"input_{name}"
         taken.add(name.lower())
-        fields[name] = values.combine_chunks()
-    return fields
+        marks = {key: value for key, value in (field.metadata or {}).items() if key == _TYPE_MARK}
+        fields.append(pa.field(name, field.type, metadata=marks))
+    return pa.table(zones.fields.columns, schema=pa.schema(fields))
 
 
 def _inert(value: object) -> object:
