@@ -50,7 +50,7 @@ class Features:
         to_file = reprojection(grid.crs, self.crs)
         outline = shapely.transform(box.segmentize(box.length / 64), lambda points: to_file(frame.to_map(points)))
         near = np.flatnonzero(shapely.intersects(self.shapes, outline))
-        parts, owners = _single_parts(shapely.intersection(self.shapes[near], outline))
+        parts, owners = single_parts(shapely.intersection(self.shapes[near], outline))
         whole = shapely.get_dimensions(parts) == shapely.get_dimensions(self.shapes[near[owners]])
         from_file = reprojection(self.crs, grid.crs)
         return shapely.transform(parts[whole], lambda xy: frame.from_map(from_file(xy))), self.ids[near[owners[whole]]]
@@ -91,7 +91,7 @@ def read_features(
         )
     if grids and not any(grid.georeferenced for grid in grids) and np.sum(np.sign(points[:, 1])) < 0:
         shapes = shapely.transform(shapes, lambda xy: xy * [1, -1])  # QGIS lays such an image below the x axis
-    found, owners = _single_parts(shapely.make_valid(shapes))
+    found, owners = single_parts(shapely.make_valid(shapes))
     fitting = shapely.get_dimensions(found) == _DIMENSIONS[kind]
     if len(found) and not fitting.any():
         raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
@@ -226,7 +226,7 @@ def layer_named(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
     raise VectorError(f"{path} has {problem}. Choose one with {option}: {listing}.")
 
 
-def _single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parts that are not empty, and the index of the shape that each is from."""
     parts, owners = shapely.get_parts(shapes, return_index=True)
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 import shapely
@@ -12,6 +13,8 @@ from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
+from orthoscribe.jobs.annotation_formats import Annotation, read_annotations
+from orthoscribe.jobs.annotations import Annotations, of_annotation
 from orthoscribe.jobs.labels import Labels, of_mask, of_outlines
 
 _CONSULTED = 200  # masks of a folder, on what 255 means
@@ -30,23 +33,59 @@ def _check_shared(path: Path, grids: Sequence[Grid]) -> None:
 
 
 class LabelFiles:
-    """One mask or vector file for all the images, or a folder of them with the images' stems."""
+    """One mask or vector file for all the images, a folder of them with the images' stems, or annotations.
 
-    def __init__(self, path: Path, grids: Sequence[Grid], layer: str | None = None) -> None:
+    Annotations are the files of labelling tools, alone or in a folder. They name their images, and may lie among them.
+    """
+
+    def __init__(
+        self, path: Path, grids: Sequence[Grid], layer: str | None = None, *, images: Sequence[Place] = ()
+    ) -> None:
+        """If `images` is just one, a file that annotates one image serves it, whatever it is called."""
         if not path.exists():
             raise LabelError(f"{path} does not exist.")
-        self.path, self._grids, self._layer = path, tuple(grids), layer
-        self.by_stem = is_folder(path)
+        self.path, self._grids, self._layer, self._only_image = path, tuple(grids), layer, len(images) == 1
         self._mask, self._features = cache(_mask_in), cache(read_features)
-        listed = sorted(path.iterdir()) if self.by_stem else []
-        self.files = [f for f in listed if f.suffix.lower() in MASK_SUFFIXES | VECTOR_SUFFIXES and f.name[0] != "."]
+        listed = [file for file in sorted(path.iterdir()) if file.name[0] != "."] if is_folder(path) else [path]
+        annotated = {file: found for file in listed if (found := read_annotations(file)) is not None}
+        self._annotations = Annotations(chain.from_iterable(annotated.values()), images)
+        self.by_stem = is_folder(path) or bool(annotated)
+        if not self.by_stem and path.suffix.lower() == ".csv":
+            raise LabelError(
+                f"{path} has neither labels nor answers. Labels need the columns image_path and geometry, and answers "
+                "need point, reference and draw. Save it as CSV in UTF-8."
+            )
+        among_images = any(self._annotations.are_of(file) for file in listed if file.suffix.lower() in MASK_SUFFIXES)
+        suffixes = VECTOR_SUFFIXES if among_images else VECTOR_SUFFIXES | MASK_SUFFIXES
+        plain = [file for file in listed if file.suffix.lower() in suffixes and file not in annotated]
+        self.files = [*plain, *annotated] if self.by_stem else []
         self._stems: dict[str, list[Path]] = {}
-        for file in self.files:
+        for file in plain:
             self._stems.setdefault(file.stem.casefold(), []).append(file)
 
     def file_for(self, image: Place) -> Path | None:
+        """Return the file that has this image's labels, if there is one."""
         if not self.by_stem:
             return self.path
+        if annotation := self.annotation_for(image):
+            return annotation.file
+        return self._named_like(image)
+
+    def annotation_for(self, image: Place) -> Annotation | None:
+        """Return this image's annotation, unless a mask or vector file has its stem."""
+        if not self._annotations.all or self._named_like(image):
+            return None
+        if self._only_image and len(self._annotations.all) == 1 and not is_folder(self.path):
+            return self._annotations.all[0]
+        return self._annotations.of(image)
+
+    def has_own_file(self, image: Place) -> bool:
+        """Tell whether the image's labels are in a file for it alone, so that none there means no objects."""
+        if annotation := self.annotation_for(image):
+            return annotation.alone
+        return self.by_stem
+
+    def _named_like(self, image: Place) -> Path | None:
         files = [file for file in self._stems.get(image.stem.casefold(), []) if file.resolve() != image.resolve()]
         if len(files) > 1:
             raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
@@ -54,6 +93,8 @@ class LabelFiles:
 
     def labels(self, image: Place, own: Grid, grid: Grid) -> Labels | None:
         """On `grid`, which is the image's `own` or that scaled. None where there are none for this image."""
+        if annotation := self.annotation_for(image):
+            return of_annotation(annotation, str(image), own, grid)
         if (file := self.file_for(image)) is None:
             return None
         served = (own,) if self.by_stem else self._grids

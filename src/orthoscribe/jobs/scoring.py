@@ -15,6 +15,7 @@ from orthoscribe.geo.mosaic import grid_of
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import Features, holds_points, kind_in, read_features
 from orthoscribe.jobs.accuracy import statement
+from orthoscribe.jobs.annotations import grid_drawn_on
 from orthoscribe.jobs.label_files import LabelFiles, read_area
 from orthoscribe.jobs.labels import Labels, in_pixels
 from orthoscribe.jobs.result_files import result_files
@@ -57,7 +58,7 @@ def score(
         raise UsageError(f"Change is scored against the points of `orthoscribe sample`, and {reference} has none.")
     masks, vectors = result_files(result)
     grids = {stem: grid_of(path) for stem, path in masks.items()}
-    references = LabelFiles(reference, list(grids.values()), layer)
+    references = LabelFiles(reference, list(grids.values()), layer, images=list((vectors | masks).values()))
     plots = read_area(Path(area), list(grids.values()), area_layer) if area else None
     found: dict[str, dict[str, Agreement]] = {"masks": {}, "objects": {}, "lines": {}}
     merged, scored = result / "merged.gpkg", []  # the amounts of the ground that no earlier mask had
@@ -74,12 +75,13 @@ def score(
     for stem, path in (vectors | masks).items():
         if (file := references.file_for(path)) is None:
             continue
-        if stem not in masks and file.suffix.lower() not in MASK_SUFFIXES:
+        annotation = references.annotation_for(path)
+        if stem not in masks and not annotation and file.suffix.lower() not in MASK_SUFFIXES:
             kind, agreement = _shapes(path, file, layer, [plots], tolerance)
             found[kind][stem] = agreement
             continue
-        grid = grids.get(stem) or grid_of(file)
-        truth = (references if masks else LabelFiles(file, [grid])).labels(path, grid, grid)
+        grid = grids.get(stem) or (grid_drawn_on(annotation) if annotation else grid_of(file))
+        truth = (references if masks or annotation else LabelFiles(file, [grid])).labels(path, grid, grid)
         if truth and plots:
             truth = truth.within(shapely.union_all(in_pixels(plots, grid)))
         if truth and truth.plots.area and stem in masks and (compared := _masks(path, truth))[1]:
@@ -90,7 +92,7 @@ def score(
         if truth and truth.plots.area and stem in vectors:
             found["objects"][stem] = _objects(vectors[stem], truth, grid)
     if not any(found.values()):
-        raise LabelError(f"No data in {result} has a reference in {reference}. In folders, the stems must be the same.")
+        raise LabelError(f"No data in {result} has a reference in {reference}. Their names must be the same.")
     if scored and all(agreement.reference == pixels for agreement, pixels in scored):
         raise LabelError(f"{reference} has no background, so any result would seem right. Make that 0, and not nodata.")
     if scored and not any(agreement.reference for agreement, _ in scored) and any(each.result for each, _ in scored):

@@ -41,9 +41,10 @@ def teach(
     """Learn to find what the labels mark.
 
     `images` is a file, a folder, a (bands, rows, cols) array, or a list of files or arrays. `labels` is a mask or a
-    vector file, a folder of them with the images' stems, or an array or list to match the images. `area` is a vector
-    file of the plots in which every object is labelled. `height` is a canopy height model, or arrays of metres like
-    the labels. `depth` is the most operators in a sequence.
+    vector file, a folder of them with the images' stems, a file or folder from a labelling tool (labelme, COCO, Pascal
+    VOC or DeepForest), or an array or list to match the images. `area` is a vector file of the plots in which every
+    object is labelled. `height` is a canopy height model, or arrays of metres like the labels. `depth` is the most
+    operators in a sequence.
     """
     settings = effort_named(effort)
     if depth < 2 or seed < 0:

@@ -69,8 +69,9 @@ def teaching_set(
         found.notes.append(f"Only the bands that all the images have are used: {', '.join(found.signature.bands)}.")
     pairs = zip(rasters, _heights(height, grids), strict=True)
     sources = [_Transient(raster, found.signature, heights=heights) for raster, heights in pairs]
-    if files := LabelFiles(Path(labels), grids, layer) if _is_path(labels) else None:
-        found.notes += _unmatched(files, [raster.path for raster in rasters])
+    paths = [raster.path for raster in rasters]
+    if files := LabelFiles(Path(labels), grids, layer, images=paths) if _is_path(labels) else None:
+        found.notes += _unmatched(files, paths)
         given = [files.labels(source.image.path, source.image.grid, source.grid) for source in sources]
     else:
         given = [_own_labels(own, source, layer) for own, source in zip(labels, sources, strict=True)]
@@ -84,7 +85,7 @@ def teaching_set(
         elif each and each.outlines is not None and len(each.outlines):
             if hulls := guessed_plots(each.outlines, each.plots, _WHOLE_AMONG_MANY if many else _WHOLE_ALONE):
                 each, guessed = each.within(hulls), guessed + 1
-        elif each and each.outlines is not None and files and not files.by_stem:
+        elif each and each.outlines is not None and files and not files.has_own_file(source.image.path):
             each = None  # the one file for all has nothing here, which does not say that there is nothing
         if each and each.plots.area:
             found.labelled.append(LabelledImage(source, each.plots, each.read))
@@ -143,7 +144,7 @@ def _unmatched(files: LabelFiles, images: list[Place]) -> list[str]:
     """A note on the label files that belong to no image."""
     used = {file.resolve(): file for file in map(files.file_for, images) if file}
     if not used:
-        raise LabelError(f"No mask or vector file in {files.path} has the name of an image, such as {images[0].stem}.")
+        raise LabelError(f"Nothing in {files.path} has the name of an image, such as {images[0].stem}.")
     pictures = {image.resolve() for image in images}
     if both := used.keys() & pictures:
         raise LabelError(f"{used[min(both)]} is among both the images and the labels. Keep masks in their own folder.")
@@ -154,7 +155,8 @@ def _unmatched(files: LabelFiles, images: list[Place]) -> list[str]:
 def _own_labels(labels: Any, source: Conformed, layer: str | None) -> Labels | None:
     image = source.image
     if _is_path(labels):
-        return LabelFiles(Path(labels), [image.grid], layer).labels(image.path, image.grid, source.grid)
+        files = LabelFiles(Path(labels), [image.grid], layer, images=[image.path])
+        return files.labels(image.path, image.grid, source.grid)
     if np.ndim(labels) == 3 and len(labels) > 1:
         raise UsageError(
             f"The labels of {image.path} must be (rows, cols), not {np.shape(labels)}. Give several images as a list."
