@@ -1,5 +1,6 @@
 """What an image's bands mean, and how their values become 8-bit colour."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -12,26 +13,58 @@ from rasterio.io import DatasetReader
 from orthoscribe.errors import UsageError
 
 ROLES = ("red", "green", "blue", "gray", "nir", "palette", "alpha", "other")
-_COLOURS = ("red", "green", "blue")
+COLOURS = ("red", "green", "blue")
+_FALSE_COLOURS = ("nir", "red", "green")
+# What a band's description may say. The first that fits counts.
+_DESCRIPTIONS = {
+    "other": r"red ?edge|^re$|coastal|aerosol|deep ?blue|yellow|[sml]wir|thermal|(short ?wave|mid|far) infra ?red",
+    "nir": r"nir|^ir$|(near ?)?infra ?red",
+    "red": r"red|^r$",
+    "green": r"green|^g$",
+    "blue": r"blue|^b$",
+    "gray": r"pan|panchromatic|gr[ae]y",
+    "alpha": r"alpha",
+}
 _CUSTOMARY_TOPS = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 _CLIPPED_PERCENT = 0.3
 
 
 def band_roles(dataset: DatasetReader, sample: np.ndarray, given: Sequence[str] | None = None) -> tuple[str, ...]:
-    """Name each band from the user's word, or else from its tag and a (bands, N) sample of its values."""
+    """Name each band by the user's word, or else by its description, its tag and a (bands, N) sample of its values."""
     if given is not None:
         return _checked(dataset, given)
     roles = [tag.name if tag.name in ROLES else "other" for tag in dataset.colorinterp]
-    for index, role in enumerate(roles):
-        if role == "alpha" and not _is_mask(sample[index]):
-            roles[index] = "nir"
     data = [index for index, role in enumerate(roles) if role != "alpha"]
     if len(data) >= 3 and all(roles[index] in ("gray", "other") for index in data[:3]):
         # GDAL tags the bands of most 16-bit and float files as grey, then undefined.
-        described = [(dataset.descriptions[index] or "").lower() for index in data]
-        for index, name in zip(data, described if set(_COLOURS) <= set(described) else _COLOURS, strict=False):
-            roles[index] = name if name in ROLES else "other"
+        for index, colour in zip(data, COLOURS, strict=False):
+            roles[index] = colour
+    named = named_roles(dataset)
+    for index, name in enumerate(named):
+        if roles[index] == "palette" or (name == "alpha" and dataset.count == 1):
+            continue
+        if name:
+            roles[index] = name
+        elif roles[index] in named:  # GDAL gives any three bands of bytes the tags of RGB
+            roles[index] = "other"
+        elif roles[index] == "alpha" and not _is_mask(sample[index]):
+            roles[index] = "nir"
     return tuple(roles)
+
+
+def named_roles(dataset: DatasetReader) -> list[str | None]:
+    """What each band's description says that it is, or a tag that GDAL never sets unasked. None where neither does."""
+    named = [
+        _described(description) or (_described(tag.name) if tag.value > ColorInterp.Cr else None)
+        for description, tag in zip(dataset.descriptions, dataset.colorinterp, strict=True)
+    ]
+    # A word that all the bands share is of the whole picture, such as its file's name.
+    return [None] * len(named) if len(named) > 1 and len(set(named)) == 1 else named
+
+
+def _described(description: str | None) -> str | None:
+    words = re.sub(r"[\W_]+", " ", description or "").strip().lower()
+    return next((role for role, names in _DESCRIPTIONS.items() if re.search(rf"\b({names})\d*\b", words)), None)
 
 
 def _checked(dataset: DatasetReader, given: Sequence[str]) -> tuple[str, ...]:
@@ -86,14 +119,20 @@ class Rendering:
             entries = dataset.colormap(roles.index("palette") + 1)
             return cls((roles.index("palette"),), np.array([entries[i] for i in range(len(entries))], np.uint8), None)
         data = [index for index, role in enumerate(roles) if role != "alpha"]
-        if set(_COLOURS) <= set(roles):
-            shown = [roles.index(colour) for colour in _COLOURS]
+        if colours := next((each for each in (COLOURS, _FALSE_COLOURS) if set(each) <= set(roles)), None):
+            shown = [roles.index(colour) for colour in colours]
         elif "gray" in roles:
             shown = [roles.index("gray")]
         else:
             shown = data[:3] if len(data) >= 3 else data[:1]
         full_bytes = sample.dtype == np.uint8 and "NBITS" not in dataset.tags(shown[0] + 1, ns="IMAGE_STRUCTURE")
         return cls(tuple(shown), None, None if full_bytes else stored_range(sample[shown]))
+
+    def colours(self, bands: np.ndarray) -> np.ndarray:
+        """The shown ones of (bands, rows, cols), with their stored values or a palette's."""
+        if self.palette is None:
+            return bands[list(self.shown)]
+        return np.asarray(self.palette[:, :3].T.take(bands[self.shown[0]], axis=1, mode="clip"))
 
     def of_sample(self, sample: np.ndarray) -> np.ndarray:
         """From (bands, N) as stored to (N, 3 or more). N is not 0."""

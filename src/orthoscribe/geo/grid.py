@@ -1,6 +1,5 @@
 """Where an image's pixels lie on the map and on the ground."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -11,15 +10,14 @@ import pyproj
 import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
-from rasterio.control import GroundControlPoint
 from rasterio.io import DatasetReader
-from rasterio.transform import GCPTransformer
 
 from orthoscribe.errors import ImageError, UsageError
+from orthoscribe.geo.control_points import Polynomial
 
 Unit = Literal["m", "px", "map units"]
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
-_FIT_LOCK = threading.Lock()  # GDAL's transformers are not safe to share between threads
+_LEAST_TILT = 0.09  # the sine of five degrees. Undoing less would blur more than it would mend
 
 
 def _applied(transform: Affine, points: np.ndarray) -> np.ndarray:
@@ -29,10 +27,14 @@ def _applied(transform: Affine, points: np.ndarray) -> np.ndarray:
     return np.stack([a * x + b * y + c, d * x + e * y + f], axis=-1)
 
 
+@lru_cache(64)
 def same_crs(first: str | None, second: str | None) -> bool:
+    """Whether x and y mean the same in both. What they say of heights, or of the way to WGS 84, does not count."""
     if first is None or second is None or first == second:
         return first == second
-    return pyproj.CRS(first).equals(second, ignore_axis_order=True)
+    horizontal = (pyproj.CRS(each).to_2d() for each in (first, second))
+    one, other = ((crs.is_bound and crs.source_crs) or crs for crs in horizontal)
+    return one.equals(other, ignore_axis_order=True)
 
 
 @lru_cache(16)
@@ -41,7 +43,9 @@ def reprojection(source: str | None, target: str | None) -> Callable[[np.ndarray
     if source is None or target is None or same_crs(source, target):
         return lambda points: points
     try:
-        transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+        transformer = pyproj.Transformer.from_crs(
+            pyproj.CRS(source).to_2d(), pyproj.CRS(target).to_2d(), always_xy=True
+        )
     except pyproj.exceptions.ProjError as error:
         raise UsageError(f"There is no way from {pyproj.CRS(source).name} to {pyproj.CRS(target).name}.") from error
     return lambda points: np.column_stack(transformer.transform(*points.T))
@@ -68,9 +72,10 @@ class Grid:
             return cls(dataset.width, dataset.height, tuple(dataset.transform)[:6], crs)
         points, crs = dataset.gcps
         if len(points) >= 3:
-            if np.linalg.matrix_rank([(point.col - points[0].col, point.row - points[0].row) for point in points]) < 2:
-                raise ImageError(f"The control points of {dataset.name} lie on one line. Add one away from it.")
             fixed = tuple((point.col, point.row, point.x, point.y) for point in points)
+            offsets = np.subtract(fixed, fixed[0])
+            if not np.isfinite(offsets).all() or min(map(np.linalg.matrix_rank, np.hsplit(offsets, 2))) < 2:
+                raise ImageError(f"The control points of {dataset.name} lie on one line. Add one away from it.")
             return cls(dataset.width, dataset.height, _IDENTITY, crs.to_wkt() if crs else None, fixed)
         return cls(dataset.width, dataset.height)
 
@@ -111,6 +116,29 @@ class Grid:
         width, height = (max(int(np.ceil(side - 0.01)), 1) for side in (self.width / across, self.height / down))
         return replace(self, width=width, height=height, transform=(a * across, b * down, c, d * across, e * down, f))
 
+    def north_up(self, *, any_angle: bool = False) -> tuple[Self, np.ndarray]:
+        """A grid over the same ground whose rows run from west to east, the northmost first.
+
+        It has the same pixels, mirrored or turned by quarters. With `any_angle`, a tilt of over a few degrees is
+        undone too. Also gives the (2, 3) matrix from its pixels to these. Without georeferencing, nothing is turned.
+        """
+        if not self.georeferenced:
+            return self, np.eye(2, 3)
+        middle, *beside = self.to_map(np.divide(self.size, 2) + np.eye(3, 2, -1))
+        to_map = np.transpose(beside - middle)
+        turn = np.linalg.inv(to_map) * np.linalg.norm(to_map, axis=1) * (1, -1)
+        axes = np.eye(2) if abs(turn[0, 0] * turn[1, 1]) >= abs(turn[0, 1] * turn[1, 0]) else 1 - np.eye(2)
+        quarters = np.sign(turn) * axes
+        if not any_angle or np.abs(turn - quarters).max() < _LEAST_TILT:
+            turn = quarters
+        if (turn == np.eye(2)).all():
+            return self, np.eye(2, 3)
+        corners = np.linalg.solve(turn, [[0, self.width, self.width, 0], [0, 0, self.height, self.height]])
+        width, height = np.ceil(np.ptp(corners, axis=1)).astype(int).tolist()
+        matrix = np.column_stack([turn, turn @ corners.min(axis=1)])
+        transform = Affine(*self.transform) @ Affine(*matrix.ravel().tolist())
+        return replace(self, width=width, height=height, transform=tuple(transform)[:6]), matrix
+
     def affine_to(self, other: "Grid", left: int, top: int, width: int, height: int) -> np.ndarray:
         """The (2, 3) matrix from the pixels of a window to the other grid's pixels, in whatever system that is."""
         corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
@@ -119,17 +147,13 @@ class Grid:
 
     def to_map(self, pixels: ArrayLike) -> np.ndarray:
         points = _applied(Affine(*self.transform), np.asarray(pixels, float))
-        if not self.control_points or not points.size:
-            return points
-        cols, rows = points.reshape(-1, 2).T
-        with _FIT_LOCK:
-            return np.column_stack(self._fit.xy(rows, cols, offset="ul")).reshape(points.shape)
+        return self._polynomial(points) if self.control_points else points
 
     def to_pixels(self, points: ArrayLike) -> np.ndarray:
         points = np.asarray(points, float)
         if not self.control_points:
             return _applied(~Affine(*self.transform), points)
-        # GDAL fits the way back separately, so it would not return to the same pixel. Invert the way there instead.
+        # A second fit for the way back would not return to the same pixel. Invert the way there instead.
         centre = np.array([self.width, self.height]) / 2
         (x, y), across, down = self.to_map(centre + np.array([[0, 0], [1, 0], [0, 1]]))
         back = ~Affine(across[0] - x, down[0] - x, 0, across[1] - y, down[1] - y, 0)
@@ -187,8 +211,8 @@ class Grid:
         return width, height
 
     @cached_property
-    def _fit(self) -> GCPTransformer:
-        return GCPTransformer([GroundControlPoint(row, col, x, y) for col, row, x, y in self.control_points])
+    def _polynomial(self) -> Polynomial:
+        return Polynomial(self.control_points)
 
     @property
     def _ellipsoid(self) -> tuple[pyproj.Geod, pyproj.Transformer, float] | None:

@@ -34,7 +34,9 @@ class Heights:
         self._source, self.path = source, source.path if isinstance(source, Raster) else source
         self.files = [self.path] if isinstance(source, Raster) else files_of(source)
         self.grids = [source.grid] if isinstance(source, Raster) else [grid_of(path) for path in self.files]
-        self.raster = lru_cache(16)(lambda k: source if isinstance(source, Raster) else Raster(self.files[k]))
+        self.raster = lru_cache(16)(
+            lambda k: source if isinstance(source, Raster) else Raster(self.files[k], collars=False)
+        )
         sampled = [self.raster(k) for k in range(0, len(self.files), -(-len(self.files) // _SAMPLED_FILES))]
         values = np.concatenate([_plausible(in_metres(each, each.sample[0])) for each in sampled])
         # One that has values only where something stands uses nodata for the ground. One that was flown in part has
@@ -142,14 +144,15 @@ class HeightMap:
 
     def _stored(self, raster: Raster, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Metres, which carry on a little into the gaps; and what is known of each pixel."""
+        stored = raster.fetch(lambda dataset: dataset.read(1, window=window, out_shape=shape, masked=True))
         with raster.dataset() as dataset:
-            stored = dataset.read(1, window=window, out_shape=shape, masked=True)
             is_ground = self._heights.gaps_are_ground or dataset.nodata == 0
-        metres = in_metres(raster, stored.astype(np.float64).filled(np.nan))
+        metres, covered = in_metres(raster, stored.astype(np.float64).filled(np.nan)), raster.covered(window, shape)
         gaps = ~((metres > _DEEPEST) & (metres <= _TALLEST))  # also nodata that the file does not declare
         metres = np.where(gaps, 0, np.maximum(metres, 0))
         if is_ground:
-            return metres, np.where(gaps, _GROUND, _MEASURED).astype(np.uint8)
-        return np.where(gaps, cv2.dilate(metres, _PIT), metres), cv2.morphologyEx(
-            (~gaps).view(np.uint8), cv2.MORPH_CLOSE, _PIT
-        )
+            kinds = np.where(gaps, _GROUND, _MEASURED)
+        else:
+            metres = np.where(gaps, cv2.dilate(metres, _PIT), metres)
+            kinds = cv2.morphologyEx((~gaps).view(np.uint8), cv2.MORPH_CLOSE, _PIT)
+        return metres, np.where(covered, kinds, _UNKNOWN).astype(np.uint8)

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, urlencode
 _URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
 # A passing fault is tried again, a stalled read is given up, and no sidecar is looked for.
 _READING = {"max_retry": 4, "retry_delay": 1, "low_speed_time": 60, "low_speed_limit": 1, "empty_dir": "yes"}
+_READING["use_head"] = "no"  # a link may be signed for GET alone
 
 
 @dataclass(frozen=True, order=True)

@@ -1,16 +1,20 @@
 """An image as the engines see it: square pixels and even tones, however it was stored."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orthoscribe.errors import ImageError
+from orthoscribe.errors import ImageError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image, resampled
 
 FINEST_PIXEL = 0.005  # metres; a finer one means a wrong coordinate system, and says nothing of the roads
 _SQUARE_ENOUGH = 1.02
 _MOST_STRETCH = 8.0
+_FOOT, _SAME_SIZE = 0.3048, 1.03
+_COARSEST_DEGREES = 1e-3
 _WELL_EXPOSED = 180
 _LEAST_TONE_RANGE = 64  # stretching a flat picture any further would only show its noise
 
@@ -19,7 +23,8 @@ class Frame:
     """Coordinates in pixels that are square on the ground: the grid's, with the longer side cut to the shorter."""
 
     def __init__(self, grid: Grid) -> None:
-        sides = np.array(grid.pixel_size())
+        self._on_earth = replace(grid, crs="EPSG:4326") if _is_in_degrees(grid) else grid
+        sides = np.array(self._on_earth.pixel_size())
         if not (np.isfinite(sides).all() and sides.min() > 0):
             raise ImageError(
                 f"The image's extent {grid.bounds} does not lie on the Earth in {grid.crs_name}. "
@@ -45,7 +50,37 @@ class Frame:
     @property
     def metres_per_pixel(self) -> float | None:
         """None where the grid does not say, or cannot be believed."""
-        return size if self.grid.unit == "m" and (size := self.pixel_size()) >= FINEST_PIXEL else None
+        size = float(np.mean(self._on_earth.pixel_size() / self.stretch))
+        return size if self._on_earth.unit == "m" and size >= FINEST_PIXEL else None
+
+    @property
+    def unknown_units_per_pixel(self) -> float | None:
+        """What a world file says of a pixel, if nothing says whether that is in metres or in feet."""
+        return self.pixel_size() if self._on_earth.unit == "map units" else None
+
+
+def _is_in_degrees(grid: Grid) -> bool:
+    """Whether a grid that names no coordinate system can only be in longitude and latitude."""
+    if grid.unit != "map units":
+        return False
+    return bool((np.abs(grid.outline) <= (360, 90)).all() and max(grid.pixel_size()) < _COARSEST_DEGREES)
+
+
+def evident_unit(size: float, metres: float) -> float | None:
+    """Metres to the unknown unit of a pixel's `size`, if as metres or as feet it is just the expected `metres`."""
+    return next((unit for unit in (1.0, _FOOT) if 1 / _SAME_SIZE < size * unit / metres < _SAME_SIZE), None)
+
+
+def metres_of(frame: Frame, path: object, expected: float) -> float | None:
+    """The side of a pixel, or None for an image that says nothing of it. Where only the unit is unclear, it asks."""
+    if (size := frame.unknown_units_per_pixel) is None:
+        return frame.metres_per_pixel
+    if unit := evident_unit(size, expected):
+        return size * unit
+    raise UsageError(
+        f"The pixels of {path} measure {size:.4g}, but it names no coordinate system, so that may be metres or feet. "
+        f"Give --pixel-size {size:.4g} for metres or {size * _FOOT:.4g} for feet, or give the image its system."
+    )
 
 
 class Plane:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from orthoscribe.errors import ImageError, ModelError
-from orthoscribe.geo.bands import Rendering, stored_range, tone_range
+from orthoscribe.geo.bands import COLOURS, Rendering, stored_range, tone_range
 from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.raster import Raster
 
@@ -25,6 +25,8 @@ class Profile(NamedTuple):
     names: tuple[str, ...]  # of the extras
     as_stored: bool  # whether it is bytes already, or a palette
     metres: float | None
+    map_units: float | None  # a pixel, where a world file names no unit
+    colour_names: tuple[str, ...]
 
     @classmethod
     def of(cls, raster: Raster) -> "Profile":
@@ -33,7 +35,9 @@ class Profile(NamedTuple):
         if raster.natural.palette is not None and sample.size:
             colours = raster.natural.of_sample(sample).T
         names = tuple(raster.roles[band] for band in extras)
-        return cls(colours, sample[extras], names, raster.natural.tones is None, Frame(raster.grid).metres_per_pixel)
+        frame, as_stored = Frame(raster.grid), raster.natural.tones is None
+        sizes = frame.metres_per_pixel, frame.unknown_units_per_pixel
+        return cls(colours, sample[extras], names, as_stored, *sizes, _colour_names(raster))
 
 
 def thinned(sample: np.ndarray) -> np.ndarray:
@@ -44,15 +48,27 @@ def _colour_bands(raster: Raster) -> tuple[int, ...]:
     return (raster.natural.shown * 3)[:3]
 
 
-def _extra_bands(raster: Raster) -> list[int]:
-    """Infrared first, since files differ in where they keep it."""
-    data = [band for band, role in enumerate(raster.roles) if role != "alpha" and band not in raster.natural.shown]
+def _colour_names(raster: Raster) -> tuple[str, ...]:
+    """Grey and palettes stand for true colour."""
+    shown = raster.natural.shown
+    return tuple(raster.roles[band] for band in shown) if len(shown) == 3 else COLOURS
+
+
+def _extra_bands(raster: Raster, colours: Sequence[int] | None = None) -> list[int]:
+    """Those beside the colours. Infrared comes first, since files differ in where they keep it."""
+    colours = colours or raster.natural.shown
+    data = [band for band, role in enumerate(raster.roles) if role != "alpha" and band not in colours]
     return [] if raster.natural.palette is not None else sorted(data, key=lambda band: raster.roles[band] != "nir")
+
+
+def _median(sizes: Sequence[float | None]) -> float | None:
+    known = sorted(size for size in sizes if size)
+    return known[len(known) // 2] if known else None
 
 
 @dataclass(frozen=True)
 class Signature:
-    """A model's bands are red, green and blue (all alike, for grey imagery), and then the `extras`."""
+    """A model's bands are three colours (all alike, for grey imagery), and then the `extras`."""
 
     colour: Literal["colour", "grey", "both"]
     extras: tuple[str, ...]
@@ -61,6 +77,8 @@ class Signature:
     levels: tuple[float, float]  # the geometric means of the darkest and of the lightest taught image
     metres_per_pixel: float | None
     heights: bool  # whether it looks at a height model too
+    colour_names: tuple[str, ...] = COLOURS  # others for a camera that lacks one, such as infrared, red and green
+    map_units_per_pixel: float | None = None  # if it was taught on world files that name no unit
 
     @classmethod
     def of(cls, profiles: Sequence[Profile], *, heights: bool = False) -> Self:
@@ -79,20 +97,22 @@ class Signature:
                 ranges[2 * band + 2 : 2 * band + 4] = (low, high) if alike else stored_range(values)
         levels = [_level(each.colours, *ranges[:2]) for each in usual]
         greys = {bool((each.colours == each.colours[0]).all()) for each in shown}
-        sizes = [each.metres for each in profiles if each.metres]
+        metres = _median([each.metres for each in profiles])
         return cls(
             "both" if len(greys) > 1 else "grey" if True in greys else "colour",
             extras,
             dtype,
             tuple(ranges),
             (min(levels), max(levels)),
-            float(np.sort(sizes)[len(sizes) // 2]) if sizes else None,
+            metres,
             heights,
+            Counter(each.colour_names for each in shown).most_common(1)[0][0],
+            None if metres else _median([each.map_units for each in profiles]),
         )
 
     @property
     def bands(self) -> list[str]:
-        return [*(["gray"] if self.colour == "grey" else ["red", "green", "blue"]), *self.extras]
+        return [*(["gray"] if self.colour == "grey" else self.colour_names), *self.extras]
 
     def ranges_for(self, colours: np.ndarray) -> tuple[float, ...]:
         """The taught ranges if these stored values suit them; else the depth that makes them as light as taught."""
@@ -120,16 +140,16 @@ class Signature:
                 f"{raster.path} is a stack of {raster.pages} pages. Save each as an image or, if they are channels of "
                 "one picture, as the bands of one page."
             )
-        extras = _extra_bands(raster)
+        colours, missing = self._colours_of(raster)
+        extras = _extra_bands(raster, colours)
         if "alpha" in raster.roles and not raster.has_data:  # blank infrared cannot be told from it
             extras.append(raster.roles.index("alpha"))
-        missing = self.bands[:3] if self.colour == "colour" and len(raster.natural.shown) == 1 else []
-        missing = [] if raster.natural.palette is not None else missing
+        lacks_infrared = raster.names_bands and not {"nir", "alpha"} & set(raster.roles)
         first = 2 if self.colour == "grey" else 4
         missing += [
-            f"band {first + k}" + " (infrared)" * (name == "nir")
+            f"band {first + k} (infrared)" if name == "nir" else f"band {first + k}"
             for k, name in enumerate(self.extras)
-            if k >= len(extras)
+            if k >= len(extras) or (name == "nir" and lacks_infrared)
         ]
         if missing:
             raise ModelError(
@@ -140,7 +160,18 @@ class Signature:
         if raster.natural.palette is not None:
             return raster.natural
         tones = None if raster.natural.tones is None else (*ranges[:2] * 3, *ranges[2:])
-        return Rendering((*_colour_bands(raster), *extras[: len(self.extras)]), None, tones)
+        return Rendering((*colours, *extras[: len(self.extras)]), None, tones)
+
+    def _colours_of(self, raster: Raster) -> tuple[tuple[int, ...], list[str]]:
+        """The bands that are the model's three colours, and the names of any that the raster lacks."""
+        own, is_grey = _colour_bands(raster), len(raster.natural.shown) == 1 and raster.natural.palette is None
+        if is_grey:
+            return own, list(self.colour_names) if self.colour == "colour" else []
+        if self.colour == "grey" or _colour_names(raster) == self.colour_names:
+            return own, []
+        if lacking := [name for name in self.colour_names if name not in raster.roles]:
+            return own, lacking
+        return tuple(map(raster.roles.index, self.colour_names)), []
 
 
 def _level(colours: np.ndarray, low: float, high: float) -> float:

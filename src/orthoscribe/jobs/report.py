@@ -57,7 +57,7 @@ def _row(lesson: Lesson, given: TeachingSet, members: list[int], by_image: bool)
     largest = max(members, key=lambda index: lesson.agreements[index].reference)
     example = lesson.examples[largest]
     source = given.labelled[example.image].source
-    left, top = np.rint(example.cell[:2] * source.scale).astype(int)
+    left, top = map(round, source.to_image @ example.cell[:2])
     return _Row(
         source.image.path.name + ("" if by_image else f", from column {left} and row {top}"),
         Agreement.total(lesson.agreements[index] for index in members),

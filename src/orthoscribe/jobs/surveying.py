@@ -96,7 +96,7 @@ class Surveyed:
 
     def placed(self, grid: Grid, box: Box) -> tuple[Box, np.ndarray]:
         """The field pixels around a box of any grid, and the matrix from the box's pixels to them."""
-        if grid == self.source.image.grid:
+        if grid == self.source.turned.grid:
             to_fields = np.column_stack([np.eye(2), box[:2]]) / self.source.scale[:, None]
         else:
             to_fields = grid.affine_to(self.source.grid, *box.window).round(9)
@@ -111,8 +111,8 @@ class Surveyed:
         """Their "shapes", cut to the image, and their fields."""
         from orthoscribe.segment.objects.outlines import outlines  # SciPy and scikit-image are slow to import
 
-        own = self.source.image.grid
-        polygons, confidences = outlines(found, self.survey.grain, [own.width, own.height] / self.source.scale)
+        own, extent = self.source.image.grid, self.source.extent
+        polygons, confidences = outlines(found, self.survey.grain, extent)
         shapes, heights = shapely.transform(polygons, self.source.grid.to_map), self.source.height_map
         tallest = {"height": heights.tallest(shapes, own)} if heights else {}
         return {"shapes": shapes, "confidence": confidences.round(2), **tallest}
@@ -120,9 +120,10 @@ class Surveyed:
     def notes(self) -> list[str]:
         """What was done to make the image fit the model."""
         notes, taught = [], self.source.signature.metres_per_pixel
-        if taught and self.source.coarseness != 1:
+        if self.source.coarseness != 1:
+            size = f"{taught:.3g} m a pixel" if taught else "resolution"
             advice = " They are coarser than that, so a model taught on them would do better." * self.coarse
-            notes.append(f"Images were resampled to the taught {taught:.3g} m a pixel.{advice}")
+            notes.append(f"Images were resampled to the taught {size}.{advice}")
         elif taught and not self.source.resolution_known:
             notes.append(
                 f"Images that do not state their resolution were taken to have the taught {taught:.3g} m a pixel. "

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 import shapely
+from affine import Affine
+from shapely.affinity import affine_transform
 
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.conformed import Conformed
@@ -78,22 +80,22 @@ class Tutor:
             return "outside"
         if lesson.glance and len(lesson.glance.cells_for(self._grid, view)) > MOST_CELLS:
             return "too wide"
-        if lesson.glance and not lesson.network:
-            step = max(int(max(lesson.glance.grain / 2, resolution)), 1)
-            box, grid = view.over(step), self._grid.window(0, 0, self._grid.width, self._grid.height, step)
-            return Overlay("model", np.reshape(box, (2, 2)) * step, *lesson.glance.fields(grid, box))
-        scale = self._source.scale * lesson.learner.step
-        box = self._steps_over(lesson, view)
-        if len(tiles_in(box)) > MOST_TILES:
+        if lesson.network and len(tiles_in(self._steps_over(lesson, view))) > MOST_TILES:
             return "too wide"
-        probability = lesson.probability(box)
-        return Overlay(lesson.source, np.reshape(box, (2, 2)) * scale, probability, probability)
+        grain = lesson.glance.grain if lesson.glance else self._source.scale.min() * lesson.learner.step
+        step = max(int(max(grain / 2, resolution)), 1)
+        box, grid = view.over(step), self._grid.window(0, 0, self._grid.width, self._grid.height, step)
+        if lesson.glance and not lesson.network:
+            mask, probability = lesson.glance.fields(grid, box)
+        else:
+            mask = probability = self._probability(lesson, box, step)
+        return Overlay(lesson.source, np.reshape(box, (2, 2)) * step, mask, probability)
 
     def next_place(self, state: State, visited: np.ndarray) -> np.ndarray:
         """The most doubtful unlabelled ground, of the labelled tiles and a few others, away from the places visited."""
         if (lesson := self._lesson_of(state)) is None:
             raise LabelError("Paint some of the target and some of the background first.")
-        scale, places = self._source.scale * lesson.learner.step, []
+        to_image, places = self._to_image(lesson), []
         for tile in {*lesson.tiles[:_FRESH_TILES], *self._drawn(lesson, _FRESH_TILES, len(visited))}:
             box = tile_box(*tile) & lesson.learner.extent
             probability = lesson.probability(box)
@@ -103,8 +105,8 @@ class Tutor:
             doubt = filters.blurred(np.nan_to_num(probability * (1 - probability)) * (labelled < 0), 2.9)
             steps = np.moveaxis(np.indices(box.shape)[::-1], 0, -1) + box[:2] + 0.5
             for place in visited:
-                doubt = doubt * np.minimum(np.linalg.norm(steps - place / scale, axis=2) / _APART, 1) ** 4
-            places.append((float(doubt.max()), (steps.reshape(-1, 2)[doubt.argmax()] * scale).tolist()))
+                doubt = doubt * np.minimum(np.linalg.norm(steps - ~to_image @ tuple(place), axis=2) / _APART, 1) ** 4
+            places.append((float(doubt.max()), to_image @ tuple(steps.reshape(-1, 2)[doubt.argmax()])))
         return np.array(max(places)[1])
 
     def write_labels(self, state: State, path: Path, cancelled: Callable[[], bool] = bool) -> None:
@@ -123,20 +125,12 @@ class Tutor:
                 raise LabelError("The labels show only the target. Paint some other ground too, or mark a plot.")
             labelling.write_labels(path, state.labels, self._grid, np.empty((0, 4)), None)
             return
-        loaded, scale = self.glance(state.files[models.LOADED]), self._source.scale * lesson.learner.step
+        loaded = self.glance(state.files[models.LOADED])
 
         def guess(box: Box) -> np.ndarray:
             if cancelled():
                 raise UsageError("It was cancelled.")
-            objects, steps = loaded.objects(self._grid, box), self._steps_over(lesson, box)
-            warp = np.column_stack([np.diag(1 / scale), np.add(box[:2], 0.5) / scale - steps[:2] - 0.5])
-            believed = cv2.warpAffine(
-                lesson.probability(steps),
-                warp,
-                box.shape[::-1],
-                flags=cv2.WARP_INVERSE_MAP,
-                borderMode=cv2.BORDER_REPLICATE,
-            )
+            objects, believed = loaded.objects(self._grid, box), self._probability(lesson, box)
             return np.where(np.where(objects > 0, believed < 0.35, believed > 0.65), UNLABELLED, objects)
 
         tiles = [
@@ -144,7 +138,7 @@ class Tutor:
             *lesson.tiles[-_GUESSED_TILES:],
             *self._drawn(lesson, _GUESSED_TILES, 0),
         ]
-        guessed = np.array([tile_box(*tile) for tile in tiles]) * np.tile(scale, 2) - [0, 0, 1, 1]
+        guessed = np.array([_bounds(self._to_image(lesson), tile_box(*tile)) for tile in tiles]) - [0, 0, 1, 1]
         labelling.write_labels(
             path, state.labels, self._grid, guessed, guess, min(SIDE * lesson.learner.step, labelling.BLOCK)
         )
@@ -159,9 +153,22 @@ class Tutor:
         signature = Signature.of([Profile.of(raster) for raster in image.rasters], heights=bool(self.heights))
         return Conformed(image, signature, heights=self.heights)
 
+    def _to_image(self, lesson: _Lesson) -> Affine:
+        """From the learner's steps, which lie north-up, to the image's own pixels."""
+        return self._source.to_image @ Affine.scale(lesson.learner.step)
+
     def _steps_over(self, lesson: _Lesson, pixels: Box) -> Box:
-        corners = np.reshape(pixels, (2, 2)) / (self._source.scale * lesson.learner.step)
-        return Box(*corners.ravel().astype(int).tolist()).grown(4) & lesson.learner.extent
+        return Box(*map(int, _bounds(~self._to_image(lesson), pixels))).grown(4) & lesson.learner.extent
+
+    def _probability(self, lesson: _Lesson, box: Box, step: int = 1) -> np.ndarray:
+        """In a box of pixels that are `step` times as large as the image's."""
+        steps = self._steps_over(lesson, Box(*(side * step for side in box)))
+        to_steps = ~self._to_image(lesson) @ Affine.scale(step) @ Affine.translation(box.left + 0.5, box.top + 0.5)
+        warp = np.reshape(to_steps[:6], (2, 3)) - [[0, 0, steps.left + 0.5], [0, 0, steps.top + 0.5]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            lesson.probability(steps), warp, box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
 
     def _opened(self) -> Raster | Mosaic:
         for earlier in self._images[1:]:  # those of earlier models, whose tiles would pile up
@@ -215,6 +222,10 @@ class Tutor:
         grid = self._source.grid.window(*Box(0, 0, *self._source.size).over(step).window, step)
         prior = partial(_prior, glance, grid) if glance else None
         return LiveLearner(self._source, step, prior), grid
+
+
+def _bounds(transform: Affine, box: Box) -> tuple[float, ...]:
+    return tuple(affine_transform(shapely.box(*box), transform.to_shapely()).bounds)
 
 
 def _taught_tiles(labels: tuple[Area, ...], shapes: np.ndarray, grid: Grid) -> dict[tuple[int, int], tuple[Area, ...]]:

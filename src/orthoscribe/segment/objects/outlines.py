@@ -48,13 +48,12 @@ def cell_objects(survey: Survey, number: int, splitter: Splitter) -> tuple[list[
     return found, Pieces(*(each[shapely.area(held) > 0] for each in (held, seen, confidences)))
 
 
-def outlines(found: list[Found], grain: int, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Valid polygons in the source's pixels, cut to this width and height, and the confidence of each."""
+def outlines(found: list[Found], grain: int, extent: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
+    """Valid polygons in the source's pixels, cut to the extent of its image, and the confidence of each."""
     shapes, confidences = _arrays(found)
-    shapes, whole = shapely.transform(shapes, lambda points: points * grain), shapely.box(0, 0, *size)
-    bounds = shapely.bounds(shapes)
-    over = (bounds[:, :2] < 0).any(axis=1) | (bounds[:, 2:] > size).any(axis=1)
-    shapes[over] = shapely.intersection(shapes[over], whole)
+    shapes = shapely.transform(shapes, lambda points: points * grain)
+    over = ~shapely.covers(extent, shapely.envelope(shapes))
+    shapes[over] = shapely.intersection(shapes[over], extent)
     parts, owners = shapely.get_parts(shapes, return_index=True)
     real = shapely.area(parts) >= grain**2
     return parts[real], confidences[owners[real]]
