@@ -142,8 +142,9 @@ def test_outlines_that_qgis_drew_below_an_image_with_no_georeferencing_are_turne
 def test_masks_are_never_taught_as_images_nor_a_stack_as_one(tmp_path):
     write_image(tmp_path / "0.tif", PLOT.rgb, **BARE)
     write_image(tmp_path / "0.png", BINARY, driver="PNG", **BARE)
+    assert [each.source.image.path.name for each in teaching_set(tmp_path, tmp_path).labelled] == ["0.tif"]
     with pytest.raises(LabelError, match="among both the images and the labels"):
-        teaching_set(tmp_path, tmp_path)
+        teaching_set([tmp_path / "0.tif", tmp_path / "0.png"], tmp_path)
     with pytest.raises(UsageError, match="as a list"):
         teaching_set(PLOT.rgb, BINARY[[0, 0, 0]])
     cv2.imwritemulti(str(tmp_path / "pages.tif"), list(PLOT.rgb))

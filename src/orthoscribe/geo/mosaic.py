@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -12,22 +13,39 @@ import shapely
 
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.bands import Rendering
+from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image, resampled
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
+from orthoscribe.geo.strays import Strays, strays_among_heights, strays_among_images, strays_among_tiles
 from orthoscribe.grouping import linked_groups
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
 _OPEN_FILES, _SAMPLED_FILES = 32, 12
 
 
-def image_files(folder: Path) -> list[Path]:
-    """The images directly in a folder, without their sidecars or hidden files."""
-    paths = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
-    if not paths:
+def sorted_out(folder: Path, strays_among: Callable[[Sequence[Path]], Strays]) -> tuple[list[Path], Strays]:
+    """Sort the rasters in a folder and its subfolders into those that belong there, and the strays."""
+    if not (paths := files_under(folder, IMAGE_SUFFIXES)):
         raise ImageError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES - {*PROPRIETARY_FORMATS}))}).")
-    return sorted(paths)
+    strays = strays_among(paths)
+    return [path for path in paths if path not in strays], strays
+
+
+def image_files(folder: Path) -> list[Path]:
+    """List the images in a folder and its subfolders, without the masks, height models and overviews among them."""
+    return sorted_out(folder, strays_among_images)[0]
+
+
+def files_of(source: Place) -> Sequence[Place]:
+    """List the tiles of imagery in a folder and its subfolders, or else the one file."""
+    return sorted_out(source, strays_among_tiles)[0] if isinstance(source, Path) and source.is_dir() else [source]
+
+
+def height_files(source: Place) -> Sequence[Place]:
+    """List the tiles of a height model in a folder and its subfolders, or else the one file."""
+    return sorted_out(source, strays_among_heights)[0] if isinstance(source, Path) and source.is_dir() else [source]
 
 
 def grid_of(path: Place) -> Grid:
@@ -39,11 +57,8 @@ def _can_join(grid: Grid) -> bool:
     return grid.georeferenced and not grid.control_points
 
 
-def adjoining_groups(grids: Sequence[Grid], repeating: set[int], *, one_resolution: bool = False) -> list[list[int]]:
-    """The numbers of the grids that touch or overlap, in one coordinate system, and so form a mosaic.
-
-    Where one is `repeating`, each of their group stands alone.
-    """
+def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> list[list[int]]:
+    """The numbers of the grids that touch or overlap, in one coordinate system, and so form a mosaic."""
     outlines = shapely.polygons([grid.outline for grid in grids])
     pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
     links = [
@@ -52,20 +67,26 @@ def adjoining_groups(grids: Sequence[Grid], repeating: set[int], *, one_resoluti
         if a < b and _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
         if not one_resolution or abs(np.log(pixels[a] / pixels[b])) < 0.05
     ]
-    return [
-        part
-        for group in linked_groups(len(grids), links)
-        for part in ([[k] for k in group] if repeating.intersection(group) else [group])
-    ]
-
-
-def files_of(source: Place) -> Sequence[Place]:
-    return image_files(source) if isinstance(source, Path) and source.is_dir() else [source]
+    return linked_groups(len(grids), links)
 
 
 def open_image(path: Place, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
-    """Open a file, or a folder as one mosaic."""
-    return open_files(path, files_of(path), bands)
+    """Open a file, or a folder as one mosaic.
+
+    If the folder has images of its own, those in its subfolders are shown only if they can join them.
+    """
+    files = files_of(path)
+    own = [file for file in files if isinstance(file, Path) and file.parent == path]
+    if own and len(own) < len(files):
+        first = grid_of(own[0])
+        files = [*own, *(file for file in files[len(own) :] if _joins(file, first))]
+    return open_files(path, files, bands)
+
+
+def _joins(file: Place, first: Grid) -> bool:
+    with suppress(ImageError):
+        return _can_join(first) and _can_join(grid := grid_of(file)) and grid.shares_crs(first)
+    return False
 
 
 def open_files(folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> "Raster | Mosaic":

@@ -12,12 +12,15 @@ from zlib import crc32
 import numpy as np
 
 from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
+from orthoscribe.geo.folders import distinct_stems
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, files_of, open_files
-from orthoscribe.geo.overlaps import earlier_overlaps, repeating
+from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, open_files, sorted_out
+from orthoscribe.geo.overlaps import Claims, earlier_overlaps, repeating, surveys_of
 from orthoscribe.geo.places import Place, place_of
 from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.raster import Raster, open_dataset
+from orthoscribe.geo.result_marks import marked_masks
+from orthoscribe.geo.strays import Strays, strays_among_tiles
 from orthoscribe.jobs.cluster import cluster_workers
 from orthoscribe.jobs.unfinished import Kept, Unfinished
 from orthoscribe.jobs.workers import Job, Progress, Result, Workers, local_workers
@@ -25,7 +28,7 @@ from orthoscribe.jobs.workers import Job, Progress, Result, Workers, local_worke
 Done = TypeVar("Done")
 _FAULTS_OF_A_FILE = (ImageError, ModelError, UsageError)
 _WINDOW = 2600  # pixels a side, at most, that a task reads
-_NAMED = 40  # files in a message
+_NAMED, _NAMED_STRAYS = 40, 10  # files in a message
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,11 @@ class Group:
         files = [(file.place.name, file.grid, file.state) for file in self.files]
         return work.kept(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
 
+    def claims_of_others(self) -> Claims:
+        """The ground that the files of earlier groups show, where they overlap this one."""
+        others = {place for file in self.files for place in file.earlier} - {file.place for file in self.files}
+        return Claims(list(others), self.bands)
+
     @property
     def name(self) -> str:
         others = len(self.files) - 1
@@ -92,16 +100,24 @@ class Batch:
         self._bands, self._count, self._scheduler = None if bands is None else tuple(bands), workers, scheduler
         self.is_folder = self.source.is_dir()
         self.work = Unfinished.of(self.output, is_folder=self.is_folder)
-        self.places, self.failed = files_of(self.source), dict[Place, OrthoscribeError]()
-        self.inputs = list(self.places)  # that no output may replace
+        self.places: Sequence[Place] = [self.source]
+        self.stems, self._strays = {self.source: self.source.stem}, Strays()  # the stems are those of the outputs
+        if isinstance(self.source, Path) and self.is_folder:
+            self.places, self._strays = sorted_out(self.source, strays_among_tiles)
+            self.stems = dict(distinct_stems(self.source, self.places).items())
+        # An output folder may lie within the input. The masks that were written there are neither inputs nor news.
+        output = self.output.resolve()
+        ours = {path for path in self._strays if path.parent.resolve() == output and marked_masks(path)}
+        self._strays = {path: what for path, what in self._strays.items() if path not in ours}
+        self.inputs = [*self.places, *self._strays]  # that no output may replace
+        self.failed = dict[Place, OrthoscribeError]()
         self._files = []
         for place in self.places:
             if isinstance(file := _attempted(File.at, place), File):
                 self._files.append(file)
             else:
                 self._fail([place], file)
-        repeats = repeating([file.place for file in self._files], [file.grid for file in self._files])
-        self.repeats = {self._files[number].place for number in repeats}  # as two years' surveys are
+        self._repeats = repeating([file.place for file in self._files], [file.grid for file in self._files], bands)
 
     @property
     def files(self) -> list[File]:
@@ -109,10 +125,22 @@ class Batch:
         return [file for file in self._files if file.place not in self.failed]
 
     @property
+    def repeats(self) -> list[tuple[Place, Place]]:
+        """The pairs of usable files that are different pictures of the same ground, as two years' are."""
+        return [pair for pair in self._repeats if not self.failed.keys() & pair]
+
+    @property
     def notes(self) -> list[str]:
-        return ["Some images show the same ground. Each was worked on apart, and the totals add them up."] * bool(
-            self.repeats
-        )
+        """What was left out, and what did not count."""
+        notes = [f"{path} seems to be {what}, and was left out." for path, what in self._strays.items()]
+        if len(notes) > _NAMED_STRAYS:
+            notes[_NAMED_STRAYS:] = [f"{len(notes) - _NAMED_STRAYS} more files that are no tiles were left out."]
+        for later, earlier in self.repeats[:1]:
+            notes.append(
+                f"Some images show the same ground, as {earlier} and {later} do. Each has its own result, and in the "
+                "totals that ground counts once. If they are of two years, give each survey a folder of its own."
+            )
+        return notes
 
     @contextmanager
     def running(self, seconds: float, progress: Progress, *more: Place, cache: float = 0) -> Iterator[Workers]:
@@ -129,18 +157,18 @@ class Batch:
             yield replace(workers, progress=progress)
 
     def _groups(self, *, one_resolution: bool = False) -> list[Group]:
-        files = self.files
-        repeats = {number for number, file in enumerate(files) if file.place in self.repeats}
-        groups = adjoining_groups([file.grid for file in files], repeats, one_resolution=one_resolution)
+        files, groups = self.files, []
+        for survey in surveys_of([file.place for file in files], self.repeats):
+            mosaics = adjoining_groups([files[number].grid for number in survey], one_resolution=one_resolution)
+            groups += [[survey[k] for k in mosaic] for mosaic in mosaics]
         order = [number for group in groups for number in group]
         earlier = earlier_overlaps([files[number].grid for number in order])
         claims = {number: [order[k] for k in others] for number, others in zip(order, earlier, strict=True)}
 
-        def claimed(number: int, group: list[int]) -> File:
-            others = [k for k in claims[number] if not self.repeats or k in group]
-            return replace(files[number], earlier=tuple(files[k].place for k in others))
+        def claimed(number: int) -> File:
+            return replace(files[number], earlier=tuple(files[k].place for k in claims[number]))
 
-        return [Group(self.source, tuple(claimed(k, group) for k in group), self._bands) for group in groups]
+        return [Group(self.source, tuple(map(claimed, group)), self._bands) for group in groups]
 
     def each_group(
         self,

@@ -1,11 +1,13 @@
 """The roads of one image or mosaic, put together from its tasks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
+from orthoscribe.geo.overlaps import Claims
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.vector_reading import Features
 from orthoscribe.jobs.batch import Group
@@ -18,6 +20,7 @@ from orthoscribe.trace.network import assembly, comparison, graph
 from orthoscribe.trace.network.block import NetworkSettings
 
 _SIMPLIFIED = 0.2  # cells
+_SHORTEST_PART = 4  # cells, of a road that is cut where another group's ground begins
 _NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
 
 
@@ -31,11 +34,11 @@ class RoadOrder:
 
 
 def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineTable, LineTable]:
-    """The new roads, and the flagged stretches of the mapped ones."""
+    """The new roads, and the flagged stretches of the mapped ones, on the ground that no earlier group shows."""
     finding = Finding(order.work, order.pixel_size, group)
     plane, view, frame = finding.plane, finding.view, finding.plane.frame
     with plane.image:
-        corners = assembly.block_corners(plane, view)
+        corners = assembly.block_corners(plane, view, finding.boxes)
         list(workers.given(0.8).map(Finding.keep_block, finding, corners))
         blocks = map(finding.block, corners)  # not held before, while the workers need the memory
         network = assembly.assembled(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
@@ -63,7 +66,27 @@ def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineT
         "status": np.array([flag.status for flag in flags], object),
         "offset": np.array([flag.offset * size for flag in flags]),
     }
-    return roads, table([shapely.LineString(flag.points) for flag in flags], flag_fields)
+    flagged, claims = table([shapely.LineString(flag.points) for flag in flags], flag_fields), group.claims_of_others()
+    cell = float(np.linalg.norm(frame.to_map([view.cell, 0]) - frame.to_map([0, 0])))
+    return _unclaimed(roads, claims, cell), _unclaimed(flagged, claims, cell)
+
+
+def _unclaimed(table: LineTable, claims: Claims, cell: float) -> LineTable:
+    """Cut away the stretches that lie on claimed ground. `cell` is the side of one on the map."""
+    if not claims.files or not len(table.shapes):
+        return table
+    points, owners = shapely.get_coordinates(shapely.segmentize(table.shapes, cell), return_index=True)
+    free, starts = ~claims.at(points, table.grid.crs), np.flatnonzero(np.diff(owners)) + 1
+    parts, origins = [], []
+    for number, (line, own) in enumerate(zip(np.split(points, starts), np.split(free, starts), strict=True)):
+        if own.all():
+            pieces = [table.shapes[number]]
+        else:
+            runs = [line[run] for (run,) in ndimage.find_objects(ndimage.label(own)[0])]
+            pieces = [shapely.LineString(run).simplify(cell / 1000) for run in runs if len(run) > _SHORTEST_PART]
+        parts += pieces
+        origins += [number] * len(pieces)
+    return replace(table.only(np.array(origins, int)), shapes=np.array(parts, object))
 
 
 def _neighbours(roads: np.ndarray, side: float) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from orthoscribe.geo.plane import FINEST_PIXEL
 from orthoscribe.geo.vector_formats import FORMATS, format_of
 from orthoscribe.geo.vector_reading import read_features
 from orthoscribe.jobs.batch import Batch
+from orthoscribe.jobs.earlier_results import EarlierResult, mark_drafts, written_by_roads
 from orthoscribe.jobs.road_group import RoadOrder, group_roads
 from orthoscribe.jobs.tables import LineTable
 
@@ -58,14 +59,17 @@ def roads(
         format_of(output)
     elif output.suffix.lower() in FORMATS or output.is_file():
         raise OutputError(f"{source} is a folder, so its output is a folder too. Give one in place of {output}.")
-    clipped = {file.place: output / f"{file.place.stem}.gpkg" for file in batch.files if batch.is_folder}
+    clipped = {file.place: output / f"{batch.stems[file.place]}.gpkg" for file in batch.files if batch.is_folder}
     whole = output / "merged.gpkg" if clipped else output
     flagged = whole.with_stem(f"{whole.stem}-flagged")
     mergeable = not clipped or all(grid.crs for grid in grids)
     if existing and not mergeable:
         raise UsageError(f"Some images in {source} have no coordinate system, so {existing} cannot be laid over them.")
     joint = [whole] * mergeable + [flagged] * bool(existing)
-    work.check([*clipped.values(), *joint], [Path(existing)] if existing else [], overwrite=overwrite)
+    inputs = [*batch.inputs, Path(existing)] if existing else batch.inputs
+    planned, earlier = [*clipped.values(), *joint], EarlierResult(output, written_by_roads, inputs)
+    work.check(planned, inputs, overwrite=overwrite)
+    earlier.check(planned, overwrite=overwrite)
     mapped = read_features(Path(existing), grids, "line", layer=layer) if existing else None
 
     order = RoadOrder(work, pixel_size, mapped, tolerance, {place: work.draft(path) for place, path in clipped.items()})
@@ -78,6 +82,9 @@ def roads(
         count, astray = (sum(len(table.shapes) for table in tables) for tables in (networks, flags))
         length = sum(float(table.lengths.sum()) for table in networks)
         unit, notes = networks[0].grid.unit, batch.notes
+        if batch.is_folder:
+            mark_drafts(list(map(work.draft, files)), len(batch.files))
+            notes += earlier.set_aside(files)
         if unit != "m":
             assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
             notes.append(f"The image has no coordinate system, so lengths are in {unit}.{assumed}")

@@ -19,6 +19,8 @@ class Finding:
         self._made_of, image = (work, pixel_size, group), group.open()
         self.plane, self._kept = Plane(image, pixel_size), group.kept(work, image, "roads", pixel_size)
         self.view = View.usual(self.plane)
+        corners = self.plane.frame.from_map([file.grid.outline for file in group.files])
+        self.boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])  # of the files, in the plane's pixels
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Finding, self._made_of
@@ -26,7 +28,7 @@ class Finding:
     def block(self, corner: tuple[int, int]) -> np.ndarray:
         def found() -> dict[str, np.ndarray]:
             self.plane.image.forget()
-            return {"roads": assembly.roads_in_block(self.plane, self.view, corner, NetworkSettings())}
+            return {"roads": assembly.roads_in_block(self.plane, self.view, corner, self.boxes, NetworkSettings())}
 
         return self._kept("block {} {}".format(*corner), found)["roads"]
 

@@ -16,7 +16,7 @@ from orthoscribe.jobs.batch import File, Group
 from orthoscribe.jobs.surveying import NODATA, Surveyor
 from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.jobs.unfinished import Arrays, Kept, Unfinished
-from orthoscribe.jobs.zones import Zoning
+from orthoscribe.jobs.zones import Tally, Zoning
 from orthoscribe.segment.cells import Box
 from orthoscribe.segment.survey import CellResult, Cells
 
@@ -38,7 +38,7 @@ class MaskBlock(NamedTuple):
     mask: np.ndarray
     probability: np.ndarray | None
     areas: np.ndarray  # of the target, and of all the data
-    own_areas: np.ndarray  # (zones + 2, 2): the same without what earlier files show, as `Zoning` tallies them
+    own_areas: Tally  # the same, without what earlier files show
     lacks_heights: bool  # for some of the image's data
 
 
@@ -50,7 +50,7 @@ class Objects(NamedTuple):
     grid: Grid
     bounds: np.ndarray  # on the map; NaN if there are none
     own: np.ndarray  # which of them no earlier group shows
-    counts: np.ndarray  # (zones + 2,) of those
+    counts: Tally  # of those
 
 
 def object_rows(grid: Grid, objects: Objects, *, clipped: bool = False) -> Rows:
@@ -67,11 +67,17 @@ class Segmenting:
         self._kept = group.kept(order.work, self.image, order.fingerprint, order.objects)
         self.surveyed = order.surveyor.planned(self.image, self._remembered, objects=order.objects)
         self._zoning, self._file = lru_cache(4)(partial(Zoning, order.zones)), lru_cache(4)(self._opened)
-        others = {place for file in group.files for place in file.earlier} - {file.place for file in group.files}
-        self._other_groups = Claims(list(others), group.bands)
+        self._other_groups = group.claims_of_others()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Segmenting, (self.order, self.group)
+
+    def cells_on_files(self) -> list[int]:
+        """The cells that have a say in some file's mask. A mosaic may be mostly empty ground."""
+        survey, found = self.surveyed.survey, set()
+        for file in self.group.files:
+            found.update(survey.touching(self.surveyed.placed(file.grid, Box(0, 0, *file.grid.size))[0]))
+        return sorted(found)
 
     def cell(self, number: int) -> tuple[int, float]:
         """Its pixels of data, and its strangeness."""
@@ -105,7 +111,7 @@ class Segmenting:
             mask,
             block.probability().astype(np.float16) if self.order.probability else None,  # which holds its 257 levels
             area * np.array([np.count_nonzero(target), np.count_nonzero(data)]),
-            area * self._zoning(file.grid).pixels(box, target & own, data & own),
+            self._zoning(file.grid).pixels(box, target & own, data & own).times(area),
             block.lacks_heights,
         )
 

@@ -1,6 +1,6 @@
 """From image files to masks, probabilities and objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,11 +15,12 @@ from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.raster_writing import geotiff
 from orthoscribe.geo.vector_writing import write_rows
 from orthoscribe.jobs.batch import Batch, File, Group
+from orthoscribe.jobs.earlier_results import EarlierResult, mark_drafts, written_by_segment
 from orthoscribe.jobs.segment_tasks import Objects, Order, Segmenting, object_rows
 from orthoscribe.jobs.surveying import NODATA, Surveyor, unlike_note
 from orthoscribe.jobs.workers import Progress, Workers
 from orthoscribe.jobs.zone_report import ZoneResult, write_zones
-from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Zones
+from orthoscribe.jobs.zones import OUTSIDE, WHOLE, Tally, Zones
 from orthoscribe.segment.cells import blocks_of
 
 _TIFF = (".tif", ".tiff")
@@ -60,10 +61,11 @@ class _Outputs:
     is_folder: bool
     probability: bool
     objects: bool
+    renamed: Mapping[Place, str]  # the stems that are not the images' own
 
     def possible(self, image: Place) -> tuple[Path, Path, Path]:
         """Its mask, probability and objects."""
-        mask = self.output / f"{image.stem}.tif" if self.is_folder else self.output
+        mask = self.output / f"{self.renamed.get(image, image.stem)}.tif" if self.is_folder else self.output
         return mask, mask.with_stem(f"{mask.stem}-probability"), mask.with_suffix(".gpkg")
 
     def of(self, files: Sequence[File]) -> list[Path]:
@@ -81,7 +83,7 @@ class _Outputs:
 
 class _GroupResult(NamedTuple):
     images: list[ImageResult]
-    own_areas: np.ndarray  # a tally by zone
+    own_areas: Tally
     objects: list[Objects]
     notes: list[str]
     unlike: str | None
@@ -104,13 +106,17 @@ def segment_files(
         raise OutputError(
             f"The mask is a GeoTIFF, so end {output} in .tif. With --objects, a .gpkg is written beside it."
         )
-    outputs = _Outputs(output, batch.is_folder, probability, objects)
+    renamed = {place: stem for place, stem in batch.stems.items() if stem != place.stem}
+    outputs = _Outputs(output, batch.is_folder, probability, objects, renamed)
     merged, zoned = outputs.merged(batch.files), outputs.zones if zones else []
-    work.check([*outputs.of(batch.files), *merged, *zoned], batch.inputs, overwrite=overwrite)
+    planned = [*outputs.of(batch.files), *merged, *zoned]
+    earlier = EarlierResult(output, written_by_segment, batch.inputs)
+    work.check(planned, batch.inputs, overwrite=overwrite)
+    earlier.check(planned, overwrite=overwrite)
     if zones and batch.repeats:
         raise UsageError(
-            f"Some images in {batch.source} show the same ground, as two years' do, so a zone has no one cover. "
-            "Give each survey a folder of its own."
+            "{1} and {0} show the same ground, as two years' images do, so a zone has no one cover. "
+            "Give each survey a folder of its own.".format(*batch.repeats[0])
         )
     counted = objects or zones is not None
     order = Order(surveyor, surveyor.fingerprint(), work, counted, probability, zones.features() if zones else None)
@@ -126,11 +132,13 @@ def segment_files(
             write_rows(
                 work.draft(path), workers.given(0.03).map(object_rows, grid, found), "Polygon", grid.crs, overwrite=True
             )
-        done, areas = _summed(groups, batch)
+        rows = len(zones.shapes) if zones else 0
+        done, own_areas = _summed(groups, batch)
         done.files = [*outputs.of(batch.files), *merged, *zoned]
-        counts = np.sum([part.counts for part in found], axis=0)
+        counts = Tally.total(part.counts for part in found).table(rows, 1)[:, 0].astype(int)
         done.objects = int(counts[WHOLE]) if counted else None
         if zones:
+            areas = own_areas.table(rows, 2)
             if areas[:WHOLE, 1].sum() > 1.0001 * areas[WHOLE, 1]:
                 done.notes.append("Some zones overlap. Each has all its ground, so they add up to more than the whole.")
             if zones.shapeless:
@@ -140,6 +148,9 @@ def segment_files(
             lacking = [f"{place.name} could not be used, and counts as not imaged." for place in batch.failed]
             drafts = list(map(work.draft, zoned))
             done.zones = write_zones(drafts, zones, areas, counts, batch.files[0].grid, lacking + done.notes)
+        if batch.is_folder:
+            mark_drafts(list(map(work.draft, done.files)), len(batch.files))
+            done.notes += earlier.set_aside(done.files)
         possible = [path for place in batch.places for path in outputs.possible(place)] + outputs.zones
         if stale := sorted(path for path in set(possible) - {*done.files, *batch.inputs} if path.exists()):
             done.notes.append(f"{stale[0]} and any like it were left as they are, and may be of an earlier result.")
@@ -155,33 +166,33 @@ def _group(job: tuple[Order, _Outputs], group: Group, workers: Workers) -> _Grou
     order, outputs = job
     segmenting, found = Segmenting(order, group), []
     with segmenting.image:
-        numbers = range(len(segmenting.surveyed.survey.cells))
+        numbers = segmenting.cells_on_files()
         unlike = unlike_note(workers.given(0.55 if order.objects else 0.85).map(Segmenting.cell, segmenting, numbers))
         if order.objects:
             small, pieces = zip(*workers.given(0.3).map(Segmenting.objects, segmenting, numbers), strict=True)
             found = [*small, segmenting.large_objects(list(pieces))]
-        files = [(file, outputs, _touching(found, file)) for file in group.files]
+        bounds = np.array([each.bounds for each in found]).reshape(-1, 4)
+        files = [(file, outputs, _touching(found, bounds, file)) for file in group.files]
         written = workers.given(0.15).spread(_written, segmenting, files, [file.pixels for file in group.files])
     images, areas, lacks_heights = zip(*written, strict=True)
     notes = segmenting.surveyed.notes()
     if any(lacks_heights):
         notes.append("Some of the imaged ground has no heights. It is nodata, and has no part in the cover.")
-    return _GroupResult(list(images), np.sum(areas, axis=0), found, notes, unlike)
+    return _GroupResult(list(images), Tally.total(areas), found, notes, unlike)
 
 
-def _touching(found: list[Objects], file: File) -> list[Objects]:
+def _touching(found: list[Objects], bounds: np.ndarray, file: File) -> list[Objects]:
     """The last is always among them, so that a layer with no objects still has its fields."""
     low, high = np.reshape(file.grid.bounds, (2, 2))
-    return [each for each in found[:-1] if (each.bounds[:2] <= high).all() and (each.bounds[2:] >= low).all()] + found[
-        -1:
-    ]
+    near = np.flatnonzero(((bounds[:-1, :2] <= high) & (bounds[:-1, 2:] >= low)).all(axis=1))
+    return [found[k] for k in near] + found[-1:]
 
 
 def _written(
     segmenting: Segmenting, item: tuple[File, _Outputs, list[Objects]], workers: Workers
-) -> tuple[ImageResult, np.ndarray, bool]:
+) -> tuple[ImageResult, Tally, bool]:
     """Write the outputs of one file. Also gives its tally by zone, and whether some of it lacks heights."""
-    (file, outputs, found), areas, own_areas, count = item, np.zeros(2), np.zeros(2), None
+    (file, outputs, found), areas, own_areas, count = item, np.zeros(2), Tally(), None
     mask, probability, layer = map(segmenting.order.work.draft, outputs.possible(file.place))
     grid, boxes, lacks_heights = file.grid, blocks_of(file.grid.size), False
     with ExitStack() as files:
@@ -193,7 +204,8 @@ def _written(
             write_mask(block.mask[None], *box[:2])
             if block.probability is not None:
                 write_probability(block.probability[None].astype(np.float32), *box[:2])
-            areas, own_areas = areas + block.areas, own_areas + block.own_areas
+            areas += block.areas
+            own_areas.add(block.own_areas)
             lacks_heights |= block.lacks_heights
     if outputs.objects:
         rows = workers.given(0.3).map(partial(object_rows, clipped=True), grid, found)
@@ -202,7 +214,7 @@ def _written(
     return ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count), own_areas, lacks_heights
 
 
-def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented, np.ndarray]:
+def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented, Tally]:
     done = Segmented(images=sorted(image for result in groups.values() for image in result.images))
     done.notes += batch.notes
     for group, result in groups.items():
@@ -214,7 +226,7 @@ def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented,
     done.unit = min((image.unit for image in done.images), key=["m", "map units", "px"].index)
     if any(image.unit != done.unit for image in done.images):
         done.notes.append("The total cover leaves out the images that have no coordinate system.")
-    areas = np.sum([each.own_areas for each in groups.values() if each.images[0].unit == done.unit], axis=0)
+    areas = Tally.total(each.own_areas for each in groups.values() if each.images[0].unit == done.unit)
     done.target_area, done.imaged_area = areas[WHOLE].tolist()
     done.cover = done.target_area / (done.imaged_area or 1)
     return done, areas

@@ -35,9 +35,10 @@ class _Masks:
         if len(files) > 1 and not all(grid.crs for grid in self.grids):
             raise LabelError(f"Some masks in {path} have no coordinate system, so take one at a time.")
         self.earlier = earlier_overlaps(self.grids)
-        if repeating(files, self.grids):
+        for later, earlier in repeating(files, self.grids)[:1]:
             raise LabelError(
-                f"Some masks in {path} show the same ground. If they are of two years, give one as --later."
+                f"Some masks in {path} show the same ground, as {earlier.name} and {later.name} do. "
+                "If they are of two years, give one as --later."
             )
         self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], passing=True)))
 

@@ -1,5 +1,6 @@
 """Wards and other zones: reading them, and tallying pixels and crowns in each."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,7 +15,7 @@ from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.vector_reading import Features, read_table
 from orthoscribe.segment.cells import Box
 
-OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones'
+OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones', which count from 0
 _NAMES = ("name", "ward", "zone", "district", "label", "nom", "title", "id")
 _NUDGE = np.array([1.13e-4, 0.71e-4])  # pixels. A border through the middle of a pixel would give it to both sides
 _BENDS = 400  # vertices across all the zones, so that a border stays true in another projection
@@ -69,33 +70,66 @@ def _name_field(fields: pa.Table, wanted: str | None, path: Path) -> str | None:
     return wanted or max(texts + numbers, key=merit, default=None)
 
 
+class Tally(dict[int, np.ndarray]):
+    """Amounts by zone, for what is OUTSIDE them all, and for the WHOLE. A zone that was not met takes no room."""
+
+    @classmethod
+    def total(cls, parts: Iterable["Tally"]) -> Self:
+        """Add them up in their order."""
+        total = cls()
+        for part in parts:
+            total.add(part)
+        return total
+
+    def add(self, other: Mapping[int, np.ndarray]) -> None:
+        for row, amounts in other.items():
+            self[row] = self.get(row, 0) + amounts
+
+    def times(self, factor: float) -> "Tally":
+        return Tally({row: factor * amounts for row, amounts in self.items()})
+
+    def table(self, zones: int, columns: int) -> np.ndarray:
+        """Give all its rows, as (zones + 2, columns)."""
+        table = np.zeros((zones + 2, columns))
+        for row, amounts in self.items():
+            table[row] = amounts
+        return table
+
+
 class Zoning:
-    """Zones on one grid. A tally has a row for each, then those for what is OUTSIDE them all and for the WHOLE."""
+    """Zones on one grid."""
 
     def __init__(self, zones: Features | None, grid: Grid) -> None:
-        self._rows, parts, self._owners = 2, np.empty(0, object), np.empty(0, int)
+        parts, self._owners = np.empty(0, object), np.empty(0, int)
         if zones is not None:
-            frame, self._rows = Frame(grid), zones.ids.max() + 3
+            frame = Frame(grid)
             parts, self._owners = zones.in_pixels(frame, margin=8)
             parts = shapely.transform(parts, lambda points: points / frame.stretch + _NUDGE)
         self._tree = shapely.STRtree(parts)
 
-    def pixels(self, box: Box, *layers: np.ndarray) -> np.ndarray:
-        """(rows, layers): how many pixels are set, by where their middles lie."""
-        tally, zoned = np.zeros((self._rows, len(layers))), np.zeros(box.shape, bool)
+    def pixels(self, box: Box, *layers: np.ndarray) -> Tally:
+        """Count the pixels that are set in each layer, by where their middles lie."""
+        tally, zoned = Tally(), np.zeros(box.shape, bool)
         for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
             part = self._tree.geometries[index]
             span = Box(*np.floor(part.bounds).astype(int).tolist()).grown(1) & box
             inside, place = painted(np.array([part]), [1], *span.window) > 0, span.within(box)
             zoned[place] |= inside
-            tally[self._owners[index]] += [np.count_nonzero(layer[place] & inside) for layer in layers]
-        tally[WHOLE] = [np.count_nonzero(layer) for layer in layers]
-        tally[OUTSIDE] = [np.count_nonzero(layer & ~zoned) for layer in layers] if zoned.any() else tally[WHOLE]
+            tally.add({int(self._owners[index]): _counts(layer[place] & inside for layer in layers)})
+        tally[WHOLE] = _counts(layers)
+        tally[OUTSIDE] = _counts(layer & ~zoned for layer in layers) if zoned.any() else tally[WHOLE]
         return tally
 
-    def points(self, pixels: np.ndarray) -> np.ndarray:
-        """(rows,): how many of (N, 2) points lie there."""
-        zoned, parts = shapely.STRtree(shapely.points(pixels)).query(self._tree.geometries, "contains")[::-1]
-        tally = np.bincount(self._owners[parts], minlength=self._rows)
-        tally[OUTSIDE], tally[WHOLE] = len(pixels) - len(np.unique(zoned)), len(pixels)
+    def points(self, pixels: np.ndarray) -> Tally:
+        """Count (N, 2) points by where they lie."""
+        points = shapely.points(pixels)
+        near = np.unique(self._tree.query(points)[1])
+        parts, zoned = shapely.STRtree(points).query(self._tree.geometries[near], "contains")
+        rows, counts = np.unique(self._owners[near[parts]], return_counts=True)
+        tally = Tally(zip(rows.tolist(), counts, strict=True))
+        tally[OUTSIDE], tally[WHOLE] = np.array([len(pixels) - len(np.unique(zoned)), len(pixels)])
         return tally
+
+
+def _counts(layers: Iterable[np.ndarray]) -> np.ndarray:
+    return np.array([np.count_nonzero(layer) for layer in layers])

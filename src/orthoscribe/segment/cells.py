@@ -1,11 +1,13 @@
 """The fixed grid of cells that an image is worked on in, and reading one with its surroundings."""
 
-from itertools import pairwise, product
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from orthoscribe.segment.filters import mirrored_into_gaps
+from orthoscribe.segment.gaps import mirrored_into_gaps
 from orthoscribe.segment.tokens import Scene
 
 
@@ -69,14 +71,43 @@ def usual_side(step: int) -> int:
     return int(np.clip(256 * step, 512, 2048))
 
 
+class CellGrid:
+    """Cells of about one side and all alike, numbered row by row. The last may overhang by less than two steps.
+
+    Only their edges are held, since a mosaic's empty ground may have millions of them.
+    """
+
+    def __init__(self, size: tuple[int, int], side: int, step: int) -> None:
+        edges = [
+            np.linspace(0, -(-length // (2 * step)), max(round(length / side), 1) + 1).round().astype(int) * 2 * step
+            for length in size
+        ]
+        self._xs, self._ys = (each.tolist() for each in edges)
+        self._columns = len(self._xs) - 1
+        self.extent = Box(0, 0, self._xs[-1], self._ys[-1])
+
+    def __len__(self) -> int:
+        return self._columns * (len(self._ys) - 1)
+
+    def __getitem__(self, number: int) -> Box:
+        row, col = divmod(number, self._columns)
+        return Box(self._xs[col], self._ys[row], self._xs[col + 1], self._ys[row + 1])
+
+    def __iter__(self) -> Iterator[Box]:
+        return map(self.__getitem__, range(len(self)))
+
+    def touching(self, box: Box) -> list[int]:
+        """List the numbers of those that share pixels with a box, in order."""
+        cols, rows = (
+            range(max(bisect_right(edges, low) - 1, 0), min(bisect_left(edges, high), len(edges) - 1))
+            for edges, low, high in ((self._xs, box.left, box.right), (self._ys, box.top, box.bottom))
+        )
+        return [row * self._columns + col for row, col in product(rows, cols)]
+
+
 def cells_of(size: tuple[int, int], side: int, step: int) -> list[Box]:
-    """Of about this side and all alike, row by row. The last may overhang the image by less than two steps."""
-    edges = [
-        np.linspace(0, -(-length // (2 * step)), max(round(length / side), 1) + 1).round().astype(int) * 2 * step
-        for length in size
-    ]
-    columns, rows = (pairwise(each.tolist()) for each in edges)
-    return [Box(left, top, right, bottom) for (top, bottom), (left, right) in product(rows, columns)]
+    """List all the cells of a `CellGrid`."""
+    return list(CellGrid(size, side, step))
 
 
 def padded(values: np.ndarray, shape: tuple[int, int], mode: str = "constant") -> np.ndarray:

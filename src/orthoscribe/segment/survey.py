@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orthoscribe.segment.cells import Box, Source, cells_of, read_scene, surroundings, usual_side
+from orthoscribe.segment.cells import Box, CellGrid, Source, read_scene, surroundings, usual_side
 from orthoscribe.segment.fields import Fields, shaping
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import Recipe
@@ -51,9 +51,8 @@ class Survey:
         self._objects = objects
         self._margin = max(map(recipe.library.margin, ways)) + _BLEND * self._step
         self.size, self.grain = source.size, grain_of(self._step)
-        self.cells = cells_of(source.size, usual_side(self._step), self._step)
-        self.extent = Box(0, 0, *self.cells[-1][2:]).over(self.grain)  # in field pixels, like the next
-        self._spans = np.array([cell.grown(_BLEND * self._step).over(self.grain) & self.extent for cell in self.cells])
+        self.cells = CellGrid(source.size, usual_side(self._step), self._step)
+        self.extent = self.cells.extent.over(self.grain)  # in field pixels
         self.cell = kept(self._segmented)
 
     def _segmented(self, number: int) -> CellResult:
@@ -68,7 +67,7 @@ class Survey:
         if self._limit:
             most = self._limit(place)
             fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))
-        span, core = Box(*self._spans[number]).within(place), cell.over(self.grain).within(place)
+        span, core = self._span(number).within(place), cell.over(self.grain).within(place)
         probability, data = fields.probability[core], fields.data[core]
         return CellResult(
             np.stack([(255 * field[span] + 0.5).astype(np.uint8) for field in fields]),
@@ -79,7 +78,12 @@ class Survey:
 
     def touching(self, box: Box) -> list[int]:
         """The cells that have a say in a box of field pixels."""
-        return np.flatnonzero(((self._spans[:, :2] < box[2:]) & (self._spans[:, 2:] > box[:2])).all(axis=1)).tolist()
+        near = self.cells.touching(Box(*(side * self.grain for side in box)).grown(_BLEND * self._step + self.grain))
+        return [number for number in near if (self._span(number) & box).area]
+
+    def _span(self, number: int) -> Box:
+        """A cell with the rim that is blended, in field pixels."""
+        return self.cells[number].grown(_BLEND * self._step).over(self.grain) & self.extent
 
     def fields(self, box: Box) -> Fields:
         """For a box of field pixels within the `extent`. Each cell fades out as the next fades in."""
@@ -87,7 +91,7 @@ class Survey:
         for number in self.touching(box):
             if not (stored := self.cell(number).fields).size:
                 continue
-            span = Box(*self._spans[number].tolist())
+            span = self._span(number)
             (rows, cols), place = (span & box).within(span), (span & box).within(box)
             weight = np.outer(self._fade(span.shape[0])[rows], self._fade(span.shape[1])[cols])
             total[:, *place] += stored[:, rows, cols] * weight

@@ -14,24 +14,42 @@ from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
 
 _BLOCK, _STRIP, _OVERLAP, _THINNED = 768, 176, 24, 0.1  # cells
+_SIGHT = 88  # cells beyond which nothing can change what the network gives
+_BLUR = 8  # cells by which resampling may carry data beyond its edge
 _SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
 
 
-def block_corners(imagery: Imagery, view: View) -> list[tuple[int, int]]:
-    """The left and top of each block of an image, in cells."""
-    cols, rows = _cells(imagery, view).tolist()
-    return [(left, top) for top, left in product(range(0, rows, _BLOCK), range(0, cols, _BLOCK))]
+def block_corners(imagery: Imagery, view: View, boxes: np.ndarray) -> list[tuple[int, int]]:
+    """List the left and top, in cells and row by row, of each block that can see any of (N, 4) boxes of pixels."""
+    reach, size = BLOCK_MARGIN + _BLUR, _cells(imagery, view)
+    lows = np.maximum(boxes[:, :2] / view.cell - reach, 0).astype(int) // _BLOCK * _BLOCK
+    highs = np.minimum(boxes[:, 2:] / view.cell + reach, size).astype(int)
+    corners = {
+        corner
+        for (left, top), (right, bottom) in zip(lows.tolist(), highs.tolist(), strict=True)
+        for corner in product(range(top, bottom, _BLOCK), range(left, right, _BLOCK))
+    }
+    return [(left, top) for top, left in sorted(corners)]
 
 
-def roads_in_block(imagery: Imagery, view: View, corner: tuple[int, int], settings: NetworkSettings) -> np.ndarray:
+def roads_in_block(
+    imagery: Imagery, view: View, corner: tuple[int, int], boxes: np.ndarray, settings: NetworkSettings
+) -> np.ndarray:
+    """Find the roads of one block, in cells. All the image's data lies within (N, 4) `boxes` of pixels."""
     low = np.maximum(np.array(corner) - BLOCK_MARGIN, 0)
     size = np.minimum(np.array(corner) + _BLOCK + BLOCK_MARGIN, _cells(imagery, view)) - low
     (left, top), (width, height) = low.tolist(), size.tolist()
-    evidence = np.empty((height, width, 1 + DIRECTIONS), np.float32)
+    evidence, boxes = np.zeros((height, width, 1 + DIRECTIONS), np.float32), boxes / view.cell - np.tile(low, 2)
     for row in range(0, height, _STRIP):  # the network needs 400 bytes a cell
+        starts, ends = boxes[:, :2] - _BLUR, boxes[:, 2:] + _BLUR
+        near = boxes[((starts < (width, row + _STRIP)) & (ends > (0, row))).all(axis=1)]
+        if not len(near):
+            continue
+        first = max(int(near[:, 0].min() - _SIGHT) // 8 * 8, 0)
+        last = min(int(near[:, 2].max() + _SIGHT) // 8 * 8 + 8, width)
         above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
-        strip = likelihoods(imagery, view, left, top + above, width, below - above, margin=8)
-        evidence[row : row + _STRIP] = strip[row - above :][:_STRIP]
+        strip = likelihoods(imagery, view, left + first, top + above, last - first, below - above, margin=8)
+        evidence[row : row + _STRIP, first:last] = strip[row - above :][:_STRIP]
     roads = block_roads(Window(evidence, low), (*corner, _BLOCK, _BLOCK), settings)
     return graph.thinned(roads, _THINNED) if len(roads) else roads
 
