@@ -1,50 +1,54 @@
 """Outputs that replace nothing unasked, and appear only once they are whole."""
 
+import os
 import secrets
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from orthoscribe.errors import OutputError
 
+CUT_SHORT = "it was cut short. Check that the disk has room."
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Report a fault of the file system as an `OutputError` that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{path} could not be written: {error.strerror or error}") from error
+
+
+def with_sidecars(path: Path, sidecars: Sequence[str]) -> list[Path]:
+    """Return a file and those that belong to it. `sidecars` are the endings that they have in place of its suffix."""
+    return [path, *(path.with_name(path.stem + ending) for ending in sidecars)]
+
 
 def check_free(path: Path, sidecars: Sequence[str] = (), *, overwrite: bool) -> None:
-    """`sidecars` are the endings of the files that belong to it."""
-    try:
-        taken = [part for part in (path, *(path.with_name(path.stem + ending) for ending in sidecars)) if part.exists()]
-        blocked = next((folder for folder in path.parents if folder.exists()), Path())
-    except OSError as error:
-        raise OutputError(f"{path} could not be written: {error.strerror}") from error
-    if path.is_dir() or not blocked.is_dir():
-        raise OutputError(
-            f"{path} could not be written: {'it is a folder' if path.is_dir() else f'{blocked} is a file'}."
-        )
+    """Refuse a path that is a folder, lies below a file or is read-only; and without `overwrite`, one that is taken."""
+    with writing_to(path):
+        taken = [part for part in with_sidecars(path, sidecars) if part.exists()]
+        nearest = next((folder for folder in path.parents if folder.exists()), Path())
+    if folders := [part for part in taken if part.is_dir()]:
+        raise OutputError(f"{folders[0]} could not be written: it is a folder.")
+    if not nearest.is_dir():
+        raise OutputError(f"{path} could not be written: {nearest} is a file.")
     if taken and not overwrite:
         raise OutputError(f"{taken[0]} exists already. Choose another name, or replace it with --overwrite.")
-
-
-def check_apart(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
-    """No output may fall on another, or on an input."""
-    name, uses = Counter(path.name.lower() for path in outputs).most_common(1)[0]
-    if uses > 1:
-        raise OutputError(f"Two results would both be named {name}. Rename the image of that name.")
-    read = {path.resolve() for path in inputs if isinstance(path, Path)}
-    for path in outputs:
-        if path.resolve() in read:
-            raise OutputError(f"{path} is an input, and the result would replace it. Choose another name.")
+    if protected := [part for part in taken if not os.access(part, os.W_OK)]:
+        raise OutputError(f"{protected[0]} could not be written: it is read-only.")
 
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A hidden file beside it, which takes its place if all goes well."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    draft = path.with_name(f".orthoscribe-{secrets.token_hex(8)}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise OutputError(f"{path} could not be written: {error.strerror or error}") from error
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -52,8 +56,11 @@ def drafted(path: Path) -> Iterator[Path]:
 
 def put_in_place(draft: Path, path: Path, sidecars: Sequence[str]) -> None:
     """The file comes last, after its sidecars. Any that the draft lacks would describe an older file, and go."""
-    for ending in sidecars:
-        new, old = (each.with_name(each.stem + ending) for each in (draft, path))
+    moves = list(zip(with_sidecars(draft, sidecars), with_sidecars(path, sidecars), strict=True))
+    for new, _ in moves:
+        with suppress(FileNotFoundError), new.open("r+b") as file:
+            os.fsync(file.fileno())  # a network drive may say only now that it is full
+    for new, old in moves[1:]:
         if new.exists():
             new.replace(old)
         else:

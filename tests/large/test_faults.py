@@ -151,7 +151,7 @@ def test_an_interrupted_run_leaves_nothing_finished_or_running_and_resumes(count
         assert process.wait()
         wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
     assert blow == "kill" or ("same command resumes" in said and "Traceback" not in said), said
-    assert [path.name for path in output.iterdir()] == ["orthoscribe.unfinished"]
+    assert [path.name for path in output.glob("[!.]*")] == ["orthoscribe.unfinished"]
     assert cli(*command)[0] == 0
     assert_as_expected(county, output)
 

@@ -20,11 +20,13 @@ def export(
 ) -> None:
     """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise."""
     from orthoscribe.jobs.export import georeferencing_note
+    from orthoscribe.jobs.outputs import reserved
     from orthoscribe.project.checking import export_points
     from orthoscribe.project.journal import Journal
     from orthoscribe.project.revising import export_roads
+    from orthoscribe.project.sources import sources_of
 
-    with Journal(project) as journal:
+    with Journal(project) as journal, reserved([output], sources_of(journal, output), overwrite=overwrite):
         if points:
             answered = export_points(journal.state, journal.frame.grid, output, overwrite=overwrite)
             text = f"Wrote the points, with {counted(answered, 'answer')}, to {output}"

@@ -41,10 +41,12 @@ def unattended(
     except PartlyDoneError as error:
         show(error.result)
         raise
-    except (KeyboardInterrupt, OrthoscribeError):
+    except (KeyboardInterrupt, OrthoscribeError) as error:
+        from orthoscribe.jobs.claims import OutputInUseError
         from orthoscribe.jobs.unfinished import Unfinished
 
-        if os.path.isdir(folder := Unfinished.of(output, is_folder=os.path.isdir(output)).folder):  # noqa: PTH112
+        folder = Unfinished.of(output, is_folder=os.path.isdir(output)).folder  # noqa: PTH112
+        if os.path.isdir(folder) and not isinstance(error, OutputInUseError):  # noqa: PTH112
             note(f"The work so far is in {folder}. The same command resumes it.")
         raise
     show(result)

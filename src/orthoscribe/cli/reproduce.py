@@ -95,15 +95,14 @@ def _run(
     experiment: "Callable[[Running], Findings]", stem: Path, seed: int, quick: bool, overwrite: bool, as_json: bool
 ) -> None:
     from orthoscribe.experiments.running import Running
-    from orthoscribe.files import check_free
+    from orthoscribe.jobs.outputs import reserved
 
     text, picture = stem.with_suffix(".md"), stem.with_suffix(".png")
-    for path in (text, picture):
-        check_free(path, overwrite=overwrite)
-    with progress_bar("Starting") as advance:
-        findings = experiment(Running(seed, quick, advance))
-    if quick:
-        findings.notes.append("This is the quick form: its figures and verdicts mean little.")
-    typer.echo(json.dumps(findings.as_json()) if as_json else findings.markdown())
-    findings.write(text, picture)
+    with reserved([text, picture], [], overwrite=overwrite):
+        with progress_bar("Starting") as advance:
+            findings = experiment(Running(seed, quick, advance))
+        if quick:
+            findings.notes.append("This is the quick form: its figures and verdicts mean little.")
+        typer.echo(json.dumps(findings.as_json()) if as_json else findings.markdown())
+        findings.write(text, picture)
     note(f"Wrote {text} and {picture}")

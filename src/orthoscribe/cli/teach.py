@@ -1,11 +1,18 @@
 import json
+import tempfile
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orthoscribe.cli.options import Area, AreaLayer, Bands, Effort, Height, Json, Layer, Overwrite, band_names
 from orthoscribe.cli.output import counted, note, progress_bar
+from orthoscribe.errors import OutputError
+from orthoscribe.files import drafted
+
+if TYPE_CHECKING:
+    from orthoscribe.jobs.model import Model
 
 
 def teach(
@@ -28,31 +35,28 @@ def teach(
     as_json: Json = False,
 ) -> None:
     """Learn to find what the labels mark: tree crowns, roofs, or anything else."""
-    from orthoscribe.files import check_apart, check_free, drafted
+    from orthoscribe.geo.places import place_of
+    from orthoscribe.jobs.outputs import reserved
 
-    check_free(output, overwrite=overwrite)
-    report = output.with_name(f"{output.stem}-report.html")
-    check_free(report, overwrite=overwrite)
-    check_apart([output, report], [Path(images), labels, area, height])
-    with progress_bar("Starting") as advance:
-        from orthoscribe.jobs import teaching
+    report = output.parent / f"{output.stem}-report.html"
+    with reserved([output, report], [place_of(images), labels, area, height], overwrite=overwrite):
+        with progress_bar("Starting") as advance:
+            from orthoscribe.jobs import teaching
 
-        model = teaching.teach(
-            images,
-            labels,
-            area=area,
-            height=height,
-            layer=layer,
-            area_layer=area_layer,
-            bands=band_names(bands),
-            effort=effort.value,
-            depth=depth,
-            seed=seed,
-            progress=lambda stage, share: advance(share, stage),
-        )
-    model.save(output)
-    with drafted(report) as draft:
-        draft.write_text(model.report, "utf-8")
+            model = teaching.teach(
+                images,
+                labels,
+                area=area,
+                height=height,
+                layer=layer,
+                area_layer=area_layer,
+                bands=band_names(bands),
+                effort=effort.value,
+                depth=depth,
+                seed=seed,
+                progress=lambda stage, share: advance(share, stage),
+            )
+        _save(model, output, report)
     summary = model.summary
     for text in summary["notes"]:
         note(text)
@@ -61,3 +65,22 @@ def teach(
         f"object F1 {summary['object_f1']:.2f}; policy: {summary['policy']}.\nWrote {output} and {report}"
     )
     typer.echo(json.dumps({"model": str(output), "report": str(report), **summary}) if as_json else text)
+
+
+def _save(model: "Model", output: Path, report: Path) -> None:
+    """Write the model and its report, or neither. Teaching is slow, so if that fails they are saved elsewhere."""
+    try:
+        _write(model, output, report)
+    except OutputError:
+        with suppress(OSError, OutputError):
+            spare = Path(tempfile.mkdtemp(prefix="orthoscribe-"), output.name)
+            model.save(spare)
+            note(f"The taught model is not lost: it is in {spare}. Move it from there.")
+            _write(model, spare, spare.with_name(report.name))
+        raise
+
+
+def _write(model: "Model", output: Path, report: Path) -> None:
+    with drafted(report) as draft:
+        draft.write_text(model.report, "utf-8")
+        model.save(output)

@@ -9,15 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyogrio
 import shapely
 
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.arrow_bytes import packed, unpacked
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.vector_files import NewLayer, write_layer
 from orthoscribe.geo.vector_formats import format_of
 from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, geojson_features, layer_named, read_features, read_fields
-from orthoscribe.geo.vector_writing import drafted_vectors
 
 _ID, _SHAPE = "orthoscribe id", "orthoscribe shape"
 
@@ -107,18 +106,10 @@ class Layer:
         for row, parts in reshaped.items():
             stored[row] = self._wkb(parts, multiple=bool(multiple[row] if row < count else multiple.all()))
         table, options = self._with_ids(self._fields(added, texts), driver)
-        columns = {name: table[name].to_numpy() for name in table.column_names} if driver == "ESRI Shapefile" else {}
-        with drafted_vectors(path, columns, overwrite=overwrite) as draft:
-            pyogrio.write_arrow(
-                table.append_column(_SHAPE, pa.array(stored, pa.binary())),
-                draft,
-                layer=self.name,
-                driver=driver,
-                geometry_name=_SHAPE,
-                geometry_type=self._geometry_type(multiple, driver),
-                crs=self.crs,
-                **options,
-            )
+        table = table.append_column(_SHAPE, pa.array(stored, pa.binary()))
+        kind = self._geometry_type(multiple, driver)
+        layer = NewLayer(self.name, table.schema, table.to_batches(), _SHAPE, kind, self.crs, options)
+        write_layer(path, layer, overwrite=overwrite)
 
     @property
     def _text_ids(self) -> str | None:

@@ -10,9 +10,10 @@ import rasterio
 from affine import Affine
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
+from rasterio.errors import RasterioIOError
 from rasterio.windows import Window
 
-from orthoscribe.files import drafted
+from orthoscribe.files import CUT_SHORT, drafted
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster import ungeoreferenced_allowed
 
@@ -45,13 +46,37 @@ def geotiff(
     with drafted(path) as draft:
         with ungeoreferenced_allowed():
             dataset = rasterio.open(draft.absolute(), "w", count=count, dtype=dtype, nodata=nodata, **place, **layout)
+
+        def write(bands: np.ndarray, left: int, top: int) -> None:
+            try:
+                dataset.write(bands, window=Window(left, top, *bands.shape[:0:-1]))
+            except RasterioIOError as error:
+                raise OSError(CUT_SHORT) from error
+
         with dataset:
-            yield lambda bands, left, top: dataset.write(bands, window=Window(left, top, *bands.shape[:0:-1]))
-        # GDAL does not report a full disk when it closes a file.
-        with ungeoreferenced_allowed(), rasterio.open(draft.absolute(), georef_sources="NONE") as written:
-            written.read(window=Window(grid.width - 1, grid.height - 1, 1, 1))
+            yield write
+        if not _is_whole(draft, sparse=sparse):
+            raise OSError(CUT_SHORT)
         for ending in sidecars_of(path):
             path.with_name(path.stem + ending).unlink(missing_ok=True)
+
+
+def _is_whole(path: Path, *, sparse: bool) -> bool:
+    """Whether every block lies within the file. GDAL does not report a full disk when it closes one."""
+    try:
+        with ungeoreferenced_allowed():
+            dataset = rasterio.open(path.absolute(), georef_sources="NONE")
+    except RasterioIOError:
+        return False
+    with dataset:
+        length = path.stat().st_size
+        for (row, col), _ in dataset.block_windows(1):  # a block holds all the bands
+            offset, size = (
+                int(dataset.get_tag_item(f"BLOCK_{item}_{col}_{row}", "TIFF", 1) or 0) for item in ("OFFSET", "SIZE")
+            )
+            if offset + size > length or not (size or sparse):
+                return False
+    return True
 
 
 def write_geotiff(path: Path, bands: np.ndarray, grid: Grid) -> None:

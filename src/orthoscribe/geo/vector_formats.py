@@ -1,11 +1,13 @@
 """The vector formats that can be written."""
 
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from orthoscribe.errors import OutputError
-from orthoscribe.files import check_free
+
+_RESERVED = ("gpkg", "sqlite_", "rtree_", "ogr_empty_table", "layer_styles")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ def format_of(path: Path) -> _Format:
     return FORMATS[path.suffix.lower()]
 
 
-def check_output(path: Path, *, overwrite: bool) -> None:
-    """Refuse an output that could not be written, before any work is spent on it."""
-    check_free(path, format_of(path).sidecars, overwrite=overwrite)
+def layer_name(wanted: str, path: Path) -> str:
+    """Return the name that a layer gets in this file: the `wanted` one, as far as the format allows.
+
+    In a GeoPackage it may not begin with punctuation, or like the format's own tables.
+    """
+    name = wanted.encode(errors="replace").decode()  # a file's name need not be valid text
+    if path.suffix.lower() != ".gpkg":
+        return name
+    name = name.lstrip(string.punctuation.replace("_", ""))
+    return name if name and not name.lower().startswith(_RESERVED) else "features"

@@ -1,24 +1,21 @@
 """Vector files that open in QGIS, written whole or not at all."""
 
-import tempfile
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyogrio
 import pyproj
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import OutputError
-from orthoscribe.files import put_in_place
-from orthoscribe.geo.vector_formats import check_output, format_of
+from orthoscribe.geo.round_trip import reversible_reprojection
+from orthoscribe.geo.vector_files import NewLayer, write_layer
+from orthoscribe.geo.vector_formats import format_of
 
-_SHAPEFILE_NAME_BYTES, _SHAPEFILE_TEXT_BYTES = 10, 254
+_WGS84 = "EPSG:4326"
 _SHAPE = "orthoscribe:shape"
 Kind = Literal["Point", "LineString", "Polygon", "MultiPolygon"]
 
@@ -57,65 +54,30 @@ def write_rows(path: Path, parts: Iterable[Rows], kind: Kind, crs: str | None, *
 
     Returns how many features there were.
     """
+    check_system(path, crs)
     chosen = format_of(path)
-    if chosen.driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
+    if chosen.driver == "GeoJSON" and crs:
+        parts, crs = _in_wgs84(parts, crs), _WGS84
+    options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
+    batches = (rows.batch() for rows in parts)
+    first = next(batches)
+    layer = NewLayer(path.stem, first.schema, chain([first], batches), _SHAPE, kind, crs, options)
+    return write_layer(path, layer, overwrite=overwrite)
+
+
+def check_system(path: Path, crs: str | None) -> None:
+    """Refuse a coordinate system that the format of `path` cannot be written from."""
+    if format_of(path).driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
         raise OutputError(
             f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
         )
-    options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
-    parts, faults = iter(parts), list[BaseException]()
-    first = next(parts)
-    opening, counts = first.batch(), [len(first.wkb)]
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        yield opening
-        try:
-            for rows in parts:
-                counts.append(len(rows.wkb))
-                yield rows.batch()
-        except BaseException as fault:  # Arrow would reduce it to text
-            faults.append(fault)
-
-    with drafted_vectors(path, first.attributes, overwrite=overwrite) as draft:
-        pyogrio.write_arrow(
-            pa.RecordBatchReader.from_batches(opening.schema, batches()),
-            draft,
-            geometry_name=_SHAPE,
-            layer="features" if chosen.driver == "GPKG" and path.stem.lower().startswith("gpkg") else path.stem,
-            driver=chosen.driver,
-            geometry_type=kind,
-            crs=crs,
-            **options,
-        )
-        if faults:
-            raise faults[0]
-    return sum(counts)
 
 
-@contextmanager
-def drafted_vectors(path: Path, attributes: Mapping[str, np.ndarray], *, overwrite: bool) -> Iterator[Path]:
-    """Where to write a file of these attributes. With its sidecars, it takes the place of `path` if all goes well."""
-    check_output(path, overwrite=overwrite)
-    chosen = format_of(path)
-    if chosen.driver == "ESRI Shapefile":
-        _check_shapefile_limits(attributes)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as folder:
-            draft = Path(folder, path.stem + path.suffix.lower()).absolute()
-            # For good: filters belong to the process, so putting them back would undo another thread's.
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            yield draft
-            put_in_place(draft, path, chosen.sidecars)
-    except (OSError, DataSourceError, DataLayerError) as error:
-        raise OutputError(f"{path} could not be written: {getattr(error, 'strerror', None) or error}") from error
-
-
-def _check_shapefile_limits(attributes: Mapping[str, np.ndarray]) -> None:
-    for name, values in attributes.items():
-        too_long = any(isinstance(text, str) and len(text.encode()) > _SHAPEFILE_TEXT_BYTES for text in values.tolist())
-        if too_long or len(name.encode()) > _SHAPEFILE_NAME_BYTES:
-            raise OutputError(
-                f"A Shapefile would cut the field '{name}' short: it allows {_SHAPEFILE_NAME_BYTES} bytes for a "
-                f"field's name and {_SHAPEFILE_TEXT_BYTES} for its text. Write a GeoPackage (.gpkg) instead."
-            )
+def _in_wgs84(parts: Iterable[Rows], crs: str) -> Iterable[Rows]:
+    """By the datum shift that reading undoes. GDAL may choose another one, which is up to metres apart."""
+    to_degrees = reversible_reprojection(crs, _WGS84)
+    for rows in parts:
+        shapes = shapely.transform(shapely.from_wkb(rows.wkb), to_degrees)
+        if not np.isfinite(shapely.get_coordinates(shapes)).all():
+            raise OutputError("GeoJSON demands WGS 84, and some of these coordinates are not on the Earth.")
+        yield rows._replace(wkb=shapely.to_wkb(shapes))

@@ -36,6 +36,7 @@ class Model:
         self, recipe: Recipe, signature: Signature, summary: dict[str, Any], report: str | None = None
     ) -> None:
         self.recipe, self.signature, self.summary, self._report = recipe, signature, summary, report
+        self._file: Path | None = None  # that it was loaded from
 
     def predict(
         self,
@@ -97,6 +98,8 @@ class Model:
         heights = None if height is None else Heights(place_of(height).absolute())
         surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
         batch, wards = Batch(source, output, bands, workers, scheduler), None
+        if self._file:
+            batch.inputs.append(self._file)
         if heights:
             heights.check([file.grid for file in batch.files])
             batch.inputs += heights.files
@@ -108,6 +111,7 @@ class Model:
         )
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:
+        """Write the model to one file, whole or not at all."""
         check_free(Path(path), overwrite=overwrite)
         write_model(Path(path), self.recipe, self.signature, self.summary)
 
@@ -134,4 +138,6 @@ class Model:
 
 def load_model(path: str | PathLike[str], *, operators: Sequence[Operator] = ()) -> Model:
     """`operators` are any of your own that it was taught with. Loading runs no code from the file."""
-    return Model(*read_model(Path(path), [*OPERATORS, *operators]))
+    model = Model(*read_model(Path(path), [*OPERATORS, *operators]))
+    model._file = Path(path).absolute()
+    return model

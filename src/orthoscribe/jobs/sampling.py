@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import reprojection
-from orthoscribe.geo.vector_formats import check_output
+from orthoscribe.geo.vector_formats import format_of
+from orthoscribe.geo.vector_writing import check_system
+from orthoscribe.jobs.outputs import images_of, reserved
 from orthoscribe.jobs.sample_points import ANSWER_FIELDS, Points
 from orthoscribe.jobs.strata import CHANGE, COVER, Census, Strata
 from orthoscribe.scores.stratified import allocation
@@ -49,8 +51,20 @@ def sample(
             f"The precision is from 0.1 to 50 percentage points, the points from {_FEWEST} to {_MOST:,}, "
             "and the seed 0 or more."
         )
-    check_output(output := Path(output), overwrite=overwrite)
-    strata = Strata(Path(mask), Path(later) if later else None)
+    format_of(output := Path(output))
+    mask, later = Path(mask), Path(later) if later else None
+    with reserved([output], images_of(mask, later), overwrite=overwrite):
+        strata = Strata(mask, later)
+        check_system(output, strata.grid.crs)
+        sampled, sizes = _sampled_points(strata, precision, points, seed, of_change=later is not None)
+        sampled.write(output, overwrite=overwrite)
+    return Sampled(len(sampled.places), dict(zip(strata.names, sizes.tolist(), strict=True)), output)
+
+
+def _sampled_points(
+    strata: Strata, precision: float, points: int | None, seed: int, *, of_change: bool
+) -> tuple[Points, np.ndarray]:
+    """The points with their fields, and how many of them each class has."""
     census = strata.census()
     sizes = allocation(
         census.areas.sum(axis=0) / census.areas.sum(), ERROR_RATES[strata.names], precision / 100, points
@@ -59,11 +73,10 @@ def sample(
     numbers, name = np.arange(1, len(places) + 1), random.bytes(3).hex()  # which tells this sample from others
     fields = {
         "point": pa.array(numbers, pa.int32()),
-        **dict.fromkeys(ANSWER_FIELDS[bool(later)], pa.nulls(len(places), pa.int32())),
+        **dict.fromkeys(ANSWER_FIELDS[of_change], pa.nulls(len(places), pa.int32())),
         "draw": pa.array([f"{code}-{name}" for code in draw_codes(census, numbers, classes)]),
     }
-    Points(places, strata.grid.crs, pa.table(fields)).write(output, overwrite=overwrite)
-    return Sampled(len(places), dict(zip(strata.names, sizes.tolist(), strict=True)), output)
+    return Points(places, strata.grid.crs, pa.table(fields)), sizes
 
 
 def drawn(

@@ -14,6 +14,7 @@ from orthoscribe.geo.mosaic import open_image
 from orthoscribe.geo.places import place_of
 from orthoscribe.geo.plane import Plane
 from orthoscribe.jobs.export import export_lines, georeferencing_note
+from orthoscribe.jobs.outputs import images_of, reserved
 from orthoscribe.trace.methods import Method, editor_for, warm_up
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Mark, StopReason, Stroke
@@ -36,6 +37,7 @@ class Tracer:
         features: Mapping[str, float] | None = None,
         bands: Sequence[str] | None = None,
     ) -> None:
+        self._source = place_of(image).absolute()
         self._plane = Plane(open_image(place_of(image), bands))
         self._frame = self._plane.frame
         self._editor = editor_for(self._plane, method, features)
@@ -56,7 +58,8 @@ class Tracer:
 
     def export(self, path: str | PathLike[str], *, tolerance: float | None = None, overwrite: bool = False) -> int:
         """Write the lines, finished or not, simplified to `tolerance` metres. Returns how many there were."""
-        return export_lines(self._sketch, self._frame, Path(path), tolerance=tolerance, overwrite=overwrite).lines
+        with reserved([path := Path(path)], images_of(self._source), overwrite=overwrite):
+            return export_lines(self._sketch, self._frame, path, tolerance=tolerance, overwrite=overwrite).lines
 
     def close(self) -> None:
         self._editor.close()

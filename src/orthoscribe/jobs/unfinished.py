@@ -4,7 +4,7 @@ import os
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import pairwise
@@ -15,9 +15,10 @@ import shapely
 
 from orthoscribe import __version__
 from orthoscribe.errors import OutputError
-from orthoscribe.files import check_apart, check_free, drafted, put_in_place
-from orthoscribe.geo.raster_writing import sidecars_of
-from orthoscribe.geo.vector_formats import FORMATS, check_output, format_of
+from orthoscribe.files import drafted, put_in_place, writing_to
+from orthoscribe.geo.vector_files import with_other_contents
+from orthoscribe.jobs.claims import claimed
+from orthoscribe.jobs.outputs import check_apart, check_writable, sidecars
 
 Arrays = Mapping[str, np.ndarray]
 _SHAPES, _ENDS = "shapes of ", "ends of "
@@ -59,9 +60,21 @@ class Kept:
         return arrays
 
 
-@dataclass(frozen=True)
+@dataclass
 class Unfinished:
+    """A run calls `check`, and then works and calls `finish` inside `begun`. Its workers get only the folder."""
+
     folder: Path
+
+    def __post_init__(self) -> None:
+        self._outputs: Sequence[Path] = ()
+        self._overwrite = self._running = False
+
+    def __reduce__(self) -> tuple[type["Unfinished"], tuple[Path]]:
+        return Unfinished, (self.folder,)
+
+    def __hash__(self) -> int:
+        return hash(self.folder)
 
     @classmethod
     def of(cls, output: Path, *, is_folder: bool) -> "Unfinished":
@@ -77,43 +90,48 @@ class Unfinished:
         return self.folder / "outputs" / output.name
 
     def check(self, outputs: Sequence[Path], inputs: Sequence[object], *, overwrite: bool) -> None:
-        """Refuse outputs that could not be written. Those that an interrupted run put in place are its to replace."""
+        """Refuse outputs that could not be written, or that would replace an input or a file that it refers to."""
+        self._outputs, self._overwrite = outputs, overwrite
         check_apart(outputs, inputs)
-        for path in outputs:
-            check = check_output if path.suffix.lower() in FORMATS else check_free
-            check(path, overwrite=overwrite or os.path.exists(self._moving / path.name))  # noqa: PTH110
+        self._check_writable()
 
     @contextmanager
     def begun(self) -> Iterator[None]:
-        """A run that ends with no work worth keeping leaves nothing behind."""
-        made = [folder for folder in self.folder.parents if not folder.exists()]
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise OutputError(f"{self.folder.parent} could not be written to: {error.strerror}") from error
-        try:
-            yield
-        finally:
-            if not any(self.folder.glob("*/*.npz")):
-                self.discard()
-            with suppress(OSError):
-                for folder in made:
-                    folder.rmdir()
+        """Keep other jobs from the outputs and this folder. A run with no work worth keeping leaves nothing behind."""
+        with claimed([*self._outputs, self.folder]):
+            self._check_writable()  # another job may have ended since
+            with writing_to(self.folder):
+                self.folder.mkdir(exist_ok=True)
+            self._running = True
+            try:
+                yield
+            finally:
+                if not any(self.folder.glob("*/*.npz")):
+                    self.discard()
+                self._running = False
 
     def finish(self, outputs: Sequence[Path]) -> None:
-        """Move the drafts into place."""
+        """Move the drafts into place. All that needs room on the disk is done before the first is moved."""
+        ready = {}
         for path in outputs:
-            try:
+            with writing_to(path):
+                ready[path] = with_other_contents(self.draft(path), path, self.folder / "merged" / path.name)
+        for path, draft in ready.items():
+            with writing_to(path):
                 self._moving.mkdir(exist_ok=True)
                 (self._moving / path.name).touch()
-                sidecars = format_of(path).sidecars if path.suffix.lower() in FORMATS else sidecars_of(path)
-                put_in_place(self.draft(path), path, sidecars)
-            except OSError as error:
-                raise OutputError(f"{path} could not be written: {error.strerror}") from error
+                put_in_place(draft, path, sidecars(path))
         self.discard()
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Remove the work so far, unless another job is using it."""
+        with suppress(OutputError), nullcontext() if self._running else claimed([self.folder]):
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _check_writable(self) -> None:
+        """Outputs that an interrupted run put in place are its to replace."""
+        for path in self._outputs:
+            check_writable(path, overwrite=self._overwrite or os.path.exists(self._moving / path.name))  # noqa: PTH110
 
     @property
     def _moving(self) -> Path:

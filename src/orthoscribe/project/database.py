@@ -79,7 +79,7 @@ def create(path: Path, image: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(draft)) as connection, connection:
+            with closing(sqlite3.connect(draft.absolute())) as connection, connection:
                 connection.executescript(f"BEGIN; {_SCHEMA} {_TO_VERSION_2}")
                 connection.execute("INSERT INTO project VALUES (?, 0, 0)", [image])
             if not path.exists():  # another server may have made it meanwhile

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from orthoscribe.errors import ProjectError, UsageError, VectorError
 from orthoscribe.geo.plane import Frame
 from orthoscribe.jobs.export import Exported, export_lines
+from orthoscribe.project.image_link import ImageLink
 from orthoscribe.project.journal import Journal, State
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def load_layer(journal: Journal, path: Path, name: str | None = None) -> None:
     if not strokes:
         raise VectorError(f"{path} has no line on this image, apart from any that are marked as deleted.")
     facts = {"file": path.name, "suffix": layer.suffix, "features": len(layer.shapes), "loaded": list(strokes)}
+    facts["link"] = ImageLink.to(path, journal.path, None, journal.frame.grid).to_json()
     journal.record(
         "load layer",
         sketch.with_lines(dict(enumerate(strokes.values(), sketch.next_number))),

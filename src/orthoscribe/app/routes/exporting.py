@@ -12,6 +12,7 @@ from fastapi.responses import Response
 from orthoscribe.app.desk import Work, Workspace
 from orthoscribe.app.reporter import DOWNLOADS
 from orthoscribe.errors import UsageError
+from orthoscribe.files import writing_to
 from orthoscribe.project.checking import export_points
 from orthoscribe.project.crowns import export_crowns
 from orthoscribe.project.journal import State
@@ -30,7 +31,7 @@ def _latest(work: Workspace) -> State:
 
 
 def _sent(name: str, write: Callable[[Path], object]) -> Response:
-    with tempfile.TemporaryDirectory() as folder:
+    with writing_to(Path(name)), tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "parts", name))
         if path.suffix == ".shp":
             path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
