@@ -138,7 +138,7 @@ def town(photo, tmp_path):
         pyogrio.raw.write(path, shapes, [], [], geometry_type="LineString", crs="EPSG:3857", layer=layer)
     with closing(sqlite3.connect(path)) as connection:
         for table in ("notes", "layer_styles"):
-            connection.executescript(f"CREATE TABLE {table} (text); INSERT INTO {table} VALUES ('mine')")
+            connection.executescript(f"CREATE TABLE {table} (text TEXT); INSERT INTO {table} VALUES ('mine')")
     return path
 
 
@@ -163,6 +163,17 @@ def test_overwriting_a_geopackage_replaces_our_layer_only(town, photo, plots, sa
     assert {"rivers", "town"} == {name for name, kind in pyogrio.list_layers(town) if kind}
     assert pyogrio.read_arrow(town, layer="town")[1].equals(pyogrio.read_arrow(tmp_path / "alone.gpkg")[1])
     assert pyogrio.read_info(town, layer="town")["crs"] == UTM
+
+
+def test_a_folders_layer_that_the_user_added_to_is_replaced_like_the_others(model, plots, tmp_path):
+    first, second = sorted(model.segment(plots[0], tmp_path / "out", objects=True).files)[:4:2]
+    with closing(sqlite3.connect(first)) as connection:
+        connection.executescript("CREATE TABLE notes (text TEXT); INSERT INTO notes VALUES ('mine')")
+    model.segment(plots[0], tmp_path / "out", objects=True, overwrite=True)
+    with closing(sqlite3.connect(first)) as connection:
+        assert connection.execute("SELECT * FROM notes").fetchall() == [("mine",)]
+    merged, plain = (pyogrio.read_info(path, layer=path.stem) for path in (first, second))
+    assert merged["layer_metadata"] == plain["layer_metadata"]
 
 
 def test_a_geopackage_of_only_a_raster_keeps_it_or_is_refused_if_it_has_our_name(photo, tmp_path):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import shapely
 from scenery import TRANSFORM, UTM, on_map, write_image, write_lines
 
 import orthoscribe
+from orthoscribe.errors import OutputError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector_formats import FORMATS
 from orthoscribe.geo.vector_paths import for_reading
@@ -62,6 +64,12 @@ def test_images_masks_models_and_projects_may_have_any_name(model, plots, tmp_pa
     with Project(image):
         assert cli("export", image.with_suffix(".orthoscribe"), "-o", image.with_suffix(".shp"))[0] == 0
     assert [each.name for each in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_an_output_whose_name_is_no_text_is_refused(model, photo, tmp_path):
+    with pytest.raises(OutputError, match="UTF-8"):
+        model.segment(photo, tmp_path / os.fsdecode(b"caf\xe9") / "mask.tif")
 
 
 @pytest.mark.parametrize(("crs", "place"), [("EPSG:27700", (-1.5, 53.8)), ("EPSG:31467", (9.9, 51.5))])

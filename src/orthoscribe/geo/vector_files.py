@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -29,6 +29,7 @@ class NewLayer:
     geometry_type: str
     crs: str | None
     options: Mapping[str, str] = field(default_factory=dict)  # GDAL's, for the format
+    metadata: dict[str, str] | None = None  # which only a GeoPackage keeps
 
 
 def write_layer(path: Path, layer: NewLayer, *, overwrite: bool) -> int:
@@ -48,9 +49,10 @@ def with_other_contents(draft: Path, path: Path, merged: Path) -> Path:
     name = layer_name(draft.stem, draft)
     if path.suffix.lower() != ".gpkg" or not geopackage.holds_more_than(path, name):
         return draft
+    metadata = pyogrio.read_info(for_reading(draft))["layer_metadata"]
     with pyogrio.raw.open_arrow(for_reading(draft), use_pyarrow=True, datetime_as_string=True) as (meta, reader):
         layer = NewLayer(name, reader.schema, reader, meta["geometry_name"], meta["geometry_type"], meta["crs"])
-        _write(merged, layer, earlier=path)
+        _write(merged, replace(layer, metadata=metadata), earlier=path)
     return merged
 
 
@@ -110,6 +112,7 @@ def _stream(target: Path | io.BytesIO, driver: str, name: str, layer: NewLayer) 
         geometry_name=layer.geometry_name,
         geometry_type=layer.geometry_type,
         crs=layer.crs,
+        layer_metadata=layer.metadata,
         # pyogrio would miss an earlier layer whose name differs only in case.
         **({"OVERWRITE": "YES"} if driver == "GPKG" else {}),
         **layer.options,

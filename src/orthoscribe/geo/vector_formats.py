@@ -37,8 +37,7 @@ def layer_name(wanted: str, path: Path) -> str:
 
     In a GeoPackage it may not begin with punctuation, or like the format's own tables.
     """
-    name = wanted.encode(errors="replace").decode()  # a file's name need not be valid text
     if path.suffix.lower() != ".gpkg":
-        return name
-    name = name.lstrip(string.punctuation.replace("_", ""))
+        return wanted
+    name = wanted.lstrip(string.punctuation.replace("_", ""))
     return name if name and not name.lower().startswith(_RESERVED) else "features"

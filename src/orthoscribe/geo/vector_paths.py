@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pyogrio.errors import DataSourceError
 from pyogrio.util import vsi_path
 
 from orthoscribe.errors import OutputError
@@ -44,7 +45,8 @@ def for_reading(path: Path) -> str:
     Any character may be in the path. A zip is opened at the folder that holds its Shapefiles, if there is just one.
     Pass the result on as it is: text that is made from it is parsed again.
     """
-    path = path.absolute()
+    if not is_utf8(path := path.absolute()):
+        raise DataSourceError("its name is not in UTF-8, so it cannot be opened. Rename it.")
     if path.suffix.lower() == ".zip" and not path.is_dir():
         if len(folders := _shapefile_folders(path)) == 1:
             return f"/vsizip/{path.as_posix()}/{folders.pop()}".removesuffix("/.")
@@ -66,6 +68,11 @@ def folder_for_writing(near: Path) -> Iterator[Path]:
         raise OutputError(f"{near} cannot be written to while the temporary folder has a '!' too. Set TMPDIR.")
     with tempfile.TemporaryDirectory(dir=usable[0], prefix=".orthoscribe-") as folder:
         yield Path(folder)
+
+
+def is_utf8(path: Path) -> bool:
+    """Return whether GDAL can be given this path. On Linux, a name may hold bytes that are no text."""
+    return not any("\ud800" <= letter <= "\udfff" for letter in str(path))
 
 
 def _is_unharmed(path: Path) -> bool:

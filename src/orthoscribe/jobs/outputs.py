@@ -14,6 +14,7 @@ from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.raster_writing import sidecars_of
 from orthoscribe.geo.referred_files import referred_files
 from orthoscribe.geo.vector_formats import FORMATS, format_of, layer_name
+from orthoscribe.geo.vector_paths import is_utf8
 from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES
 from orthoscribe.jobs.claims import claimed
 
@@ -41,6 +42,8 @@ def sidecars(path: Path) -> Sequence[str]:
 def check_writable(path: Path, *, overwrite: bool) -> None:
     """Refuse an output that is taken or protected, or a GeoPackage whose other contents could not be kept."""
     check_free(path, sidecars(path) if path.suffix.lower() in FORMATS else (), overwrite=overwrite)
+    if path.suffix.lower() in {*FORMATS, *_RASTER_SUFFIXES} and not is_utf8(path.absolute()):
+        raise OutputError(f"{path} could not be written: its name, or its folder's, is not in UTF-8.")
     if path.suffix.lower() == ".gpkg":
         with writing_to(path):
             geopackage.holds_more_than(path, layer_name(path.stem, path))
