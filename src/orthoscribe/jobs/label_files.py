@@ -17,8 +17,6 @@ from orthoscribe.jobs.annotation_formats import Annotation, read_annotations
 from orthoscribe.jobs.annotations import Annotations, of_annotation
 from orthoscribe.jobs.labels import Labels, of_mask, of_outlines
 
-_CONSULTED = 200  # masks of a folder, on what 255 means
-
 
 def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
     _check_shared(path, grids)
@@ -106,7 +104,8 @@ class LabelFiles:
             return of_outlines(features, grid)
         mask = self._mask(file)
         _check_shared(file, [*served, mask.raster.grid] if len(served) > 1 else [])
-        mask.has_void |= mask.may_have_void and self._has_void
+        if mask.possible_void and mask.possible_void in self._voids:
+            mask.void = mask.possible_void
         covered = mask.placed_for(own, str(image)).outline_in(own.crs)
         if len(served) == 1 and not covered.intersects(shapely.Polygon(own.outline)):
             raise LabelError(
@@ -117,9 +116,9 @@ class LabelFiles:
         return labels if labels.plots.area else None
 
     @cached_property
-    def _has_void(self) -> bool:
+    def _voids(self) -> set[float | None]:
         masks = [file for file in self.files if file.suffix.lower() in MASK_SUFFIXES]
-        return any(self._mask(file).has_void for file in masks[:_CONSULTED])
+        return {self._mask(file).void for file in masks}
 
 
 def _mask_in(file: Path) -> Mask:
