@@ -12,8 +12,6 @@ from orthoscribe.geo.mask_reading import UNLABELLED, Mask
 from orthoscribe.geo.plane import Frame
 from orthoscribe.geo.vector_reading import Features
 
-_PLOT_LINK, _PLOT_REACH = 2.0, 2.5  # objects' widths: half the gap that parts two plots, and how far a plot vouches
-
 
 @dataclass(frozen=True)
 class Labels:
@@ -61,18 +59,3 @@ def of_outlines(features: Features, grid: Grid) -> Labels:
         return burnt(tree, left, top, width, height), np.ones((height, width), bool)
 
     return Labels(shapely.box(0, 0, grid.width, grid.height), read, outlines)
-
-
-def guessed_plots(outlines: np.ndarray, image: shapely.Geometry, least_share: float) -> shapely.Geometry | None:
-    """The hulls of clusters of outlines. None if they vouch for that share of the image: it is then one plot."""
-    width = float(np.sqrt(np.median(shapely.area(outlines))))
-    clusters = shapely.get_parts(
-        shapely.union_all(shapely.buffer(shapely.envelope(outlines), _PLOT_LINK * width, quad_segs=1))
-    )
-    tree = shapely.STRtree(outlines)
-    hulls = [
-        shapely.GeometryCollection(list(outlines[tree.query(part, "intersects")])).convex_hull for part in clusters
-    ]
-    if (shapely.union_all(shapely.buffer(hulls, _PLOT_REACH * width)) & image).area >= least_share * image.area:
-        return None
-    return shapely.union_all(shapely.buffer(hulls, 0.15 * width, quad_segs=2))

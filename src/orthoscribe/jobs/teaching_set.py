@@ -20,10 +20,8 @@ from orthoscribe.geo.places import Place, place_of
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.signature import Profile, Signature, thinned
 from orthoscribe.jobs.label_files import LabelFiles, read_area
-from orthoscribe.jobs.labels import Labels, guessed_plots, in_pixels, of_mask
-
-_MANY_TILES = 3
-_WHOLE_ALONE, _WHOLE_AMONG_MANY = 0.6, 0.25  # the share of an image that outlines must vouch for
+from orthoscribe.jobs.labels import Labels, in_pixels, of_mask
+from orthoscribe.jobs.outlined_ground import guessed_plots
 
 
 class _Transient(Conformed):
@@ -77,15 +75,13 @@ def teaching_set(
         given = [_own_labels(own, source, layer) for own, source in zip(labels, sources, strict=True)]
     plots = read_area(area, grids, area_layer) if area else None
 
-    many = sum(bool(each and (each.outlines is None or len(each.outlines))) for each in given) >= _MANY_TILES
-    guessed = 0
-    for source, each in zip(sources, given, strict=True):
+    guessed = {} if plots else _guessed(sources, given)
+    for number, (source, each) in enumerate(zip(sources, given, strict=True)):
         if each and plots:
             each = each.within(shapely.union_all(in_pixels(plots, source.grid)))
-        elif each and each.outlines is not None and len(each.outlines):
-            if hulls := guessed_plots(each.outlines, each.plots, _WHOLE_AMONG_MANY if many else _WHOLE_ALONE):
-                each, guessed = each.within(hulls), guessed + 1
-        elif each and each.outlines is not None and files and not files.has_own_file(source.image.path):
+        elif each and number in guessed:
+            each = each.within(guessed[number])
+        elif each and _is_empty(each) and files and not files.has_own_file(source.image.path):
             each = None  # the one file for all has nothing here, which does not say that there is nothing
         if each and each.plots.area:
             found.labelled.append(LabelledImage(source, each.plots, each.read))
@@ -95,10 +91,23 @@ def teaching_set(
         raise LabelError("None of the images has labels. Outline some of the target, or mark it in a mask.")
     if guessed:
         found.notes.append(
-            f"In {guessed} of the images the outlines cover only a part, so only the ground among them was taught as "
-            "background. To teach other ground too, such as fields and roofs, draw the plots and give --area."
+            f"In {len(guessed)} of the images the outlines cover only a part, so only the ground among them was "
+            "taught as background. To teach other ground too, such as fields and roofs, draw the plots and "
+            "give --area."
         )
     return found
+
+
+def _is_empty(labels: Labels) -> bool:
+    return labels.outlines is not None and not len(labels.outlines)
+
+
+def _guessed(sources: Sequence[Conformed], given: list[Labels | None]) -> dict[int, shapely.Geometry]:
+    """The labelled ground of each image whose outlines cover only a part of it, by the image's number."""
+    labelled = {number: each for number, each in enumerate(given) if each and not _is_empty(each)}
+    outlined = {number: (sources[number], each) for number, each in labelled.items() if each.outlines is not None}
+    plots = guessed_plots(list(outlined.values()), len(labelled))
+    return {number: ground for number, ground in zip(outlined, plots, strict=True) if ground is not None}
 
 
 def _is_path(value: object) -> bool:
