@@ -102,6 +102,8 @@ def _stream(target: Path | io.BytesIO, driver: str, name: str, layer: NewLayer) 
         except BaseException as fault:  # Arrow would reduce it to text
             faults.append(fault)
 
+    if driver == "ESRI Shapefile":  # before GDAL warns that it shortens the names
+        shapefile.check_limits(layer.schema.empty_table().drop_columns(layer.geometry_name))
     # For good: filters belong to the process, so putting them back would undo another thread's.
     warnings.filterwarnings("ignore", "'crs' was not provided")
     pyogrio.write_arrow(
