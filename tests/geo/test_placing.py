@@ -20,7 +20,7 @@ from affine import Affine
 from orchards import iou, orchard, place, read_band, read_objects
 from rasterio.control import GroundControlPoint
 from rasterio.transform import GCPTransformer
-from scenery import UTM, write_image
+from scenery import TRANSFORM, UTM, at, read_lines, write_image
 from serving import served
 
 import orthoscribe
@@ -55,6 +55,21 @@ def test_a_turned_image_gives_the_same_mask_and_objects(model, tmp_path, turn, p
     ours, theirs = (read_objects(tmp_path / f"{name}-mask.gpkg")[0] for name in "ab")
     assert len(ours) > 10
     assert shapely.hausdorff_distance(ours, theirs).max() < 1e-3
+
+
+@pytest.mark.parametrize("turn", TURNS)
+def test_a_turned_image_gives_the_same_roads_and_traced_lines(scene, tmp_path, turn):
+    (stored, to_upright), rgb, found = TURNS[turn], scene.rgb[:, :301, :363], []
+    clicks = [at(scene.roads[0], distance) for distance in (20, 70)]
+    for name, bands, way in (("a", rgb, Affine.identity()), ("b", stored(rgb), to_upright)):
+        image = write_image(tmp_path / f"{name}.tif", bands, transform=TRANSFORM @ way)
+        orthoscribe.roads(image, tmp_path / f"{name}.gpkg")
+        with served(Project(image)) as client:
+            for click in clicks:
+                (line,) = client.act("click", point=~way @ tuple(click))["lines"]
+        found.append([np.vstack(read_lines(tmp_path / f"{name}.gpkg")[0]), [way @ point for point in line["points"]]])
+    for ours, theirs in zip(*found, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=0.02)
 
 
 def test_a_tilted_image_is_turned_back(model, tmp_path):
@@ -99,6 +114,21 @@ def test_a_photograph_is_read_as_viewers_show_it(tmp_path, orientation, suffix):
         assert image.grid.size == (363, 301)
 
 
+def test_a_project_of_an_earlier_format_stays_on_a_photographs_stored_pixels(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    PIL.Image.fromarray(RGB.transpose(1, 2, 0)).save(path := tmp_path / "a.png", exif=exif)
+    with Project(path) as project:
+        assert project.image.grid.size == (301, 363)
+    with closing(sqlite3.connect(project.path)) as database, database:
+        earlier = "json_set(json_remove(image, '$.upright'), '$.grid.width', 363, '$.grid.height', 301)"
+        database.executescript(f"UPDATE project SET image = {earlier}; PRAGMA user_version = 2")
+    for _ in range(2):
+        with Project(path) as project:
+            np.testing.assert_array_equal(project.image.read(0, 0, 363, 301).rgb, RGB.transpose(1, 2, 0))
+            project.reject(np.array([[1.0, 1], [9, 9]]))
+
+
 def test_a_world_file_is_used_where_its_unit_is_evident(model, tmp_path):
     def bare(name, rgb, transform):
         return write_image(tmp_path / f"{name}.tif", rgb, crs=None, transform=transform)
@@ -127,7 +157,7 @@ def test_a_model_taught_on_world_files_keeps_their_scale(tmp_path):
 @pytest.mark.parametrize("jitter", [0, 1])
 def test_control_points_in_two_rows_give_an_affine_grid(tmp_path, jitter):
     random, pixels = np.random.default_rng(0), [(col, row) for row in (0, 300) for col in (0, 180, 360)]
-    points = [GroundControlPoint(*(random.normal(0, jitter, 2) + at[::-1]), *(place() @ at)) for at in pixels]
+    points = [GroundControlPoint(*(random.normal(0, jitter, 2) + pixel[::-1]), *(place() @ pixel)) for pixel in pixels]
     with open_image(write_image(tmp_path / "a.tif", RGB, transform=None, gcps=points)) as image:
         np.testing.assert_allclose(image.grid.to_map([100, 150]), place() @ (100, 150), rtol=0, atol=1e-6 + jitter / 4)
 

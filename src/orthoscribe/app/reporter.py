@@ -32,17 +32,17 @@ class Reporter:
         self.coarsest = coarsest_level(project.image)
 
     def pointer(self, message: requests.Pointer) -> Pointer:
-        return Pointer(self._frame.stretch * message.point, message.reach, message.straight)
+        return Pointer(self._frame.from_pixels(message.point), message.reach, message.straight)
 
     def points(self, pixels: Sequence[requests.Pixel]) -> np.ndarray:
         """In the frame, and on the image."""
-        return np.asarray(np.clip(self._frame.stretch * pixels, 0, self._project.plane.size))
+        return np.asarray(np.clip(self._frame.from_pixels(pixels), 0, self._project.plane.size))
 
     def view(self, message: requests.View) -> np.ndarray:
         return np.sort(self.points(message.corners), axis=0)
 
     def pixels(self, points: np.ndarray) -> Any:
-        return np.ascontiguousarray(points / self._frame.stretch).round(2)
+        return np.ascontiguousarray(self._frame.to_pixels(points)).round(2)
 
     def polygons(self, shapes: Sequence[shapely.Geometry]) -> list[answers.Polygons]:
         """From the map."""

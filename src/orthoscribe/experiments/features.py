@@ -82,7 +82,7 @@ def _figure(image: RoadImage) -> Figure:
     """Around the middle of the longest road, at the scale at which the tracker sees it."""
     with Raster(image.path) as raster:
         plane = Plane(raster)
-        road = max(image.roads, key=polyline.length) * plane.frame.stretch
+        road = plane.frame.from_pixels(max(image.roads, key=polyline.length))
         scale = scale_for(Surveyor(plane)(road, None)[0])
         middle = polyline.points_at(road, polyline.length(road) / 2) / scale
         left, top = np.clip(middle - _SIDE / 2, 0, np.maximum(plane.size / scale - _SIDE, 0)).astype(int).tolist()

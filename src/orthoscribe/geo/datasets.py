@@ -2,19 +2,21 @@
 
 import os
 import re
+import tempfile
 import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import rasterio
+import rasterio.shutil
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from orthoscribe.errors import ImageError
-from orthoscribe.geo.exif import upright
+from orthoscribe.geo.exif import Upright, upright
 from orthoscribe.geo.places import Place, Url
 
 PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
@@ -86,3 +88,17 @@ def open_dataset(path: Place) -> DatasetReader:
         with ungeoreferenced_allowed():
             return upright(dataset, path)
     return dataset
+
+
+@contextmanager
+def as_stored(path: Path) -> Iterator[Path]:
+    """Where to open an image so that its EXIF orientation is ignored. That may be a temporary VRT of it."""
+    with nullcontext() if path.is_dir() else open_dataset(path) as dataset:
+        is_turned = isinstance(dataset, Upright)
+    if not is_turned:
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="orthoscribe-") as folder:
+        with ungeoreferenced_allowed():
+            rasterio.shutil.copy(path.absolute(), plain := Path(folder, f"{path.stem}.vrt"), driver="VRT")
+        yield plain

@@ -1,14 +1,16 @@
-"""An image as the engines see it: square pixels and even tones, however it was stored."""
+"""An image as the engines see it: north-up, with square pixels and even tones, however it was stored."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
+from affine import Affine
 from numpy.typing import ArrayLike
 
 from orthoscribe.errors import ImageError, UsageError
-from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.grid import Grid, applied
 from orthoscribe.geo.image import Image, resampled
+from orthoscribe.geo.north_up import north_up
 
 FINEST_PIXEL = 0.005  # metres; a finer one means a wrong coordinate system, and says nothing of the roads
 _SQUARE_ENOUGH = 1.02
@@ -20,32 +22,43 @@ _LEAST_TONE_RANGE = 64  # stretching a flat picture any further would only show 
 
 
 class Frame:
-    """Coordinates in pixels that are square on the ground: the grid's, with the longer side cut to the shorter."""
+    """Coordinates in pixels that lie north-up and are square on the ground.
+
+    They are the grid's, mirrored or turned by quarters, and with the longer side cut to the shorter.
+    """
 
     def __init__(self, grid: Grid) -> None:
-        self._on_earth = replace(grid, crs="EPSG:4326") if _is_in_degrees(grid) else grid
+        turned, to_pixels = grid.north_up()
+        self._on_earth = replace(turned, crs="EPSG:4326") if _is_in_degrees(turned) else turned
         sides = np.array(self._on_earth.pixel_size())
         if not (np.isfinite(sides).all() and sides.min() > 0):
             raise ImageError(
                 f"The image's extent {grid.bounds} does not lie on the Earth in {grid.crs_name}. "
                 "Give it the right coordinate system with gdal_edit -a_srs."
             )
-        self.grid = grid
+        self.grid, self._turned, self._turn = grid, turned, Affine(*to_pixels.ravel().tolist())
         self.stretch = np.ones(2)
         if sides.max() > _SQUARE_ENOUGH * sides.min():
             self.stretch = np.minimum(sides / sides.min(), _MOST_STRETCH)
+        self.size: np.ndarray = self.stretch * turned.size  # the width and height
 
     def from_map(self, points: ArrayLike) -> np.ndarray:
-        return np.asarray(self.grid.to_pixels(points) * self.stretch)
+        return np.asarray(self._turned.to_pixels(points) * self.stretch)
 
     def to_map(self, points: ArrayLike) -> np.ndarray:
-        return self.grid.to_map(np.asarray(points) / self.stretch)
+        return self._turned.to_map(np.asarray(points) / self.stretch)
+
+    def from_pixels(self, pixels: ArrayLike) -> np.ndarray:
+        """From (..., 2) of the image's own pixel coordinates."""
+        return np.asarray(applied(~self._turn, np.asarray(pixels, float)) * self.stretch)
+
+    def to_pixels(self, points: ArrayLike) -> np.ndarray:
+        return applied(self._turn, np.asarray(points) / self.stretch)
 
     def pixel_size(self, at: ArrayLike | None = None) -> float:
         """The side on the ground of the square pixel `at` (by default the middle one), in the grid's unit."""
-        return float(
-            np.mean(self.grid.pixel_size(None if at is None else np.asarray(at) / self.stretch) / self.stretch)
-        )
+        sides = self._turned.pixel_size(None if at is None else np.asarray(at) / self.stretch)
+        return float(np.mean(sides / self.stretch))
 
     @property
     def metres_per_pixel(self) -> float | None:
@@ -87,9 +100,9 @@ class Plane:
     """An image in its `Frame`, to be read at any scale. `metres_per_pixel` overrides what its grid says."""
 
     def __init__(self, image: Image, metres_per_pixel: float | None = None) -> None:
-        self.image = image
+        self.image, self._turned = image, north_up(image)
         self.frame = Frame(image.grid)
-        self.size: np.ndarray = self.frame.stretch * [image.grid.width, image.grid.height]
+        self.size = self.frame.size
         self.metres_per_pixel = metres_per_pixel or self.frame.metres_per_pixel
         low, high = image.tones
         span, levels = max(high - low, _LEAST_TONE_RANGE), np.arange(256)
@@ -106,7 +119,7 @@ class Plane:
         Tones are stretched to the full range or, if `natural`, are those of a well exposed photograph.
         """
         x, y = scale / self.frame.stretch
-        rgba = resampled(self.image, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
+        rgba = resampled(self._turned, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
         alpha = cv2.extractChannel(rgba, 3)
         rgb = cv2.LUT(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), self._natural if natural else self._stretched)
         return cv2.copyTo(rgb, alpha, np.full_like(rgb, 128)), alpha > 0

@@ -36,7 +36,7 @@ class Revision:
     def strokes(self) -> dict[int, Stroke]:
         """By the number of the part, as they were read."""
         frame, grid = self._frame, self._frame.grid
-        corners = frame.stretch * [grid.width, grid.height]
+        corners = frame.size
         to_file = reprojection(grid.crs, self.layer.crs)
         outline = shapely.transform(shapely.box(0, 0, *corners).segmentize(corners.max() / 16), frame.to_map)
         wanted = shapely.intersects(

@@ -18,18 +18,21 @@ class ImageLink:
     absolute: str
     bands: tuple[str, ...] | None  # as the user named them
     grid: Grid  # so that lines can be exported without the image
+    upright: bool = True  # false in a project that was begun on a photograph's stored pixels, whatever its EXIF said
 
     @classmethod
-    def to(cls, image: Path, project: Path, bands: tuple[str, ...] | None, grid: Grid) -> Self:
+    def to(cls, image: Path, project: Path, bands: tuple[str, ...] | None, grid: Grid, *, upright: bool = True) -> Self:
         image, folder = image.parent.resolve() / image.name, project.resolve().parent
         relative = Path(os.path.relpath(image, folder)) if image.anchor == folder.anchor else image
-        return cls(relative.as_posix(), str(image), bands, grid)
+        return cls(relative.as_posix(), str(image), bands, grid, upright)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         saved = json.loads(text)
         bands = saved["bands"] and tuple(saved["bands"])
-        return cls(saved["relative"], saved["absolute"], bands, Grid.from_dict(saved["grid"]))
+        return cls(
+            saved["relative"], saved["absolute"], bands, Grid.from_dict(saved["grid"]), saved.get("upright", False)
+        )
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

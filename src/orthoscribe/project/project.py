@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.datasets import as_stored
 from orthoscribe.geo.mosaic import open_image
 from orthoscribe.geo.plane import Plane
 from orthoscribe.project import database
@@ -56,14 +57,16 @@ class Project:
             journal = opened.enter_context(Journal(path)) if image_path is None or path.exists() else None
             named = tuple(bands) if bands else journal.link.bands if journal else None
             image_path = image_path or (journal.link.find(path) if journal else source)
-            self.image_path, self.image = image_path, open_image(image_path, named)
+            upright = journal is None or journal.link.upright
+            self.image_path = image_path if upright else opened.enter_context(as_stored(image_path))
+            self.image = open_image(self.image_path, named)
             opened.enter_context(self.image)
             self.plane = Plane(self.image)
-            self.open_image = partial(open_image, image_path, named)  # another copy, to be styled in another way
+            self.open_image = partial(open_image, self.image_path, named)  # another copy, to be styled otherwise
             self.editor = editor_for(self.plane, method)
             self.proposer = proposer_for(self.plane, self.editor)
             opened.callback(self.editor.close)
-            link = ImageLink.to(image_path, path, named, self.image.grid)
+            link = ImageLink.to(image_path, path, named, self.image.grid, upright=upright)
             if journal is None:
                 database.create(path, link.to_json())
                 journal = opened.enter_context(Journal(path))

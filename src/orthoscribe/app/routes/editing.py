@@ -33,7 +33,7 @@ def _edit(work: Workspace, message: requests.Action, kind: str, edit: Callable[[
 
 
 def _held(work: Workspace, sketch: Sketch, line: int, point: requests.Pixel, reach: float) -> np.ndarray:
-    return reshaping.grabbed(sketch, line, work.project.plane.frame.stretch * point, max(reach, _HOLD))
+    return reshaping.grabbed(sketch, line, work.project.plane.frame.from_pixels(point), max(reach, _HOLD))
 
 
 def _route(work: Workspace, sketch: Sketch, line: int, via: list[requests.Pixel], *, closed: bool) -> np.ndarray:
