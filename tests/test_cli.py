@@ -36,7 +36,7 @@ def test_info_describes_an_image_and_a_project(cli, project, photo):
     assert image["pixel_size"] == pytest.approx([0.7, 0.7], abs=1e-3)
     assert "EPSG:32632" in cli("info", photo)[1]
     facts = json.loads(cli("info", project, "--json")[1])
-    assert (facts["lines"], facts["unfinished_lines"], facts["clicks"], facts["format_version"]) == (1, 1, 3, 2)
+    assert (facts["lines"], facts["unfinished_lines"], facts["clicks"], facts["format_version"]) == (1, 1, 3, 3)
 
 
 @pytest.mark.parametrize(

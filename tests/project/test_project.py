@@ -223,7 +223,7 @@ def test_a_project_of_format_1_is_read_as_it_is_and_upgraded_by_its_next_action(
         assert (len(project.sketch.lines[project.active].points), len(project.sketch.rejected)) == (3, 1)
         project.journal.record("describe", project.sketch.with_lines({1: project.sketch.lines[1].tagged(name="A")}))
     with Project(photo) as project:
-        assert (project.journal.version, project.sketch.lines[1].tags.name, snapshot(project)) == (2, "A", whole)
+        assert (project.journal.version, project.sketch.lines[1].tags.name, snapshot(project)) == (3, "A", whole)
         while project.journal.state.position:
             project.journal.undo()
         assert not project.sketch.lines

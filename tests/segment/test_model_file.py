@@ -70,9 +70,9 @@ def test_a_newer_damaged_or_vast_model_is_refused_by_name(saved, tmp_path):
         (tmp_path / "bad.model").write_bytes(data)
         with pytest.raises(ModelError, match=r"bad\.model is not a model, or is damaged"):
             orthoscribe.load_model(tmp_path / "bad.model")
-    with pytest.raises(ModelError, match=r"format 2.*Upgrade"):
+    with pytest.raises(ModelError, match=r"format 3.*Upgrade"):
         orthoscribe.load_model(
-            altered(saved, "model.json", lambda data: json.dumps({**json.loads(data), "version": 2}))
+            altered(saved, "model.json", lambda data: json.dumps({**json.loads(data), "version": 3}))
         )
     with pytest.raises(ModelError, match="unpacks to"):
         orthoscribe.load_model(altered(saved, "0.npy", lambda _: bytes(2**28)))

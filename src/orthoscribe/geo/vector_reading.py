@@ -46,7 +46,7 @@ class Features:
     def in_pixels(self, frame: Frame, margin: float) -> tuple[np.ndarray, np.ndarray]:
         """The parts of the shapes that lie within `margin` pixels of an image, and their ids."""
         grid = frame.grid
-        box = shapely.box(-margin, -margin, *(frame.stretch * [grid.width, grid.height] + margin))
+        box = shapely.box(-margin, -margin, *(frame.size + margin))
         to_file = reprojection(grid.crs, self.crs)
         outline = shapely.transform(box.segmentize(box.length / 64), lambda points: to_file(frame.to_map(points)))
         near = np.flatnonzero(shapely.intersects(self.shapes, outline))

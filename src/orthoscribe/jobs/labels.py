@@ -31,9 +31,7 @@ class Labels:
 
 def in_pixels(features: Features, grid: Grid) -> np.ndarray:
     frame = Frame(grid)
-    return np.asarray(
-        shapely.make_valid(shapely.transform(features.in_pixels(frame, 0)[0], lambda xy: xy / frame.stretch))
-    )
+    return np.asarray(shapely.make_valid(shapely.transform(features.in_pixels(frame, 0)[0], frame.to_pixels)))
 
 
 def of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:

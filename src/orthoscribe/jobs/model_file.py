@@ -23,7 +23,7 @@ from orthoscribe.segment.policy import Choice, Chooser, Likeness, Policy
 from orthoscribe.segment.recipe import Recipe
 
 SUFFIX = ".model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT, _INDEX = "orthoscribe model", "model.json"
 _MOST_BYTES = 256 * 2**20  # unpacked; real ones have about 1 MB
 _DAMAGE = (

@@ -104,7 +104,7 @@ class Zoning:
         if zones is not None:
             frame = Frame(grid)
             parts, self._owners = zones.in_pixels(frame, margin=8)
-            parts = shapely.transform(parts, lambda points: points / frame.stretch + _NUDGE)
+            parts = shapely.transform(parts, lambda points: frame.to_pixels(points) + _NUDGE)
         self._tree = shapely.STRtree(parts)
 
     def pixels(self, box: Box, *layers: np.ndarray) -> Tally:

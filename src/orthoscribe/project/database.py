@@ -11,7 +11,7 @@ from shapely.errors import GEOSException
 from orthoscribe.errors import ImageError, ProjectError
 
 SUFFIX = ".orthoscribe"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _APPLICATION_ID = b"OSCR"
 _DAMAGE = (sqlite3.Error, ValueError, TypeError, LookupError, AttributeError, RuntimeError, GEOSException, ImageError)
 
@@ -54,6 +54,8 @@ CREATE INDEX areas_by_action ON areas (action);
 CREATE INDEX files_by_action ON files (action);
 PRAGMA user_version = 2;
 """
+_TO_VERSION_3 = "PRAGMA user_version = 3;"  # the same tables, with more in their JSON
+_UPGRADES = (_TO_VERSION_2, _TO_VERSION_3)
 
 
 def version_of(connection: sqlite3.Connection) -> int:
@@ -80,7 +82,7 @@ def create(path: Path, image: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(draft.absolute())) as connection, connection:
-                connection.executescript(f"BEGIN; {_SCHEMA} {_TO_VERSION_2}")
+                connection.executescript(f"BEGIN; {_SCHEMA} {''.join(_UPGRADES)}")
                 connection.execute("INSERT INTO project VALUES (?, 0, 0)", [image])
             if not path.exists():  # another server may have made it meanwhile
                 draft.rename(path)
@@ -138,8 +140,9 @@ class Database:
         """With `upgrade`, an older file is first brought to this format, in the same transaction."""
         try:
             with self._transaction("BEGIN IMMEDIATE"):
-                for statement in _TO_VERSION_2.split(";") if upgrade and version_of(self._connection) == 1 else ():
-                    self._connection.execute(statement)
+                if upgrade:
+                    for statement in "".join(_UPGRADES[version_of(self._connection) - 1 :]).split(";"):
+                        self._connection.execute(statement)
                 yield self._connection
         except sqlite3.Error as error:
             raise ProjectError(
