@@ -92,16 +92,16 @@ def cluster(tmp_path):
     dask, file = ("-m", "dask"), tmp_path / "scheduler.json"
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file)
     with ExitStack() as processes:
-        processes.enter_context(started(*dask, "scheduler", "--port", 0, *local))
+        scheduler = processes.enter_context(started(*dask, "scheduler", "--port", 0, *local))
         crew = [processes.enter_context(started(*dask, "worker", "--nthreads", 1, "--no-nanny", *local)) for _ in "ab"]
         with distributed.Client(scheduler_file=file, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
-        yield address, crew
+        yield address, crew, scheduler
 
 
 def test_a_cluster_gives_the_same_files_also_when_a_worker_is_killed(model, county, photo, cluster, tmp_path):
-    address, crew = cluster
+    address, crew, _ = cluster
     model.segment(county / "tiles", tmp_path / "out", objects=True, scheduler=address)
     assert_as_expected(county, tmp_path / "out")
     assert all(worker.memory_info().rss > 150e6 for worker in crew)  # so both did some of it
@@ -121,6 +121,17 @@ def test_a_cluster_gives_the_same_files_also_when_a_worker_is_killed(model, coun
     orthoscribe.roads(wide, tmp_path / "there.gpkg", scheduler=address)
     orthoscribe.roads(wide, tmp_path / "here.gpkg", workers=1)
     np.testing.assert_equal(read_lines(tmp_path / "there.gpkg")[:2], read_lines(tmp_path / "here.gpkg")[:2])
+
+
+def test_a_scheduler_that_is_lost_is_explained(model, county, cluster, tmp_path):
+    address, _, scheduler = cluster
+
+    def kill_it(share):
+        if share and scheduler.poll() is None:
+            scheduler.kill()
+
+    with pytest.raises(WorkerError, match="was lost"):
+        model.segment(county / "tiles", tmp_path / "out", scheduler=address, progress=kill_it)
 
 
 def test_a_scheduler_that_is_not_there_is_explained(model, county, tmp_path):

@@ -27,17 +27,19 @@ def cluster_workers(address: str, shared: Sequence[Path]) -> Iterator[Workers]:
         client: Any = distributed.Client(address, timeout=_CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:
         raise WorkerError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
-    lost = CancelledError, distributed.comm.core.CommClosedError, distributed.client.ClosedClientError
-    try:
-        with client:
+    with client:
+        try:
             _wait_for_a_worker(client)
             _check(client, shared)
             count = sum(client.nthreads().values())
             yield Workers(client.get_executor(pure=False), count, apart=True, awaited=partial(_awaited, client))
-    except distributed.KilledWorker as error:
-        raise WorkerError("Several workers died on one task, perhaps for want of memory. Give each 1 GB.") from error
-    except lost as error:
-        raise WorkerError(f"The scheduler at {address} was lost.") from error
+        except distributed.KilledWorker as error:
+            raise WorkerError("Several workers died on one task, perhaps out of memory. Give each 1 GB.") from error
+        except Exception as error:
+            # What a closed client raises depends on Dask's version, and may be a bare Exception.
+            if client.status != "running" or isinstance(error, CancelledError | distributed.comm.core.CommClosedError):
+                raise WorkerError(f"The scheduler at {address} was lost.") from error
+            raise
 
 
 def _wait_for_a_worker(client: Any) -> None:
