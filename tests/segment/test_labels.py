@@ -168,3 +168,26 @@ def test_a_few_strokes_teach_the_plain_sequence_and_are_said_to_flatter_it():
     model = orthoscribe.teach(plot.rgb, labels, effort="low")
     assert "strokes" in model.summary["notes"][0]
     assert iou(model.predict(plot.rgb) == 1, plot.mask) > 0.7
+
+
+def test_subfolders_with_the_same_names_keep_their_own_labels(tmp_path):
+    for seed, part in enumerate(("north", "south", "west")):
+        for kind, bands in (("images", orchard(seed).rgb), ("labels", orchard(seed).numbers[None])):
+            (tmp_path / kind / part).mkdir(parents=True)
+            write_image(tmp_path / kind / part / "1.tif", bands, **BARE)
+    (tmp_path / "labels" / "west" / "1.tif").unlink()
+    given = teaching_set(tmp_path / "images", tmp_path / "labels")
+    assert [each.image.path.parent.name for each in given.unlabelled] == ["west"]
+    for seed, each in enumerate(given.labelled):
+        assert ((each.read(0, 0, 256, 256)[0] > 0) == orchard(seed).mask).all()
+    (result := tmp_path / "labels" / "result").mkdir()
+    write_image(result / "north-1.tif", BINARY, **BARE)
+    assert orthoscribe.score(result, tmp_path / "labels")["masks"]["iou"] == 1
+    with pytest.raises(LabelError, match="could be those of"):
+        teaching_set(tmp_path / "images", (tmp_path / "labels" / "north").rename(tmp_path / "flat"))
+
+
+def test_labels_in_a_subfolder_of_the_images_are_not_images(tmp_path):
+    images, labels = write_plots(tmp_path, range(2))
+    given = teaching_set(images, labels.rename(images / "labels"))
+    assert (len(given.labelled), given.unlabelled) == (2, [])

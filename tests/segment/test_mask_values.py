@@ -109,3 +109,13 @@ def test_one_thin_stroke_on_a_large_mask_is_seen(tmp_path):
 def test_a_photograph_is_no_mask(tmp_path):
     with pytest.raises(LabelError, match="looks like a photograph"):
         meant(written(tmp_path, PLOT.rgb, {}))
+
+
+def test_ground_that_no_tile_of_a_mosaic_covers_is_unlabelled(tmp_path):
+    written(tmp_path, TARGET[:, :200], {})
+    at = '<SrcRect xOff="0" yOff="0" xSize="200" ySize="256"/><DstRect xOff="0" yOff="0" xSize="200" ySize="256"/>'
+    (tmp_path / "all.vrt").write_text(
+        '<VRTDataset rasterXSize="256" rasterYSize="256"><VRTRasterBand dataType="Byte" band="1"><SimpleSource>'
+        f'<SourceFilename relativeToVRT="1">mask.tif</SourceFilename>{at}</SimpleSource></VRTRasterBand></VRTDataset>'
+    )
+    assert ((meant(tmp_path / "all.vrt") == UNLABELLED) == VOID).all()

@@ -32,7 +32,8 @@ class MaskPixels:
         with raster.dataset() as dataset:
             flags = dataset.mask_flag_enums[0]
             self._nodata = dataset.nodata or None  # a background of 0 is often tagged as nodata
-            self._has_mask_band = MaskFlags.per_dataset in flags and not {MaskFlags.alpha, MaskFlags.nodata} & {*flags}
+            self._is_masked = MaskFlags.per_dataset in flags and not {MaskFlags.alpha, MaskFlags.nodata} & {*flags}
+        self._has_mask_band = self._is_masked or raster.format in ("VRT", "GTI")  # a mosaic may have gaps
         self.are_bytes = raster.dtype == "uint8" and len(raster.roles) == 1 and not self._has_mask_band
         self._palette = None if raster.natural.palette is None else self._meaning_of(raster.natural.palette)
 
@@ -95,7 +96,10 @@ class MaskPixels:
             stored = np.asarray(dataset.read(window=window))
             if not self._has_mask_band:
                 return stored
-            return np.concatenate([stored, [dataset.read_masks(1, window=window) > 0]])
+            valid = self._raster.covered(window, stored.shape[1:])
+            if self._is_masked:
+                valid &= dataset.read_masks(1, window=window) > 0
+            return np.concatenate([stored, [valid]])
 
     def _meaning_of(self, palette: np.ndarray) -> Pixels:
         """What each index counts as: itself, unless the colours in use show that it is only a way to store them."""

@@ -120,7 +120,10 @@ def _checked(points: Points, census: Census, classes: np.ndarray, maps: str, pat
         )
     if len(astray):
         which = f"point {astray[0]}" if astray[0] < 10**9 else "a point with no number"
-        raise LabelError(f"In {path}, {which} was moved or added, so it is not random. Restore or delete it.")
+        raise LabelError(
+            f"In {path}, {which} was moved or added, or its field 'draw' was changed, so it is not random. "
+            "Restore or delete it."
+        )
     return []
 
 

@@ -19,7 +19,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.geo.burning import traced
 from orthoscribe.jobs.csv_columns import csv_columns
 
-_SUFFIXES = {".json", ".xml", ".csv"}
+ANNOTATION_SUFFIXES = {".json", ".xml", ".csv"}
 _CSV_SHAPES = ("geometry", "polygon", "wkt")
 
 
@@ -50,7 +50,7 @@ class Annotation:
 def read_annotations(path: Path) -> list[Annotation] | None:
     """Return one annotation for each image that a file names, or None if no labelling tool wrote the file."""
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES or not path.is_file():
+    if suffix not in ANNOTATION_SUFFIXES or not path.is_file():
         return None
     with _faults_named(path):
         if suffix == ".csv":
@@ -221,20 +221,18 @@ def _voc_object(element: ElementTree.Element) -> Drawn:
 
 
 def _deepforest(path: Path) -> list[Annotation] | None:
-    columns = csv_columns(path, ("image_path", "xmin", *_CSV_SHAPES))
+    columns = csv_columns(path, ("image_path", *_CSV_SHAPES))
     column = next((name for name in _CSV_SHAPES if name in columns), None)
-    if column is None and "xmin" not in columns and not {"image_path", "x", "y"} <= columns.keys():
+    if "image_path" not in columns or not (column or {"xmin", "x"} & columns.keys()):
         return None
-    blank = [""] * len(next(iter(columns.values())))
+    blank = [""] * len(columns["image_path"])
     texts = columns[column] if column else blank
     shapes = shapely.from_wkt([text or None for text in texts])
     if not np.isfinite(shapely.get_coordinates(shapes)).all():
         raise ValueError("a coordinate is not a number")
     all_boxes = _are_boxes(shapes[~shapely.is_missing(shapes)])
     drawn: dict[str, list[Drawn]] = defaultdict(list)
-    for row, (image, label) in enumerate(
-        zip(columns.get("image_path", blank), columns.get("label", blank), strict=True)
-    ):
+    for row, (image, label) in enumerate(zip(columns["image_path"], columns.get("label", blank), strict=True)):
         found, shape = drawn[image], shapes[row]
         corners = [columns.get(name, blank)[row] for name in ("xmin", "ymin", "xmax", "ymax")]
         if shapely.get_dimensions(shape) == 2 and not all_boxes:

@@ -1,7 +1,6 @@
 """Finding an image among the annotations of labelling tools, and laying its outlines over it."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath, PureWindowsPath
 
 import numpy as np
@@ -14,6 +13,7 @@ from orthoscribe.geo.places import Place
 from orthoscribe.geo.vector_reading import Features, single_parts
 from orthoscribe.jobs.annotation_formats import Annotation, Drawn
 from orthoscribe.jobs.labels import Labels, in_pixels, of_outlines
+from orthoscribe.jobs.namesakes import Namesakes
 
 _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for holes, and for unlabelled ground
 
@@ -21,20 +21,16 @@ _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for hole
 class Annotations:
     """The annotations in some files, looked up by an image's name."""
 
-    def __init__(self, annotations: Iterable[Annotation], images: Iterable[Place]) -> None:
+    def __init__(self, annotations: Iterable[Annotation], images: Sequence[Place]) -> None:
         """A file that is named like one of the `images` is of that one, since the name in it goes stale on renaming."""
         self.all, stems = list(annotations), {image.stem.casefold() for image in images}
-        self._by_stem: dict[str, list[Annotation]] = defaultdict(list)
-        for each in self.all:
-            own = each.file.stem.casefold()
-            self._by_stem[own if each.alone and own in stems else _image_path(each).stem].append(each)
+        paths = [_drawn_on(each, each.alone and each.file.stem.casefold() in stems) for each in self.all]
+        self._namesakes = Namesakes(zip(paths, self.all, strict=True), images)
+        self._pictures = {path.name.casefold() for path in paths}
 
     def of(self, image: Place) -> Annotation | None:
         """Return the image's annotation. Suffixes and folders count only to tell apart images with the same stem."""
-        found = self._by_stem.get(image.stem.casefold(), [])
-        if len(found) > 1 and isinstance(image, Path):
-            shared = [_shared_ending(_image_path(each), image.absolute()) for each in found]
-            found = [each for each, parts in zip(found, shared, strict=True) if parts == max(shared)]
+        found = self._namesakes.of(image)
         if len(found) > 1:
             first, second = (f"'{each.image}' in {each.file}" for each in found[:2])
             raise LabelError(f"Both {first} and {second} could be the labels of {image}. Move or rename one.")
@@ -42,9 +38,7 @@ class Annotations:
 
     def are_of(self, picture: Path) -> bool:
         """Tell whether some annotation was drawn on this file."""
-        stem, name = picture.stem.casefold(), picture.name.casefold()
-        written = [_image_path(each) for each in self._by_stem.get(stem, [])]
-        return any(path.name == name or path.stem != stem for path in written)
+        return picture.name.casefold() in self._pictures
 
 
 def of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> Labels:
@@ -106,14 +100,9 @@ def _features(shapes: np.ndarray, grid: Grid) -> Features:
     return Features(parts[polygons], owners[polygons], grid.crs)
 
 
-def _image_path(annotation: Annotation) -> PurePath:
-    """Windows' rules take either kind of slash."""
-    return PureWindowsPath((annotation.image or annotation.file.name).casefold())
-
-
-def _shared_ending(written: PurePath, image: Path) -> int:
-    """How many of their last parts are the same."""
-    for count, (ours, theirs) in enumerate(zip(reversed(written.parts), reversed(image.parts), strict=False)):
-        if ours != theirs.casefold():
-            return count
-    return min(len(written.parts), len(image.parts))
+def _drawn_on(annotation: Annotation, by_own_name: bool) -> PurePath:
+    """The path of its image, from the file's folder. Windows' rules take either kind of slash."""
+    written = PureWindowsPath(annotation.image.replace(":", "") or annotation.file.name)
+    if by_own_name:
+        return annotation.file.absolute().with_name(annotation.file.stem + written.suffix)
+    return annotation.file.absolute().parent / written.as_posix().lstrip("/")

@@ -12,7 +12,7 @@ _LONGEST_CELL = 2**31 - 1  # an outline as WKT can pass the default limit
 
 
 def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
-    """Return the cells of each column by its name in lower case, without the spaces around them.
+    """Return the cells of each column by its name in lower case with underscores, without the spaces around them.
 
     The header is the first row that has one of the `known` names, so a title may stand above it. Empty rows and
     repeated headers are left out. The result is empty if there is no such header.
@@ -26,7 +26,7 @@ def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
     if not (rows := max(tables, key=lambda table: len(table[0]) if table else 0)):
         return {}
     header, body = rows[0], [row for row in rows[1:] if any(row) and row != rows[0]]
-    names = [name.lower() for name in header]
+    names = list(map(_plain, header))
     if twice := [name for name in known if names.count(name) > 1]:
         raise LabelError(f"{path} has two columns named '{twice[0]}'. Delete or rename one.")
     if overlong := [row for row in body if any(row[len(names) :])]:
@@ -34,10 +34,14 @@ def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
     return {name: [row[k] if k < len(row) else "" for row in body] for k, name in enumerate(names) if name}
 
 
+def _plain(name: str) -> str:
+    return name.lower().replace(" ", "_")
+
+
 def _rows_from_header(text: str, separator: str, known: Collection[str]) -> list[list[str]]:
     rows: list[list[str]] = []
     for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
         cells = [cell.strip() for cell in row]
-        if rows or any(cell.lower() in known for cell in cells):
+        if rows or any(_plain(cell) in known for cell in cells):
             rows.append(cells)
     return rows

@@ -1,5 +1,6 @@
 """Finding each image's labels among a user's files."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import chain
@@ -8,14 +9,16 @@ from pathlib import Path
 import shapely
 
 from orthoscribe.errors import LabelError
+from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mask_reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.vector_reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
-from orthoscribe.jobs.annotation_formats import Annotation, read_annotations
+from orthoscribe.jobs.annotation_formats import ANNOTATION_SUFFIXES, Annotation, read_annotations
 from orthoscribe.jobs.annotations import Annotations, of_annotation
 from orthoscribe.jobs.labels import Labels, of_mask, of_outlines
+from orthoscribe.jobs.namesakes import Namesakes
 
 
 def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
@@ -37,14 +40,23 @@ class LabelFiles:
     """
 
     def __init__(
-        self, path: Path, grids: Sequence[Grid], layer: str | None = None, *, images: Sequence[Place] = ()
+        self,
+        path: Path,
+        grids: Sequence[Grid],
+        layer: str | None = None,
+        *,
+        images: Sequence[Place] = (),
+        result: Path | None = None,
     ) -> None:
-        """If `images` is just one, a file that annotates one image serves it, whatever it is called."""
+        """If `images` is just one, a file that annotates one image serves it, whatever it is called.
+
+        Subfolders are searched too, apart from that of a `result` which is being scored.
+        """
         if not path.exists():
             raise LabelError(f"{path} does not exist.")
         self.path, self._grids, self._layer, self._only_image = path, tuple(grids), layer, len(images) == 1
         self._mask, self._features = cache(_mask_in), cache(read_features)
-        listed = [file for file in sorted(path.iterdir()) if file.name[0] != "."] if is_folder(path) else [path]
+        listed = _listed(path, result)
         annotated = {file: found for file in listed if (found := read_annotations(file)) is not None}
         self._annotations = Annotations(chain.from_iterable(annotated.values()), images)
         self.by_stem = is_folder(path) or bool(annotated)
@@ -57,9 +69,12 @@ class LabelFiles:
         suffixes = VECTOR_SUFFIXES if among_images else VECTOR_SUFFIXES | MASK_SUFFIXES
         plain = [file for file in listed if file.suffix.lower() in suffixes and file not in annotated]
         self.files = [*plain, *annotated] if self.by_stem else []
-        self._stems: dict[str, list[Path]] = {}
-        for file in plain:
-            self._stems.setdefault(file.stem.casefold(), []).append(file)
+        # An image is no mask, unless another of its name lies beside it. A mask's suffix does not say whose it is.
+        pictures = [image.resolve() for image in images if isinstance(image, Path)]
+        uses = Counter(picture.with_suffix("") for picture in pictures)
+        lone = {picture for picture in pictures if uses[picture.with_suffix("")] == 1}
+        named = [(file.absolute().with_suffix(".labels"), file) for file in plain if file.resolve() not in lone]
+        self._namesakes = Namesakes(named, images)
 
     def file_for(self, image: Place) -> Path | None:
         """Return the file that has this image's labels, if there is one."""
@@ -84,7 +99,9 @@ class LabelFiles:
         return self.by_stem
 
     def _named_like(self, image: Place) -> Path | None:
-        files = [file for file in self._stems.get(image.stem.casefold(), []) if file.resolve() != image.resolve()]
+        files = self._namesakes.of(image)
+        depth = min((len(file.parts) for file in files), default=0)
+        files = [file for file in files if len(file.parts) == depth and file.resolve() != image.resolve()]
         if len(files) > 1:
             raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
         return files[0] if files else None
@@ -121,7 +138,21 @@ class LabelFiles:
         return {self._mask(file).void for file in masks}
 
 
+def _listed(path: Path, result: Path | None) -> list[Path]:
+    if not is_folder(path):
+        return [path]
+    files = files_under(path, MASK_SUFFIXES | VECTOR_SUFFIXES | ANNOTATION_SUFFIXES)
+    return outside(files, result, path) if result else files
+
+
+def outside(files: list[Path], inner: Path, folder: Path) -> list[Path]:
+    """Return the files of a folder without those of `inner`, if that is one of its subfolders."""
+    if folder.resolve() not in inner.resolve().parents:
+        return files
+    return [file for file in files if inner.resolve() not in file.parent.resolve().joinpath(file.name).parents]
+
+
 def _mask_in(file: Path) -> Mask:
-    with Raster(file) as raster:
+    with Raster(file, collars=False) as raster:
         raster.sample = raster.sample[:, :0].copy()  # there may be thousands
         return Mask(raster)

@@ -33,6 +33,8 @@ def read_sample_csv(path: Path, grids: list[Grid]) -> tuple[np.ndarray, str | No
         raise LabelError(
             f"{path} has no rows of a sample. Save its fields 'point', 'reference' and 'draw' as CSV in UTF-8."
         )
+    if not any(columns.get("draw", [])):
+        columns.pop("draw", None)
     places, crs = _take_coordinates(columns), grids[0].crs
     fields = pa.table(columns)
     if places is not None and np.isfinite(places).all():

@@ -18,7 +18,7 @@ from orthoscribe.jobs.accuracy import statement
 from orthoscribe.jobs.annotations import grid_drawn_on
 from orthoscribe.jobs.label_files import LabelFiles, read_area
 from orthoscribe.jobs.labels import Labels, in_pixels
-from orthoscribe.jobs.result_files import result_files
+from orthoscribe.jobs.result_files import result_files, unzipped
 from orthoscribe.jobs.sample_csv import is_sample_csv
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
@@ -56,13 +56,14 @@ def score(
         return {"statement": statement(result, Path(later) if later else None, reference, layer), "left_out": []}
     if later:
         raise UsageError(f"Change is scored against the points of `orthoscribe sample`, and {reference} has none.")
-    masks, vectors = result_files(result)
+    masks, vectors = result_files(folder := unzipped(result))
     grids = {stem: grid_of(path) for stem, path in masks.items()}
-    references = LabelFiles(reference, list(grids.values()), layer, images=list((vectors | masks).values()))
+    paths = list((vectors | masks).values())
+    references = LabelFiles(unzipped(reference), list(grids.values()), layer, images=paths, result=folder)
     plots = read_area(Path(area), list(grids.values()), area_layer) if area else None
     found: dict[str, dict[str, Agreement]] = {"masks": {}, "objects": {}, "lines": {}}
-    merged, scored = result / "merged.gpkg", []  # the amounts of the ground that no earlier mask had
-    if result.is_dir() and merged.exists() and not references.by_stem:
+    merged, scored = folder / "merged.gpkg", []  # the amounts of the ground that no earlier mask had
+    if folder.is_dir() and merged.exists() and not references.by_stem:
         limits = [plots, _footprints(grids)]
         if reference.suffix.lower() not in MASK_SUFFIXES:
             kind, agreement = _shapes(merged, reference, layer, limits, tolerance)
@@ -117,7 +118,7 @@ def _footprints(grids: dict[str, Grid]) -> Features | None:
 
 def _masks(path: Path, truth: Labels) -> tuple[Agreement, int]:
     """And the number of pixels that both have data for."""
-    with Raster(path) as raster:
+    with Raster(path, collars=False) as raster:
         guess, parts, pixels = Mask(raster), [], 0
         for box in blocks_of(raster.grid.size):
             if truth.plots.intersects(shapely.box(*box)):

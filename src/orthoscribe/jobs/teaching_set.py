@@ -19,7 +19,7 @@ from orthoscribe.geo.mosaic import image_files
 from orthoscribe.geo.places import Place, place_of
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.signature import Profile, Signature, thinned
-from orthoscribe.jobs.label_files import LabelFiles, read_area
+from orthoscribe.jobs.label_files import LabelFiles, outside, read_area
 from orthoscribe.jobs.labels import Labels, in_pixels, of_mask
 from orthoscribe.jobs.outlined_ground import guessed_plots
 
@@ -130,7 +130,8 @@ def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
 def _listed(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
     """The images as a list, and the labels as one path or as a list like it."""
     if _is_path(images) and Path(images).is_dir():
-        images = image_files(Path(images))
+        files = image_files(Path(images))
+        images = outside(files, Path(labels), Path(images)) if _is_path(labels) else files
     elif _is_path(images) or (isinstance(images, np.ndarray) and images.ndim < 4):
         images, labels = [images], [labels] if isinstance(labels, np.ndarray) else labels
     if not len(images) or (not _is_path(labels) and len(labels) != len(images)):
