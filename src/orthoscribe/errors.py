@@ -52,6 +52,10 @@ class ProjectError(OrthoscribeError):
     """A project cannot be opened or saved."""
 
 
+class ProjectPlaceError(ProjectError):
+    """A project cannot be made where it was to be, or the one there is of other ground."""
+
+
 class MissingImageError(ProjectError):
     """A project's image is no longer where the project left it."""
 

@@ -22,6 +22,8 @@ export type Body<Name extends Post> = Posts[Name] extends { requestBody: infer H
 export type Reply<Name extends Post> = Answer<Posts[Name]>;
 
 export const project = new URLSearchParams(location.search).get("project");
+/** A key in the tab's storage for this project alone: another may be served on the same port later. */
+export const storageKey = (name: string) => `${name} ${location.pathname}${project ?? 1}`;
 const STOPPED =
   "orthoscribe is not running. All that is on the map is saved: start it again, and open the project to go on.";
 

@@ -18,13 +18,17 @@ export class Connection {
     this.listeners.push(listener);
   }
 
-  /** Resolves to what changed, or to nothing if it failed. */
-  act<Name extends Action>(action: Name, details: Omit<Body<Name>, "revision">): Promise<Update | undefined> {
+  /** Resolves to what changed, or to nothing if it failed. With `onlyIf`, the state when its turn comes decides. */
+  act<Name extends Action>(
+    action: Name,
+    details: Omit<Body<Name>, "revision">,
+    onlyIf?: (state: Update) => boolean,
+  ): Promise<Update | undefined> {
     const failures = this.failures;
     let update: Update | undefined;
     return this.enqueue(async () => {
       // What was queued behind a failed action was meant for a state that never came.
-      if (failures !== this.failures) return;
+      if (failures !== this.failures || onlyIf?.(this.state!) === false) return;
       try {
         update = await post(action, { ...details, revision: this.state?.revision } as Body<Name>);
         this.accept(update!, action);

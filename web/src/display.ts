@@ -1,5 +1,6 @@
 /** Choosing the bands and the contrast. It lasts as long as the tab. */
 
+import { storageKey } from "./api";
 import { showBands } from "./image";
 import { element, made, onClick } from "./panel";
 import type { Workspace } from "./workspace";
@@ -16,7 +17,7 @@ export function addDisplay({ map, image }: Workspace): void {
     );
   }
   const usual = ["0", ...[0, 1, 2].map((index) => String(image.shown[index] ?? image.shown[0])), "100", "100"];
-  const key = `display${location.search}`;
+  const key = storageKey("display");
 
   let shown = "";
   const apply = () => {

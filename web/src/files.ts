@@ -16,7 +16,9 @@ export function entryButton(
   choose: () => void,
   detail: string = entry.kind === "file" ? "" : entry.kind,
 ): HTMLElement {
-  const button = made("button", { type: "button", className: entry.kind, onclick: choose });
+  // The second half of a double click would fall on whatever the first has brought there.
+  const onclick = ({ detail }: MouseEvent) => void (detail < 2 && choose());
+  const button = made("button", { type: "button", className: entry.kind, onclick });
   button.append(made("span", { textContent: entry.name }), made("small", { textContent: detail }));
   const item = made("li");
   item.append(button);
@@ -24,7 +26,7 @@ export function entryButton(
 }
 
 export function chooseFile(
-  kind: "image" | "layer" | "points" | "model",
+  kind: "image" | "layer" | "points" | "model" | "folder",
   title: string,
   near?: string,
 ): Promise<Chosen | undefined> {
@@ -50,33 +52,48 @@ export function chooseFile(
     );
     show(entries, "That file has several layers of lines. Choose one.");
   };
+  const typed = () => path.value.trim().replace(/^"(.*)"$/, "$1"); // as Windows copies a path
+  const chooseTyped = async () => {
+    const { file, folder } = await get("files", { kind, folder: typed() });
+    lastFolder = folder;
+    done({ path: kind === "folder" ? folder : (file ?? folder) });
+  };
   const enter = async (folder: string) => {
+    const before = path.value;
     const listing = await get("files", { kind, folder });
-    path.value = lastFolder = listing.folder;
+    lastFolder = listing.folder;
+    if (listing.file && kind !== "folder") return pick(listing.file);
+    if (path.value !== before) return; // something was typed meanwhile
+    path.value = listing.folder;
     const up: Entry[] = listing.parent ? [{ name: "..", path: listing.parent, kind: "folder" }] : [];
     show(
       [...up, ...listing.entries].map((each) =>
         entryButton(each, () => attempt((each.kind === "folder" ? enter : pick)(each.path))),
       ),
     );
-    element("choose-folder").hidden = kind !== "image" || !listing.entries.some((each) => each.kind === "file");
-    if (!listing.entries.length) problem.textContent = list.dataset.empty!;
+    if (!listing.entries.length && kind !== "folder") problem.textContent = list.dataset.empty!;
   };
 
   dialog.onsubmit = (event) => {
     event.preventDefault();
-    const typed = path.value.trim().replace(/^"(.*)"$/, "$1"); // as Windows copies a path
-    attempt(/\.\w+$/.test(typed) && typed !== lastFolder ? pick(typed) : enter(typed));
+    attempt(enter(typed()));
   };
   list.onkeydown = ({ key, target }) => {
     const item = (target as Element).closest("li");
     const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[key];
     next?.querySelector("button")!.focus();
   };
-  element("choose-folder").onclick = () => done({ path: lastFolder! });
+  const whole = element("choose-folder");
+  whole.onclick = () => attempt(chooseTyped());
+  whole.hidden = kind !== "image" && kind !== "folder";
+  whole.textContent = kind === "folder" ? "Keep the project here" : "Open this folder as one image";
   element("files-title").textContent = title;
   show([]);
   dialog.showModal();
-  attempt(enter(lastFolder ?? near ?? ".").catch((error) => (error instanceof Problem ? enter("~") : undefined)));
+  attempt(
+    enter(kind === "folder" ? "~" : (lastFolder ?? near ?? ".")).catch((error) =>
+      error instanceof Problem ? enter("~") : undefined,
+    ),
+  );
   return new Promise((resolve) => (dialog.onclose = () => resolve(chosen)));
 }

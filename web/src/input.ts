@@ -85,9 +85,14 @@ export function addInput({ map, toolbox, image, preview, connection }: Workspace
     moved();
   });
   // The browser's own clicks, since it knows the user's double-click time and distance.
+  let begunHere = false; // the first half of a double click may have closed a dialog
+  const noteFirstHalf = ({ detail, target }: MouseEvent) => {
+    if (detail < 2) begunHere = viewport.contains(target as Node);
+  };
+  document.addEventListener("click", noteFirstHalf, { capture: true });
   viewport.addEventListener("click", (event) => {
     track(event);
-    if (!dragged && place) toolbox.tool.click?.(pointer()!, event.detail);
+    if (begunHere && !dragged && place) toolbox.tool.click?.(pointer()!, event.detail);
   });
   viewport.addEventListener("contextmenu", (event) => event.preventDefault());
   map.on("moveend", () => path || moved());

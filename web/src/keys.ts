@@ -57,8 +57,10 @@ export function addKeys({ map, toolbox }: Workspace, input: Input): void {
     const name = `${control ? "ctrl+" : ""}${event.shiftKey && /^[a-z]/.test(plain) ? "shift+" : ""}${plain}`;
     const [action, fresh] = [actionFor(name), !event.repeat || REPEATING.includes(name)];
     const stride = event.shiftKey ? FINE_STRIDE : STRIDE;
-    if (plain in ARROWS) input.nudge(ARROWS[plain][0] * stride, ARROWS[plain][1] * stride);
-    else if (!(fresh && ((name === "escape" && input.abandon()) || toolbox.tool.key?.(name, input.pointer())))) {
+    if (plain in ARROWS) {
+      element("map").focus(); // so that Space clicks at the crosshair, and not on a button
+      input.nudge(ARROWS[plain][0] * stride, ARROWS[plain][1] * stride);
+    } else if (!(fresh && ((name === "escape" && input.abandon()) || toolbox.tool.key?.(name, input.pointer())))) {
       if (!action && name !== "alt") return; // Alt alone would open the browser's menu
       if (fresh) action?.();
     }

@@ -1,22 +1,27 @@
 /** The page that opens an image or a recent project. */
 
-import { post, Problem, type Schemas } from "./api";
+import { type Body, post, Problem, type Schemas } from "./api";
 import { chooseFile, entryButton } from "./files";
 import { clearProblems, element, report } from "./panel";
 
-async function open(path: string, image?: string): Promise<void> {
+async function open(wanted: Body<"open">): Promise<void> {
   const start = element<HTMLElement>("start");
   clearProblems();
   start.inert = true;
   element("opening").textContent = "Opening… The very first time, that takes a little longer.";
   try {
-    location.assign(`?project=${(await post("open", { path, image })).project}`);
+    location.assign(`?project=${(await post("open", wanted)).project}`);
   } catch (error) {
     start.inert = false;
     element("opening").textContent = "";
-    if (!(error instanceof Problem && error.kind === "MissingImageError")) throw error;
-    const found = await chooseFile("image", "The project's image has moved. Where is it now?");
-    if (found) await open(path, found.path);
+    if (!(error instanceof Problem)) throw error;
+    if (error.kind === "MissingImageError") {
+      const found = await chooseFile("image", `${error.message} Where is it now?`);
+      if (found) await open({ ...wanted, image: found.path });
+    } else if (error.kind === "ProjectPlaceError" && !wanted.image) {
+      const found = await chooseFile("folder", error.message);
+      if (found) await open({ ...wanted, folder: found.path });
+    } else throw error;
   }
 }
 
@@ -26,11 +31,11 @@ export function showStart(home: Schemas["Home"]): void {
   const near = home.recent.at(0)?.path.replace(/[^/\\]*$/, "");
   element("browse").addEventListener("click", () => {
     chooseFile("image", "Open an image or a project", near)
-      .then((chosen) => chosen && open(chosen.path))
+      .then((chosen) => chosen && open({ path: chosen.path }))
       .catch(report);
   });
   element("recent").append(
-    ...home.recent.map((entry) => entryButton(entry, () => void open(entry.path).catch(report), entry.path)),
+    ...home.recent.map((entry) => entryButton(entry, () => void open({ path: entry.path }).catch(report), entry.path)),
   );
   // The browser may bring the page back as it was left, in mid-opening.
   addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,6 +1,6 @@
 /** The modes, the tool in hand, and what is said about it. */
 
-import { type Pixel, type Pointer, post, type Update } from "./api";
+import { type Pixel, type Pointer, post, storageKey, type Update } from "./api";
 import type { Action, Connection } from "./connection";
 import { element } from "./panel";
 
@@ -42,7 +42,7 @@ const buttons = (kind: "tool" | "mode") => document.querySelectorAll<HTMLElement
 /** Where there is unfinished work, or else where this tab was, or else where the project's work is. */
 function firstMode({ active, count, labels, model, sample }: Update): Mode {
   if (active !== null) return "roads";
-  const before = sessionStorage.getItem(location.search) as Mode | null;
+  const before = sessionStorage.getItem(storageKey("mode")) as Mode | null;
   return before ?? (sample?.point ? "check" : !count && (labels.length || model) ? "areas" : "roads");
 }
 
@@ -89,7 +89,7 @@ export class Toolbox {
     this.name = name;
     const ofAreas = document.querySelector(`#areas [data-tool="${name}"]`);
     this.mode = name === FIRST.check ? "check" : ofAreas ? "areas" : "roads";
-    sessionStorage.setItem(location.search, this.mode);
+    sessionStorage.setItem(storageKey("mode"), this.mode);
     for (const button of buttons("tool")) button.setAttribute("aria-pressed", String(button.dataset.tool === name));
     for (const button of buttons("mode")) {
       button.setAttribute("aria-pressed", String(button.dataset.mode === this.mode));

@@ -13,6 +13,7 @@ from orthoscribe.app.answers import Problem
 from orthoscribe.app.desk import Desk
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.app.routes import checking, editing, exporting, home, teaching, tracing, viewing
+from orthoscribe.app.wording import invalid_value, without_options
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
 
 PAGE = Path(__file__).with_name("page")
@@ -38,13 +39,14 @@ def create_api(desk: Desk) -> FastAPI:
 
     @api.exception_handler(OrthoscribeError)
     def explain(_: Request, error: OrthoscribeError) -> Response:
-        problem = Problem(message=str(error).encode(errors="replace").decode(), kind=type(error).__name__)
+        problem = Problem(
+            message=without_options(str(error).encode(errors="replace").decode()), kind=type(error).__name__
+        )
         return JSONResponse(problem, 409 if isinstance(error, OutOfDateError) else 400)
 
     @api.exception_handler(RequestValidationError)
     def refuse(_: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return JSONResponse(Problem(message=f"{'.'.join(map(str, first['loc']))}: {first['msg']}", kind="Invalid"), 422)
+        return JSONResponse(Problem(message=invalid_value(error.errors()[0]), kind="Invalid"), 422)
 
     for part in (tracing, viewing, editing, teaching, checking, exporting, home):
         api.include_router(part.routes, prefix="/api", tags=[part.__name__.rpartition(".")[2]])

@@ -14,11 +14,13 @@ from orthoscribe.app.background import Job
 from orthoscribe.app.pictures import Display
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.app.reporter import Reporter
-from orthoscribe.errors import OutOfDateError, UsageError
+from orthoscribe.errors import ImageError, OutOfDateError, ProjectPlaceError, UsageError
 from orthoscribe.geo.heights import Heights
+from orthoscribe.geo.mosaic import files_of
 from orthoscribe.project import companions
 from orthoscribe.project.database import is_project
-from orthoscribe.project.project import Project, default_project
+from orthoscribe.project.location import default_project, is_project_of
+from orthoscribe.project.project import Project
 from orthoscribe.trace.review import Reviewer
 
 if TYPE_CHECKING:
@@ -37,6 +39,19 @@ class Workspace:
         self.job: Job | None = None
         self._tutor: Tutor | None = None
         self._heights = lru_cache(1)(Heights)
+        self._opened_files = self._files()
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the project's file was deleted or replaced since it was opened, or its image changed."""
+        return self._files() != self._opened_files
+
+    def _files(self) -> object:
+        try:
+            images = [Path(str(file)).stat() for file in files_of(self.project.image_path)]
+            return self.project.path.stat().st_ino, [(each.st_size, each.st_mtime_ns) for each in images]
+        except (OSError, ImageError):
+            return None
 
     def act(self, message: requests.Action, action: Callable[[], object]) -> Any:
         """It is answered only once it is on the disk."""
@@ -101,16 +116,32 @@ class Desk:
             self.workspaces.pop(idle[0]).close()
         return self._count
 
-    def open(self, source: Path, moved_image: Path | None = None) -> int:
-        path = (source if is_project(source) else default_project(source)).resolve()
+    def open(self, source: Path, moved_image: Path | None = None, folder: Path | None = None) -> int:
+        """`source` is an image or a project. An image's project is in `folder`, if that is given."""
         with self._lock:
-            for number, each in self.workspaces.items():
-                if each.project.path.resolve() == path and source.resolve() in (
-                    path,
-                    each.project.image.path.resolve(),
-                ):
-                    return number
-            return self._add(Project(moved_image, source) if moved_image else Project(source))
+            if is_project(source):
+                return self._opened(source, moved_image)
+            try:
+                return self._opened(usual := default_project(source, folder), source)
+            except ProjectPlaceError:
+                # The user may have chosen a place for it before.
+                recent = [path for path in map(Path, self.preferences.read().recent) if path != usual.resolve()]
+                earlier = [path for path in recent if is_project_of(path, source)]
+                if folder or not earlier:
+                    raise
+                return self._opened(earlier[0], source)
+
+    def _opened(self, path: Path, image: Path | None) -> int:
+        for number, each in list(self.workspaces.items()):
+            if each.project.path.resolve() != path.resolve():
+                continue
+            if each.is_stale:
+                self.workspaces.pop(number).close()
+            elif image is None or image.resolve() == each.journal.link.find(path).resolve():
+                with each.lock:
+                    each.journal.refresh()
+                return number
+        return self._add(Project(image, path) if image else Project(path))
 
     def close(self) -> None:
         while self.workspaces:

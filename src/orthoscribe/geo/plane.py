@@ -92,7 +92,7 @@ def metres_of(frame: Frame, path: object, expected: float) -> float | None:
         return size * unit
     raise UsageError(
         f"The pixels of {path} measure {size:.4g}, but it names no coordinate system, so that may be metres or feet. "
-        f"Give --pixel-size {size:.4g} for metres or {size * _FOOT:.4g} for feet, or give the image its system."
+        f"Give the image its system. Or give --pixel-size {size:.4g} for metres or {size * _FOOT:.4g} for feet."
     )
 
 

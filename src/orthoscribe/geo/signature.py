@@ -154,8 +154,8 @@ class Signature:
         if missing:
             raise ModelError(
                 f"{raster.path} lacks {', '.join(missing)}, which the model was taught with; it has "
-                f"{', '.join(raster.roles)}. If those names are wrong, give --bands. "
-                "If not, teach a model on such images."
+                f"{', '.join(raster.roles)}. Teach a model on such images. "
+                "If those names are wrong, give --bands instead."
             )
         if raster.natural.palette is not None:
             return raster.natural

@@ -183,8 +183,8 @@ class Surveyor:
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
                 f"The pixels of {image.path} are {source.coarseness:.3g} times as large as the taught ones, too large "
-                "to show the target. If its resolution is stated wrongly, give --pixel-size. "
-                "If not, teach on such imagery."
+                "to show the target. Teach on such imagery. "
+                "If its resolution is stated wrongly, give --pixel-size instead."
             )
         coarse = bool(1 / source.scale.min() > _TEXTURE_LOST)  # along either axis
         policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]

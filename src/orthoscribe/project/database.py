@@ -8,7 +8,7 @@ from pathlib import Path
 
 from shapely.errors import GEOSException
 
-from orthoscribe.errors import ImageError, ProjectError
+from orthoscribe.errors import ImageError, ProjectError, ProjectPlaceError
 
 SUFFIX = ".orthoscribe"
 FORMAT_VERSION = 3
@@ -90,7 +90,7 @@ def create(path: Path, image: str) -> None:
             draft.unlink(missing_ok=True)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
-        raise ProjectError(f"{path} cannot be created: {cause}. Choose another place with --project.") from error
+        raise ProjectPlaceError(f"{path} cannot be created: {cause}. Choose another place (--project).") from error
 
 
 class Database:

@@ -8,7 +8,7 @@ from typing import Self
 
 import shapely
 
-from orthoscribe.errors import MissingImageError, ProjectError
+from orthoscribe.errors import MissingImageError, ProjectPlaceError
 from orthoscribe.geo.grid import Grid
 
 
@@ -44,24 +44,26 @@ class ImageLink:
             if place.exists():
                 return Path(os.path.normpath(place))
         raise MissingImageError(
-            f"The image of {project} is no longer at {self.absolute}. Say where it went: "
+            f"The image of {project.name} is no longer at {self.absolute}. Say where it went: "
             f'orthoscribe open IMAGE --project "{project}"'
         )
 
     def check(self, image: Path, grid: Grid, project: Path) -> None:
-        """Lines are kept in map coordinates, so any image of the same ground in the same system will do."""
+        if difference := self.difference(grid):
+            raise ProjectPlaceError(
+                f"{project} was not traced on {image}: its image, {Path(self.relative).name}, {difference}. "
+                "Open that image, or begin another project (--project)."
+            )
+
+    def difference(self, grid: Grid) -> str | None:
+        """Lines are kept in map coordinates, so any image of the same ground in the same system has none."""
         before = self.grid
         if before.georeferenced != grid.georeferenced:
-            difference = f"had {'' if before.georeferenced else 'no '}georeferencing"
-        elif not before.georeferenced and (before.width, before.height) != (grid.width, grid.height):
-            difference = f"was {before.width} x {before.height} pixels, not {grid.width} x {grid.height}"
-        elif not before.shares_crs(grid):
-            difference = f"was in {before.crs_name or 'no known system'}, not {grid.crs_name or 'no known system'}"
-        elif not shapely.intersection(shapely.box(*before.bounds), shapely.box(*grid.bounds)).area:
-            difference = "showed other ground"
-        else:
-            return
-        raise ProjectError(
-            f"{project} was not traced on {image}: its image, {Path(self.relative).name}, {difference}. "
-            "Open that image, or begin another project with --project."
-        )
+            return f"had {'' if before.georeferenced else 'no '}georeferencing"
+        if not before.georeferenced and before.size != grid.size:
+            return f"was {before.width} x {before.height} pixels, not {grid.width} x {grid.height}"
+        if not before.shares_crs(grid):
+            return f"was in {before.crs_name or 'no known system'}, not {grid.crs_name or 'no known system'}"
+        if not shapely.intersection(shapely.box(*before.bounds), shapely.box(*grid.bounds)).area:
+            return "showed other ground"
+        return None

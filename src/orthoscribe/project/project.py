@@ -15,6 +15,7 @@ from orthoscribe.geo.plane import Plane
 from orthoscribe.project import database
 from orthoscribe.project.image_link import ImageLink
 from orthoscribe.project.journal import Journal
+from orthoscribe.project.location import default_project
 from orthoscribe.trace import junctions, polyline
 from orthoscribe.trace.methods import editor_for, proposer_for
 from orthoscribe.trace.sketch import Sketch
@@ -169,7 +170,3 @@ def _cut_at(line: Stroke, pointer: Pointer) -> float | None:
     kept, gap = polyline.nearest(line.points, point)
     cuts = not straight and gap <= reach and kept < line.length - SAME_PLACE and not line.closes_at(point, reach)
     return kept if cuts else None
-
-
-def default_project(image: Path) -> Path:
-    return image / (image.resolve().name + database.SUFFIX) if image.is_dir() else image.with_suffix(database.SUFFIX)

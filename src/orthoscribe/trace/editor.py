@@ -19,6 +19,7 @@ from orthoscribe.trace.survey import Surveyor
 _SNAP_PIXELS, _SNAP_METRES = 3.0, 2.5
 _PROPOSAL_REACH = 0.5
 _HALF_SEEN, _SLIDE = 2.0, 0.6  # road widths: from the edge, and along it
+_ENTERING = 5  # half widths, within which a run from the edge must be on data
 
 
 class Editor:
@@ -153,7 +154,9 @@ class Editor:
             path = polyline.vertices_until(path, polyline.length(path) - run.doubtful)
         self.prefetch(sketch, path[-1])
         line = line.extended(path, Mark.RUN)
-        width = line.width or (self._survey.width(line.points, samples=1) if len(line.points) > 1 else None)
+        if len(line.points) < 2:
+            return sketch
+        width = line.width or self._survey.width(line.points, samples=1)
         return sketch.with_lines({number: replace(line, width=width, stop_reason=reason)})
 
     def _until_edge(self, line: Stroke, run: Run) -> Run:
@@ -173,7 +176,10 @@ class Editor:
         heading = polyline.final_heading(np.vstack([line.points, path]), 3 * width)
         path = np.vstack([path, path[-1] + onward * width * polyline.unit_vectors(heading)])
         coarse = polyline.resampled(path, width / 2)
-        outside = np.flatnonzero(~self._on_data(coarse, width / 2))
+        on_data = self._on_data(coarse, width / 2)
+        if on_data[:_ENTERING].any():  # a run that begins on the edge may lead into the image
+            on_data[: on_data.argmax()] = True
+        outside = np.flatnonzero(~on_data)
         if not len(outside):
             return None
         fine = np.linspace(coarse[max(outside[0] - 1, 0)], coarse[outside[0]], 64)

@@ -33,7 +33,8 @@ export function tracingTools(
     const line = active();
     if (line && cause === "click") follower.run(line, update.stop_reason);
     else follower.show(line, update.stop_reason);
-    if (line && (cause === "undo" || cause === "redo" || cause === "continue" || (first && !viewRestored))) {
+    const changed = update.lines.some((each) => each.number === update.active);
+    if (line && changed && (cause === "undo" || cause === "redo" || cause === "continue" || (first && !viewRestored))) {
       toolbox.take("trace");
       follower.bringIntoView(line, 0.02, 0);
     }
@@ -114,7 +115,8 @@ export function tracingTools(
     },
     leave() {
       proposals.pointAt(null);
-      finish();
+      // Finishing would cost what can be redone. The line then stays open until an edit finishes it.
+      void connection.act("finish", {}, (state) => state.active !== null && !state.can_redo);
     },
   };
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fastapi import APIRouter
+from pydantic import Field
 
 from orthoscribe.app import answers, requests
 from orthoscribe.app.desk import TheDesk
@@ -12,12 +13,22 @@ from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, is_folder, layers_of
 from orthoscribe.project.database import SUFFIX
 
+
+class Listing(answers.Listing):
+    file: str | None
+
+
+class Open(requests.Open):
+    folder: requests.FilePath | None = Field(None, description="Where to keep an image's project, if not beside it.")
+
+
 routes = APIRouter()
 _SUFFIXES = {
     "image": {*IMAGE_SUFFIXES, SUFFIX},
     "layer": VECTOR_SUFFIXES,
-    "points": VECTOR_SUFFIXES,
+    "points": {*VECTOR_SUFFIXES, ".csv"},
     "model": {".model"},
+    "folder": set(),
 }
 
 
@@ -42,11 +53,15 @@ def home(desk: TheDesk) -> Any:
     return {"has_project": desk.started_with_project, "recent": recent, "hints_seen": held.hints_seen}
 
 
-@routes.get("/files", response_model=answers.Listing)
-def files(kind: Literal["image", "layer", "points", "model"] = "image", folder: requests.FilePath = ".") -> Any:
-    """A folder's folders, and its files of one kind."""
+@routes.get("/files", response_model=Listing)
+def files(
+    kind: Literal["image", "layer", "points", "model", "folder"] = "image", folder: requests.FilePath = "."
+) -> Any:
+    """A folder's folders, and its files of one kind. Given a file, it lists the folder that holds it."""
     try:
-        place = Path(folder).expanduser().resolve()
+        place, file = Path(folder).expanduser().resolve(strict=True), None
+        if not is_folder(place):
+            place, file = place.parent, str(Path(folder).expanduser().absolute())
         entries = [_entry(path) for path in place.iterdir() if _showable(path)]
     except (OSError, RuntimeError) as error:
         raise UsageError(f"{folder} cannot be listed: {getattr(error, 'strerror', error)}.") from error
@@ -54,7 +69,8 @@ def files(kind: Literal["image", "layer", "points", "model"] = "image", folder: 
         each for each in entries if each["kind"] == "folder" or Path(each["name"]).suffix.lower() in _SUFFIXES[kind]
     ]
     fitting.sort(key=lambda each: (each["kind"] != "folder", each["name"].casefold()))
-    return {"folder": str(place), "parent": None if place == place.parent else str(place.parent), "entries": fitting}
+    parent = None if place == place.parent else str(place.parent)
+    return {"folder": str(place), "parent": parent, "entries": fitting, "file": file}
 
 
 @routes.get("/layers", response_model=answers.Layers)
@@ -64,13 +80,10 @@ def layers(path: requests.FilePath) -> Any:
 
 
 @routes.post("/open", response_model=answers.Opened)
-def open_project(desk: TheDesk, message: requests.Open) -> Any:
+def open_project(desk: TheDesk, message: Open) -> Any:
     """Open an image, a folder of tiles or a project. Give the answer as `project` to the other routes."""
-    return {
-        "project": desk.open(
-            Path(message.path).expanduser(), Path(message.image).expanduser() if message.image else None
-        )
-    }
+    paths = (Path(path).expanduser() if path else None for path in (message.image, message.folder))
+    return {"project": desk.open(Path(message.path).expanduser(), *paths)}
 
 
 @routes.post("/hint-seen", status_code=204)

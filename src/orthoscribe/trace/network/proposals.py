@@ -1,12 +1,14 @@
 """Roads to offer the user, in the part of the image that is in view."""
 
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
+from orthoscribe.grouping import linked_groups
+from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.evidence import Belief
 from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.network import graph
@@ -39,13 +41,11 @@ class Proposer:
         """The roads within (2, 2) bounds that are neither traced nor rejected; None if that is too much ground."""
         if (roads := self.seen(sketch, bounds)) is None:
             return None
-        belief = self._follower.belief(sketch)
-        roads = _untraced(sketch, belief, roads)
-        rejected = shapely.STRtree([shapely.LineString(road) for road in sketch.rejected.values()])
+        reach = self._reach(sketch)
+        roads = _without_short_links(sketch, _untraced(sketch, _unrejected(sketch, roads, reach / 2), reach), reach)
         return [
             Proposal(shapely.get_coordinates(road), float(confidence), bool(sketch.near(road, SAME_PLACE)))
             for road, confidence in zip(roads, graph.confidences(roads), strict=True)
-            if _share_near(road, rejected, _COVERED * belief.view.cell / 2) < 0.8
         ]
 
     def seen(self, sketch: Sketch, bounds: np.ndarray) -> np.ndarray | None:
@@ -64,9 +64,15 @@ class Proposer:
         return np.asarray(roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
 
     def remaining(self, sketch: Sketch, roads: list[np.ndarray]) -> list[np.ndarray]:
-        """What is left of proposals now, since lines may have been added after they were made."""
+        """What is left of proposals now, since lines may have been added or rejected after they were made."""
+        reach = self._reach(sketch)
         shapes = shapely.force_3d(np.array([shapely.LineString(road) for road in roads], object))
-        return [shapely.get_coordinates(road) for road in _untraced(sketch, self._follower.belief(sketch), shapes)]
+        shapes = _unrejected(sketch, shapes, reach / 2)
+        traced = np.array([_is_partly_traced(sketch, road, reach) for road in shapes], bool)
+        return [shapely.get_coordinates(road) for road in (*shapes[~traced], *_untraced(sketch, shapes[traced], reach))]
+
+    def _reach(self, sketch: Sketch) -> float:
+        return _COVERED * self._follower.belief(sketch).view.cell
 
     def _new_block(self, belief: Belief, col: int, row: int) -> np.ndarray:
         corners = np.array([[col, row], [col + 1, row + 1]]) * _BLOCK
@@ -74,14 +80,62 @@ class Proposer:
         return block_roads(window, (col * _BLOCK, row * _BLOCK, _BLOCK, _BLOCK), self._settings)
 
 
-def _untraced(sketch: Sketch, belief: Belief, roads: np.ndarray) -> np.ndarray:
-    reach = _COVERED * belief.view.cell
-    near = sketch.near(shapely.box(*shapely.total_bounds(roads)), 4 * reach) if len(roads) else {}
-    return unmapped(roads, np.array([line.shape for line in near.values()], object), reach)
+def _unrejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.ndarray:
+    """Without the stretches that run along a rejected road. It may now be part of a longer one."""
+    rejected = np.array([shapely.LineString(road) for road in sketch.rejected.values()], object)
+    tree, kept = shapely.STRtree(shapely.buffer(rejected, distance, cap_style="flat")), []
+    for road in roads:
+        if not len(near := tree.query(road, "intersects")):
+            kept.append(road)
+            continue
+        # A road that only meets it or crosses it shares less.
+        least = np.minimum(
+            np.clip(0.8 * shapely.length(rejected[near]), 2.5 * distance, 5 * distance), 0.8 * road.length
+        )
+        along = near[shapely.length(shapely.intersection(road, tree.geometries[near])) >= least]
+        if not len(along):
+            kept.append(road)
+            continue
+        parts = graph.merged(graph.lines_of(road.difference(shapely.union_all(tree.geometries[along]))))
+        kept.extend(parts[shapely.length(parts) > 5 * distance])
+    return np.array(kept, object)
 
 
-def _share_near(road: shapely.LineString, lines: shapely.STRtree, distance: float) -> float:
-    if not lines.query(road, "dwithin", distance).size:
-        return 0.0
-    points = shapely.points(shapely.get_coordinates(road))
-    return len(set(lines.query(points, "dwithin", distance)[0])) / len(points)
+def _untraced(sketch: Sketch, roads: np.ndarray, reach: float) -> np.ndarray:
+    """The parts that no line covers. Each stays within one of the roads, since each of those is judged by itself."""
+    if not len(roads):
+        return roads
+    near = sketch.near(shapely.box(*shapely.total_bounds(roads)), 4 * reach)
+    lines = np.array([line.shape for line in near.values()], object)
+    junctions = shapely.STRtree([*lines, *shapely.points(graph.ends(roads).reshape(-1, 2))])
+    parts = []
+    for points in graph.coordinates(unmapped(roads, lines, reach)):  # which joins roads where only two are left
+        inner = np.unique(junctions.query(shapely.points(points[1:-1, :2]), "dwithin", SAME_PLACE)[0]) + 1
+        parts += [points[start : end + 1] for start, end in pairwise([0, *inner, len(points) - 1])]
+    return graph.lines_from(parts)
+
+
+def _without_short_links(sketch: Sketch, roads: np.ndarray, shortest: float) -> np.ndarray:
+    """Junctions that lie so close together become one, which is on a traced line if either was."""
+    if not len(roads):
+        return roads
+    nodes, short = graph.nodes(roads), shapely.length(roads) < shortest
+    places = np.empty((nodes.max() + 1, 2))
+    places[nodes] = graph.ends(roads)
+    for group in linked_groups(len(places), nodes[short].tolist()):
+        if len(group) > 1:
+            on_lines = [node for node in group if sketch.near(shapely.Point(places[node]), SAME_PLACE)]
+            free = np.setdiff1d(group, on_lines)
+            places[free] = places[on_lines[0]] if on_lines else places[group].mean(axis=0)
+    vertices = graph.coordinates(roads[~short])
+    for points, ends in zip(vertices, places[nodes[~short]], strict=True):
+        points[[0, -1], :2] = ends
+    return graph.lines_from([polyline.despiked(points) for points in vertices])
+
+
+def _is_partly_traced(sketch: Sketch, road: shapely.LineString, reach: float) -> bool:
+    """Whether more of it lies on lines than the ends that lead onto them."""
+    if not (near := sketch.near(road, reach / 2)):
+        return False
+    covered = shapely.buffer(shapely.multilinestrings([line.shape for line in near.values()]), reach / 2)
+    return bool(road.intersection(covered).length > min(2 * reach, 0.99 * road.length))
