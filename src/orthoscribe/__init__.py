@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from orthoscribe.jobs.tracer import Line, Tracer
 
 __all__ = ["Line", "Model", "OrthoscribeError", "Tracer", "load_model", "roads", "sample", "score", "teach"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
 _HOMES = {

@@ -26,7 +26,8 @@ from serving import served
 import orthoscribe
 from orthoscribe.errors import ImageError, ModelError, UsageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.mosaic import open_image
+from orthoscribe.geo.mosaic import adjoining_groups, open_image
+from orthoscribe.geo.raster_writing import write_geotiff
 from orthoscribe.project.project import Project
 
 PLOT = orchard(9, 384)
@@ -188,3 +189,16 @@ def test_another_programs_proj_database_changes_nothing(tmp_path, variable):
     command = [sys.executable, "-m", "orthoscribe", "info", write_image(tmp_path / "a.tif", RGB)]
     said = subprocess.run(command, env=os.environ | {variable: str(tmp_path)}, capture_output=True, text=True)
     assert (f"({UTM})" in said.stdout, said.stderr) == (True, "")
+
+
+def test_a_window_of_an_image_with_control_points_is_written_in_its_place(tmp_path):
+    corners = [(0, 0), (363, 0), (0, 301), (363, 301)]
+    grid = Grid(363, 301, crs=UTM, control_points=tuple((*corner, *(place() @ corner)) for corner in corners))
+    write_geotiff(tmp_path / "a.tif", RGB[:, 40:, 100:], grid.window(100, 40, 263, 261))
+    with open_image(tmp_path / "a.tif") as image:
+        np.testing.assert_allclose(image.grid.to_map([0, 0]), place() @ (100, 40), rtol=0, atol=1e-6)
+
+
+def test_tiles_that_meet_only_at_a_corner_form_no_mosaic():
+    grids = [Grid(200, 200, tuple(place(0, *corner))[:6], UTM) for corner in [(0, 0), (200, 200), (400, 350)]]
+    assert adjoining_groups(grids) == [[0], [1, 2]]

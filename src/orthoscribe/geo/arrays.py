@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from rasterio.io import DatasetReader, MemoryFile
 
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.raster import Raster, ungeoreferenced_allowed
+from orthoscribe.geo.datasets import ungeoreferenced_allowed
+from orthoscribe.geo.raster import Raster
 
 MOST_BANDS = 64
 
@@ -17,7 +18,7 @@ def _bands_last(shape: tuple[int, ...]) -> bool:
     return shape[0] > MOST_BANDS or (shape[2] in (3, 4) and shape[0] > 16)
 
 
-def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None) -> Raster:
+def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None, *, collars: bool = True) -> Raster:
     """From (bands, rows, cols) or (rows, cols). NaN is nodata, and so is a pixel masked in all its bands."""
     values: np.ma.MaskedArray = np.ma.asarray(array)
     values = values[None] if values.ndim == 2 else values
@@ -38,4 +39,4 @@ def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None) -
         with ungeoreferenced_allowed():
             return file.open()
 
-    return Raster(Path(name), bands, opener=opener)
+    return Raster(Path(name), bands, collars=collars, opener=opener)

@@ -7,7 +7,7 @@ import rasterio.features
 import shapely
 from affine import Affine
 
-from orthoscribe.geo.raster import ungeoreferenced_allowed
+from orthoscribe.geo.datasets import ungeoreferenced_allowed
 
 
 def burnt(polygons: shapely.STRtree, left: int, top: int, width: int, height: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from orthoscribe.errors import ImageError
 from orthoscribe.geo.bands import tone_range
 from orthoscribe.geo.burning import painted
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.mosaic import files_of, grid_of
+from orthoscribe.geo.mosaic import grid_of, height_files
 from orthoscribe.geo.places import Place
 from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.warping import Footprint
@@ -32,7 +32,7 @@ class Heights:
 
     def __init__(self, source: Place | Raster) -> None:
         self._source, self.path = source, source.path if isinstance(source, Raster) else source
-        self.files = [self.path] if isinstance(source, Raster) else files_of(source)
+        self.files = [self.path] if isinstance(source, Raster) else height_files(source)
         self.grids = [source.grid] if isinstance(source, Raster) else [grid_of(path) for path in self.files]
         self.raster = lru_cache(16)(
             lambda k: source if isinstance(source, Raster) else Raster(self.files[k], collars=False)

@@ -13,16 +13,18 @@ import shapely
 
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.bands import Rendering
+from orthoscribe.geo.datasets import PROPRIETARY_FORMATS, open_dataset
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image, resampled
 from orthoscribe.geo.places import Place
-from orthoscribe.geo.raster import PROPRIETARY_FORMATS, Raster, open_dataset
+from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.strays import Strays, strays_among_heights, strays_among_images, strays_among_tiles
 from orthoscribe.grouping import linked_groups
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
 _OPEN_FILES, _SAMPLED_FILES = 32, 12
+_CORNER = 32  # pixels of border
 
 
 def sorted_out(folder: Path, strays_among: Callable[[Sequence[Path]], Strays]) -> tuple[list[Path], Strays]:
@@ -58,13 +60,19 @@ def _can_join(grid: Grid) -> bool:
 
 
 def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> list[list[int]]:
-    """The numbers of the grids that touch or overlap, in one coordinate system, and so form a mosaic."""
+    """The numbers of the grids that share a border or overlap, in one coordinate system, and so form a mosaic."""
     outlines = shapely.polygons([grid.outline for grid in grids])
     pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
+    pairs = shapely.STRtree(outlines).query(outlines, "dwithin", 2 * pixels)
+    pairs = pairs[:, pairs[0] < pairs[1]]
+    # Nothing runs on across a mere corner, and the empty ground beside it would cost work.
+    shared = shapely.intersection(shapely.buffer(outlines, 2 * pixels)[pairs[0]], outlines[pairs[1]])
+    borders = shapely.length(shared) / 2 / pixels[pairs[0]]
     links = [
         (a, b)
-        for a, b in shapely.STRtree(outlines).query(outlines, "dwithin", 2 * pixels).T.tolist()
-        if a < b and _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
+        for (a, b), border in zip(pairs.T.tolist(), borders, strict=True)
+        if border > min(_CORNER, *grids[a].size, *grids[b].size)
+        if _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
         if not one_resolution or abs(np.log(pixels[a] / pixels[b])) < 0.05
     ]
     return linked_groups(len(grids), links)

@@ -21,10 +21,7 @@ from rasterio.windows import Window
 from orthoscribe.errors import DamagedImageError
 from orthoscribe.geo.bands import Rendering, band_roles, named_roles, tone_range
 from orthoscribe.geo.collars import LOOKED_AT_WHOLE, Collar, find_collars
-from orthoscribe.geo.datasets import PAUSES, gdals_words
-from orthoscribe.geo.datasets import PROPRIETARY_FORMATS as PROPRIETARY_FORMATS
-from orthoscribe.geo.datasets import open_dataset as open_dataset
-from orthoscribe.geo.datasets import ungeoreferenced_allowed as ungeoreferenced_allowed
+from orthoscribe.geo.datasets import PAUSES, gdals_words, open_dataset, ungeoreferenced_allowed
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image, unblended
 from orthoscribe.geo.places import Place

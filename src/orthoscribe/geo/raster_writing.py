@@ -14,8 +14,8 @@ from rasterio.errors import RasterioIOError
 from rasterio.windows import Window
 
 from orthoscribe.files import CUT_SHORT, drafted
+from orthoscribe.geo.datasets import ungeoreferenced_allowed
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster import ungeoreferenced_allowed
 
 
 def sidecars_of(path: Path) -> list[str]:
@@ -30,7 +30,8 @@ def geotiff(
     """Gives a function that writes (count, rows, cols) at a left and top. The file appears only once it is whole."""
     place: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
     if grid.control_points:
-        points = [GroundControlPoint(row, col, x, y) for col, row, x, y in grid.control_points]
+        to_own = ~Affine(*grid.transform)  # a window's control points are still in the pixels of the whole
+        points = [GroundControlPoint(*(to_own @ (col, row))[::-1], x, y) for col, row, x, y in grid.control_points]
         place |= {"gcps": points, "crs": grid.crs or CRS()}
     elif grid.georeferenced:
         place["transform"] = Affine(*grid.transform)

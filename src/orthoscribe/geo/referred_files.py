@@ -13,7 +13,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.errors import RasterioError
 
 from orthoscribe.files import with_sidecars
-from orthoscribe.geo.raster import ungeoreferenced_allowed
+from orthoscribe.geo.datasets import ungeoreferenced_allowed
 from orthoscribe.geo.vector_formats import FORMATS
 from orthoscribe.geo.vector_paths import for_reading
 

@@ -11,7 +11,8 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.errors import RasterioError
 
 from orthoscribe.errors import ImageError, OutputError
-from orthoscribe.geo.raster import open_dataset, ungeoreferenced_allowed
+from orthoscribe.geo.datasets import open_dataset, ungeoreferenced_allowed
+from orthoscribe.geo.vector_formats import layer_name
 from orthoscribe.geo.vector_paths import for_reading
 
 _NAME, _MASKS = "ORTHOSCRIBE_NAME", "ORTHOSCRIBE_MASKS"
@@ -50,7 +51,7 @@ def has_layer(path: Path, fields: Sequence[str], *, marked: bool) -> bool:
     If it must be `marked`, that is by `mark_layer`.
     """
     with suppress(DataSourceError, DataLayerError):
-        layer = pyogrio.read_info(for_reading(path), layer=path.stem)
+        layer = pyogrio.read_info(for_reading(path), layer=layer_name(path.stem, path))
         has_fields = all(any(name.startswith(word) for name in layer["fields"]) for word in fields)
         return has_fields and (not marked or (layer["layer_metadata"] or {}).get("DESCRIPTION") == _DESCRIPTION)
     return False

@@ -16,9 +16,9 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from orthoscribe.errors import ImageError
+from orthoscribe.geo.datasets import open_dataset
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.overlaps import outlines_of
-from orthoscribe.geo.raster import open_dataset
 
 Strays = dict[Path, str]
 _SAMPLE_SIDE = 128

@@ -12,13 +12,14 @@ from zlib import crc32
 import numpy as np
 
 from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
+from orthoscribe.geo.datasets import open_dataset
 from orthoscribe.geo.folders import distinct_stems
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.mosaic import Mosaic, adjoining_groups, open_files, sorted_out
 from orthoscribe.geo.overlaps import Claims, earlier_overlaps, repeating, surveys_of
 from orthoscribe.geo.places import Place, place_of
 from orthoscribe.geo.plane import Frame
-from orthoscribe.geo.raster import Raster, open_dataset
+from orthoscribe.geo.raster import Raster
 from orthoscribe.geo.result_marks import marked_masks
 from orthoscribe.geo.strays import Strays, strays_among_tiles
 from orthoscribe.jobs.cluster import cluster_workers

@@ -54,7 +54,7 @@ class Model:
         With `probability` it is float32 from 0 to 1, and NaN there. The array is taken to have the taught resolution,
         unless `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground.
         """
-        heights = None if height is None else Heights(raster_of(height, "The array of heights"))
+        heights = None if height is None else Heights(raster_of(height, "The array of heights", collars=False))
         surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
         with raster_of(array, "The array", bands) as raster, local_workers(None) as workers:
             raster.keeps_tiles = False

@@ -40,7 +40,7 @@ class _Masks:
                 f"Some masks in {path} show the same ground, as {earlier.name} and {later.name} do. "
                 "If they are of two years, give one as --later."
             )
-        self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], passing=True)))
+        self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], passing=True, collars=False)))
 
     def read(self, numbers: list[int], grid: Grid, box: Box) -> np.ndarray:
         """0, 1 or _NONE, by these of the masks."""

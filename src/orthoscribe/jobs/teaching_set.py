@@ -118,7 +118,9 @@ def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
     """For each image."""
 
     def checked(given: Any, served: list[Grid]) -> Heights:
-        heights = Heights(place_of(given) if _is_path(given) else raster_of(given, "An array of heights"))
+        heights = Heights(
+            place_of(given) if _is_path(given) else raster_of(given, "An array of heights", collars=False)
+        )
         heights.check(served)
         return heights
 
@@ -171,4 +173,5 @@ def _own_labels(labels: Any, source: Conformed, layer: str | None) -> Labels | N
         raise UsageError(
             f"The labels of {image.path} must be (rows, cols), not {np.shape(labels)}. Give several images as a list."
         )
-    return of_mask(Mask(raster_of(labels, f"the labels of {image.path}")), image.grid, str(image.path), source.grid)
+    mask = Mask(raster_of(labels, f"the labels of {image.path}", collars=False))
+    return of_mask(mask, image.grid, str(image.path), source.grid)

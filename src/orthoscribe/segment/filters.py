@@ -48,19 +48,3 @@ def lightness(picture: np.ndarray) -> np.ndarray:
     """From 0 to 1, of a (bands, rows, cols) picture in bytes."""
     red, green, blue = picture[:3]
     return cv2.addWeighted(cv2.addWeighted(red, 0.7, blue, 0.3, 0), 0.42 / 255, green, 0.58 / 255, 0, dtype=cv2.CV_32F)
-
-
-def mirrored_into_gaps(picture: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """(bands, rows, cols) with the data reflected over the nodata beside it, so that filters meet no false edge."""
-    if valid.all():
-        return picture
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~valid).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    gaps = np.array(np.nonzero(~valid))
-    edge = np.array(np.divmod(np.flatnonzero(valid)[nearest[~valid].astype(int) - 1], valid.shape[1]))
-    beyond = np.clip(2 * edge - gaps, 0, np.array(valid.shape)[:, None] - 1)
-    rows, cols = np.where(valid[*beyond], beyond, edge)
-    filled = picture.copy()
-    filled[:, ~valid] = picture[:, rows, cols]
-    return filled
