@@ -32,14 +32,15 @@ export function addAreas({ map, connection, toolbox }: Workspace): void {
       const found = wanted ? await post("crowns", { corners: corners(map) }) : { crowns: [], too_many: false };
       crowns.clear(true);
       crowns.addFeatures(found.crowns.map((polygons) => styled(area(polygons), CROWN)));
-      heading.textContent = counted(count, "crown") + (found.too_many ? ": zoom in to see them" : "");
+      const noun = connection.state?.earlier_crowns ? "earlier crown" : "crown";
+      heading.textContent = counted(count, noun) + (found.too_many ? ": zoom in to see them" : "");
     },
     heading,
     report,
   );
   connection.onUpdate((update) => {
     element("crown-tools").hidden = !update.crowns;
-    if (update.crowns_changed) refresh();
+    if (update.crowns_changed || update.lesson_changed) refresh();
     if (
       !update.crowns &&
       toolbox.mode === "areas" &&

@@ -17,12 +17,14 @@ const FILES = {
   report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
   labels: ["The labels", "-labels.tif", "A mask from which orthoscribe teach makes the same model."],
 };
+const EARLIER = "They are from before the model or the least height changed. Run again for those of the overlay. ";
 
 export function addExport({ image, connection, toolbox }: Workspace): void {
   const dialog = element<HTMLDialogElement>("export-dialog");
   const [what, format] = ["export-what", "format"].map(element<HTMLSelectElement>);
   const tolerance = element<HTMLInputElement>("tolerance");
   const file = () => FILES[what.value as keyof typeof FILES] as string[] | undefined;
+  const earlier = () => what.value === "crowns" && connection.state?.earlier_crowns;
   tolerance.valueAsNumber = image.tolerance;
   element("unit").textContent = image.unit === "m" ? "metres" : image.unit;
 
@@ -35,19 +37,20 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
     element("export-note").textContent =
       file()?.[2] ??
       { lines, points: "With their answers, for orthoscribe score." }[what.value] ??
-      `${coordinates} Each crown has its area, diameter and confidence.`;
+      `${earlier() ? EARLIER : ""}${coordinates} Each crown has its area, diameter and confidence.`;
     element("format-row").hidden = Boolean(file());
     element("tolerance-row").hidden = what.value !== "lines";
   };
   dialog.addEventListener("change", describe);
 
   onClick("export", () => {
-    const { count, layer, crowns, downloads, sample } = connection.state!;
+    const { count, layer, crowns, earlier_crowns, downloads, sample } = connection.state!;
     const ofAreas = [
-      ...(crowns ? [["crowns", "The crowns"]] : []),
+      ...(crowns && !earlier_crowns ? [["crowns", "The crowns"]] : []),
       ...Object.entries(FILES)
         .filter(([name]) => (downloads as string[]).includes(name))
         .map(([name, [title]]) => [name, title]),
+      ...(earlier_crowns ? [["crowns", "The earlier crowns, as you corrected them"]] : []),
     ];
     const ofRoads = count || layer ? [["lines", layer ? `${layer.file}, revised` : "The lines"]] : [];
     const all = { roads: ofRoads, areas: ofAreas, check: sample ? [["points", "The sample's points"]] : [] };
@@ -70,7 +73,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
         : address(`export-${what.value}/${format.value}`);
     const ending =
       file()?.[1] ??
-      `-${layer ? "revised" : what.value.replace("lines", "roads")}.${format.value.replace("shp", "zip")}`;
+      `${earlier() ? "-earlier" : ""}-${layer ? "revised" : what.value.replace("lines", "roads")}.${format.value.replace("shp", "zip")}`;
     const name = (layer ? layer.file : image.name).replace(/\.[^.]*$/, "") + ending;
     const href = URL.createObjectURL(await (await request(url)).blob());
     made("a", { href, download: name }).click();

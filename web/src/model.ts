@@ -1,12 +1,20 @@
 /** The project's model: loading it, teaching it fully and running it, the last two in the background. */
 
-import { get, post, type Schemas } from "./api";
+import { get, post, type Schemas, type Update } from "./api";
 import { chooseFile } from "./files";
 import { element, notify, onClick, report } from "./panel";
 import type { Workspace } from "./workspace";
 
 const POLL = 400; // milliseconds
 const TITLES = { teach: "Teaching", run: "Running" };
+
+const hasMask = ({ downloads }: Update) => downloads.includes("mask") || downloads.includes("masks");
+
+/** What using a job's result would cost. It is an action like any other, so where it costs work, the user is asked. */
+function costOf({ kind }: Schemas["Job"], { can_redo, crowns }: Update): string {
+  if (kind === "run" && crowns) return " Using it replaces the crowns and any corrections to them.";
+  return can_redo ? " Using it ends what can be redone." : "";
+}
 
 export function addModel({ connection, image }: Workspace): void {
   let working = false;
@@ -17,67 +25,82 @@ export function addModel({ connection, image }: Workspace): void {
     element("drop-model").disabled = !state?.model;
     element("job").hidden = !working;
   };
-  connection.onUpdate(({ model, heights }) => {
-    element("load-heights").hidden = Boolean(heights);
+  const leastHeight = element<HTMLInputElement>("min-height");
+  let hadMask = false;
+  connection.onUpdate((update, cause) => {
+    const { model, heights, least_height, earlier_crowns } = update;
+    if (hadMask && !hasMask(update) && cause && cause !== "undo") {
+      const gone = earlier_crowns
+        ? "The crowns that you corrected are kept, but the mask is"
+        : "Its mask and crowns are";
+      notify(`The last run is out of date. ${gone} put away. Run again, or undo.`);
+    }
+    hadMask = hasMask(update);
+    leastHeight.value = String(least_height ?? "");
+    element("drop-heights").disabled = !heights;
     element("heights").hidden = !heights;
-    element("heights-name").textContent = heights && `Heights: ${heights}`;
+    element("heights-name").textContent = heights;
     element("model").hidden = !model;
     element("model").textContent =
       model && `${model.name}${model.iou === null ? "" : `; IoU ${model.iou.toFixed(2)} on its labels`}`;
     enable();
   });
 
-  /** A result is an action like any other, so where it would cost work, the user is asked. */
-  const wanted = async ({ kind }: Schemas["Job"]) => {
-    await connection.settled();
-    const { can_redo, crowns } = connection.state!;
-    const cost =
-      kind === "run" && crowns
-        ? "replaces the crowns and any corrections to them"
-        : can_redo && "ends what can be redone";
-    if (!cost) return true;
+  let choice: "take" | "cancel" | null = null;
+  let wake = () => {};
+  const showJob = (stage: string, done: number, ready: boolean) => {
     working = true;
     enable();
-    element("job-stage").textContent = `The result is ready. Using it ${cost}.`;
-    element<HTMLProgressElement>("job-progress").value = 1;
-    element("take-job").hidden = false;
-    return new Promise<boolean>((resolve) => {
-      element("take-job").onclick = () => resolve(true);
-      element("cancel-job").onclick = () => resolve(false);
-    }).finally(() => (element("take-job").hidden = true));
+    element("job-stage").textContent = stage;
+    element<HTMLProgressElement>("job-progress").value = done;
+    element("take-job").hidden = !ready;
   };
 
+  /** A result that waits is asked about too, since another tab may use it or cancel it. */
   const follow = async (job: Schemas["Job"]) => {
+    const { kind } = job;
+    let tried = false;
     try {
-      for (; job.status === "working"; job = await get("job")) {
-        working = true;
-        enable();
-        element("job-stage").textContent = `${TITLES[job.kind!]}: ${job.stage.toLowerCase()}…`;
-        element<HTMLProgressElement>("job-progress").value = job.done;
-        await new Promise((resolve) => setTimeout(resolve, POLL));
+      for (; job.status === "working" || job.status === "done"; job = await get("job")) {
+        if (job.status === "working") showJob(`${TITLES[job.kind!]}: ${job.stage.toLowerCase()}…`, job.done, false);
+        else {
+          await connection.settled();
+          const cost = costOf(job, connection.state!);
+          if (choice === "take" || (!choice && !cost && !tried)) {
+            [choice, tried] = [null, true];
+            if (await connection.act("take-job", {}))
+              return notify([job.kind === "teach" ? "Taught." : "Done.", ...job.notes].join(" "));
+          }
+          showJob(`The result is ready.${cost}`, 1, true);
+        }
+        await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL));
       }
       if (job.status === "failed") {
         await post("cancel-job", {});
         notify(`${TITLES[job.kind!]} failed. ${job.notes.join(" ")}`, "problem");
-      } else if (job.status === "done" && (await wanted(job)) && (await connection.act("take-job", {}))) {
-        notify([job.kind === "teach" ? "Taught." : "Done.", ...job.notes].join(" "));
+      } else if (kind && choice !== "cancel") {
+        notify(`${TITLES[kind]} was cancelled in another tab, or its result was used there.`);
+        connection.refresh();
       }
     } finally {
-      working = false;
+      [working, choice] = [false, null];
       enable();
     }
   };
   const start = async (kind: "teach" | "run") => {
-    working = true;
-    enable();
+    showJob(`${TITLES[kind]}…`, 0, false);
     await connection.settled();
     const effort = element<HTMLSelectElement>("effort").value as Schemas["StartJob"]["effort"];
-    const min_height = (connection.state?.heights && element<HTMLInputElement>("min-height").valueAsNumber) || null;
-    await follow(await post("start-job", { kind, effort, min_height }).catch((error) => (report(error), get("job"))));
+    await follow(await post("start-job", { kind, effort }).catch((error) => (report(error), get("job"))));
   };
   onClick("teach", () => start("teach"));
   onClick("run", () => start("run"));
-  onClick("cancel-job", () => post("cancel-job", {}));
+  onClick("take-job", () => ((choice = "take"), wake()));
+  onClick("cancel-job", () => ((choice = "cancel"), post("cancel-job", {}).then(() => wake())));
+  leastHeight.addEventListener("change", () => {
+    if (leastHeight.reportValidity())
+      void connection.act("least-height", { metres: leastHeight.valueAsNumber || null });
+  });
   onClick("drop-model", () => connection.act("drop-model", {}));
   onClick("load-model", async () => {
     const chosen = await chooseFile("model", "Load a model", image.folder);

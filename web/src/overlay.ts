@@ -58,7 +58,13 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
       element("next-place").disabled = found.status === "untaught";
     },
     status,
-    report,
+    (error) => {
+      // The last picture is of another state, such as one whose heights could still be found.
+      shown = null;
+      source.changed();
+      status.textContent = "It cannot be shown.";
+      report(error);
+    },
   );
   let mode = toolbox.mode;
   toolbox.onChange(() => mode !== (mode = toolbox.mode) && refresh());

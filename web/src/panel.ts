@@ -31,13 +31,14 @@ function distance(length: number, unit: string): string {
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export function notify(text: string, kind: "note" | "problem" = "note"): void {
+export function notify(text: string, kind: "note" | "problem" | "history" = "note"): void {
   const notices = element("notices");
+  if (kind === "history") notices.querySelector(".history")?.remove(); // only the last undo or redo is told
   if ([...notices.children].some((shown) => shown.textContent === text)) return;
   const notice = made("p", { textContent: text, className: kind });
   notice.addEventListener("click", () => notice.remove());
   notices.append(notice);
-  if (kind === "note") setTimeout(() => notice.remove(), 3000 + 60 * text.length);
+  if (kind !== "problem") setTimeout(() => notice.remove(), 3000 + 60 * text.length);
 }
 
 export function report(error: unknown): void {
@@ -64,6 +65,8 @@ export function showTally(state: Update, image: ImageFacts): void {
   element("tally").textContent = `${counted(count, "line")} · ${distance(length, image.unit)}${effort}`;
   element("undo").disabled = !state.can_undo;
   element("redo").disabled = !state.can_redo;
+  element("undo").title = `Undo ${state.to_undo ?? "the last action"} (Ctrl+Z)`;
+  element("redo").title = `Redo ${state.to_redo ?? "what was undone"} (Ctrl+Shift+Z)`;
   element("legend").classList.toggle("revising", state.layer !== null);
   element("finish").disabled = state.active === null;
 }

@@ -48,6 +48,8 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   connection.onUpdate((update, cause) => {
     workspace.preview.clear();
     if (cause) panel.clearProblems();
+    if (cause === "undo") panel.notify(`Undid ${update.to_redo}.`, "history");
+    if (cause === "redo") panel.notify(`Redid ${update.to_undo}.`, "history");
     panel.showTally(update, image);
   });
   toolbox.onChange(() => workspace.preview.clear());

@@ -72,17 +72,25 @@ class ModelFacts(TypedDict):
 
 
 class Sample(TypedDict):
-    """`point` is the next to answer. `elsewhere` counts those without an answer that lie off this image."""
+    """`point` is the next to answer. `elsewhere` counts those without an answer that lie off this image.
+
+    `differing` counts those whose answer in the loaded file is not the project's, which is the one that counts.
+    """
 
     point: Pixel | None
     answered: int
     total: int
     elsewhere: int
     of_change: bool
+    differing: int
 
 
 class Update(TypedDict):
-    """The state. Unless it is `whole`, it has only the lines and labels that the action changed."""
+    """The state. Unless it is `whole`, it has only the lines and labels that the action changed.
+
+    `to_undo` and `to_redo` are those actions in words. `earlier_crowns` were kept for their corrections when the model
+    or the least height changed. `later_key` tells later images apart, and is null if the file has moved.
+    """
 
     revision: int
     whole: bool
@@ -92,6 +100,8 @@ class Update(TypedDict):
     stop_reason: StopReason | None
     can_undo: bool
     can_redo: bool
+    to_undo: str | None
+    to_redo: str | None
     clicks: int
     count: int
     length: float
@@ -101,8 +111,11 @@ class Update(TypedDict):
     model: ModelFacts | None
     downloads: list[Literal["model", "report", "mask", "masks", "labels"]]
     crowns: int
+    earlier_crowns: bool
     heights: str | None
+    least_height: float | None
     later: str | None
+    later_key: str | None
     sample: Sample | None
     lesson_changed: bool
     crowns_changed: bool

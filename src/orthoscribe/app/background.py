@@ -14,7 +14,7 @@ from pathlib import Path
 from orthoscribe.app import answers, requests
 from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.geo.vector_reading import read_objects
-from orthoscribe.project import companions, models
+from orthoscribe.project import companions, models, results
 from orthoscribe.project.areas import Area
 from orthoscribe.project.journal import Journal
 
@@ -36,8 +36,11 @@ class Job:
         if kind == "run" and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
+        self._least_height = models.least_height(self._state) if wanted.min_height is None else wanted.min_height
         self._orders = {
             **wanted.model_dump(),
+            "min_height": self._least_height,
+            "self_taught": models.LOADED in self._state.files,
             "bands": journal.link.bands,
             "image": str(image.absolute()),
             "height": heights and str(heights),
@@ -60,18 +63,14 @@ class Job:
             raise UsageError("There is no result to take.")
         folder = self._folder
         if self.report["kind"] == "teach":
-            model, report = ((folder / name).read_bytes() for name in ("model", "report.html"))
-            journal.record("teach", files=models.model_files(model, "Taught here", self._state.labels, report))
+            results.take_model(
+                journal, (folder / "model").read_bytes(), self._state.labels, _content(folder / "report.html")
+            )
             return
-        polygons, crowns = folder / "mask.gpkg", journal.state.crowns
-        found = (Area(shape, "crown", float(sureness)) for shape, sureness in zip(*read_objects(polygons), strict=True))
-        masks = {
-            name: (folder / name).read_bytes() if (folder / name).exists() else None
-            for name in (models.MASK, models.MASKS)
-        }
-        journal.record(
-            "run", files=masks, crowns=crowns.changed({**dict.fromkeys(crowns), **dict(enumerate(found, 1))})
-        )
+        shapes, confidences = read_objects(folder / "mask.gpkg")
+        found = (Area(shape, "crown", float(sureness)) for shape, sureness in zip(shapes, confidences, strict=True))
+        masks = {name: _content(folder / name) for name in (models.MASK, models.MASKS)}
+        results.take_run(journal, self._state, self._least_height, masks, found)
 
     def close(self) -> None:
         self._process.kill()
@@ -103,12 +102,10 @@ class Job:
         finally:
             notes = ending.get("notes")
             self.report["notes"] = notes if isinstance(notes, list) else [str(ending["error"])]
-            facts = models.model_facts(self._state)
-            if (
-                notes
-                and self.report["kind"] == "run"
-                and facts
-                and facts["labels"] != models.fingerprint(self._state.labels)
-            ):
+            if notes and self.report["kind"] == "run" and not models.has_learned_labels(self._state):
                 self.report["notes"].append("Your latest labels had no part in it: teach fully, and run again.")
             self.report["status"] = "done" if notes else "failed"
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None

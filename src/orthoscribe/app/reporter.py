@@ -12,7 +12,8 @@ from orthoscribe.app import answers, requests
 from orthoscribe.app.filling import coarsest_level
 from orthoscribe.geo.image import TILE
 from orthoscribe.jobs.export import default_tolerance, georeferencing_note
-from orthoscribe.project import checking, companions, models
+from orthoscribe.project import checking, companions, models, results
+from orthoscribe.project.action_words import words_for
 from orthoscribe.project.areas import LabelKind
 from orthoscribe.project.journal import State
 from orthoscribe.project.project import Pointer, Project
@@ -21,7 +22,7 @@ from orthoscribe.shelf import Shelf
 from orthoscribe.trace.stroke import Stroke
 
 DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
-_TAUGHT_BY = (models.MODEL, companions.file_of("heights"))
+_TAUGHT_BY = (models.MODEL, models.FACTS, models.LEAST_HEIGHT, companions.file_of("heights"))
 _facts_in = lru_cache(4)(json.loads)
 
 
@@ -85,9 +86,10 @@ class Reporter:
         shown = {number: label for number, label in labels.items() if label}
         polygons = self.polygons([label.shape for label in shown.values()])
         layer, model = (name in state.files and _facts_in(state.files[name]) for name in (LAYER_FACTS, models.FACTS))
-        downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files] + ["labels"] * bool(
-            state.labels
-        )
+        downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files]
+        if state.labels:
+            downloads.append("labels")
+        iou = model["iou"] if model and not models.is_self_taught(state) else None
         return {
             "revision": state.revision,
             "whole": before is None,
@@ -97,6 +99,8 @@ class Reporter:
             "stop_reason": None if active is None else state.sketch.lines[active].stop_reason,
             "can_undo": state.position > 0,
             "can_redo": state.position < state.last,
+            "to_undo": words_for(state.kind) if state.position > 0 else None,
+            "to_redo": words_for(state.next_kind) if state.position < state.last else None,
             "clicks": state.clicks,
             "count": len(state.sketch.lines)
             - sum(len(state.sketch.lines[n].points) < 2 for n in state.sketch.unfinished),
@@ -109,24 +113,32 @@ class Reporter:
                 for (number, label), own in zip(shown.items(), polygons, strict=True)
             ],
             "removed_labels": [number for number in labels if number not in shown],
-            "model": {"name": model["name"], "iou": model["iou"]} if model else None,
+            "model": {"name": model["name"], "iou": iou} if model else None,
             "downloads": downloads,
             "crowns": len(state.crowns),
+            "earlier_crowns": results.crowns_are_earlier(state),
             "heights": companions.name_of(state, "heights"),
+            "least_height": models.least_height(state),
+            "later_key": companions.key_of(self._project.journal, state, "later image"),
             "later": companions.name_of(state, "later image"),
             "sample": self._sample(state),
             "lesson_changed": not before
             or bool(labels)
             or any(state.files.get(name) is not earlier.files.get(name) for name in _TAUGHT_BY),
-            "crowns_changed": state.crowns is not earlier.crowns,
+            "crowns_changed": not before or state.crowns is not earlier.crowns,
         }
 
     def _sample(self, state: State) -> answers.Sample | None:
         if (progress := checking.progress(state, self._project.image)) is None:
             return None
-        _, pixel, answered, total, elsewhere, of_change = progress
-        point = None if pixel is None else (float(pixel[0]), float(pixel[1]))
-        return {"point": point, "answered": answered, "total": total, "elsewhere": elsewhere, "of_change": of_change}
+        return {
+            "point": None if progress.pixel is None else (float(progress.pixel[0]), float(progress.pixel[1])),
+            "answered": progress.answered,
+            "total": progress.total,
+            "elsewhere": progress.elsewhere,
+            "of_change": progress.of_change,
+            "differing": progress.differing,
+        }
 
     def _line(self, number: int, line: Stroke) -> answers.Line:
         return {

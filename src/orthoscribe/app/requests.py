@@ -125,7 +125,11 @@ class CrownEdit(Action):
 class StartJob(BaseModel):
     kind: Literal["teach", "run"]
     effort: Literal["low", "normal", "high"] = "normal"
-    min_height: float | None = Field(None, ge=0, le=100, description="For a run with heights, in metres.")
+    min_height: float | None = Field(None, ge=0, le=100, description="For a run, in metres; by default, the project's.")
+
+
+class LeastHeight(Action):
+    metres: float | None = Field(ge=0, le=100)
 
 
 class Answered(Action):

@@ -13,6 +13,9 @@ import orthoscribe
 from orthoscribe.errors import PartlyDoneError
 from orthoscribe.orphans import end_with
 
+_SCORES = ("iou", "cover_bias", "object_f1", "policies")
+_UNSCORED = "It was taught in part from an earlier model's results, so its accuracy is not known. Check a sample."
+
 
 def _say(**news: Any) -> None:
     print(json.dumps(news), flush=True)
@@ -29,6 +32,11 @@ def _work(orders: dict[str, Any]) -> list[str]:
             effort=orders["effort"],
             progress=lambda stage, share: _say(stage=stage, share=share),
         )
+        if orders["self_taught"]:  # its scores, and the report, would measure agreement with the earlier model
+            model.summary = {name: value for name, value in model.summary.items() if name not in _SCORES}
+            model.summary["notes"] = [_UNSCORED]
+            model.save(folder / "model")
+            return [_UNSCORED]
         model.save(folder / "model")
         (folder / "report.html").write_text(model.report, "utf-8")
         return [f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.", *model.summary["notes"]]

@@ -12,6 +12,7 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.image import Image
 from orthoscribe.jobs.sample_points import UNANSWERED, UNSURE, Points
+from orthoscribe.project import companions
 from orthoscribe.project.areas import Answer, Area
 from orthoscribe.project.journal import Journal, State
 
@@ -26,6 +27,7 @@ class Progress(NamedTuple):
     total: int  # on this image, as far as is known
     elsewhere: int  # points that have no answer, and lie where the image has no data
     of_change: bool
+    differing: int  # points whose answer in the loaded file is not the project's
 
 
 @lru_cache(2)
@@ -38,20 +40,26 @@ def _laid_out(content: bytes, grid: Grid) -> tuple[Points, np.ndarray, list[int]
     return points, pixels, [int.from_bytes(sha256(text.encode()).digest()[:7]) for text in texts]
 
 
-def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
-    """Any answers in the file join the project's."""
-    grid, state = journal.frame.grid, journal.state
-    if (content := Points.read(path, [grid], layer).to_bytes()) == state.files.get(POINTS):
-        return
+@lru_cache(2)
+def _answers_in(content: bytes, grid: Grid) -> dict[int, Area]:
+    """The answers that the file came with, by the names of their points."""
     points, pixels, names = _laid_out(content, grid)
-    given = {
+    return {
         name: Area(
             shapely.Point(grid.to_map(pixel)), "target" if answer > 0 and not points.of_change else _ANSWERS[answer]
         )
         for name, pixel, answer in zip(names, pixels, points.answers().tolist(), strict=True)
         if answer != UNANSWERED
     }
-    journal.record("load points", files={POINTS: content}, answers=state.answers.changed(given))
+
+
+def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
+    """Take up a sample. The file's answers count only for points that have none, since it may be an earlier export."""
+    grid, state = journal.frame.grid, journal.state
+    if (content := Points.read(path, [grid], layer).to_bytes()) == state.files.get(POINTS):
+        return
+    new = {name: given for name, given in _answers_in(content, grid).items() if name not in state.answers}
+    journal.record("load points", files={POINTS: content}, answers=state.answers.changed(new))
 
 
 def progress(state: State, image: Image) -> Progress | None:
@@ -65,8 +73,15 @@ def progress(state: State, image: Image) -> Progress | None:
         if shown[row]:
             name, pixel = names[row], pixels[row]
             break
+    loaded = _answers_in(state.files[POINTS], image.grid)
     return Progress(
-        name, pixel, int((shown & answered).sum()), int(shown.sum()), int((~shown & ~answered).sum()), points.of_change
+        name,
+        pixel,
+        answered=int((shown & answered).sum()),
+        total=int(shown.sum()),
+        elsewhere=int((~shown & ~answered).sum()),
+        of_change=points.of_change,
+        differing=sum(state.answers.get(each, given).kind != given.kind for each, given in loaded.items()),
     )
 
 
@@ -81,8 +96,22 @@ def answer(journal: Journal, image: Image, given: Answer) -> None:
         raise UsageError("There is no point to answer.")
     if given in ("gain", "loss") and not so_far.of_change:
         raise UsageError("These points are of one year, so there is no gain or loss.")
+    if so_far.of_change and not companions.path_of(journal, journal.state, "later image"):
+        raise UsageError("These points are of two years. Load the later image before you answer them.")
     place = shapely.Point(image.grid.to_map(so_far.pixel))
     journal.record("answer", answers=journal.state.answers.changed({so_far.name: Area(place, given)}))
+
+
+def take_back_answer(journal: Journal) -> None:
+    """Remove the last answer that was given here to the loaded sample. All other work stays, and so does redo."""
+    state = journal.state
+    if POINTS in state.files:
+        names = set(_laid_out(state.files[POINTS], journal.frame.grid)[2])
+        for name, kind in journal.last_changes("answers"):
+            if kind == "answer" and name in names:
+                journal.record("take back answer", answers=state.answers.changed({name: None}), keep_redo=True)
+                return
+    raise UsageError("There is no answer to take back. Those that came with the file stay.")
 
 
 def export_points(state: State, grid: Grid, path: Path, *, overwrite: bool = False) -> int:
@@ -92,5 +121,7 @@ def export_points(state: State, grid: Grid, path: Path, *, overwrite: bool = Fal
     points, _, names = _laid_out(state.files[POINTS], grid)
     classes: dict[str, int] = {kind: number for number, kind in _ANSWERS.items()}
     given = {row: classes[state.answers[name].kind] for row, name in enumerate(names) if name in state.answers}
-    points.answered(given).write(path, overwrite=overwrite)
+    loaded = _answers_in(state.files[POINTS], grid)
+    taken_back = {row: UNANSWERED for row, name in enumerate(names) if name in loaded and row not in given}
+    points.answered(given | taken_back).write(path, overwrite=overwrite)
     return len(given)

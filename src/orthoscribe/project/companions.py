@@ -1,5 +1,6 @@
 """Other rasters of the same ground: heights, and a later image. The project keeps only where they are."""
 
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
@@ -37,6 +38,15 @@ def attach(journal: Journal, kind: Companion, path: Path) -> None:
 def name_of(state: State, kind: Companion) -> str | None:
     link = state.files.get(file_of(kind))
     return Path(ImageLink.from_json(link.decode()).relative).name if link else None
+
+
+def key_of(journal: Journal, state: State, kind: Companion) -> str | None:
+    """Return a text that tells this file from others of its name, or None if there is none or it has moved."""
+    try:
+        path = path_of(journal, state, kind)
+    except ProjectError:
+        return None
+    return sha256(bytes(path)).hexdigest()[:16] if path else None
 
 
 def path_of(journal: Journal, state: State, kind: Companion) -> Path | None:

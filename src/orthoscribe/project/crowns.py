@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -12,8 +13,22 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.heights import Heights
 from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.project.areas import Area, Areas
+from orthoscribe.project.journal import Journal
 
 _WIDEST_GAP = 0.5  # that merging closes, in widths of the crowns
+_LEAST_SHARE, _LEAST_PIXELS = 0.1, 10  # a piece with less of a crown's area, or fewer pixels, is a sliver
+
+
+def correct(journal: Journal, kind: Literal["delete", "split", "merge"], pixels: np.ndarray) -> None:
+    """Delete, split or merge the crowns along a path of (N, 2) distinct image pixels, in one action."""
+    grid, crowns = journal.frame.grid, journal.state.crowns
+    points = grid.to_map(pixels)
+    path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
+    if kind == "split":
+        crowns = split(crowns, path, shapely.Polygon(grid.outline).area / (grid.width * grid.height))
+    else:
+        crowns = without(crowns, path) if kind == "delete" else merged(crowns, path)
+    journal.record(f"{kind} crowns", crowns=crowns)
 
 
 def without(crowns: Areas, path: shapely.Geometry) -> Areas:
@@ -23,14 +38,30 @@ def without(crowns: Areas, path: shapely.Geometry) -> Areas:
     return crowns.changed(dict.fromkeys(touched))
 
 
-def split(crowns: Areas, cut: shapely.Geometry) -> Areas:
-    """Each crown that the line crosses from side to side."""
-    touched = crowns.near(cut) if cut.length else {}
-    pieces = {n: parts for n, crown in touched.items() if len(parts := shapely.ops.split(crown.shape, cut).geoms) > 1}
+def split(crowns: Areas, cut: shapely.Geometry, pixel_area: float) -> Areas:
+    """Split each crown that the line crosses from side to side. A sliver stays with the piece that it borders.
+
+    A sliver is judged against the crown or the median crown, whichever is smaller, so that one tree can be cut from a
+    whole wood. `pixel_area` is in the map's units.
+    """
+    touched, pieces = crowns.near(cut) if cut.length else {}, {}
+    usual = np.median(shapely.area([crown.shape for crown in crowns.values()])) if touched else 0
+    for number, crown in touched.items():
+        least = max(_LEAST_SHARE * min(crown.shape.area, usual), _LEAST_PIXELS * pixel_area)
+        if len(parts := _without_slivers(list(shapely.ops.split(crown.shape, cut).geoms), least)) > 1:
+            pieces[number] = parts
     if not pieces:
-        raise UsageError("To split a crown, drag right across it, from outside to outside.")
+        raise UsageError("To split a crown, drag right across it, from outside to outside and not along its edge.")
     new = [replace(crowns[number], shape=part) for number, parts in pieces.items() for part in parts]
     return crowns.changed({**dict.fromkeys(pieces), **dict(enumerate(new, crowns.next_number))})
+
+
+def _without_slivers(pieces: list[shapely.Geometry], least_area: float) -> list[shapely.Geometry]:
+    while len(pieces) > 1 and shapely.area(pieces).min() < least_area:
+        sliver = pieces.pop(int(shapely.area(pieces).argmin()))
+        neighbour = int(shapely.length(shapely.intersection(sliver, pieces)).argmax())
+        pieces[neighbour] |= sliver
+    return pieces
 
 
 def merged(crowns: Areas, path: shapely.Geometry) -> Areas:

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
@@ -20,6 +20,7 @@ from orthoscribe.shelf import Shelf
 from orthoscribe.trace.sketch import Sketch
 
 _COLLECTIONS = ("labels", "crowns", "answers")
+_TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "files")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class State:
     revision: int = 0  # rises with every action, undo and redo
     kind: str = ""  # of the last action in force
     clicks: int = 0
+    next_kind: str = ""  # of the action that redo would do
+
+
+class Change(NamedTuple):
+    number: int  # of the area
+    kind: str  # of the action
 
 
 class Journal:
@@ -76,11 +83,12 @@ class Journal:
         *,
         clicks: int = 0,
         files: Mapping[str, bytes | None] | None = None,
+        keep_redo: bool = False,
         **areas: Areas,
     ) -> None:
         """Add an action that led to this sketch, these `labels`, `crowns` or `answers`, or these changes of files.
 
-        What could have been redone is dropped.
+        What could have been redone is dropped, unless `keep_redo` says that none of it depends on this action.
         """
         before, rows, sketch = self.state, self._rows, sketch or self.state.sketch
         action, clicks = before.position + 1, before.clicks + clicks
@@ -104,7 +112,10 @@ class Journal:
         }
         with self._database.writing(upgrade=True) as connection:
             self._move(connection, action)
-            connection.execute("DELETE FROM actions WHERE action >= ?", [action])
+            if keep_redo:
+                _make_room(connection, action)
+            else:
+                connection.execute("DELETE FROM actions WHERE action >= ?", [action])
             connection.execute(
                 "INSERT INTO actions VALUES (?, ?, ?, ?, ?)", [action, kind, clicks, sketch.next_number, sessions]
             )
@@ -113,7 +124,19 @@ class Journal:
                     connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values[0]))})", values)
         labels, crowns, answers = (areas.get(name, getattr(before, name)) for name in _COLLECTIONS)
         kept = _with_files(before.files, files or {})
-        self.state = State(sketch, labels, crowns, answers, kept, action, action, before.revision + 1, kind, clicks)
+        last, next_kind = (before.last + 1, before.next_kind) if keep_redo else (action, "")
+        self.state = State(
+            sketch, labels, crowns, answers, kept, action, last, before.revision + 1, kind, clicks, next_kind
+        )
+
+    def last_changes(self, collection: str) -> list[Change]:
+        """Return the last change in force to each area of a collection, deleted ones too, with the newest first."""
+        query = """
+            SELECT area, actions.kind
+            FROM (SELECT area, max(action) AS action FROM areas WHERE collection = ? AND action <= ? GROUP BY area)
+            JOIN actions USING (action) ORDER BY action DESC"""
+        with self._database.reading() as connection:
+            return [Change(*row) for row in connection.execute(query, [collection, self.state.position])]
 
     def undo(self) -> None:
         if self.state.position > 0:
@@ -175,6 +198,9 @@ class Journal:
             "SELECT kind, clicks, next_number, sessions FROM actions WHERE action = ?", [position]
         ).fetchone()
         (last,) = connection.execute("SELECT max(action) FROM actions").fetchone()
+        (next_kind,) = connection.execute(
+            "SELECT coalesce(max(kind), '') FROM actions WHERE action = ?", [position + 1]
+        ).fetchone()
         lines = latest("lines", "line", f"points, marks, width, stop_reason, finished, {'NULL' if old else 'tags'}")
         query = (
             "SELECT line, taught_until, layout, support_vectors, coefficients, context FROM sessions WHERE session = ?"
@@ -189,7 +215,15 @@ class Journal:
         )
         files = _with_files(before.files, {} if old else dict(latest("files", "name", "content")))
         labels, crowns, answers = map(areas, _COLLECTIONS)
-        return State(sketch, labels, crowns, answers, files, position, last, revision, kind, clicks)
+        return State(sketch, labels, crowns, answers, files, position, last, revision, kind, clicks, next_kind)
+
+
+def _make_room(connection: sqlite3.Connection, action: int) -> None:
+    """Move this action and all later ones on by one, by way of negative numbers so that no key is held twice."""
+    connection.execute("PRAGMA defer_foreign_keys = ON")
+    for table in _TABLES_BY_ACTION:
+        connection.execute(f"UPDATE {table} SET action = -action - 1 WHERE action >= ?", [action])
+        connection.execute(f"UPDATE {table} SET action = -action WHERE action < 0")
 
 
 def _with_files(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> dict[str, bytes]:

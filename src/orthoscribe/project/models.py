@@ -1,4 +1,4 @@
-"""The model that a project holds, and what came of running it."""
+"""The model that a project holds, and the settings that it is run with."""
 
 import hashlib
 import json
@@ -14,17 +14,39 @@ if TYPE_CHECKING:
 
 MODEL, FACTS, REPORT, LOADED = "current.model", "model.json", "report.html", "loaded.model"
 MASK, MASKS = "mask.tif", "masks.zip"  # of one image, or of a folder's
+LEAST_HEIGHT = "least height.json"
 
 
 def fingerprint(labels: Areas) -> str:
     return hashlib.sha256(b"".join(label.kind.encode() + label.shape.wkb for label in labels.values())).hexdigest()
 
 
-def model_files(content: bytes, name: str, labels: Areas, report: bytes | None) -> dict[str, bytes | None]:
-    """The changes of files that make this the project's model. One without a report was loaded, not taught here."""
+def model_files(content: bytes, name: str, labels: Areas) -> dict[str, bytes | None]:
+    """Return the files that make this the project's model, given the labels that it has learned."""
     summary = model_in(content).summary
     facts = {"name": name, "labels": fingerprint(labels), "iou": None if "strokes" in summary else summary.get("iou")}
-    return {MODEL: content, FACTS: json.dumps(facts).encode(), REPORT: report} | ({} if report else {LOADED: content})
+    return {MODEL: content, FACTS: json.dumps(facts).encode()}
+
+
+def has_learned_labels(state: State) -> bool:
+    """Return whether there is a model, and no label that it has not learned. A loaded one has learned none."""
+    if (facts := model_facts(state)) is None:
+        return False
+    return not state.labels if _is_loaded(state) else bool(facts["labels"] == fingerprint(state.labels))
+
+
+def is_self_taught(state: State) -> bool:
+    """Return whether the model was taught in part from a loaded model's results, so that no score of it is true."""
+    return LOADED in state.files and not _is_loaded(state)
+
+
+def _is_loaded(state: State) -> bool:
+    return LOADED in state.files and state.files[LOADED] == state.files.get(MODEL)
+
+
+def least_height(state: State) -> float | None:
+    """Return the height in metres below which nothing counts as the target, or None if there is none."""
+    return float(json.loads(state.files[LEAST_HEIGHT])) if LEAST_HEIGHT in state.files else None
 
 
 def read_model_file(path: Path) -> bytes:

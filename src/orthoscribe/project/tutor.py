@@ -89,6 +89,9 @@ class Tutor:
             mask, probability = lesson.glance.fields(grid, box)
         else:
             mask = probability = self._probability(lesson, box, step)
+        if self._source.height_map and (least := models.least_height(state)):
+            above = self._source.height_map.read(grid, *box.window) - least
+            mask, probability = np.minimum(mask, np.clip(0.5 + above, 0, 1)), probability * (above > 0)
         return Overlay(lesson.source, np.reshape(box, (2, 2)) * step, mask, probability)
 
     def next_place(self, state: State, visited: np.ndarray) -> np.ndarray:
@@ -182,8 +185,7 @@ class Tutor:
         return [(number % columns, number // columns) for number in drawn.tolist()]
 
     def _lesson_of(self, state: State) -> _Lesson | None:
-        facts = models.model_facts(state)
-        corrected = facts is None or facts["labels"] != models.fingerprint(state.labels)
+        corrected = not models.has_learned_labels(state)
         return self._lesson(tuple(state.labels.values()), state.files.get(models.MODEL), corrected)
 
     def _new_lesson(self, labels: tuple[Area, ...], model: bytes | None, corrected: bool) -> _Lesson | None:

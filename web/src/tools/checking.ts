@@ -5,16 +5,23 @@ import type { Schemas, Update } from "../api";
 import { chooseFile } from "../files";
 import { laterMap, toMap } from "../image";
 import { spot, styled, vectors } from "../layers";
-import { counted, element, onClick } from "../panel";
+import { counted, element, notify, onClick } from "../panel";
 import { sight } from "../styles";
 import type { Tool } from "../toolbox";
 import type { Workspace } from "../workspace";
 
 const CLOSE_UP = 0.5; // the image's pixels to one of the screen's
+const LEAST_LOOK = 150; // milliseconds; nobody judges a point sooner after it appears
 const WORDS = { target: ["Target", "Target in both"], background: ["Other", "Other in both"] };
 
-function status({ sample }: Update): string {
+const lacksLater = ({ sample, later_key }: Update) => Boolean(sample?.of_change && !later_key);
+
+function status(state: Update): string {
+  const { sample, later } = state;
   if (!sample) return "Load the points that orthoscribe sample drew.";
+  if (!sample.total) return "None of these points lies where this image has data. Load them on their own image.";
+  if (sample.point && lacksLater(state))
+    return `${later ? `${later} has moved.` : "These points are of two years."} Load the later image to answer them.`;
   if (sample.point) return sample.of_change ? "What is at the point in each year?" : "What is at the point?";
   const elsewhere = sample.elsewhere ? ` Then load them on the image of the other ${sample.elsewhere}.` : "";
   return `All are answered. Export the points, for orthoscribe score.${elsewhere}`;
@@ -23,13 +30,13 @@ function status({ sample }: Update): string {
 export function checkingTools({ map, image, connection, toolbox }: Workspace): Record<string, Tool> {
   const buttons = [...document.querySelectorAll<HTMLButtonElement>("[data-answer]")];
   const marks = [vectors(map, { zIndex: 8, className: "of-check" })];
-  let beside: { map: Map; name: string } | undefined;
-  let [shown, resolution] = ["", CLOSE_UP];
+  let beside: { map: Map; key: string } | undefined;
+  let [shown, shownAt, resolution] = ["", 0, CLOSE_UP];
 
-  const showLater = (name: string | null) => {
-    if (name && name !== beside?.name) {
+  const showLater = (name: string | null, key: string | null) => {
+    if (name && key && key !== beside?.key) {
       beside?.map.setTarget(undefined);
-      beside = { map: laterMap(map, element("later-map"), image), name };
+      beside = { map: laterMap(map, element("later-map"), image), key };
       marks[1] = vectors(beside.map, { zIndex: 8 });
     }
     element("later-map").hidden = !name;
@@ -37,19 +44,22 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
     element("map").dataset.caption = name ? `Before: ${image.name}` : "";
   };
   const show = () => {
-    const { sample, later } = connection.state!;
+    const { sample, later, later_key } = connection.state!;
     const [active, change] = [toolbox.mode === "check", Boolean(sample?.of_change)];
-    showLater(active && change ? later : null);
+    showLater(active && change && later_key ? later : null, later_key);
     element("answers").hidden = !sample;
     element("load-later").hidden = !change;
     for (const button of buttons) {
       const answer = button.dataset.answer!;
       button.hidden = !change && ["gain", "loss"].includes(answer);
-      button.disabled = !sample?.point;
+      button.disabled = !sample?.point || lacksLater(connection.state!);
       if (answer in WORDS) button.firstElementChild!.textContent = WORDS[answer as keyof typeof WORDS][Number(change)];
     }
     element("sample-tally").textContent = sample && `${sample.answered} of ${counted(sample.total, "point")} answered`;
-    element<HTMLProgressElement>("sample-progress").value = sample ? sample.answered / sample.total : 0;
+    element<HTMLProgressElement>("sample-progress").value = sample?.total ? sample.answered / sample.total : 0;
+    element("sample-note").textContent = sample?.differing
+      ? `The file has another answer for ${counted(sample.differing, "point")}. Those of this project are kept.`
+      : "";
     for (const source of marks) {
       source.clear();
       if (sample?.point) source.addFeature(styled(spot(sample.point), sight));
@@ -60,6 +70,7 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
       if (shown) resolution = view.getResolution()!;
       view.setCenter(toMap(sample.point));
       view.setResolution(resolution);
+      shownAt = performance.now();
     }
     shown = active && sample?.point ? sample.point.join() : "";
   };
@@ -67,12 +78,18 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
   toolbox.onChange(show);
 
   for (const button of buttons) {
-    button.addEventListener("click", () => {
-      // A key that comes before the point is on the screen cannot be about it.
-      if (element("map").ariaBusy === "true") return;
+    button.addEventListener("click", ({ detail }) => {
+      // Neither the second half of a double click, nor a key that comes before the point is seen, can be about it.
+      if (detail > 1 || element("map").ariaBusy === "true" || performance.now() - shownAt < LEAST_LOOK) return;
       void connection.act("answer", { answer: button.dataset.answer as Schemas["Answered"]["answer"] });
     });
   }
+  const takeBack = async () => {
+    await connection.settled();
+    if (!connection.state?.sample?.answered) return notify("There is no answer to take back.", "history");
+    if (await connection.act("take-back-answer", {})) notify("Took back the last answer.", "history");
+  };
+  onClick("take-back", takeBack);
   onClick("load-points", async () => {
     const chosen = await chooseFile("points", "Load a sample's points", image.folder);
     if (chosen) await connection.act("load-points", chosen);
@@ -85,6 +102,10 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
     check: {
       hint: "Judge only the spot in the middle of the sight, and press its key. Backspace goes back. The map's own answer is hidden.",
       status: () => [connection.state ? status(connection.state) : ""],
+      key(name) {
+        if (name === "backspace") void takeBack();
+        return name === "backspace";
+      },
     },
   };
 }

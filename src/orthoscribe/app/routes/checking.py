@@ -28,6 +28,12 @@ def answer(work: Work, message: requests.Answered) -> Any:
     return work.act(message, lambda: checking.answer(work.journal, work.project.image, message.answer))
 
 
+@routes.post("/take-back-answer", response_model=answers.Update)
+def take_back_answer(work: Work, message: requests.Action) -> Any:
+    """Remove the last answer that was given here, whatever was done after it. What can be redone stays."""
+    return work.act(message, lambda: checking.take_back_answer(work.journal))
+
+
 @routes.post("/load-later", response_model=answers.Update)
 def load_later(work: Work, message: requests.LoadFile) -> Any:
     """Show a later image beside this one."""

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 from fastapi import APIRouter
 
 from orthoscribe.app import answers, requests
@@ -14,7 +13,7 @@ from orthoscribe.app.background import Job
 from orthoscribe.app.desk import Work
 from orthoscribe.app.pictures import overlay_png
 from orthoscribe.errors import UsageError
-from orthoscribe.project import companions, crowns, labelling, models
+from orthoscribe.project import companions, crowns, labelling, models, results
 from orthoscribe.segment.cells import Box
 
 routes = APIRouter()
@@ -85,15 +84,13 @@ def load_model(work: Work, message: requests.LoadFile) -> Any:
     content = models.read_model_file(path := Path(message.path).expanduser())
     with work.tutor() as tutor:
         tutor.glance(content)  # one that cannot work on this image is refused now
-    files = models.model_files(content, path.name, work.journal.state.labels, None)
-    return work.act(message, lambda: work.journal.record("load model", files=files))
+    return work.act(message, lambda: results.load_model(work.journal, content, path.name))
 
 
 @routes.post("/drop-model", response_model=answers.Update)
 def drop_model(work: Work, message: requests.Action) -> Any:
     """Go on from the labels alone."""
-    files = dict.fromkeys((models.MODEL, models.FACTS, models.REPORT, models.LOADED))
-    return work.act(message, lambda: work.journal.record("drop model", files=files))
+    return work.act(message, lambda: results.drop_model(work.journal))
 
 
 @routes.post("/load-heights", response_model=answers.Update)
@@ -105,7 +102,13 @@ def load_heights(work: Work, message: requests.LoadFile) -> Any:
 @routes.post("/drop-heights", response_model=answers.Update)
 def drop_heights(work: Work, message: requests.Action) -> Any:
     """Go on from the image alone."""
-    return work.act(message, lambda: work.journal.record("drop heights", files={companions.file_of("heights"): None}))
+    return work.act(message, lambda: results.drop_heights(work.journal))
+
+
+@routes.post("/least-height", response_model=answers.Update)
+def least_height(work: Work, message: requests.LeastHeight) -> Any:
+    """Leave all that is lower out of the overlay and of later runs. Null or 0 leaves out nothing."""
+    return work.act(message, lambda: results.set_least_height(work.journal, message.metres))
 
 
 @routes.get("/job", response_model=answers.Job)
@@ -144,9 +147,10 @@ def take_job(work: Work, message: requests.Action) -> Any:
     """Put the finished job's model, or its mask and crowns, in place of the project's."""
 
     def action() -> None:
-        if work.job:
-            work.job.take(work.journal)
-            work.end_job()
+        if not work.job:
+            raise UsageError("There is no result to use. It may have been cancelled in another tab.")
+        work.job.take(work.journal)
+        work.end_job()
 
     return work.act(message, action)
 
@@ -164,7 +168,5 @@ def crowns_in_view(work: Work, message: requests.View) -> Any:
 @routes.post("/edit-crowns", response_model=answers.Update)
 def edit_crowns(work: Work, message: requests.CrownEdit) -> Any:
     """Delete or merge the crowns that a path touches, or split those that it crosses."""
-    edit = {"delete": crowns.without, "split": crowns.split, "merge": crowns.merged}[message.kind]
-    points = work.project.image.grid.to_map(list(dict.fromkeys(message.points)))
-    path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
-    return work.act(message, lambda: work.journal.record(message.kind, crowns=edit(work.journal.state.crowns, path)))
+    pixels = np.array(list(dict.fromkeys(message.points)))
+    return work.act(message, lambda: crowns.correct(work.journal, message.kind, pixels))
