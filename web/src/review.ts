@@ -7,8 +7,10 @@ import { onKey } from "./keys";
 import { latestOnly, path, spot, styled, vectors } from "./layers";
 import { counted, element, onClick, report } from "./panel";
 import type { Selection } from "./selection";
-import { line, PROPOSED, ring } from "./styles";
+import { line, PROPOSED, ring, TRACKED } from "./styles";
 import type { Workspace } from "./workspace";
+
+type Place = Schemas["Reviewed"]["place"];
 
 const KINDS: Record<Schemas["Finding"]["kind"], { label: string; text: string; mend: string }> = {
   "near miss": {
@@ -34,8 +36,12 @@ const KINDS: Record<Schemas["Finding"]["kind"], { label: string; text: string; m
 export function addReview({ map, connection, toolbox, image }: Workspace, selection: Selection): void {
   const marks = vectors(map, { zIndex: 8, className: "of-roads" });
   const text = element("finding-text");
-  let place: Schemas["Reviewed"]["place"] = null;
+  let place: Place = null;
   let backwards = false;
+  /** For each action that can be undone or redone, the problem that it judged, if any. */
+  const [done, undone]: Place[][] = [[], []];
+  let judging: Place = null;
+  let again = false;
   const clear = () => {
     marks.clear();
     text.textContent = "";
@@ -50,7 +56,8 @@ export function addReview({ map, connection, toolbox, image }: Workspace, select
     let answer: Schemas["Reviewed"] | undefined;
     do {
       text.textContent = `Looking… ${answer ? `${Math.round(100 * answer.done)}%` : ""}`;
-      answer = await post("review", { after: place, backwards, among });
+      answer = await post("review", { after: place, backwards, among, again });
+      again = false;
       place = answer.place;
     } while (place && !answer.finding && toolbox.mode === "roads");
     if (!answer.finding)
@@ -64,10 +71,15 @@ export function addReview({ map, connection, toolbox, image }: Workspace, select
     element("mend").querySelector("span")!.textContent = KINDS[kind].mend;
     element("verdicts").hidden = false;
     if (points.length > 1) marks.addFeature(styled(path(points), line(PROPOSED, 3, [7, 5])));
+    const destination = answer.destination ?? [];
+    if (destination.length) {
+      text.textContent += " A moves it onto the blue line.";
+      marks.addFeature(styled(path(destination), line(TRACKED, 3)));
+    }
     marks.addFeature(styled(spot(point), ring(PROPOSED, 16, KINDS[kind].label)));
     if (toolbox.name !== "select") toolbox.take("select");
     selection.select(null);
-    goTo(map, [point, ...points], points.length > 2 ? 0.6 : 0.2);
+    goTo(map, [point, ...points, ...destination], points.length > 2 ? 0.6 : 0.2);
   };
   const step = latestOnly(search, element("finding"), (error) => (clear(), report(error)));
   const go = (back: boolean) => ((backwards = back), step());
@@ -76,11 +88,18 @@ export function addReview({ map, connection, toolbox, image }: Workspace, select
   for (const verdict of ["mend", "dismiss"] as const) {
     onClick(verdict, async () => {
       element("verdicts").hidden = true;
+      judging = place;
       if (await connection.act(verdict, { place: place! })) text.textContent = "Done. N goes on to the next.";
     });
   }
 
   connection.onUpdate(({ layer }, cause) => {
+    if (cause === "undo") {
+      const reopened = done.pop() ?? null;
+      undone.push(reopened);
+      if (reopened) [place, again] = [reopened, true];
+    } else if (cause === "redo") done.push(undone.pop() ?? null);
+    else done.push(cause === "mend" || cause === "dismiss" ? judging : null);
     if (cause !== "describe") clear();
     element("load-layer").hidden = layer !== null;
     element("layer").hidden = element("among").hidden = !layer;

@@ -12,6 +12,8 @@ import type { Workspace } from "./workspace";
 
 const CROWDED = 4; // screen pixels between vertices, below which they would hide the line
 
+const edited = (field: HTMLInputElement) => field.value !== field.defaultValue;
+
 export class Selection {
   private number: number | null = null;
   private shown: VectorSource;
@@ -53,27 +55,31 @@ export class Selection {
     this.workspace.toolbox.say();
   }
 
+  /** Only what was typed here is sent, since another tab may have changed the rest. */
   private save(): void {
-    const [name, kind] = this.fields.map((field) => field.value);
-    if (!this.line || this.fields.every((field) => field.value === field.defaultValue)) return;
-    const [line, before] = [this.line.number, this.fields.map((field) => field.defaultValue)];
-    for (const field of this.fields) field.defaultValue = field.value;
+    const typed = this.fields.filter(edited).map((field) => ({ field, before: field.defaultValue, text: field.value }));
+    if (!this.line || !typed.length) return;
+    const line = this.line.number;
+    const [name, kind] = this.fields.map((field) => (edited(field) ? field.value : undefined));
+    for (const { field, text } of typed) field.defaultValue = text;
     void this.workspace.connection.act("describe", { line, name, kind }).then((saved) => {
       if (line !== this.number) return;
       // What could not be saved stays, marked, for Enter to try again.
-      this.fields.forEach((field, index) => {
+      for (const { field, before, text } of typed) {
         field.ariaInvalid = saved ? null : "true";
-        if (!saved) [field.defaultValue, field.value] = [before[index], [name, kind][index]];
-      });
+        if (!saved) [field.defaultValue, field.value] = [before, text];
+      }
     });
   }
 
-  private fill(): void {
-    [this.line?.name, this.line?.kind].forEach((text, index) => {
-      this.fields[index].ariaInvalid = null;
-      this.fields[index].value = text ?? "";
-      this.fields[index].defaultValue = this.fields[index].value;
-    });
+  private fill(fields = this.fields): void {
+    const texts = [this.line?.name ?? "", this.line?.kind ?? ""];
+    for (const field of fields) {
+      const text = texts[this.fields.indexOf(field)];
+      field.ariaInvalid = null;
+      if (field.value !== text) field.value = text;
+      field.defaultValue = field.value;
+    }
   }
 
   private show(): void {
@@ -81,7 +87,7 @@ export class Selection {
     this.shown.clear();
     element("selection").hidden = !chosen;
     if (!chosen) return void (this.number = null);
-    if (!this.fields.some((field) => field === document.activeElement || field.ariaInvalid)) this.fill();
+    this.fill(this.fields.filter((field) => !edited(field)));
     element("classes").replaceChildren(
       ...[...this.drawing.classes]
         .filter(Boolean)

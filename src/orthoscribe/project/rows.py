@@ -7,10 +7,11 @@ import numpy as np
 
 from orthoscribe.geo.plane import Frame
 from orthoscribe.trace.sketch import Session
-from orthoscribe.trace.stroke import StopReason, Stroke, Tags, on_lattice
+from orthoscribe.trace.stroke import Dismissal, StopReason, Stroke, Tags, on_lattice
 
 _NO_TAGS = Tags()
 _FARTHEST = 1e15
+_Points = tuple[tuple[float, ...], ...]
 
 
 class Rows:
@@ -28,10 +29,9 @@ class Rows:
     def of_line(self, line: Stroke | None) -> tuple[Any, ...]:
         if line is None:
             return (None,) * 6
-        tags = (
-            line.tags._replace(bridges=self._frame.to_map(line.tags.bridges).tolist())
-            if line.tags.bridges
-            else line.tags
+        tags = line.tags._replace(
+            bridges=self._on_map(line.tags.bridges),
+            dismissed=tuple(Dismissal(kind, self._on_map(points)) for kind, points in line.tags.dismissed),
         )
         given = {name: value for name, value in tags._asdict().items() if value != getattr(_NO_TAGS, name)}
         width = line.width and line.width * self._pixel_size
@@ -62,8 +62,16 @@ class Rows:
 
     def _tags(self, text: str) -> Tags:
         tags = Tags(**json.loads(text))
-        places = on_lattice(self._frame.from_map(tags.bridges)).tolist() if tags.bridges else ()
-        return tags._replace(bridges=tuple(map(tuple, places))) if places else tags
+        return tags._replace(
+            bridges=self._in_frame(tags.bridges),
+            dismissed=tuple(Dismissal(kind, self._in_frame(points)) for kind, points in tags.dismissed),
+        )
+
+    def _on_map(self, points: _Points) -> _Points:
+        return tuple(map(tuple, self._frame.to_map(points).tolist())) if points else ()
+
+    def _in_frame(self, points: _Points) -> _Points:
+        return tuple(map(tuple, on_lattice(self._frame.from_map(points)).tolist())) if points else ()
 
     def of_session(self, session: Session) -> tuple[Any, ...]:
         arrays = session.support_vectors.astype("<f2").tobytes(), session.coefficients.astype("<f8").tobytes()

@@ -42,9 +42,11 @@ def _same(first: Finding, second: Finding, reach: float) -> bool:
 
 def _of_line(sketch: Sketch, number: int, line: Stroke, reach: float) -> Iterator[Finding]:
     others = sketch.near(line.shape, reach, but=number)
-    twins = {key for key, other in others.items() if _doubles(line, other, reach) or _doubles(other, line, reach)}
+    twins = {key for key, other in others.items() if doubles(line, other, reach) or doubles(other, line, reach)}
     for key in twins:
-        if _doubles(line, others[key], reach) and (number > key or not _doubles(others[key], line, reach)):
+        if doubles(line, others[key], reach) and (
+            (_description(line), key) < (_description(others[key]), number) or not doubles(others[key], line, reach)
+        ):
             yield Finding("duplicate", polyline.points_at(line.points, line.length / 2), line.points, number, key)
     for end in line.points[[0, -1]] if others and not line.shape.is_closed else ():
         if len(junctions.meeting_at(sketch, end)) > 1:
@@ -62,7 +64,12 @@ def _of_line(sketch: Sketch, number: int, line: Stroke, reach: float) -> Iterato
                     yield Finding("crossing", place, place[None], number, key)
 
 
-def _doubles(line: Stroke, other: Stroke, reach: float) -> bool:
+def _description(line: Stroke) -> tuple[bool, bool]:
+    return bool(line.tags.name), bool(line.tags.kind)
+
+
+def doubles(line: Stroke, other: Stroke, reach: float) -> bool:
+    """Tell whether nine tenths of a line lie within half of `reach` of the other."""
     if line.length < 2 * reach or not shapely.dwithin(other.shape, line.shape.interpolate(line.length / 2), reach / 2):
         return False
     stations = shapely.points(polyline.resampled(line.points, line.length / 20))

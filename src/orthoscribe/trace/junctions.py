@@ -1,5 +1,6 @@
 """Where lines meet: snapping to them, stopping on them, and giving both the very same vertex."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -148,7 +149,8 @@ def noded(
     line = line.with_vertex(line.points[0]).with_vertex(line.points[-1])
     if not line.shape.is_simple:
         earlier = _part_ends(shapely.node(settled)) if settled is not None and settled.length else ()
-        for point in _apart(_part_ends(shapely.node(line.shape)), list(earlier)):
+        bridges = map(np.array, bridges_between(line, line))
+        for point in _apart(_part_ends(shapely.node(line.shape)), [*earlier, *bridges]):
             line = line.with_vertex(point)
     changed = {}
     for other_number, other in sketch.near(line.shape, SAME_PLACE, but=number).items():
@@ -163,17 +165,22 @@ def noded(
 
 
 def crossings(line: Stroke, other: Stroke) -> np.ndarray:
-    """(N, 2): wherever they meet."""
+    """Return the (N, 2) places where two lines meet or, given one line twice, where it crosses itself."""
+    if line is other:
+        nodes = () if line.shape.is_simple else _part_ends(shapely.node(line.shape))
+        return np.reshape([node for node in nodes if line.arms_at(node) >= 4], (-1, 2))
     return _part_ends(line.shape.intersection(other.shape))
 
 
 def shared_vertices(line: Stroke, other: Stroke) -> list[np.ndarray]:
-    return [np.array(vertex) for vertex in {*map(tuple, line.points.tolist())} & {*map(tuple, other.points.tolist())}]
+    """Return the vertices that both have or, given one line twice, those that it has more than once."""
+    own, others = (list(map(tuple, each.points.tolist())) for each in (line, other))
+    return [np.array(vertex) for vertex in _in_common(own, others, same_line=line is other)]
 
 
 def bridges_between(line: Stroke, other: Stroke) -> dict[tuple[float, ...], tuple[float, ...]]:
     """Each crossing that is a bridge, with the point that marks it. Edits may have moved the two apart."""
-    marks = sorted({*line.tags.bridges} & {*other.tags.bridges})
+    marks = sorted(_in_common(line.tags.bridges, other.tags.bridges, same_line=line is other))
     places = _apart(crossings(line, other), shared_vertices(line, other)) if marks else []
     return {tuple(min(places, key=lambda at: np.hypot(*(at - mark))).tolist()): mark for mark in marks if places}
 
@@ -181,6 +188,12 @@ def bridges_between(line: Stroke, other: Stroke) -> dict[tuple[float, ...], tupl
 def unnoded_crossings(line: Stroke, other: Stroke) -> list[np.ndarray]:
     """Those that are neither a vertex of both nor a bridge."""
     return _apart(crossings(line, other), [*shared_vertices(line, other), *map(np.array, bridges_between(line, other))])
+
+
+def _in_common(
+    own: Iterable[tuple[float, ...]], others: Iterable[tuple[float, ...]], *, same_line: bool
+) -> set[tuple[float, ...]]:
+    return {point for point, count in Counter(own).items() if count > 1} if same_line else {*own} & {*others}
 
 
 def _part_ends(shape: shapely.Geometry) -> np.ndarray:

@@ -1,18 +1,19 @@
 """Editing finished lines. Each edit takes a sketch and returns the next, with its junctions still noded."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from orthoscribe.errors import UsageError
-from orthoscribe.trace import junctions, polyline
+from orthoscribe.trace import bridges, junctions, polyline
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, on_lattice
 
 _WIDEST_GAP = 60  # pixels that joining closes with a straight segment
-_HAIR = 0.25
+_ON_LINE = 2.0  # pixels within which a join would run along a line
+_HEADING_OVER = 5.0  # pixels
+_DOUBLING_BACK = np.cos(np.radians(160))
 
 
 def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
@@ -42,10 +43,11 @@ def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray,
         number: sketch.lines[number].with_vertex(vertex),
     }
     place = landing(sketch, number, vertex, target, reach)
-    return {
-        key: each.through(np.where((each.points == vertex).all(axis=1, keepdims=True), place, each.points), each.marks)
-        for key, each in movers.items()
-    }
+    for key, line in movers.items():
+        held = (line.points == vertex).all(axis=1)
+        marks = np.where(held, Mark.CLICK, line.marks).astype(np.uint8)
+        movers[key] = line.through(np.where(held[:, None], place, line.points), marks)
+    return movers
 
 
 def moved(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
@@ -71,16 +73,8 @@ def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
     if len(line.points) < 3 or (gaps := np.hypot(*(line.points[1:-1] - vertex).T)).min() > 10 * SAME_PLACE:
         raise UsageError("A line cannot be split at its end. Point at a place along it.")
     place = int(gaps.argmin()) + 1
-    parts = [line.through(line.points[part], line.marks[part]) for part in (np.s_[: place + 1], np.s_[place:])]
-    away = {
-        each: np.array([polyline.nearest(part.points, np.array(each))[1] for part in parts])
-        for each in line.tags.bridges
-    }
-    first, second = (
-        part.tagged(bridges=tuple(each for each in away if away[each][k] <= away[each].min() + _HAIR))
-        for k, part in enumerate(parts)
-    )
-    return sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)})
+    first, second = (line.through(line.points[part], line.marks[part]) for part in (np.s_[: place + 1], np.s_[place:]))
+    return bridges.carried(sketch, sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)}))
 
 
 def joined(sketch: Sketch, number: int, other: int) -> Sketch:
@@ -96,13 +90,49 @@ def joined(sketch: Sketch, number: int, other: int) -> Sketch:
         raise UsageError("Those lines do not end near each other. Continue one of them first.")
     added = added.reversed() if at_start != at_end else added
     first, second = (added, line) if at_start else (line, added)
-    whole = line.through(np.vstack([first.points, second.points]), np.append(first.marks, second.marks)).tagged(
-        name=line.tags.name or added.tags.name,
-        kind=line.tags.kind or added.tags.kind,
-        bridges=line.tags.bridges + added.tags.bridges,
+    if _overshoots(first, second):
+        first = junctions.ending_at(first, second.points[0], backwards=False)
+    if _doubles_back(first, second):
+        raise UsageError("Joining those would double the line back on itself. Choose a line that goes on from its end.")
+    whole = line.through(np.vstack([first.points, second.points]), np.append(first.marks, second.marks))
+    after = bridges.carried(sketch, sketch.with_lines({number: _inheriting(whole, added), other: None}))
+    return junctions.noded(after, number, shapely.MultiLineString([line.shape, added.shape]))
+
+
+def _overshoots(first: Stroke, second: Stroke) -> bool:
+    """Whether the end of the first and the start of the second have run a little past each other."""
+    end, start = first.points[-1], second.points[0]
+    (left_at, off_first), (met_at, off_second) = (
+        polyline.nearest(first.points, start),
+        polyline.nearest(second.points, end),
     )
-    settled = shapely.MultiLineString([line.shape, added.shape])
-    return junctions.noded(sketch.with_lines({number: whole, other: None}), number, settled)
+    return (
+        max(off_first, off_second) <= _ON_LINE
+        and first.length / 2 < left_at < first.length - SAME_PLACE
+        and SAME_PLACE < met_at < second.length / 2
+    )
+
+
+def _doubles_back(first: Stroke, second: Stroke) -> bool:
+    """Whether going from the end of the first to the start of the second, and on, goes back the way that it came."""
+    end, start = first.points[-1], second.points[0]
+    headings = [polyline.final_heading(first.points, _HEADING_OVER)]
+    if np.hypot(*(start - end)) > 2 * _ON_LINE:
+        if min(polyline.nearest(first.points, start)[1], polyline.nearest(second.points, end)[1]) <= _ON_LINE:
+            return True
+        headings.append(polyline.final_heading(np.array([end, start]), np.inf))
+    headings.append(polyline.final_heading(second.points[::-1], _HEADING_OVER) + np.pi)
+    return bool((np.cos(np.diff(headings)) < _DOUBLING_BACK).any())
+
+
+def _inheriting(line: Stroke, gone: Stroke) -> Stroke:
+    """With the bridges and dismissals of a line that it replaces, and the name and class where it has none."""
+    return line.tagged(
+        name=line.tags.name or gone.tags.name,
+        kind=line.tags.kind or gone.tags.kind,
+        bridges=line.tags.bridges + gone.tags.bridges,
+        dismissed=tuple(dict.fromkeys(line.tags.dismissed + gone.tags.dismissed)),
+    )
 
 
 def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
@@ -125,49 +155,19 @@ def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
     return _renoded(sketch, {number: line.through(points, marks)} | followers)
 
 
-def bridge_toggled(sketch: Sketch, point: np.ndarray, reach: float) -> Sketch:
-    """The nearest crossing as a bridge, with no shared vertex; or if it is one, as a junction again."""
-    lines = sketch.near(shapely.Point(point), reach)
-    places = [
-        (float(np.hypot(*(place - point))), first, second, place)
-        for first in lines
-        for second in lines
-        if first < second
-        for place in junctions.crossings(lines[first], lines[second])
-        if not any((place == end).all() for key in (first, second) for end in lines[key].points[[0, -1]])
-    ]
-    gap, first, second, place = min(places, key=lambda each: each[0], default=(np.inf, 0, 0, point))
-    if gap > 2 * reach:
-        raise UsageError("No two lines cross there. If both end there, join them to their other halves first.")
-    pair = {key: lines[key] for key in (first, second)}
-    if bridge := junctions.bridges_between(*pair.values()).get(tuple(place.tolist())):
-        pair = {k: e.tagged(bridges=tuple(b for b in e.tags.bridges if b != bridge)) for k, e in pair.items()}
-        return sketch.with_lines({key: each.with_vertex(place) for key, each in pair.items()})
-    if all((each.points == place).all(axis=1).any() for each in pair.values()):
-        pair = {key: _passing(each, place) for key, each in pair.items()}
-    return sketch.with_lines({k: e.tagged(bridges=(*e.tags.bridges, tuple(place.tolist()))) for k, e in pair.items()})
+def absorbed(sketch: Sketch, twin: int, survivor: int, *, with_fields: bool) -> Sketch:
+    """Remove a line that lies along another, which takes on its side roads, and its name and class if it has none.
 
-
-def _passing(line: Stroke, vertex: np.ndarray) -> Stroke:
-    """Without that inner vertex, but with its shape: a corner there is cut by a hair."""
-    index = int((line.points == vertex).all(axis=1).argmax())
-    corner = polyline.nearest(line.points[[index - 1, index + 1]], vertex)[1] > 10 * SAME_PLACE
-    hair = min(_HAIR, *np.diff(line.along[index - 1 : index + 2]) / 2)
-    beside = on_lattice(polyline.points_at(line.points, line.along[index] + np.array([-hair, hair] * corner)))
-    points = np.vstack([line.points[:index], beside, line.points[index + 1 :]])
-    return line.through(points, np.insert(np.delete(line.marks, index), index, [line.marks[index]] * len(beside)))
-
-
-def absorbed(sketch: Sketch, twin: int, survivor: int) -> Sketch:
-    """Without a line that lies along another. That takes on its side roads, and its fields if it has none."""
+    `with_fields`, the survivor becomes the twin's feature of the loaded layer, and runs in its direction.
+    """
     sketch = _tied(sketch, twin)
-    gone, kept = sketch.lines[twin], sketch.lines[survivor]
-    if kept.tags.feature is None and (gone.tags.feature is not None or not (kept.tags.name or kept.tags.kind)):
+    gone = sketch.lines[twin]
+    kept = _inheriting(sketch.lines[survivor], gone)
+    if with_fields:
         start, end = (polyline.nearest(kept.points, each)[0] for each in gone.points[[0, -1]])
-        kept = kept.reversed() if start > end and gone.tags.feature is not None else kept
-        kept = replace(kept, tags=gone.tags._replace(bridges=gone.tags.bridges + kept.tags.bridges))
-    sketch = sketch.with_lines({twin: None, survivor: kept})
-    return _renoded(sketch, _led_onto(sketch, gone.points, kept.points, but=survivor) | {survivor: kept})
+        kept = (kept.reversed() if start > end else kept).tagged(feature=gone.tags.feature, part=gone.tags.part)
+    followers = _led_onto(sketch.with_lines({twin: None}), gone.points, kept.points, but=survivor)
+    return _renoded(sketch, followers | {survivor: kept}, removed=twin)
 
 
 def _led_onto(sketch: Sketch, vertices: np.ndarray, path: np.ndarray, *, but: int) -> dict[int, Stroke]:
@@ -187,10 +187,11 @@ def _tied(sketch: Sketch, number: int) -> Sketch:
     return junctions.noded(sketch, number, sketch.lines[number].shape)
 
 
-def _renoded(sketch: Sketch, changed: Mapping[int, Stroke]) -> Sketch:
+def _renoded(sketch: Sketch, changed: Mapping[int, Stroke], *, removed: int | None = None) -> Sketch:
     if any(len(line.points) < 2 for line in changed.values()):
         raise UsageError("That would leave a line of one point. Delete the line instead.")
     after = sketch.with_lines(changed)
+    after = bridges.carried(sketch, after if removed is None else after.with_lines({removed: None}))
     for number in changed:
         line = sketch.lines[number]
         crossed = {

@@ -41,6 +41,13 @@ def on_lattice(points: ArrayLike) -> np.ndarray:
     return np.asarray(np.rint(np.asarray(points, float) * _LATTICE) / _LATTICE)
 
 
+class Dismissal(NamedTuple):
+    """A problem of the review that the user chose to leave."""
+
+    kind: str
+    points: tuple[tuple[float, ...], ...]  # its place, or its stretch
+
+
 class Tags(NamedTuple):
     name: str = ""
     kind: str = ""  # its class
@@ -48,6 +55,7 @@ class Tags(NamedTuple):
     part: int | None = None  # which of that layer's lines it is; None for a new one
     bridges: tuple[tuple[float, ...], ...] = ()  # two lines that hold the same point cross near it without meeting
     backwards: bool = False  # whether it has been turned round, to be continued from its start
+    dismissed: tuple[Dismissal, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +91,13 @@ class Stroke:
         """Whether a click here closes a ring: it is at the start, and the line has come most of the way round."""
         to_start, to_tip = np.hypot(*(self.points[[0, -1]] - point).T)
         return bool(to_start <= reach and self.length > max(8 * reach, 2 * to_tip))
+
+    def arms_at(self, point: np.ndarray) -> int:
+        """Count the ways in which the line leaves a point: one for an end, and two each time that it passes."""
+        along, gaps = polyline.projections(self.points, point)
+        visits = along[gaps < SAME_PLACE]
+        visits = visits[np.diff(visits, prepend=-np.inf) > 10 * SAME_PLACE]
+        return int((visits > SAME_PLACE).sum() + (visits < self.length - SAME_PLACE).sum())
 
     def extended(self, path: np.ndarray, mark: Mark) -> Self:
         """With these points added. The last point of a link is its click."""
@@ -134,8 +149,9 @@ class Stroke:
     def reversed(self) -> Self:
         marks = np.where(self.marks == Mark.CLICK, Mark.LINK, self.marks).astype(np.uint8)
         marks = np.roll(marks, -1)[::-1].copy()
-        # A click that ended a run stays part of that run, or the run would show as clicked.
-        marks[(self.marks == Mark.CLICK)[::-1] & (marks != Mark.RUN)] = Mark.CLICK
+        clicks = (self.marks == Mark.CLICK)[::-1].copy()
+        clicks[-1] &= marks[-1] != Mark.RUN  # a run that began the line would show as clicked
+        marks[clicks] = Mark.CLICK
         marks[0] = Mark.CLICK
         return replace(self, points=self.points[::-1], marks=marks)
 

@@ -106,14 +106,17 @@ export function editingTools(
         : "Click the first of the two lines.",
     ],
     move: (at) => look(at, { line: null }, selection.line && "Join"),
-    click: (at) =>
+    click: (at, count) =>
+      count < 2 &&
       pick(
         at,
         async (other) => {
           const line = selected();
           if (line === null || other === null || line === other) return selection.select(other);
           const update = await connection.act("join", { line, other });
-          if (update) selection.select(update.removed.includes(line) ? other : line);
+          if (!update) return;
+          selection.select(update.removed.includes(line) ? other : line);
+          if (toolbox.name === "join") toolbox.take("select");
         },
         () => null,
       ),

@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 from fastapi import APIRouter
+from pydantic import Field
 
 from orthoscribe.app import answers, requests
 from orthoscribe.app.desk import Work, Workspace
 from orthoscribe.errors import UsageError
 from orthoscribe.project import revising
-from orthoscribe.trace import junctions, polyline, reshaping
+from orthoscribe.project.journal import State
+from orthoscribe.project.layer_fields import filled_fields
+from orthoscribe.trace import bridges, junctions, polyline, reshaping
 from orthoscribe.trace.faults import FAULTS, Finding
 from orthoscribe.trace.review import Place
 from orthoscribe.trace.sketch import Sketch
@@ -20,6 +24,26 @@ from orthoscribe.trace.sketch import Sketch
 routes = APIRouter()
 _SEARCH_SECONDS = 1.0  # after which a review reports how far it has got
 _HOLD = 0.02  # pixels: the rounding of points in answers
+
+
+class Describe(requests.OnLine):
+    """What is left out stays as it is."""
+
+    name: requests.Text | None = None
+    kind: requests.Text | None = Field(None, description="Its class.")
+
+
+class ReviewStep(requests.ReviewStep):
+    again: bool = Field(False, description="Whether the problem at `after` itself may be the answer.")
+
+
+class Reviewed(answers.Reviewed):
+    """With a `place` but no finding, the search has got that far: ask again. With neither, it is at an end.
+
+    `destination` is where mending will put a stretch that has moved.
+    """
+
+    destination: NotRequired[list[answers.Pixel]]
 
 
 def _edit(work: Workspace, message: requests.Action, kind: str, edit: Callable[[Sketch], Sketch], *lines: int) -> Any:
@@ -151,13 +175,13 @@ def continue_line(work: Work, message: requests.AtLine) -> Any:
 def bridge(work: Work, message: requests.Click) -> Any:
     """Make a crossing a bridge, which has no junction and gets none; or make a bridge a junction."""
     point, reach, _ = work.reporter.pointer(message)
-    return _edit(work, message, "bridge", lambda sketch: reshaping.bridge_toggled(sketch, point, reach))
+    return _edit(work, message, "bridge", lambda sketch: bridges.toggled(sketch, point, reach))
 
 
 @routes.post("/describe", response_model=answers.Update)
-def describe(work: Work, message: requests.Describe) -> Any:
-    """Set a line's name and class."""
-    line, tags = message.line, {"name": message.name, "kind": message.kind}
+def describe(work: Work, message: Describe) -> Any:
+    """Set a line's name, its class, or both."""
+    line, tags = message.line, message.model_dump(include={"name", "kind"}, exclude_none=True)
     return _edit(
         work, message, "describe", lambda sketch: sketch.with_lines({line: sketch.lines[line].tagged(**tags)}), line
     )
@@ -169,33 +193,40 @@ def load_layer(work: Work, message: requests.LoadFile) -> Any:
     return work.act(message, lambda: revising.load_layer(work.journal, Path(message.path).expanduser(), message.layer))
 
 
-@routes.post("/review", response_model=answers.Reviewed)
-def review(work: Work, message: requests.ReviewStep) -> Any:
+@routes.post("/review", response_model=Reviewed)
+def review(work: Work, message: ReviewStep) -> Any:
     """The next near miss, duplicate or unnoded crossing, or difference between a loaded layer and the image."""
-    after, way, began = message.after and Place(*message.after), -1 if message.backwards else 1, time.monotonic()
+    state, pixels = work.journal.state, work.reporter.pixels
     with work.proposing:
-        state, blocks = work.journal.state, work.reviewer.blocks
-        against_image = revising.LAYER in state.files and message.among != "faults"
-        block = after.block if after else 0 if way > 0 else blocks - 1
-        while 0 <= block < blocks:
-            done = block / blocks if way > 0 else 1 - block / blocks
-            if time.monotonic() > began + _SEARCH_SECONDS:
-                return answers.answer({"finding": None, "place": (block, -way * 1e9, 0, 0), "done": done})
-            findings = work.reviewer.findings(
-                state.sketch, block, against_image=against_image, among_lines=message.among != "differences"
-            )
-            for place in list(findings)[::way]:
-                if not after or (place > after if way > 0 else place < after):
-                    kind, point, points, line, _ = findings[place]
-                    found = {
-                        "kind": kind,
-                        "point": work.reporter.pixels(point),
-                        "points": work.reporter.pixels(points),
-                        "line": line,
-                    }
-                    return answers.answer({"finding": found, "place": tuple(place), "done": done})
-            block += way
-    return answers.answer({"finding": None, "place": None, "done": 1})
+        finding, place, done = _search(work, state, message)
+    answer: dict[str, Any] = {"finding": None, "place": place and tuple(place), "done": done}
+    if finding:
+        kind, point, points, line, _ = finding
+        answer["finding"] = {"kind": kind, "point": pixels(point), "points": pixels(points), "line": line}
+        with work.lock, work.proposing:
+            if (path := work.reviewer.destination(state.sketch, finding)) is not None:
+                answer["destination"] = pixels(path)
+    return answers.answer(answer)
+
+
+def _search(work: Workspace, state: State, message: ReviewStep) -> tuple[Finding | None, Place | None, float]:
+    """The next finding if one comes in time, the place that was reached, and the share of the image behind it."""
+    after, way, began = message.after and Place(*message.after), -1 if message.backwards else 1, time.monotonic()
+    blocks = work.reviewer.blocks
+    against_image = revising.LAYER in state.files and message.among != "faults"
+    block = after.block if after else 0 if way > 0 else blocks - 1
+    while 0 <= block < blocks:
+        done = block / blocks if way > 0 else 1 - block / blocks
+        if time.monotonic() > began + _SEARCH_SECONDS:
+            return None, Place(block, -way * 1e9, 0, 0), done
+        findings = work.reviewer.findings(
+            state.sketch, block, against_image=against_image, among_lines=message.among != "differences"
+        )
+        for place in list(findings)[::way]:
+            if not after or (place > after if way > 0 else place < after) or (message.again and place == after):
+                return findings[place], place, done
+        block += way
+    return None, None, 1
 
 
 def _judged(work: Workspace, message: requests.Verdict, kind: str, verdict: Callable[[Sketch, Finding], Sketch]) -> Any:
@@ -215,7 +246,8 @@ def _judged(work: Workspace, message: requests.Verdict, kind: str, verdict: Call
 @routes.post("/mend", response_model=answers.Update)
 def mend(work: Work, message: requests.Verdict) -> Any:
     """Connect the end, delete the duplicate, node the crossing, or add, move or delete the stretch."""
-    return _judged(work, message, "mend", work.reviewer.mended)
+    filled = partial(filled_fields, work.journal.state)
+    return _judged(work, message, "mend", partial(work.reviewer.mended, filled=filled))
 
 
 @routes.post("/dismiss", response_model=answers.Update)

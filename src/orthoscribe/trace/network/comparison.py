@@ -52,11 +52,14 @@ class Flag(NamedTuple):
 
 
 def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Coverage) -> list[Flag]:
-    """The stretches of mapped lines that lie on the image, yet on no road."""
+    """Return the stretches of mapped lines that lie on the image, yet on no road.
+
+    A stretch has only "moved" where the road beside it has no line of its own.
+    """
     stations = [polyline.resampled(shapely.get_coordinates(road), tolerance / 4) for road in roads]
     tree = cKDTree(np.vstack([np.empty((0, 2)), *stations]))
     directions = np.concatenate([*map(polyline.headings, stations), [np.nan]])  # the last answers for no road at all
-    found = []
+    lines, found = shapely.STRtree(mapped), []
     for index, line in enumerate(mapped):
         points = polyline.resampled(shapely.get_coordinates(line), tolerance / 2)
         gaps, nearest = tree.query(points, distance_upper_bound=_MOVED_WITHIN * tolerance)
@@ -64,13 +67,30 @@ def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Cove
         visible = on_data(points, tolerance / 2)
         # A road that crosses it does not vouch for it.
         astray = ndimage.median_filter(gaps > tolerance, 11, mode="reflect") & visible
-        for (stretch,) in ndimage.find_objects(ndimage.label(astray)[0]):
-            if stretch.stop - stretch.start >= max(min(2 * _SHORTEST_FLAG, len(points)), 2):
-                beside = gaps[stretch][parallel[stretch]]
-                moved = len(beside) > 0.6 * len(gaps[stretch])
-                found.append(
-                    Flag(
-                        index, points[stretch], "moved" if moved else "not seen", np.median(beside) if moved else np.nan
-                    )
-                )
+        for stretch in _runs(astray):
+            fewest = max(min(2 * _SHORTEST_FLAG, len(points)), 2)
+            if stretch.stop - stretch.start < fewest:
+                continue
+            beside, moved = stretch.start + np.flatnonzero(parallel[stretch]), []
+            if len(beside) > 0.6 * len(gaps[stretch]):
+                met, by = lines.query(shapely.points(tree.data[nearest[beside]]), "dwithin", tolerance)
+                taken = np.isin(np.arange(stretch.start, stretch.stop), beside[met[by != index]])
+                free = _runs(~ndimage.median_filter(taken, 11, mode="reflect"))
+                moved = [run for run in free if run.stop - run.start >= fewest and parallel[stretch][run].any()]
+            for run in moved:
+                offset = np.median(gaps[stretch][run][parallel[stretch][run]])
+                found.append(Flag(index, points[stretch][run], "moved", offset))
+            if not moved:
+                found.append(Flag(index, points[stretch], "not seen", np.nan))
     return found
+
+
+def longest_overlap(path: np.ndarray, lines: list[shapely.Geometry], distance: float) -> float:
+    """Return the length of the longest stretch of an (N, 2) path that stays within a distance of the lines."""
+    stations = polyline.resampled(path, distance / 2)
+    near = shapely.dwithin(shapely.GeometryCollection(lines), shapely.points(stations), distance)
+    return max((polyline.length(stations[run]) for run in _runs(near)), default=0.0)
+
+
+def _runs(chosen: np.ndarray) -> list[slice]:
+    return [run for (run,) in ndimage.find_objects(ndimage.label(chosen)[0])]
