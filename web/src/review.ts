@@ -28,7 +28,7 @@ const KINDS: Record<Schemas["Finding"]["kind"], { label: string; text: string; m
   moved: { label: "Moved", text: "The road lies beside this stretch, not under it.", mend: "Move it" },
   "not seen": {
     label: "Not seen",
-    text: "No road was found under this stretch. It may only be hidden.",
+    text: "No road of its own was found for this stretch. It may only be hidden.",
     mend: "Delete",
   },
 };

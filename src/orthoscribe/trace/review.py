@@ -73,7 +73,7 @@ class Reviewer:
         if (path := self._onto_road(sketch, line.points, start, end)) is None:
             return None
         others = [each.shape for each in sketch.near(shapely.LineString(path), tolerance, but=finding.line).values()]
-        overlap = comparison.longest_overlap(path, others, self._reach / 2)
+        overlap = comparison.longest_overlap(path, others, self._reach)
         return path if overlap <= _LONGEST_OVERLAP * tolerance else None
 
     def mended(self, sketch: Sketch, finding: Finding, filled: Callable[[int], int] = lambda _: 0) -> Sketch:
@@ -133,7 +133,8 @@ class Reviewer:
         ):
             number = parts[flag.line][0]
             if sketch.lines[number].tags.feature is not None:
-                yield Finding(flag.status, flag.points[len(flag.points) // 2], flag.points, number)
+                finding = Finding(flag.status, flag.points[len(flag.points) // 2], flag.points, number)
+                yield finding._replace(kind="not seen") if self.destination(sketch, finding) is None else finding
 
     def _onto_road(self, sketch: Sketch, line: np.ndarray, start: float, end: float) -> np.ndarray | None:
         """A path that leaves the line before a stretch, follows the road beside that, and comes back."""

@@ -199,13 +199,13 @@ def review(work: Work, message: ReviewStep) -> Any:
     state, pixels = work.journal.state, work.reporter.pixels
     with work.proposing:
         finding, place, done = _search(work, state, message)
+        path = work.reviewer.destination(state.sketch, finding) if finding else None
     answer: dict[str, Any] = {"finding": None, "place": place and tuple(place), "done": done}
     if finding:
         kind, point, points, line, _ = finding
         answer["finding"] = {"kind": kind, "point": pixels(point), "points": pixels(points), "line": line}
-        with work.lock, work.proposing:
-            if (path := work.reviewer.destination(state.sketch, finding)) is not None:
-                answer["destination"] = pixels(path)
+    if path is not None:
+        answer["destination"] = pixels(path)
     return answers.answer(answer)
 
 

@@ -71,17 +71,18 @@ def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Cove
             fewest = max(min(2 * _SHORTEST_FLAG, len(points)), 2)
             if stretch.stop - stretch.start < fewest:
                 continue
-            beside, moved = stretch.start + np.flatnonzero(parallel[stretch]), []
-            if len(beside) > 0.6 * len(gaps[stretch]):
+            beside, free = stretch.start + np.flatnonzero(parallel[stretch]), np.zeros(len(gaps[stretch]), bool)
+            if len(beside) > 0.6 * len(free):
                 met, by = lines.query(shapely.points(tree.data[nearest[beside]]), "dwithin", tolerance)
                 taken = np.isin(np.arange(stretch.start, stretch.stop), beside[met[by != index]])
-                free = _runs(~ndimage.median_filter(taken, 11, mode="reflect"))
-                moved = [run for run in free if run.stop - run.start >= fewest and parallel[stretch][run].any()]
-            for run in moved:
-                offset = np.median(gaps[stretch][run][parallel[stretch][run]])
-                found.append(Flag(index, points[stretch][run], "moved", offset))
-            if not moved:
-                found.append(Flag(index, points[stretch], "not seen", np.nan))
+                for run in _runs(~ndimage.median_filter(taken, 11, mode="reflect")):
+                    offsets = gaps[stretch][run][parallel[stretch][run]]
+                    if run.stop - run.start >= fewest and len(offsets):
+                        free[run] = True
+                        found.append(Flag(index, points[stretch][run], "moved", np.median(offsets)))
+            for run in _runs(~free):
+                if run.stop - run.start >= fewest:
+                    found.append(Flag(index, points[stretch][run], "not seen", np.nan))
     return found
 
 
