@@ -78,4 +78,6 @@ def test_a_stroke_never_repeats_a_vertex_and_reverses_with_its_runs(steps, share
     cut = line.until(share * line.length)
     assert cut.length == pytest.approx(share * line.length, abs=0.02)
     assert np.diff(cut.along).all()
-    assert (cut.reversed().marks[1:] == Mark.RUN).tolist() == (cut.marks[1:] == Mark.RUN)[::-1].tolist()
+    tracked, clicked = cut.marks[1:] == Mark.RUN, cut.marks[1:-1] == Mark.CLICK
+    tracked[1:] &= ~clicked  # a click stays one, so the segment that now leads to it counts as clicked
+    assert (cut.reversed().marks[1:] == Mark.RUN).tolist() == tracked[::-1].tolist()
