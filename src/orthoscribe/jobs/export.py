@@ -14,7 +14,7 @@ from orthoscribe.geo.plane import FINEST_PIXEL, Frame
 from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.sketch import Sketch
-from orthoscribe.trace.stroke import Stroke
+from orthoscribe.trace.stroke import Mark, Stroke
 
 _DEFAULT_TOLERANCE_PIXELS = 0.5
 
@@ -44,13 +44,18 @@ def default_tolerance(frame: Frame) -> float:
 def export_lines(
     sketch: Sketch, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
 ) -> Exported:
-    """Write every line of two points or more. `tolerance` is in the grid's unit; by default it is half a pixel."""
+    """Write every line of two points or more.
+
+    `tolerance` is in the grid's unit. By default it is half a pixel. Below a pixel, vertices placed by hand all stay.
+    """
     strokes = [line.forwards() for line in sketch.drawn.values()]
     sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
     fields = {"width": np.array([line.width for line in strokes], float) * sizes}
     for name, texts in {"name": [e.tags.name for e in strokes], "class": [e.tags.kind for e in strokes]}.items():
         fields |= {name: np.array([text or None for text in texts], object)} if any(texts) else {}
-    lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance)]
+    coarse = tolerance is not None and tolerance >= frame.pixel_size()
+    by_hand = None if coarse else [line.marks == Mark.CLICK for line in strokes]
+    lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance, by_hand)]
     table = LineTable.of(frame.grid, lines, fields)
     table.write(path, overwrite=overwrite)
     return Exported(len(lines), float(table.lengths.sum()), frame.grid.unit)
