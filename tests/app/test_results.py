@@ -87,6 +87,9 @@ def test_the_least_height_is_saved_and_serves_the_overlay_and_the_run(photo, mod
 
         heights.rename(tmp_path / "moved.tif")
         assert "mask" in client.act("load-heights", path=str(tmp_path / "moved.tif"))["downloads"]
+        others = write_image(tmp_path / "others.tif", 8 * PLOT.mask[None].astype("float32"), transform=place())
+        assert "mask" not in client.act("load-heights", path=str(others))["downloads"]
+        client.act("undo")
         dropped = client.act("drop-heights")
         assert (dropped["heights"], dropped["least_height"], dropped["downloads"]) == (None, None, ["model"])
         assert overlay(client)[1][:, :188].any()

@@ -17,7 +17,7 @@ const FILES = {
   report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
   labels: ["The labels", "-labels.tif", "A mask from which orthoscribe teach makes the same model."],
 };
-const EARLIER = "They are from before the model or the least height changed. Run again for those of the overlay. ";
+const EARLIER = "They are from before the model or the heights changed. Run again for those of the overlay. ";
 
 export function addExport({ image, connection, toolbox }: Workspace): void {
   const dialog = element<HTMLDialogElement>("export-dialog");

@@ -41,8 +41,9 @@ export function addModel({ connection, image }: Workspace): void {
     element("heights").hidden = !heights;
     element("heights-name").textContent = heights;
     element("model").hidden = !model;
-    element("model").textContent =
-      model && `${model.name}${model.iou === null ? "" : `; IoU ${model.iou.toFixed(2)} on its labels`}`;
+    element("model").title = element("model").textContent = model
+      ? `${model.name}${model.iou === null ? "" : `; IoU ${model.iou.toFixed(2)} on its labels`}`
+      : "";
     enable();
   });
 

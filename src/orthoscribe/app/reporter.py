@@ -12,7 +12,7 @@ from orthoscribe.app import answers, requests
 from orthoscribe.app.filling import coarsest_level
 from orthoscribe.geo.image import TILE
 from orthoscribe.jobs.export import default_tolerance, georeferencing_note
-from orthoscribe.project import checking, companions, models, results
+from orthoscribe.project import checking, companions, models, outdating
 from orthoscribe.project.action_words import words_for
 from orthoscribe.project.areas import LabelKind
 from orthoscribe.project.journal import State
@@ -116,7 +116,7 @@ class Reporter:
             "model": {"name": model["name"], "iou": iou} if model else None,
             "downloads": downloads,
             "crowns": len(state.crowns),
-            "earlier_crowns": results.crowns_are_earlier(state),
+            "earlier_crowns": outdating.crowns_are_earlier(state),
             "heights": companions.name_of(state, "heights"),
             "least_height": models.least_height(state),
             "later_key": companions.key_of(self._project.journal, state, "later image"),

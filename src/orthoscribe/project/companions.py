@@ -9,8 +9,10 @@ import shapely
 from orthoscribe.errors import ImageError, MissingImageError, ProjectError
 from orthoscribe.geo.heights import Heights
 from orthoscribe.geo.mosaic import open_image
+from orthoscribe.project import models
 from orthoscribe.project.image_link import ImageLink
 from orthoscribe.project.journal import Journal, State
+from orthoscribe.project.outdating import record_outdating
 
 Companion = Literal["heights", "later image"]
 
@@ -31,8 +33,21 @@ def attach(journal: Journal, kind: Companion, path: Path) -> None:
         if not (grid.outline_in(own.crs).intersects(shapely.Polygon(own.outline)) if placed else grid == own):
             raise ImageError(f"{path} does not show this ground. Check that it is the right file, and georeferenced.")
     link = ImageLink.to(path, journal.path, None, grid).to_json().encode()
-    if link != journal.state.files.get(file_of(kind)):
+    if link == journal.state.files.get(file_of(kind)):
+        return
+    if kind == "heights" and _changes_the_run(journal, path):
+        record_outdating(journal, "load heights", {file_of(kind): link})
+    else:
         journal.record(f"load {kind}", files={file_of(kind): link})
+
+
+def _changes_the_run(journal: Journal, heights: Path) -> bool:
+    """Heights that take the place of a file that has moved are taken to be that file."""
+    state = journal.state
+    earlier = _found(journal, state, "heights")
+    if earlier is None or earlier.samefile(heights) or models.MODEL not in state.files:
+        return False
+    return bool(models.least_height(state) or models.model_in(state.files[models.MODEL]).signature.heights)
 
 
 def name_of(state: State, kind: Companion) -> str | None:
@@ -42,11 +57,15 @@ def name_of(state: State, kind: Companion) -> str | None:
 
 def key_of(journal: Journal, state: State, kind: Companion) -> str | None:
     """Return a text that tells this file from others of its name, or None if there is none or it has moved."""
+    path = _found(journal, state, kind)
+    return sha256(bytes(path)).hexdigest()[:16] if path else None
+
+
+def _found(journal: Journal, state: State, kind: Companion) -> Path | None:
     try:
-        path = path_of(journal, state, kind)
+        return path_of(journal, state, kind)
     except ProjectError:
         return None
-    return sha256(bytes(path)).hexdigest()[:16] if path else None
 
 
 def path_of(journal: Journal, state: State, kind: Companion) -> Path | None:

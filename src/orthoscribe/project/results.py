@@ -1,4 +1,4 @@
-"""The actions that change a project's model or least height, and what becomes of the mask and crowns of a run."""
+"""The actions that change a project's model or least height, or take in the result of a run."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -7,14 +7,9 @@ from orthoscribe.errors import UsageError
 from orthoscribe.project import companions, models
 from orthoscribe.project.areas import Area, Areas
 from orthoscribe.project.journal import Journal, State
+from orthoscribe.project.outdating import EARLIER, record_outdating
 
 _HEIGHTS = companions.file_of("heights")
-_EARLIER = "earlier crowns.json"  # it is there while the crowns are those of an earlier model or least height
-
-
-def crowns_are_earlier(state: State) -> bool:
-    """Return whether the crowns were kept for their corrections, though a run would now give others."""
-    return bool(state.crowns) and _EARLIER in state.files
 
 
 def load_model(journal: Journal, content: bytes, name: str) -> None:
@@ -56,7 +51,7 @@ def take_run(
     if any(state.files.get(name) != began.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT, _HEIGHTS)):
         raise UsageError("The model or the heights have changed since this run began. Undo that, or cancel it.")
     crowns = state.crowns.changed({**dict.fromkeys(state.crowns), **dict(enumerate(found, 1))})
-    journal.record("run", files={**masks, **_least_height_file(least_height), _EARLIER: None}, crowns=crowns)
+    journal.record("run", files={**masks, **_least_height_file(least_height), EARLIER: None}, crowns=crowns)
 
 
 def _least_height_file(metres: float | None) -> dict[str, bytes | None]:
@@ -64,13 +59,8 @@ def _least_height_file(metres: float | None) -> dict[str, bytes | None]:
 
 
 def _record(journal: Journal, kind: str, files: dict[str, bytes | None]) -> None:
-    """A result that a run would no longer give goes with the same action, but crowns that were corrected stay."""
     state = journal.state
-    crowns = state.crowns
     if any(name in files and files[name] != state.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT)):
-        files = {**files, models.MASK: None, models.MASKS: None}
-        if crowns and journal.last_changes("crowns")[0].kind != "run":
-            files[_EARLIER] = b"true"
-        elif crowns:
-            crowns = Areas()
-    journal.record(kind, files=files, crowns=crowns)
+        record_outdating(journal, kind, files)
+    else:
+        journal.record(kind, files=files)
