@@ -83,3 +83,13 @@ def test_a_t_junction_is_no_crossing(client):
     client.draw((100, 200), (300, 200))
     client.draw((200, 100), (200, 200))
     assert "No two roads cross" in client.refusal("bridge", point=[200, 200], reach=4)
+
+
+def test_a_mark_goes_when_either_road_is_deleted_or_cut_back(client, bridged):
+    client.act("delete", line=bridged[0])
+    assert diamonds(client) == []
+    client.act("undo")
+    client.act("continue", line=bridged[1], point=[200, 300])
+    assert diamonds(client) == [(200, 200)]
+    client.act("click", point=[200, 150], reach=4)
+    assert diamonds(client) == []

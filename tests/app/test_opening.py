@@ -5,8 +5,11 @@ import re
 import shutil
 import socket
 import sqlite3
+import zipfile
 from pathlib import Path
 
+import cv2
+import numpy as np
 from affine import Affine
 from browsing import App, opened
 from scenery import TRANSFORM, at, write_image
@@ -14,6 +17,7 @@ from serving import running, served
 
 import orthoscribe
 from orthoscribe.app.wording import without_options
+from orthoscribe.scenes import Road, countryside
 
 
 def count_in(client, path, **options):
@@ -126,6 +130,8 @@ def test_tools_keys_and_bands_cost_no_work(browser, photo, scene, tmp_path):
         app.page.focus("#undo")
         app.press("ArrowLeft", " ")
         assert app.state()["clicks"] == before["clicks"] + 1
+        app.click(at(scene.roads[0], 300))
+        assert "photo-roads.shp" in zipfile.ZipFile(app.export(tmp_path, "lines", "shp")).namelist()
         app.press("v")
         app.page.select_option("#display-mode", "1")
         app.page.select_option("#bands select >> nth=0", "2")
@@ -136,3 +142,15 @@ def test_tools_keys_and_bands_cost_no_work(browser, photo, scene, tmp_path):
             other = App(app.page, url)
             assert (other.page.input_value("#display-mode"), other.faults) == ("0", [])
         app.strays.clear()
+
+
+def test_a_stop_label_stays_within_the_window(browser, tmp_path):
+    scene = countryside(640, 1, roads=[Road(Road.through([(20, 0), (20, 320), (20, 640)]))])
+    with opened(browser, "open", write_image(tmp_path / "a.tif", scene.rgb)) as app:
+        app.click((20, 0))
+        width = app.page.locator("#map").bounding_box()["width"]
+        for across in (20, width - 20):
+            app.look_at(app.tip() + (width / 2 - across, 0), 1)
+            picture = cv2.imdecode(np.frombuffer(app.page.locator("#map").screenshot(), "u1"), cv2.IMREAD_COLOR)
+            columns = np.flatnonzero((np.abs(picture - np.array([255, 211, 143])).max(axis=2) < 12).any(axis=0))
+            assert np.ptp(columns) > 100  # the ring and all of "Edge of the image"

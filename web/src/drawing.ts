@@ -5,7 +5,7 @@ import { type Geometry, LineString, MultiLineString, MultiPoint } from "ol/geom"
 import type VectorSource from "ol/source/Vector";
 import Style from "ol/style/Style";
 import { type Line, Mark, type Pixel, type StopReason, type Update } from "./api";
-import { toMap } from "./image";
+import { labelSide, toMap } from "./image";
 import { path, spot, styled, vectors } from "./layers";
 import { REASONS } from "./reasons";
 import { BRIDGE, CLICKED, dot, line, LOADED, ring, TRACKED } from "./styles";
@@ -69,10 +69,13 @@ export class Drawing {
   private lines = new Map<number, { line: Line; drawn: Feature | null }>();
   private finished: VectorSource;
   private active: VectorSource;
+  private map: Workspace["map"];
 
   constructor({ map, glass, connection }: Workspace) {
     this.finished = vectors(map, { zIndex: 4, many: true, className: "of-roads" });
-    this.active = vectors(glass, { zIndex: 7 });
+    this.active = vectors(glass, { zIndex: 7, className: "of-roads" });
+    this.map = map;
+    map.on("moveend", () => this.active.changed());
     connection.onUpdate((update) => this.update(update));
   }
 
@@ -88,7 +91,8 @@ export class Drawing {
     this.active.addFeature(styled(new MultiPoint(points.map(toMap)), styles({ ...active, points })));
     if (reason && points.length === active.points.length) {
       const { color, label } = REASONS[reason];
-      this.active.addFeature(styled(spot(points.at(-1)!), ring(color, 8, label, aside(points))));
+      const tip = points.at(-1)!;
+      this.active.addFeature(styled(spot(tip), () => ring(color, 8, label, labelSide(this.map, tip, aside(points)))));
     }
   }
 

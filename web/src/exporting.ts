@@ -66,15 +66,16 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
   const download = async () => {
     await connection.settled();
     const layer = what.value === "lines" && connection.state?.layer;
-    const url = file()
-      ? address(`download/${what.value}`)
-      : what.value === "lines"
-        ? address(`export/${format.value}`, [["tolerance", tolerance.value]])
-        : address(`export-${what.value}/${format.value}`);
     const ending =
       file()?.[1] ??
       `${earlier() ? "-earlier" : ""}-${layer ? "revised" : what.value.replace("lines", "roads")}.${format.value.replace("shp", "zip")}`;
     const name = (layer ? layer.file : image.name).replace(/\.[^.]*$/, "") + ending;
+    const query: [string, string][] = format.value === "shp" ? [["name", name.replace(/\.zip$/, "")]] : [];
+    const url = file()
+      ? address(`download/${what.value}`)
+      : what.value === "lines"
+        ? address(`export/${format.value}`, [...query, ["tolerance", tolerance.value]])
+        : address(`export-${what.value}/${format.value}`, query);
     const href = URL.createObjectURL(await (await request(url)).blob());
     made("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -104,6 +104,18 @@ export function showBands(map: Map, image: ImageFacts, bands: string[]): void {
   (map.getLayers().item(0) as TileLayer).setSource(new Tiles(image, map.getView().getProjection(), query));
 }
 
+const LABEL_ROOM = [170, 36]; // screen pixels that a label may reach from its point
+
+/** The direction on the screen for a point's label: `side`, unless the window's edge would cut it off there. */
+export function labelSide(map: Map, point: Pixel, side = [0, -1]): number[] {
+  const [view, size, place] = [map.getView(), map.getSize()!, toMap(point)];
+  const [x, y] = [1, -1].map((way, axis) => {
+    const fromMiddle = (way * (place[axis] - view.getCenter()![axis])) / view.getResolution()!;
+    return Math.abs(fromMiddle) > size[axis] / 2 - LABEL_ROOM[axis] ? -Math.sign(fromMiddle) : 0;
+  });
+  return x || y ? [x || side[0], y || side[1] || -1] : side;
+}
+
 export function corners(map: Map): [Pixel, Pixel] {
   const [left, bottom, right, top] = map.getView().calculateExtent(map.getSize()); // other maps share the view
   return [toPixel([left, top]), toPixel([right, bottom])];

@@ -1,7 +1,7 @@
 /** The words and numbers around the map. All text goes in as text, never as markup. */
 
 import type Map from "ol/Map";
-import type { ImageFacts, Pixel, Update } from "./api";
+import { type ImageFacts, type Pixel, storageKey, type Update } from "./api";
 
 export function element<Kind extends HTMLElement = HTMLButtonElement>(id: string): Kind {
   return document.getElementById(id) as Kind;
@@ -54,8 +54,8 @@ export function showImage(image: ImageFacts): void {
   element("coordinates").title = image.crs ?? image.unit;
   element("name").textContent = image.name;
   element("saved").textContent = `Every action is saved to ${image.project}`;
-  if (sessionStorage.getItem(`notes${location.search}`) === null) image.notes.forEach((note) => notify(note));
-  sessionStorage.setItem(`notes${location.search}`, "shown");
+  if (sessionStorage.getItem(storageKey("notes")) === null) image.notes.forEach((note) => notify(note));
+  sessionStorage.setItem(storageKey("notes"), "shown");
 }
 
 export function showTally(state: Update, image: ImageFacts): void {

@@ -83,7 +83,7 @@ export class Selection {
   }
 
   private show(): void {
-    const chosen = this.line?.finished ? this.line : undefined;
+    const chosen = this.line && this.line.points.length > 1 ? this.line : undefined;
     this.shown.clear();
     element("selection").hidden = !chosen;
     if (!chosen) return void (this.number = null);

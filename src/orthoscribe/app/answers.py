@@ -1,6 +1,6 @@
 """What the server answers. Points are in the image's own pixels: x right, y down."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 import orjson
 from fastapi.responses import Response
@@ -159,11 +159,15 @@ class Finding(TypedDict):
 
 
 class Reviewed(TypedDict):
-    """With a `place` but no finding, the search has got that far: ask again. With neither, it is at an end."""
+    """With a `place` but no finding, the search has got that far: ask again. With neither, it is at an end.
+
+    `destination` is where mending will put a stretch that has moved.
+    """
 
     finding: Finding | None
     place: tuple[int, float, float, int] | None
     done: float
+    destination: NotRequired[list[Pixel]]
 
 
 class Overlay(TypedDict):
@@ -199,6 +203,7 @@ class Listing(TypedDict):
     folder: str
     parent: str | None
     entries: list[Entry]
+    file: str | None
 
 
 class Layers(TypedDict):

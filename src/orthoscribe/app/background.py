@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orthoscribe.app import answers, requests
+from orthoscribe.app.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.geo.vector_reading import read_objects
 from orthoscribe.project import companions, models, results
@@ -101,7 +102,8 @@ class Job:
             ending = {"error": str(error)}
         finally:
             notes = ending.get("notes")
-            self.report["notes"] = notes if isinstance(notes, list) else [str(ending["error"])]
+            said = notes if isinstance(notes, list) else [str(ending["error"])]
+            self.report["notes"] = list(map(without_options, said))
             if notes and self.report["kind"] == "run" and not models.has_learned_labels(self._state):
                 self.report["notes"].append("Your latest labels had no part in it: teach fully, and run again.")
             self.report["status"] = "done" if notes else "failed"

@@ -78,8 +78,10 @@ class Retrace(OnLine):
 
 
 class Describe(OnLine):
-    name: Text
-    kind: Text = Field(description="Its class.")
+    """What is left out stays as it is."""
+
+    name: Text | None = None
+    kind: Text | None = Field(None, description="Its class.")
 
 
 class LoadFile(Action):
@@ -91,6 +93,7 @@ class ReviewStep(BaseModel):
     after: Place | None = Field(None, description="The `place` of the last answer.")
     backwards: bool = False
     among: Literal["all", "differences", "faults"] = "all"
+    again: bool = Field(False, description="Whether the problem at `after` itself may be the answer.")
 
 
 class Verdict(Action):
@@ -139,6 +142,7 @@ class Answered(Action):
 class Open(BaseModel):
     path: FilePath
     image: FilePath | None = Field(None, description="Where the project's image has moved to.")
+    folder: FilePath | None = Field(None, description="Where to keep an image's project, if not beside it.")
 
 
 class Hint(BaseModel):

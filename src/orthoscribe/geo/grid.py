@@ -100,7 +100,8 @@ class Grid:
             return None
         crs = pyproj.CRS(self.crs)
         authority = crs.to_authority(min_confidence=90)
-        return f"{crs.name} ({':'.join(authority)})" if authority else crs.name
+        name = crs.name if crs.name not in ("unknown", "unnamed") else "the image's own system"
+        return f"{name} ({':'.join(authority)})" if authority else name
 
     def shares_crs(self, other: "Grid") -> bool:
         return same_crs(self.crs, other.crs)

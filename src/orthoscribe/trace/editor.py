@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import UsageError
-from orthoscribe.trace import junctions, polyline
+from orthoscribe.trace import bridges, junctions, polyline
 from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.follower import Follower, Link, Run
 from orthoscribe.trace.layers import Imagery
@@ -123,7 +123,7 @@ class Editor:
         return polyline.despiked(np.vstack(paths))
 
     def delete(self, sketch: Sketch, number: int) -> Sketch:
-        return sketch.with_lines({number: None}).unlearned(number, -1)
+        return bridges.carried(sketch, sketch.with_lines({number: None})).unlearned(number, -1)
 
     def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
         self.follower.prefetch(sketch, point)
@@ -134,7 +134,7 @@ class Editor:
     def _shortened(self, sketch: Sketch, number: int, kept: float) -> Sketch:
         """What was learned beyond the cut is forgotten, and a run that the cut takes back is a lesson."""
         line = sketch.lines[number]
-        sketch = sketch.with_lines({number: line.until(kept)}).unlearned(number, kept + 1)
+        sketch = bridges.carried(sketch, sketch.with_lines({number: line.until(kept)})).unlearned(number, kept + 1)
         if line.along[line.last_click] <= kept < line.length - SAME_PLACE:
             return self.follower.reject(sketch, number, polyline.beyond(line.points, kept))
         return sketch

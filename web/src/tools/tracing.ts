@@ -3,6 +3,7 @@
 import type { Pixel, Pointer, Schemas } from "../api";
 import type { Drawing } from "../drawing";
 import { Follower } from "../follow";
+import { labelSide } from "../image";
 import { path, spot, styled, vectors } from "../layers";
 import { element, made, onClick } from "../panel";
 import type { Proposals } from "../proposals";
@@ -56,7 +57,10 @@ export function tracingTools(
     add(hover.added, line(PREVIEW, 2, [5, 6]));
     if (hover.line !== null || hover.kind === "cut") {
       preview.addFeature(
-        styled(spot(hover.point), ring(hover.kind === "cut" ? DROPPED : PREVIEW, 5, LABELS[hover.kind])),
+        styled(
+          spot(hover.point),
+          ring(hover.kind === "cut" ? DROPPED : PREVIEW, 5, LABELS[hover.kind], labelSide(map, hover.point)),
+        ),
       );
     }
   };

@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NotRequired
+from typing import Any
 
 import numpy as np
 from fastapi import APIRouter
-from pydantic import Field
 
 from orthoscribe.app import answers, requests
 from orthoscribe.app.desk import Work, Workspace
@@ -24,26 +23,6 @@ from orthoscribe.trace.sketch import Sketch
 routes = APIRouter()
 _SEARCH_SECONDS = 1.0  # after which a review reports how far it has got
 _HOLD = 0.02  # pixels: the rounding of points in answers
-
-
-class Describe(requests.OnLine):
-    """What is left out stays as it is."""
-
-    name: requests.Text | None = None
-    kind: requests.Text | None = Field(None, description="Its class.")
-
-
-class ReviewStep(requests.ReviewStep):
-    again: bool = Field(False, description="Whether the problem at `after` itself may be the answer.")
-
-
-class Reviewed(answers.Reviewed):
-    """With a `place` but no finding, the search has got that far: ask again. With neither, it is at an end.
-
-    `destination` is where mending will put a stretch that has moved.
-    """
-
-    destination: NotRequired[list[answers.Pixel]]
 
 
 def _edit(work: Workspace, message: requests.Action, kind: str, edit: Callable[[Sketch], Sketch], *lines: int) -> Any:
@@ -179,7 +158,7 @@ def bridge(work: Work, message: requests.Click) -> Any:
 
 
 @routes.post("/describe", response_model=answers.Update)
-def describe(work: Work, message: Describe) -> Any:
+def describe(work: Work, message: requests.Describe) -> Any:
     """Set a line's name, its class, or both."""
     line, tags = message.line, message.model_dump(include={"name", "kind"}, exclude_none=True)
     return _edit(
@@ -193,8 +172,8 @@ def load_layer(work: Work, message: requests.LoadFile) -> Any:
     return work.act(message, lambda: revising.load_layer(work.journal, Path(message.path).expanduser(), message.layer))
 
 
-@routes.post("/review", response_model=Reviewed)
-def review(work: Work, message: ReviewStep) -> Any:
+@routes.post("/review", response_model=answers.Reviewed)
+def review(work: Work, message: requests.ReviewStep) -> Any:
     """The next near miss, duplicate or unnoded crossing, or difference between a loaded layer and the image."""
     state, pixels = work.journal.state, work.reporter.pixels
     with work.proposing:
@@ -209,7 +188,7 @@ def review(work: Work, message: ReviewStep) -> Any:
     return answers.answer(answer)
 
 
-def _search(work: Workspace, state: State, message: ReviewStep) -> tuple[Finding | None, Place | None, float]:
+def _search(work: Workspace, state: State, message: requests.ReviewStep) -> tuple[Finding | None, Place | None, float]:
     """The next finding if one comes in time, the place that was reached, and the share of the image behind it."""
     after, way, began = message.after and Place(*message.after), -1 if message.backwards else 1, time.monotonic()
     blocks = work.reviewer.blocks

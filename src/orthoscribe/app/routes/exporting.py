@@ -4,9 +4,9 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from orthoscribe.app.desk import Work, Workspace
@@ -22,6 +22,9 @@ _BYTES = "application/octet-stream"
 routes = APIRouter()
 _FILE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {_BYTES: {}}}}}
 Suffix = Literal["gpkg", "geojson", "shp", "fgb"]
+Name = Annotated[
+    str, Query(pattern=r"^[^/\\\x00]+$", max_length=255, description="Of the layer, and of a Shapefile's parts.")
+]
 
 
 def _latest(work: Workspace) -> State:
@@ -32,33 +35,33 @@ def _latest(work: Workspace) -> State:
 
 def _sent(name: str, write: Callable[[Path], object]) -> Response:
     with writing_to(Path(name)), tempfile.TemporaryDirectory() as folder:
-        write(path := Path(folder, "parts", name))
+        write(path := Path(folder, "parts", name.replace(":", "_")))  # on Windows, that would name a drive
         if path.suffix == ".shp":
             path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
         return Response(path.read_bytes(), media_type=_BYTES)
 
 
 @routes.get("/export/{suffix}", **_FILE)
-def export_lines(work: Work, suffix: Suffix, tolerance: float | None = None) -> Response:
+def export_lines(work: Work, suffix: Suffix, tolerance: float | None = None, name: Name = "roads") -> Response:
     """The lines, simplified by up to `tolerance` metres; or if a layer was loaded, that layer as it is revised."""
     return _sent(
-        f"roads.{suffix}", lambda path: export_roads(_latest(work), work.journal.frame, path, tolerance=tolerance)
+        f"{name}.{suffix}", lambda path: export_roads(_latest(work), work.journal.frame, path, tolerance=tolerance)
     )
 
 
 @routes.get("/export-crowns/{suffix}", **_FILE)
-def export_objects(work: Work, suffix: Suffix) -> Response:
+def export_objects(work: Work, suffix: Suffix, name: Name = "crowns") -> Response:
     """The crowns, as they are corrected."""
     return _sent(
-        f"crowns.{suffix}",
+        f"{name}.{suffix}",
         lambda path: export_crowns(_latest(work).crowns, work.journal.frame.grid, path, work.heights()),
     )
 
 
 @routes.get("/export-points/{suffix}", **_FILE)
-def export_answers(work: Work, suffix: Suffix) -> Response:
+def export_answers(work: Work, suffix: Suffix, name: Name = "points") -> Response:
     """The sample's points, with their answers."""
-    return _sent(f"points.{suffix}", lambda path: export_points(_latest(work), work.journal.frame.grid, path))
+    return _sent(f"{name}.{suffix}", lambda path: export_points(_latest(work), work.journal.frame.grid, path))
 
 
 @routes.get("/download/{name}", **_FILE)

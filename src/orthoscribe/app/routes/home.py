@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fastapi import APIRouter
-from pydantic import Field
 
 from orthoscribe.app import answers, requests
 from orthoscribe.app.desk import TheDesk
@@ -12,15 +11,6 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, is_folder, layers_of
 from orthoscribe.project.database import SUFFIX
-
-
-class Listing(answers.Listing):
-    file: str | None
-
-
-class Open(requests.Open):
-    folder: requests.FilePath | None = Field(None, description="Where to keep an image's project, if not beside it.")
-
 
 routes = APIRouter()
 _SUFFIXES = {
@@ -53,7 +43,7 @@ def home(desk: TheDesk) -> Any:
     return {"has_project": desk.started_with_project, "recent": recent, "hints_seen": held.hints_seen}
 
 
-@routes.get("/files", response_model=Listing)
+@routes.get("/files", response_model=answers.Listing)
 def files(
     kind: Literal["image", "layer", "points", "model", "folder"] = "image", folder: requests.FilePath = "."
 ) -> Any:
@@ -80,7 +70,7 @@ def layers(path: requests.FilePath) -> Any:
 
 
 @routes.post("/open", response_model=answers.Opened)
-def open_project(desk: TheDesk, message: Open) -> Any:
+def open_project(desk: TheDesk, message: requests.Open) -> Any:
     """Open an image, a folder of tiles or a project. Give the answer as `project` to the other routes."""
     paths = (Path(path).expanduser() if path else None for path in (message.image, message.folder))
     return {"project": desk.open(Path(message.path).expanduser(), *paths)}
