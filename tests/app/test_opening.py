@@ -150,7 +150,7 @@ def test_a_stop_label_stays_within_the_window(browser, tmp_path):
         app.click((20, 0))
         width = app.page.locator("#map").bounding_box()["width"]
         for across in (20, width - 20):
-            app.look_at(app.tip() + (width / 2 - across, 0), 1)
+            app.look_at(np.add(app.tip(), [width / 2 - across, 0]), 1)
             picture = cv2.imdecode(np.frombuffer(app.page.locator("#map").screenshot(), "u1"), cv2.IMREAD_COLOR)
             columns = np.flatnonzero((np.abs(picture - np.array([255, 211, 143])).max(axis=2) < 12).any(axis=0))
             assert np.ptp(columns) > 100  # the ring and all of "Edge of the image"
