@@ -9,8 +9,8 @@ import urllib.request
 from pathlib import Path
 
 import orthoscribe
-from orthoscribe.geo.raster_writing import write_geotiff
-from orthoscribe.jobs.demo import write_scene
+from orthoscribe.geo.raster.writing import write_geotiff
+from orthoscribe.jobs.roads.demo import write_scene
 from orthoscribe.scenes import countryside
 
 os.chdir(sys.argv[1])

@@ -11,13 +11,13 @@ import numpy as np
 import shapely
 from referee import RoadSet
 
-from orthoscribe.geo.mosaic import open_image
-from orthoscribe.geo.plane import Plane
-from orthoscribe.trace.editor import Editor
-from orthoscribe.trace.profile_follower import ProfileFollower
-from orthoscribe.trace.settings import Settings
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.trace.edit.editor import Editor
+from orthoscribe.trace.profile.follower import ProfileFollower
+from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.road_width import Surveyor
 from orthoscribe.trace.sketch import Sketch
-from orthoscribe.trace.survey import Surveyor
 
 CLICK_LENGTH, LONGEST_GAIN, ROADS = 130, 400, 7
 

@@ -16,10 +16,10 @@ import numpy as np
 import rasterio
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster_writing import write_geotiff
-from orthoscribe.jobs.accuracy import QUANTITIES
-from orthoscribe.jobs.sampling import ERROR_RATES, drawn
-from orthoscribe.jobs.strata import Strata
+from orthoscribe.geo.raster.writing import write_geotiff
+from orthoscribe.jobs.assess.accuracy import QUANTITIES
+from orthoscribe.jobs.assess.sampling import ERROR_RATES, drawn
+from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.scores.stratified import ErrorMatrix, allocation
 
 SIDE = 1000

@@ -14,9 +14,9 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
-from orthoscribe.jobs.teaching_set import teaching_set
+from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.leverage import ResLev, SquareLevR, ValueLev
-from orthoscribe.segment.library import CLASSICAL, OPERATORS
+from orthoscribe.segment.operators import CLASSICAL, OPERATORS
 from orthoscribe.segment.teaching import policies
 from orthoscribe.segment.teaching.expansion import Expansion
 from orthoscribe.segment.teaching.teacher import learn

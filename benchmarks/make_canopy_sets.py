@@ -13,7 +13,7 @@ import numpy as np
 import rasterio
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster_writing import write_geotiff
+from orthoscribe.geo.raster.writing import write_geotiff
 
 COARSER = 6
 # Gains of red, green, blue and infrared, then gamma, haze and blur.

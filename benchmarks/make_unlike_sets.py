@@ -14,9 +14,9 @@ import numpy as np
 import rasterio
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.plane import Frame
-from orthoscribe.geo.raster_writing import write_geotiff
-from orthoscribe.geo.vector_reading import read_features
+from orthoscribe.geo.raster.views.plane import Frame
+from orthoscribe.geo.raster.writing import write_geotiff
+from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.scenes.canvas import Canvas
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import orthoscribe
-from orthoscribe.jobs.teaching_set import teaching_set
-from orthoscribe.segment.library import CLASSICAL, OPERATORS
+from orthoscribe.jobs.teach.teaching_set import teaching_set
+from orthoscribe.segment.operators import CLASSICAL, OPERATORS
 from orthoscribe.segment.teaching.choosing import LEARNERS
 from orthoscribe.segment.teaching.teacher import learn
 

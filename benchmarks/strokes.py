@@ -17,9 +17,9 @@ import numpy as np
 import rasterio
 from sklearn.ensemble import RandomForestClassifier
 
-from orthoscribe.project import labelling
+from orthoscribe.project.areas import labelling
+from orthoscribe.project.areas.live_preview import Tutor
 from orthoscribe.project.project import Project
-from orthoscribe.project.tutor import Tutor
 from orthoscribe.segment.cells import Box
 
 STROKES, RADIUS, LENGTH = 20, 8, 50

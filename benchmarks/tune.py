@@ -16,7 +16,7 @@ import numpy as np
 from referee import RoadSet
 
 from orthoscribe.trace.methods import METHODS
-from orthoscribe.trace.settings import Settings
+from orthoscribe.trace.profile.settings import Settings
 
 PROFILES = "intensity_along gradient_across span depth level flat budget beside delta step fan inertia gap retreat"
 TUNED = {

@@ -10,7 +10,7 @@ import shapely
 from affine import Affine
 from scenery import UTM, write_image
 
-from orthoscribe.geo.vector_writing import write_shapes
+from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.scenes.canvas import Canvas
 from orthoscribe.scenes.land_cover import paint_trees
 

@@ -9,7 +9,7 @@ import shapely
 from affine import Affine
 from rasterio.enums import ColorInterp
 
-from orthoscribe.geo.vector_writing import write_shapes
+from orthoscribe.geo.vector.writing import write_shapes
 
 UTM = "EPSG:32632"
 PIXEL = 0.7

@@ -15,8 +15,8 @@ from serving import Client, running
 
 import orthoscribe
 from orthoscribe.cli.main import commands
-from orthoscribe.jobs.demo import prepare_demo
-from orthoscribe.jobs.sample_points import Points
+from orthoscribe.jobs.assess.sample_points import Points
+from orthoscribe.jobs.roads.demo import prepare_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,10 +6,10 @@ import shapely
 from bench import Bench, command, report, timed
 
 import orthoscribe
-from orthoscribe.geo.mosaic import grid_of
-from orthoscribe.geo.raster_writing import write_geotiff
-from orthoscribe.geo.vector_writing import write_shapes
-from orthoscribe.jobs.sample_points import Points
+from orthoscribe.geo.raster.mosaics.mosaic import grid_of
+from orthoscribe.geo.raster.writing import write_geotiff
+from orthoscribe.geo.vector.writing import write_shapes
+from orthoscribe.jobs.assess.sample_points import Points
 
 
 def run(bench: Bench) -> None:

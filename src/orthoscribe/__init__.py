@@ -6,26 +6,26 @@ from typing import TYPE_CHECKING, Any
 from orthoscribe.errors import OrthoscribeError
 
 if TYPE_CHECKING:
-    from orthoscribe.jobs.model import Model, load_model
-    from orthoscribe.jobs.road_network import roads
-    from orthoscribe.jobs.sampling import sample
-    from orthoscribe.jobs.scoring import score
-    from orthoscribe.jobs.teaching import teach
-    from orthoscribe.jobs.tracer import Line, Tracer
+    from orthoscribe.jobs.assess.sampling import sample
+    from orthoscribe.jobs.assess.scoring import score
+    from orthoscribe.jobs.roads.network import roads
+    from orthoscribe.jobs.roads.tracer import Line, Tracer
+    from orthoscribe.jobs.segment.model import Model, load_model
+    from orthoscribe.jobs.teach.teaching import teach
 
 __all__ = ["Line", "Model", "OrthoscribeError", "Tracer", "load_model", "roads", "sample", "score", "teach"]
 __version__ = "0.3.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
 _HOMES = {
-    "Line": "orthoscribe.jobs.tracer",
-    "Tracer": "orthoscribe.jobs.tracer",
-    "roads": "orthoscribe.jobs.road_network",
-    "teach": "orthoscribe.jobs.teaching",
-    "Model": "orthoscribe.jobs.model",
-    "load_model": "orthoscribe.jobs.model",
-    "sample": "orthoscribe.jobs.sampling",
-    "score": "orthoscribe.jobs.scoring",
+    "Line": "orthoscribe.jobs.roads.tracer",
+    "Tracer": "orthoscribe.jobs.roads.tracer",
+    "roads": "orthoscribe.jobs.roads.network",
+    "teach": "orthoscribe.jobs.teach.teaching",
+    "Model": "orthoscribe.jobs.segment.model",
+    "load_model": "orthoscribe.jobs.segment.model",
+    "sample": "orthoscribe.jobs.assess.sampling",
+    "score": "orthoscribe.jobs.assess.scoring",
 }
 
 

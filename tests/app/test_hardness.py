@@ -16,7 +16,7 @@ from scenery import write_image
 from serving import Client, running, served
 
 import orthoscribe
-from orthoscribe.app import filling
+from orthoscribe.app.display import overviews
 from orthoscribe.errors import ImageError, UsageError
 from orthoscribe.project.project import Project
 
@@ -142,7 +142,7 @@ def test_two_servers_on_one_project_keep_every_acknowledged_action(photo):
 
 
 def test_a_wide_view_of_an_image_without_overviews_comes_at_once_and_fills_in(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(filling, "_QUICK_SIDE", 256)
+    monkeypatch.setattr(overviews, "_QUICK_SIDE", 256)
     rgb = np.tile(scene.rgb, (1, 2, 3))[:, :1100, :1900]
     with served(Project(write_image(tmp_path / "wide.tif", rgb))) as client:
         assert "Unfinished" in (tile := client.get("api/tiles/3/0/0")).headers

@@ -16,7 +16,7 @@ from scenery import TRANSFORM, at, write_image
 from serving import running, served
 
 import orthoscribe
-from orthoscribe.app.wording import without_options
+from orthoscribe.app.messages.wording import without_options
 from orthoscribe.scenes import Road, countryside
 
 
@@ -82,9 +82,14 @@ def test_no_message_of_the_app_names_an_option_or_a_field(client):
     refusal = client.post("api/start-job", json={"kind": "run", "min_height": 500}).json()
     assert refusal["message"] == "The least height should be less than or equal to 100."
     package, texts = Path(orthoscribe.__file__).parent, []
-    shared = ["jobs/surveying.py", "jobs/teaching_set.py", "jobs/teaching.py", "jobs/workers.py"]
+    shared = [
+        "jobs/segment/inference.py",
+        "jobs/teach/teaching_set.py",
+        "jobs/teach/teaching.py",
+        "jobs/run/workers.py",
+    ]
     for path in [
-        path for part in ("geo/**/*.py", "project/*.py", "segment/**/*.py", *shared) for path in package.glob(part)
+        path for part in ("geo/**/*.py", "project/**/*.py", "segment/**/*.py", *shared) for path in package.glob(part)
     ]:
         tree = ast.parse(path.read_text("utf-8"))
         parts = {id(part) for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for part in node.values}

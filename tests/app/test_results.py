@@ -11,9 +11,9 @@ from serving import served
 from test_teaching import BARE, PLOT, finished, overlay, paint
 
 import orthoscribe
-from orthoscribe.project import crowns
-from orthoscribe.project.areas import Area, Areas
+from orthoscribe.project.areas import crowns
 from orthoscribe.project.project import Project
+from orthoscribe.project.storage.shapes import Area, Areas
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from scenery import UTM, at, offsets, on_map, write_image
 from serving import served
 from test_editing import findings, points, unnoded
 
-from orthoscribe.geo.vector_writing import write_shapes
+from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.project.project import Project
 
 FAR = [(-9000, 100), (-8000, 100)]

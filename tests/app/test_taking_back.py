@@ -9,8 +9,8 @@ from scenery import write_image
 from serving import served
 
 import orthoscribe
-from orthoscribe.project.action_words import words_for
 from orthoscribe.project.project import Project
+from orthoscribe.project.storage.action_words import words_for
 
 PLOT, LATER = orchard(9), orchard(8)
 

@@ -12,7 +12,7 @@ from scenery import write_image
 from serving import served
 
 import orthoscribe
-from orthoscribe.project import tutor
+from orthoscribe.project.areas import live_preview
 from orthoscribe.project.project import Project
 
 PLOT = orchard(11, 384)
@@ -67,7 +67,7 @@ def test_a_few_strokes_give_an_overlay_that_undo_and_reopening_restore(photo):
 
 
 def test_a_label_that_spans_many_tiles_does_not_crowd_out_the_others(client, monkeypatch):
-    monkeypatch.setattr(tutor, "_MOST_TAUGHT_TILES", 2)
+    monkeypatch.setattr(live_preview, "_MOST_TAUGHT_TILES", 2)
     paint(client, "target", PLOT.crowns[:2, :2], radius=2)
     client.act("brush", kind="background", points=[[0, 380], [380, 380], [380, 0]], radius=2)
     assert overlay(client)[0] == "strokes"

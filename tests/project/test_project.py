@@ -9,9 +9,9 @@ from affine import Affine
 from scenery import PIXEL, TRANSFORM, at, write_image
 
 from orthoscribe.errors import ImageError, MissingImageError, OutOfDateError, ProjectError
-from orthoscribe.project.journal import Journal
 from orthoscribe.project.project import Pointer, Project
-from orthoscribe.trace.editor import Editor
+from orthoscribe.project.storage.journal import Journal
+from orthoscribe.trace.edit.editor import Editor
 
 
 def click(project, point, straight=False):

@@ -3,7 +3,7 @@ import pytest
 import shapely
 from scenery import at, offsets, read_lines, write_image
 
-from orthoscribe.jobs.export import export_lines
+from orthoscribe.jobs.roads.export import export_lines
 from orthoscribe.project.project import Pointer, Project
 from orthoscribe.scenes import Road, countryside
 from orthoscribe.trace import polyline

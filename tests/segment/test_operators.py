@@ -8,9 +8,9 @@ import orthoscribe
 from orthoscribe.errors import ModelError, UsageError
 from orthoscribe.segment import OPERATORS, operator
 from orthoscribe.segment.cells import Box
-from orthoscribe.segment.library import deep
 from orthoscribe.segment.operator import Library
-from orthoscribe.segment.run import Run
+from orthoscribe.segment.operators import deep
+from orthoscribe.segment.pipeline import Run
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import CrossFitter
 from orthoscribe.segment.tokens import TONE_SHARES, Scene

@@ -8,7 +8,7 @@ from scenery import along, at, in_pixels, offsets, on_map, write_image
 from orthoscribe import Tracer
 from orthoscribe.online import PredictorQueue
 from orthoscribe.scenes import Road, countryside
-from orthoscribe.trace.guided.doubt import first_change
+from orthoscribe.trace.guided.change_detection import first_change
 from orthoscribe.trace.guided.settings import GuidedSettings
 
 MAIN = Road(Road.through([(0, 200), (150, 170), (320, 250), (480, 220)]))

@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orthoscribe.geo.mosaic import open_image
-from orthoscribe.geo.plane import Plane
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.online import KernelClassifier, PredictorQueue
-from orthoscribe.trace.features import FEATURES, grey
-from orthoscribe.trace.layers import Layers
-from orthoscribe.trace.settings import Settings
+from orthoscribe.trace.feature_maps import Layers
+from orthoscribe.trace.profile.features import FEATURES, grey
+from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.tracker import Tracker
 from orthoscribe.trace.stroke import Mark, Stroke
-from orthoscribe.trace.tracker import Tracker
 
 BEHIND = np.array([[0.0, 0], [50, 0]])
 

@@ -9,11 +9,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from orthoscribe.app.answers import Problem
-from orthoscribe.app.desk import Desk
+from orthoscribe.app.messages.answers import Problem
+from orthoscribe.app.messages.wording import invalid_value, without_options
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.app.routes import checking, editing, exporting, home, teaching, tracing, viewing
-from orthoscribe.app.wording import invalid_value, without_options
+from orthoscribe.app.workspaces import Desk
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
 
 PAGE = Path(__file__).with_name("page")

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from orthoscribe.app import answers, requests
-from orthoscribe.app.wording import without_options
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.messages.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
-from orthoscribe.geo.vector_reading import read_objects
-from orthoscribe.project import companions, models, results
-from orthoscribe.project.areas import Area
-from orthoscribe.project.journal import Journal
+from orthoscribe.geo.vector.reading import read_objects
+from orthoscribe.project import linked_rasters
+from orthoscribe.project.areas import models, results
+from orthoscribe.project.storage.journal import Journal
+from orthoscribe.project.storage.shapes import Area
 
 _CRASHED = "It stopped unexpectedly, perhaps for want of memory. orthoscribe's terminal may have the details."
 
@@ -33,7 +34,7 @@ class Job:
         write_labels: Callable[[Path, Callable[[], bool]], None],
     ) -> None:
         self._state, kind = journal.state, wanted.kind
-        heights = companions.path_of(journal, self._state, "heights")
+        heights = linked_rasters.path_of(journal, self._state, "heights")
         if kind == "run" and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))

@@ -8,9 +8,9 @@ from pathlib import Path
 import uvicorn
 
 from orthoscribe.app.api import PAGE, create_api
-from orthoscribe.app.desk import Desk
 from orthoscribe.app.guard import Guard
 from orthoscribe.app.preferences import Preferences
+from orthoscribe.app.workspaces import Desk
 from orthoscribe.errors import UsageError
 from orthoscribe.project.project import Project
 from orthoscribe.trace.methods import warm_up

@@ -11,7 +11,7 @@ from typing import Any
 
 import orthoscribe
 from orthoscribe.errors import PartlyDoneError
-from orthoscribe.orphans import end_with
+from orthoscribe.jobs.run.watchdog import end_with
 
 _SCORES = ("iou", "cover_bias", "object_f1", "policies")
 _UNSCORED = "It was taught in part from an earlier model's results, so its accuracy is not known. Check a sample."

@@ -7,17 +7,17 @@ from typing import Annotated
 import typer
 
 from orthoscribe import __version__
-from orthoscribe.cli.demo import demo
-from orthoscribe.cli.export import export
-from orthoscribe.cli.info import info
-from orthoscribe.cli.open import open_in_app
+from orthoscribe.cli.commands.demo import demo
+from orthoscribe.cli.commands.export import export
+from orthoscribe.cli.commands.info import info
+from orthoscribe.cli.commands.open import open_in_app
+from orthoscribe.cli.commands.reproduce import reproduce
+from orthoscribe.cli.commands.roads import roads
+from orthoscribe.cli.commands.sample import sample
+from orthoscribe.cli.commands.score import score
+from orthoscribe.cli.commands.segment import segment
+from orthoscribe.cli.commands.teach import teach
 from orthoscribe.cli.options import NoBrowser, Port
-from orthoscribe.cli.reproduce import reproduce
-from orthoscribe.cli.roads import roads
-from orthoscribe.cli.sample import sample
-from orthoscribe.cli.score import score
-from orthoscribe.cli.segment import segment
-from orthoscribe.cli.teach import teach
 from orthoscribe.errors import OrthoscribeError, UsageError
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

@@ -42,8 +42,8 @@ def unattended(
         show(error.result)
         raise
     except (KeyboardInterrupt, OrthoscribeError) as error:
-        from orthoscribe.jobs.claims import OutputInUseError
-        from orthoscribe.jobs.unfinished import Unfinished
+        from orthoscribe.jobs.run.checkpoints import Unfinished
+        from orthoscribe.jobs.run.locks import OutputInUseError
 
         folder = Unfinished.of(output, is_folder=os.path.isdir(output)).folder  # noqa: PTH112
         if os.path.isdir(folder) and not isinstance(error, OutputInUseError):  # noqa: PTH112

@@ -9,7 +9,7 @@ import typer
 
 from orthoscribe.app.server import Server
 from orthoscribe.cli.output import note
-from orthoscribe.jobs.export import georeferencing_note
+from orthoscribe.jobs.roads.export import georeferencing_note
 from orthoscribe.project.project import Project
 
 

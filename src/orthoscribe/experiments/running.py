@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from orthoscribe.jobs.workers import local_workers
+from orthoscribe.jobs.run.workers import local_workers
 
 Result = TypeVar("Result")
 

@@ -13,9 +13,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.errors import RasterioError
 
 from orthoscribe.files import with_sidecars
-from orthoscribe.geo.datasets import ungeoreferenced_allowed
-from orthoscribe.geo.vector_formats import FORMATS
-from orthoscribe.geo.vector_paths import for_reading
+from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
+from orthoscribe.geo.vector.formats import FORMATS
+from orthoscribe.geo.vector.paths import for_reading
 
 # What GDAL puts before and after a path: /vsizip/a.zip/b.tif, vrt://a.tif?bands=1, GPKG:a.gpkg:photo, NETCDF:"a.nc":z
 _WRAPPED = (

@@ -11,9 +11,9 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.errors import RasterioError
 
 from orthoscribe.errors import ImageError, OutputError
-from orthoscribe.geo.datasets import open_dataset, ungeoreferenced_allowed
-from orthoscribe.geo.vector_formats import layer_name
-from orthoscribe.geo.vector_paths import for_reading
+from orthoscribe.geo.raster.datasets import open_dataset, ungeoreferenced_allowed
+from orthoscribe.geo.vector.formats import layer_name
+from orthoscribe.geo.vector.paths import for_reading
 
 _NAME, _MASKS = "ORTHOSCRIBE_NAME", "ORTHOSCRIBE_MASKS"
 _DESCRIPTION = "Found by orthoscribe in a folder of images"

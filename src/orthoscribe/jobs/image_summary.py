@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from orthoscribe.geo.mosaic import Mosaic, open_image
 from orthoscribe.geo.places import Place
-from orthoscribe.geo.plane import Frame
-from orthoscribe.geo.raster import Raster
+from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, open_image
+from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.raster.views.plane import Frame
 
 
 def describe_image(path: Place, bands: Sequence[str] | None = None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector_writing import Rows, write_rows, write_shapes
+from orthoscribe.geo.vector.writing import Rows, write_rows, write_shapes
 
 _ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
 _DISTANCES = ("length", "width", "offset", "diameter")

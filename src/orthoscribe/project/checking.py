@@ -10,11 +10,11 @@ import shapely
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.image import Image
-from orthoscribe.jobs.sample_points import UNANSWERED, UNSURE, Points
-from orthoscribe.project import companions
-from orthoscribe.project.areas import Answer, Area
-from orthoscribe.project.journal import Journal, State
+from orthoscribe.geo.raster.image import Image
+from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNSURE, Points
+from orthoscribe.project import linked_rasters
+from orthoscribe.project.storage.journal import Journal, State
+from orthoscribe.project.storage.shapes import Answer, Area
 
 POINTS = "points.arrow"
 _ANSWERS: dict[int, Answer] = {UNSURE: "unsure", 0: "background", 1: "loss", 2: "gain", 3: "target"}
@@ -96,7 +96,7 @@ def answer(journal: Journal, image: Image, given: Answer) -> None:
         raise UsageError("There is no point to answer.")
     if given in ("gain", "loss") and not so_far.of_change:
         raise UsageError("These points are of one year, so there is no gain or loss.")
-    if so_far.of_change and not companions.path_of(journal, journal.state, "later image"):
+    if so_far.of_change and not linked_rasters.path_of(journal, journal.state, "later image"):
         raise UsageError("These points are of two years. Load the later image before you answer them.")
     place = shapely.Point(image.grid.to_map(so_far.pixel))
     journal.record("answer", answers=journal.state.answers.changed({so_far.name: Area(place, given)}))

@@ -9,14 +9,15 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.datasets import as_stored
-from orthoscribe.geo.mosaic import open_image
-from orthoscribe.geo.plane import Plane
-from orthoscribe.project import database
-from orthoscribe.project.image_link import ImageLink
-from orthoscribe.project.journal import Journal
-from orthoscribe.project.location import default_project
-from orthoscribe.trace import junctions, polyline
+from orthoscribe.geo.raster.datasets import as_stored
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.project.storage import database
+from orthoscribe.project.storage.image_link import ImageLink
+from orthoscribe.project.storage.journal import Journal
+from orthoscribe.project.storage.location import default_project
+from orthoscribe.trace import polyline
+from orthoscribe.trace.edit import junctions
 from orthoscribe.trace.methods import editor_for, proposer_for
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Stroke

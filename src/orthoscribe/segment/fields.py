@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.segment import filters
-from orthoscribe.segment.library.learned import context
 from orthoscribe.segment.operator import Steps
-from orthoscribe.segment.run import Networks, Run
+from orthoscribe.segment.operators.learned import context
+from orthoscribe.segment.pipeline import Networks, Run
 from orthoscribe.segment.tokens import grain_of
 
 

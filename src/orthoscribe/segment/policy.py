@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Steps
-from orthoscribe.segment.run import Run
+from orthoscribe.segment.pipeline import Run
 from orthoscribe.segment.states import result_state
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orthoscribe.segment.familiarity import Familiarity
 from orthoscribe.segment.fields import shaping
 from orthoscribe.segment.network import Network
+from orthoscribe.segment.novelty import Familiarity
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.operator import Library, Steps
 from orthoscribe.segment.policy import Policy

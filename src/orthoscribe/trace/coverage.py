@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from orthoscribe.trace.layers import Imagery, Layers
+from orthoscribe.trace.feature_maps import Imagery, Layers
 
 
 class Coverage:

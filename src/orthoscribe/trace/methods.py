@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 
 from orthoscribe.errors import UsageError
-from orthoscribe.trace.editor import Editor
+from orthoscribe.trace.edit.editor import Editor
+from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.guided.settings import GuidedSettings
-from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.network.proposals import Proposer
-from orthoscribe.trace.profile_follower import ProfileFollower
-from orthoscribe.trace.settings import NEAREST, PAPER, Settings
+from orthoscribe.trace.profile.follower import ProfileFollower
+from orthoscribe.trace.profile.settings import NEAREST, PAPER, Settings
 from orthoscribe.trace.sketch import Sketch
 
 Method = Settings | GuidedSettings

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import shapely
 
+from orthoscribe.feature_store import Shelf
 from orthoscribe.online import Learner
-from orthoscribe.shelf import Shelf
 from orthoscribe.trace.stroke import Stroke, on_lattice
 
 REMEMBERED_SESSIONS = 24

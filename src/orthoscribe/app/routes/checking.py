@@ -6,11 +6,11 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from orthoscribe.app import answers, requests
-from orthoscribe.app.desk import Work
+from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.routes.viewing import PNG, Index
+from orthoscribe.app.workspaces import Work
 from orthoscribe.errors import UsageError
-from orthoscribe.project import checking, companions
+from orthoscribe.project import checking, linked_rasters
 
 routes = APIRouter()
 _COARSEST_LATER = 4
@@ -37,13 +37,15 @@ def take_back_answer(work: Work, message: requests.Action) -> Any:
 @routes.post("/load-later", response_model=answers.Update)
 def load_later(work: Work, message: requests.LoadFile) -> Any:
     """Show a later image beside this one."""
-    return work.act(message, lambda: companions.attach(work.journal, "later image", Path(message.path).expanduser()))
+    return work.act(
+        message, lambda: linked_rasters.attach(work.journal, "later image", Path(message.path).expanduser())
+    )
 
 
 @routes.get("/later-tiles/{level}/{col}/{row}", **PNG)
 def later_tile(work: Work, level: Index, col: Index, row: Index) -> Response:
     """As /tiles, up to level 4: the later image, on this one's grid."""
-    path = companions.path_of(work.journal, work.journal.state, "later image")
+    path = linked_rasters.path_of(work.journal, work.journal.state, "later image")
     if path is None or not 0 <= level <= _COARSEST_LATER:
         raise UsageError(f"There must be a later image, and the level must be from 0 to {_COARSEST_LATER}.")
     return Response(work.display.tile_of(path, level, col, row), media_type="image/png")

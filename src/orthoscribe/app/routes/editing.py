@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from orthoscribe.app import answers, requests
-from orthoscribe.app.desk import Work, Workspace
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.workspaces import Work, Workspace
 from orthoscribe.errors import UsageError
-from orthoscribe.project import revising
-from orthoscribe.project.journal import State
-from orthoscribe.project.layer_fields import filled_fields
-from orthoscribe.trace import bridges, junctions, polyline, reshaping
-from orthoscribe.trace.faults import FAULTS, Finding
-from orthoscribe.trace.review import Place
+from orthoscribe.project.roads import revising
+from orthoscribe.project.roads.layer_fields import filled_fields
+from orthoscribe.project.storage.journal import State
+from orthoscribe.trace import polyline
+from orthoscribe.trace.edit import bridges, junctions, reshaping
+from orthoscribe.trace.edit.faults import FAULTS, Finding
+from orthoscribe.trace.edit.review import Place
 from orthoscribe.trace.sketch import Sketch
 
 routes = APIRouter()

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from orthoscribe.app.desk import Work, Workspace
-from orthoscribe.app.reporter import DOWNLOADS
+from orthoscribe.app.messages.reporter import DOWNLOADS
+from orthoscribe.app.workspaces import Work, Workspace
 from orthoscribe.errors import UsageError
 from orthoscribe.files import writing_to
+from orthoscribe.project.areas.crowns import export_crowns
 from orthoscribe.project.checking import export_points
-from orthoscribe.project.crowns import export_crowns
-from orthoscribe.project.journal import State
-from orthoscribe.project.revising import export_roads
+from orthoscribe.project.roads.revising import export_roads
+from orthoscribe.project.storage.journal import State
 
 _BYTES = "application/octet-stream"
 routes = APIRouter()

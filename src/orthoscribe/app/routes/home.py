@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from fastapi import APIRouter
 
-from orthoscribe.app import answers, requests
-from orthoscribe.app.desk import TheDesk
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.workspaces import TheDesk
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.mosaic import IMAGE_SUFFIXES
-from orthoscribe.geo.vector_reading import VECTOR_SUFFIXES, is_folder, layers_of
-from orthoscribe.project.database import SUFFIX
+from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES
+from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES, is_folder, layers_of
+from orthoscribe.project.storage.database import SUFFIX
 
 routes = APIRouter()
 _SUFFIXES = {

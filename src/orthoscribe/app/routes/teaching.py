@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from orthoscribe.app import answers, requests
 from orthoscribe.app.background import Job
-from orthoscribe.app.desk import Work
-from orthoscribe.app.pictures import overlay_png
+from orthoscribe.app.display.pictures import overlay_png
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.workspaces import Work
 from orthoscribe.errors import UsageError
-from orthoscribe.project import companions, crowns, labelling, models, results
+from orthoscribe.project import linked_rasters
+from orthoscribe.project.areas import crowns, labelling, models, results
 from orthoscribe.segment.cells import Box
 
 routes = APIRouter()
@@ -96,7 +97,7 @@ def drop_model(work: Work, message: requests.Action) -> Any:
 @routes.post("/load-heights", response_model=answers.Update)
 def load_heights(work: Work, message: requests.LoadFile) -> Any:
     """Use a canopy height model from now on, in the overlay, in teaching and for the crowns."""
-    return work.act(message, lambda: companions.attach(work.journal, "heights", Path(message.path).expanduser()))
+    return work.act(message, lambda: linked_rasters.attach(work.journal, "heights", Path(message.path).expanduser()))
 
 
 @routes.post("/drop-heights", response_model=answers.Update)

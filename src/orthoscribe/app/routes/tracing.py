@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from orthoscribe.app import answers, requests
-from orthoscribe.app.desk import Work
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.workspaces import Work
 
 routes = APIRouter()
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query
 from fastapi.responses import Response
 
-from orthoscribe.app import answers, requests
-from orthoscribe.app.desk import Work
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.workspaces import Work
 from orthoscribe.errors import UsageError
 
 routes = APIRouter()

@@ -15,7 +15,7 @@ from orthoscribe.segment.cells import Box
 from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
-from orthoscribe.segment.survey import Survey
+from orthoscribe.segment.segmentation import Survey
 
 _MARGIN, _LARGE = 112, 64  # field pixels. An object up to the second across is seen whole by every cell that it touches
 _SIMPLIFIED = 0.05

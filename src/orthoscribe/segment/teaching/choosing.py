@@ -9,10 +9,10 @@ from sklearn import config_context
 from sklearn.linear_model import Ridge
 
 from orthoscribe.leverage import ResLev, ValueLev
-from orthoscribe.segment.effort import EFFORTS
 from orthoscribe.segment.operator import Steps
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.teaching import policies
+from orthoscribe.segment.teaching.effort import EFFORTS
 from orthoscribe.segment.teaching.expansion import Expansion
 
 FIXED = "best fixed sequence"

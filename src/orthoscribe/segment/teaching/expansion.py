@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Library, Steps
-from orthoscribe.segment.run import Run
+from orthoscribe.segment.pipeline import Run
 from orthoscribe.segment.states import picture_state, result_state
 from orthoscribe.segment.teaching.examples import Example
 

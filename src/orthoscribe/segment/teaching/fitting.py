@@ -9,8 +9,8 @@ from sklearn.neural_network import MLPClassifier
 
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operator import Library, Steps
-from orthoscribe.segment.run import Run, classified
-from orthoscribe.segment.teaching.copies import varied
+from orthoscribe.segment.pipeline import Run, classified
+from orthoscribe.segment.teaching.augmentation import varied
 from orthoscribe.segment.teaching.examples import Example, Samples
 from orthoscribe.segment.tokens import Scene, Token
 

@@ -12,8 +12,8 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.scores.objects import SMALLEST_OBJECT
 from orthoscribe.segment.cells import Box, Source, cells_of, padded, read_scene, surroundings, usual_side
-from orthoscribe.segment.effort import Effort
 from orthoscribe.segment.filters import square
+from orthoscribe.segment.teaching.effort import Effort
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.tokens import MEDIAN, TONE_SHARES
 

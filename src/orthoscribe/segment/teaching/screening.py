@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from orthoscribe.segment.effort import Effort
 from orthoscribe.segment.operator import Library, Steps
-from orthoscribe.segment.run import Run
-from orthoscribe.segment.teaching.copies import cropped
+from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.teaching.augmentation import cropped
+from orthoscribe.segment.teaching.effort import Effort
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import draw, fitted_on
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.scores.agreement import Agreement
-from orthoscribe.segment.effort import EFFORTS, Effort, effort_named
-from orthoscribe.segment.familiarity import Familiarity
 from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.network import Network
+from orthoscribe.segment.novelty import Familiarity
 from orthoscribe.segment.operator import Library, Operator, Steps
+from orthoscribe.segment.pipeline import Run
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import COARSE, Recipe
-from orthoscribe.segment.run import Run
+from orthoscribe.segment.teaching.augmentation import relit
 from orthoscribe.segment.teaching.calibration import calibrated
 from orthoscribe.segment.teaching.choosing import Chosen, choose_policy
-from orthoscribe.segment.teaching.copies import relit
+from orthoscribe.segment.teaching.effort import EFFORTS, Effort, effort_named
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.expansion import Expansion, expand
 from orthoscribe.segment.teaching.fitting import CrossFitter

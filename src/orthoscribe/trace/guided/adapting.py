@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from orthoscribe.trace import polyline
+from orthoscribe.trace.feature_maps import ROAD_PIXELS, Imagery
 from orthoscribe.trace.guided.evidence import Window
 from orthoscribe.trace.guided.prior import Tone, View, likelihoods
 from orthoscribe.trace.guided.settings import GuidedSettings
-from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
 
 _MEMORY = 1500.0  # cells of line over which a fit is averaged
 _PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so many cells long

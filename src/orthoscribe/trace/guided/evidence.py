@@ -11,10 +11,10 @@ import numba
 import numpy as np
 
 from orthoscribe.online import KernelClassifier
-from orthoscribe.tiling import Tiles
-from orthoscribe.trace.guided.looks import FEATURES, looks
+from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
-from orthoscribe.trace.layers import Imagery
+from orthoscribe.trace.guided.profiles import FEATURES, looks
+from orthoscribe.windows import Tiles
 
 _PRIOR_TILE, _LOOK_TILE = 128, 64
 _NEAREST_FIRST = sorted(product(range(-5, 6), repeat=2), key=lambda step: math.hypot(*step))[:89]  # tiles to prefetch

@@ -9,21 +9,21 @@ import shapely
 
 from orthoscribe.online import KernelClassifier, PredictorQueue
 from orthoscribe.trace import polyline
+from orthoscribe.trace.feature_maps import ROAD_PIXELS, Imagery
 from orthoscribe.trace.follower import Link, Run
-from orthoscribe.trace.guided import adapting, lessons
+from orthoscribe.trace.guided import adapting, examples
 from orthoscribe.trace.guided.adapting import Experience
 from orthoscribe.trace.guided.beam import STEP
 from orthoscribe.trace.guided.centring import centred
-from orthoscribe.trace.guided.doubt import until_change
+from orthoscribe.trace.guided.change_detection import until_change
 from orthoscribe.trace.guided.evidence import Belief, Evidence, as_evidence
 from orthoscribe.trace.guided.prior import View
 from orthoscribe.trace.guided.route import cheapest_path
 from orthoscribe.trace.guided.running import Followed, arms, clear_heading, follow
 from orthoscribe.trace.guided.settings import GuidedSettings
-from orthoscribe.trace.layers import ROAD_PIXELS, Imagery
+from orthoscribe.trace.road_width import Surveyor
 from orthoscribe.trace.sketch import Session, Sketch
 from orthoscribe.trace.stroke import StopReason
-from orthoscribe.trace.survey import Surveyor
 
 _LAYOUT = "cells"
 _FARTHEST_LINK = 400  # cells; a click beyond that gets a straight segment, since no search would answer in time
@@ -93,12 +93,12 @@ class GuidedFollower:
         if view != belief.view:  # its profiles mean something else now
             learner = self._settings.learner()
             for other in [other for other in sketch.latest(_TRIAL_LINES) if other.finished][-_RETAUGHT_LINES:]:
-                lessons.accepted(
+                examples.accepted(
                     learner, self.evidence, view, polyline.resampled(view.to_cells(other.points), 2, 0, _LONGEST_LESSON)
                 )
         # A line that the evidence did not guide may cut the bends.
         on_road = self._survey.middle(stretch, width) if experience.share(self._settings) else stretch
-        lessons.accepted(learner, self.evidence, view, view.to_cells(on_road))
+        examples.accepted(learner, self.evidence, view, view.to_cells(on_road))
         return sketch.with_session(number, _LAYOUT, learner, self._saved(experience))
 
     def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
@@ -106,7 +106,7 @@ class GuidedFollower:
         if belief.learner is None:
             return sketch
         learner = belief.learner.copy()
-        if not lessons.rejected(learner, self.evidence, belief.view, belief.view.to_cells(dropped)):
+        if not examples.rejected(learner, self.evidence, belief.view, belief.view.to_cells(dropped)):
             return sketch
         return sketch.with_session(number, _LAYOUT, learner, self._saved(self._experience(sketch)))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from orthoscribe.trace.layers import Imagery
+from orthoscribe.trace.feature_maps import Imagery
 
 DIRECTIONS = 8
 CELL = 2  # pixels

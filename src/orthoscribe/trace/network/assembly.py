@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
+from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.evidence import Window
 from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
-from orthoscribe.trace.layers import Imagery
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
 

@@ -1,0 +1,100 @@
+"""Views that are too wide to read at once, for want of overviews. They fill in while they are asked for."""
+
+import threading
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.raster.image import TILE, Image, unblended
+from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
+
+_QUICK_SIDE, _QUICK_FILES = 2048, 3  # stored pixels and files, across a tile that is read while the page waits
+_MOST_CANVASES = 400  # 100 MB
+_PATIENCE = 4.0  # seconds for which a tile is worked on after it was asked for
+
+
+class _Canvas(NamedTuple):
+    rgba: np.ndarray
+    lacking: dict[tuple[int, int], None]  # the rows and columns of tiles at the quick level
+
+
+class Filling:
+    """At a level, a tile's pixels are 2 to that power times as large as the image's."""
+
+    def __init__(self, image: Image) -> None:
+        self._image, self._top = image, coarsest_level(image)
+        side = _QUICK_SIDE * image.overview_factor
+        if isinstance(image, Mosaic):
+            side = min(side, max(_QUICK_SIDE, _QUICK_FILES * image.rasters[0].grid.width))
+        self._quick = int(np.log2(side / TILE))
+        self._canvases: OrderedDict[tuple[int, int, int], _Canvas] = OrderedDict()
+        self._asked: dict[tuple[int, int, int], float] = {}
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    def tile(self, level: int, col: int, row: int) -> tuple[np.ndarray, bool]:
+        """Its RGBA so far, and whether that is all."""
+        if level <= self._quick or self._top <= self._quick + 1:
+            return self._image.read(col * TILE, row * TILE, TILE, TILE, step=2**level).rgba, True
+        with self._lock:
+            canvas = self._canvas(level, col, row)
+            if canvas.lacking:
+                self._asked[level, col, row] = time.monotonic()
+                if self._thread is None:
+                    self._thread = threading.Thread(target=self._fill, daemon=True)
+                    self._thread.start()
+            return canvas.rgba.copy(), not canvas.lacking
+
+    def close(self) -> None:
+        with self._lock:
+            self._asked.clear()
+            thread = self._thread
+        if thread:
+            thread.join()
+
+    def _canvas(self, level: int, col: int, row: int) -> _Canvas:
+        if (level, col, row) not in self._canvases:
+            count, span, grid = 2 ** (level - self._quick), TILE * 2**self._quick, self._image.grid
+            rows = range(max(row * count, 0), min((row + 1) * count, -(-grid.height // span)))
+            cols = range(max(col * count, 0), min((col + 1) * count, -(-grid.width // span)))
+            blank = np.zeros((TILE, TILE, 4), np.uint8)
+            self._canvases[level, col, row] = _Canvas(blank, dict.fromkeys(product(rows, cols)))
+            if len(self._canvases) > _MOST_CANVASES:
+                self._canvases.popitem(last=False)
+        self._canvases.move_to_end((level, col, row))
+        return self._canvases[level, col, row]
+
+    def _next(self) -> tuple[int, int] | None:
+        """Of the closest view that is still wanted, row by row: striped files are stored so."""
+        with self._lock:
+            self._asked = {key: at for key, at in self._asked.items() if at > time.monotonic() - _PATIENCE}
+            wanted = [(key[0], next(iter(lacking))) for key in self._asked if (lacking := self._canvas(*key).lacking)]
+            if not wanted:
+                self._thread = None
+            return min(wanted)[1] if wanted else None
+
+    def _fill(self) -> None:
+        while place := self._next():
+            row, col = place
+            part: np.ndarray = np.zeros((TILE, TILE, 4), np.uint8)
+            with suppress(ImageError):  # it stays blank, and is reported when it is worked on
+                part = self._image.fresh_tile(2**self._quick, col, row)
+            with self._lock:
+                for level in range(self._quick + 1, self._top + 1):
+                    count, side = 2 ** (level - self._quick), max(len(part) // 2, 1)
+                    part = cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA)
+                    canvas = self._canvas(level, col // count, row // count)
+                    x, y = (index % count * TILE // count for index in (col, row))
+                    canvas.rgba[y : y + side, x : x + side] = unblended(part.copy())
+                    canvas.lacking.pop(place, None)
+
+
+def coarsest_level(image: Image) -> int:
+    """That at which one tile shows it all."""
+    return max(int(np.ceil(np.log2(max(image.grid.width, image.grid.height) / TILE))), 0)

@@ -1,0 +1,165 @@
+"""Between a project and the messages about it."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+import shapely
+
+from orthoscribe.app.display.overviews import coarsest_level
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.feature_store import Shelf
+from orthoscribe.geo.raster.image import TILE
+from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
+from orthoscribe.project import checking, linked_rasters
+from orthoscribe.project.areas import models, outdating
+from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.roads.revising import LAYER_FACTS
+from orthoscribe.project.storage.action_words import words_for
+from orthoscribe.project.storage.journal import State
+from orthoscribe.project.storage.shapes import LabelKind
+from orthoscribe.trace.stroke import Stroke
+
+DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
+_TAUGHT_BY = (models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
+_facts_in = lru_cache(4)(json.loads)
+
+
+class Reporter:
+    def __init__(self, project: Project) -> None:
+        self._project, self._frame = project, project.plane.frame
+        self._measured, self._length, self._pixel_size = Shelf[Stroke](), 0.0, self._frame.pixel_size()
+        self.coarsest = coarsest_level(project.image)
+
+    def pointer(self, message: requests.Pointer) -> Pointer:
+        return Pointer(self._frame.from_pixels(message.point), message.reach, message.straight)
+
+    def points(self, pixels: Sequence[requests.Pixel]) -> np.ndarray:
+        """In the frame, and on the image."""
+        return np.asarray(np.clip(self._frame.from_pixels(pixels), 0, self._project.plane.size))
+
+    def view(self, message: requests.View) -> np.ndarray:
+        return np.sort(self.points(message.corners), axis=0)
+
+    def pixels(self, points: np.ndarray) -> Any:
+        return np.ascontiguousarray(self._frame.to_pixels(points)).round(2)
+
+    def polygons(self, shapes: Sequence[shapely.Geometry]) -> list[answers.Polygons]:
+        """From the map."""
+        pixels = shapely.transform(np.array(shapes, object), lambda points: self._frame.grid.to_pixels(points).round(1))
+        found: list[answers.Polygons] = [[] for _ in shapes]
+        for part, owner in zip(*shapely.get_parts(pixels, return_index=True), strict=True):
+            found[owner].append([shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)])
+        return found
+
+    def image(self, first_click: answers.Pixel | None) -> answers.ImageFacts:
+        image, grid = self._project.image, self._frame.grid
+        origin, across, down = grid.to_map([[0, 0], [grid.width, 0], [0, grid.height]])
+        to_map = np.column_stack([(across - origin) / grid.width, (down - origin) / grid.height, origin])
+        return {
+            "name": image.path.resolve().name,
+            "project": self._project.path.name,
+            "folder": str(self._project.path.resolve().parent),
+            "width": grid.width,
+            "height": grid.height,
+            "tile": TILE,
+            "coarsest": self.coarsest,
+            "unit": grid.unit,
+            "pixel_width": grid.pixel_size()[0],
+            "crs": grid.crs_name,
+            "to_map": tuple(to_map.ravel().tolist()),
+            "bands": list(image.roles),
+            "shown": list(image.rasters[0].natural.shown),
+            "tolerance": float(f"{default_tolerance(self._frame):.2g}"),
+            "notes": [note] if (note := georeferencing_note(grid)) else [],
+            "first_click": first_click,
+        }
+
+    def update(self, before: State | None = None) -> answers.Update:
+        """The state, with the lines and labels that differ from `before`, or with all of them."""
+        state, active, earlier = self._project.journal.state, self._project.active, before or State()
+        lines, labels = (
+            state.sketch.lines.changes_since(earlier.sketch.lines),
+            state.labels.changes_since(earlier.labels),
+        )
+        shown = {number: label for number, label in labels.items() if label}
+        polygons = self.polygons([label.shape for label in shown.values()])
+        layer, model = (name in state.files and _facts_in(state.files[name]) for name in (LAYER_FACTS, models.FACTS))
+        downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files]
+        if state.labels:
+            downloads.append("labels")
+        iou = model["iou"] if model and not models.is_self_taught(state) else None
+        return {
+            "revision": state.revision,
+            "whole": before is None,
+            "lines": [self._line(number, line) for number, line in lines.items() if line],
+            "removed": [number for number, line in lines.items() if line is None],
+            "active": active,
+            "stop_reason": None if active is None else state.sketch.lines[active].stop_reason,
+            "can_undo": state.position > 0,
+            "can_redo": state.position < state.last,
+            "to_undo": words_for(state.kind) if state.position > 0 else None,
+            "to_redo": words_for(state.next_kind) if state.position < state.last else None,
+            "clicks": state.clicks,
+            "count": len(state.sketch.lines)
+            - sum(len(state.sketch.lines[n].points) < 2 for n in state.sketch.unfinished),
+            "length": self._total_length(state.sketch.lines),
+            "layer": {"file": layer["file"], "suffix": layer["suffix"], "features": layer["features"]}
+            if layer
+            else None,
+            "labels": [
+                {"number": number, "kind": cast(LabelKind, label.kind), "polygons": own}
+                for (number, label), own in zip(shown.items(), polygons, strict=True)
+            ],
+            "removed_labels": [number for number in labels if number not in shown],
+            "model": {"name": model["name"], "iou": iou} if model else None,
+            "downloads": downloads,
+            "crowns": len(state.crowns),
+            "earlier_crowns": outdating.crowns_are_earlier(state),
+            "heights": linked_rasters.name_of(state, "heights"),
+            "least_height": models.least_height(state),
+            "later_key": linked_rasters.key_of(self._project.journal, state, "later image"),
+            "later": linked_rasters.name_of(state, "later image"),
+            "sample": self._sample(state),
+            "lesson_changed": not before
+            or bool(labels)
+            or any(state.files.get(name) is not earlier.files.get(name) for name in _TAUGHT_BY),
+            "crowns_changed": not before or state.crowns is not earlier.crowns,
+        }
+
+    def _sample(self, state: State) -> answers.Sample | None:
+        if (progress := checking.progress(state, self._project.image)) is None:
+            return None
+        return {
+            "point": None if progress.pixel is None else (float(progress.pixel[0]), float(progress.pixel[1])),
+            "answered": progress.answered,
+            "total": progress.total,
+            "elsewhere": progress.elsewhere,
+            "of_change": progress.of_change,
+            "differing": progress.differing,
+        }
+
+    def _line(self, number: int, line: Stroke) -> answers.Line:
+        return {
+            "number": number,
+            "points": self.pixels(line.points),
+            "marks": cast(Any, np.ascontiguousarray(line.marks)),
+            "finished": line.finished,
+            "name": line.tags.name,
+            "kind": line.tags.kind,
+            "loaded": line.tags.feature is not None,
+            "bridges": self.pixels(np.array(line.tags.bridges)) if line.tags.bridges else [],
+        }
+
+    def _total_length(self, lines: Shelf[Stroke]) -> float:
+        """By the size of the middle pixel, which is near enough for a tally."""
+        changes = lines.changes_since(self._measured)
+        self._length += _length(list(changes.values())) - _length([self._measured.get(number) for number in changes])
+        self._measured = lines
+        return round(self._length * self._pixel_size, 6) if lines else 0.0
+
+
+def _length(lines: list[Stroke | None]) -> float:
+    return sum(line.shape.length for line in lines if line)

@@ -1,0 +1,149 @@
+"""What clients send. Points are in the image's own pixels: x right, y down."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from orthoscribe.project.storage.shapes import Answer
+
+Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
+Pixel = tuple[Coordinate, Coordinate]
+Path = Annotated[list[Pixel], Field(min_length=1, max_length=100_000)]
+Road = Annotated[list[Pixel], Field(min_length=2, max_length=100_000)]
+Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+FilePath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$", description="On the server.")]
+Place = tuple[Annotated[int, Field(ge=0, le=2**31)], Coordinate, Coordinate, int]
+
+
+class Action(BaseModel):
+    revision: int = Field(description="Of the state that the user was looking at. Another is refused with 409.")
+
+
+class Pointer(BaseModel):
+    point: Pixel
+    reach: float = Field(0, ge=0, le=1e9, description="How near counts as on a line, and snaps to it.")
+    straight: bool = False
+
+
+class Click(Action, Pointer):
+    pass
+
+
+class Finish(Action):
+    at_click: bool = Field(False, description="Take back the run of the last click first.")
+
+
+class Delete(Action):
+    line: int | None = None
+    pointer: Pointer | None = None
+    or_active: bool = Field(True, description="Where no line is named or under the pointer, the unfinished one.")
+
+
+class View(BaseModel):
+    corners: tuple[Pixel, Pixel] = Field(description="Top left, then bottom right.")
+
+
+class Accept(Action):
+    roads: list[Road] = Field(max_length=20_000)
+
+
+class Reject(Action):
+    road: Road
+
+
+class Probe(Pointer):
+    line: int | None = Field(None, description="The selected line.")
+    dragged: Pixel | None = Field(None, description="The place on it that is being dragged to the point.")
+    via: list[Pixel] = Field([], max_length=1000, description="The clicks so far, while it is being retraced.")
+
+
+class OnLine(Action):
+    line: int
+
+
+class AtLine(OnLine, Pointer):
+    pass
+
+
+class Move(AtLine):
+    dragged: Pixel
+
+
+class Join(OnLine):
+    other: int
+
+
+class Retrace(OnLine):
+    via: list[Pixel] = Field(min_length=2, max_length=1000, description="The first and last are on the line.")
+
+
+class Describe(OnLine):
+    """What is left out stays as it is."""
+
+    name: Text | None = None
+    kind: Text | None = Field(None, description="Its class.")
+
+
+class LoadFile(Action):
+    path: FilePath
+    layer: Text | None = None
+
+
+class ReviewStep(BaseModel):
+    after: Place | None = Field(None, description="The `place` of the last answer.")
+    backwards: bool = False
+    among: Literal["all", "differences", "faults"] = "all"
+    again: bool = Field(False, description="Whether the problem at `after` itself may be the answer.")
+
+
+class Verdict(Action):
+    place: Place
+
+
+class Brush(Action):
+    kind: Literal["target", "background", "erase"]
+    points: Path
+    radius: float = Field(ge=0.25, le=1e5)
+
+
+class Outline(Action):
+    kind: Literal["object", "plot"]
+    points: Path
+
+
+class OverlayView(View):
+    resolution: float = Field(1, ge=1e-3, le=1e6, description="The image's pixels to one of the screen's.")
+    layer: Literal["mask", "uncertainty"] = "mask"
+
+
+class Visited(BaseModel):
+    visited: list[Pixel] = Field([], max_length=200)
+
+
+class CrownEdit(Action):
+    kind: Literal["delete", "split", "merge"]
+    points: Path
+
+
+class StartJob(BaseModel):
+    kind: Literal["teach", "run"]
+    effort: Literal["low", "normal", "high"] = "normal"
+    min_height: float | None = Field(None, ge=0, le=100, description="For a run, in metres; by default, the project's.")
+
+
+class LeastHeight(Action):
+    metres: float | None = Field(ge=0, le=100)
+
+
+class Answered(Action):
+    answer: Answer
+
+
+class Open(BaseModel):
+    path: FilePath
+    image: FilePath | None = Field(None, description="Where the project's image has moved to.")
+    folder: FilePath | None = Field(None, description="Where to keep an image's project, if not beside it.")
+
+
+class Hint(BaseModel):
+    tool: Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]

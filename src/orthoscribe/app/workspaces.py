@@ -1,0 +1,169 @@
+"""The projects that a server has open, each with what serving it needs."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import Depends, Query, Request
+
+from orthoscribe.app.background import Job
+from orthoscribe.app.display.pictures import Display
+from orthoscribe.app.messages import answers, requests
+from orthoscribe.app.messages.reporter import Reporter
+from orthoscribe.app.preferences import Preferences
+from orthoscribe.errors import ImageError, OutOfDateError, ProjectPlaceError, UsageError
+from orthoscribe.geo.raster.heights import Heights
+from orthoscribe.geo.raster.mosaics.mosaic import files_of
+from orthoscribe.project import linked_rasters
+from orthoscribe.project.project import Project
+from orthoscribe.project.storage.database import is_project
+from orthoscribe.project.storage.location import default_project, is_project_of
+from orthoscribe.trace.edit.review import Reviewer
+
+if TYPE_CHECKING:
+    from orthoscribe.project.areas.live_preview import Tutor
+
+_MOST_OPEN = 3
+
+
+class Workspace:
+    """`lock` guards the project. What takes long has a lock of its own, so that clicks never wait for it."""
+
+    def __init__(self, project: Project, first_click: answers.Pixel | None = None) -> None:
+        self.project, self.journal, self.first_click = project, project.journal, first_click
+        self.reporter, self.display = Reporter(project), Display(project.image, project.open_image)
+        self.lock, self.proposing, self._tutoring = threading.Lock(), threading.Lock(), threading.Lock()
+        self.job: Job | None = None
+        self._tutor: Tutor | None = None
+        self._heights = lru_cache(1)(Heights)
+        self._opened_files = self._files()
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the project's file was deleted or replaced since it was opened, or its image changed."""
+        return self._files() != self._opened_files
+
+    def _files(self) -> object:
+        try:
+            images = [Path(str(file)).stat() for file in files_of(self.project.image_path)]
+            return self.project.path.stat().st_ino, [(each.st_size, each.st_mtime_ns) for each in images]
+        except (OSError, ImageError):
+            return None
+
+    def act(self, message: requests.Action, action: Callable[[], object]) -> Any:
+        """It is answered only once it is on the disk."""
+        with self.lock:
+            before = self.journal.state
+            if message.revision != before.revision:
+                raise OutOfDateError
+            action()
+            return answers.answer(self.reporter.update(before))
+
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        return Reviewer(self.project.plane, self.project.editor, self.project.proposer)
+
+    @contextmanager
+    def tutor(self) -> Iterator["Tutor"]:
+        from orthoscribe.project.areas.live_preview import (
+            Tutor,  # scikit-learn is slow to import, and tracing does without it
+        )
+
+        with self._tutoring:
+            heights = self.heights()
+            if self._tutor and self._tutor.heights is not heights:
+                self._tutor.close()
+                self._tutor = None
+            self._tutor = self._tutor or Tutor(self.project.open_image, self.project.image.grid, heights)
+            yield self._tutor
+
+    def heights(self) -> Heights | None:
+        path = linked_rasters.path_of(self.journal, self.journal.state, "heights")
+        return self._heights(path) if path else None
+
+    def end_job(self) -> None:
+        job, self.job = self.job, None
+        if job:
+            job.close()
+
+    def close(self) -> None:
+        self.end_job()
+        self.display.close()
+        with self.lock, self.proposing, self._tutoring:
+            if self._tutor:
+                self._tutor.close()
+            self.project.close()
+
+
+class Desk:
+    """Projects are numbered from 1, and no number is used twice: a tab can never act on another's project."""
+
+    def __init__(
+        self, preferences: Preferences, project: Project | None = None, first_click: answers.Pixel | None = None
+    ) -> None:
+        self.preferences, self.workspaces = preferences, dict[int, Workspace]()
+        self.started_with_project, self._count, self._lock = project is not None, 0, threading.Lock()
+        if project:
+            self._add(project, first_click)
+
+    def _add(self, project: Project, first_click: answers.Pixel | None = None) -> int:
+        self._count += 1
+        self.workspaces[self._count] = Workspace(project, first_click)
+        self.preferences.add("recent", str(project.path.resolve()))
+        idle = [number for number, each in self.workspaces.items() if not each.job and number != self._count]
+        if len(self.workspaces) > _MOST_OPEN and idle:
+            self.workspaces.pop(idle[0]).close()
+        return self._count
+
+    def open(self, source: Path, moved_image: Path | None = None, folder: Path | None = None) -> int:
+        """`source` is an image or a project. An image's project is in `folder`, if that is given."""
+        with self._lock:
+            if is_project(source):
+                return self._opened(source, moved_image)
+            try:
+                return self._opened(usual := default_project(source, folder), source)
+            except ProjectPlaceError:
+                # The user may have chosen a place for it before.
+                recent = [path for path in map(Path, self.preferences.read().recent) if path != usual.resolve()]
+                earlier = [path for path in recent if is_project_of(path, source)]
+                if folder or not earlier:
+                    raise
+                return self._opened(earlier[0], source)
+
+    def _opened(self, path: Path, image: Path | None) -> int:
+        for number, each in list(self.workspaces.items()):
+            if each.project.path.resolve() != path.resolve():
+                continue
+            if each.is_stale:
+                self.workspaces.pop(number).close()
+            elif image is None or image.resolve() == each.journal.link.find(path).resolve():
+                with each.lock:
+                    each.journal.refresh()
+                return number
+        return self._add(Project(image, path) if image else Project(path))
+
+    def close(self) -> None:
+        while self.workspaces:
+            self.workspaces.popitem()[1].close()
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+
+
+async def _workspace(
+    desk: TheDesk, project: Annotated[int, Query(description="As /api/open gave it; 1 is the command line's.")] = 1
+) -> Workspace:
+    if project not in desk.workspaces:
+        raise UsageError("This project is not open. All its work is saved: open it from the start page.")
+    return desk.workspaces[project]
+
+
+Work = Annotated[Workspace, Depends(_workspace)]

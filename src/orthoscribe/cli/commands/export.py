@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orthoscribe.cli.options import Json, Overwrite
+from orthoscribe.cli.output import counted, measured, note
+
+
+def export(
+    project: Annotated[Path, typer.Argument(help="A project file. Its image is not needed.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .gpkg, .geojson, .shp or .fgb file.")],
+    tolerance: Annotated[
+        float | None, typer.Option(show_default="half a pixel", help="Simplify the lines by up to this many metres.")
+    ] = None,
+    points: Annotated[bool, typer.Option("--points", help="Write the sample's points with their answers.")] = False,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise."""
+    from orthoscribe.jobs.roads.export import georeferencing_note
+    from orthoscribe.jobs.run.outputs import reserved
+    from orthoscribe.project.checking import export_points
+    from orthoscribe.project.roads.revising import export_roads
+    from orthoscribe.project.storage.journal import Journal
+    from orthoscribe.project.storage.sources import sources_of
+
+    with Journal(project) as journal, reserved([output], sources_of(journal, output), overwrite=overwrite):
+        if points:
+            answered = export_points(journal.state, journal.frame.grid, output, overwrite=overwrite)
+            text = f"Wrote the points, with {counted(answered, 'answer')}, to {output}"
+            typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
+            return
+        result = export_roads(journal.state, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
+    note(georeferencing_note(journal.frame.grid))
+    text = f"Wrote {counted(result.lines, 'line')}, {measured(result.length, result.unit)} in all, to {output}"
+    if result.changes:
+        text = f"Wrote {output}: {', '.join(f'{count:,} {change}' for change, count in result.changes.items())}"
+    figures = {name: value for name, value in result._asdict().items() if value is not None}
+    typer.echo(json.dumps({"output": str(output), **figures}) if as_json else text)

@@ -1,0 +1,47 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orthoscribe.cli.options import Bands, Json, band_names
+
+
+def info(
+    source: Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL|PROJECT|MODEL")],
+    bands: Bands = None,
+    as_json: Json = False,
+) -> None:
+    """Describe an image, as orthoscribe reads it, a project or a model."""
+    from orthoscribe.geo.places import place_of
+    from orthoscribe.jobs.image_summary import describe_image
+    from orthoscribe.jobs.segment.model import load_model
+    from orthoscribe.jobs.segment.model_file import is_model
+    from orthoscribe.project.storage.database import is_project
+
+    if isinstance(path := place_of(source), Path) and is_project(path):
+        from orthoscribe.project.storage.summary import describe_project  # which brings Numba
+
+        facts = describe_project(path)
+    elif isinstance(path, Path) and is_model(path):
+        facts = load_model(path).describe()
+    else:
+        facts = describe_image(path, band_names(bands))
+    text = "\n".join(f"{name.replace('_', ' '):<18}{_worded(value)}" for name, value in facts.items())
+    typer.echo(json.dumps(facts) if as_json else text)
+
+
+def _worded(value: object) -> str:
+    match value:
+        case None | []:
+            return "none"
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.9g}"
+        case [str(first), *_] if " " in first:
+            return ("\n" + " " * 18).join(map(str, value))
+        case list():
+            return ", ".join(map(_worded, value))
+        case _:
+            return str(value)

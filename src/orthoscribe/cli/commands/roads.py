@@ -1,0 +1,53 @@
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orthoscribe.cli.options import Bands, Json, Overwrite, PixelSize, Scheduler, Source, Workers, band_names
+from orthoscribe.cli.output import counted, measured, note, unattended
+
+
+def roads(
+    source: Source,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .gpkg, .geojson, .shp or .fgb; for a folder, a folder.")
+    ],
+    existing: Annotated[Path | None, typer.Option(help="Roads that are mapped already: left out, and checked.")] = None,
+    layer: Annotated[str | None, typer.Option(help="Which layer of --existing, if it has several.")] = None,
+    tolerance: Annotated[float, typer.Option(help="Metres within which a road counts as mapped.")] = 5.0,
+    pixel_size: PixelSize = None,
+    bands: Bands = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Extract the whole road network, unattended."""
+    from orthoscribe.jobs.roads import network
+
+    def run(advance: Callable[[float], None]) -> network.RoadsFound:
+        return network.roads(
+            source,
+            output,
+            existing=existing,
+            layer=layer,
+            tolerance=tolerance,
+            pixel_size=pixel_size,
+            bands=band_names(bands),
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=advance,
+        )
+
+    def show(found: network.RoadsFound) -> None:
+        for each in found.notes:
+            note(each)
+        text = f"Wrote {counted(found.roads, 'road')}, {measured(found.length, found.unit)} in all, to {output}"
+        if existing:
+            text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"
+        typer.echo(json.dumps(found._asdict(), default=str) if as_json else text)
+
+    unattended("Finding roads", output, run, show)

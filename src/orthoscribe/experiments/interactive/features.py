@@ -1,0 +1,95 @@
+"""Table 1 and figure 4 of the first paper: tracking with each feature alone, and the feature maps."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from orthoscribe.experiments.interactive.road_sets import RoadImage, Tool, by_user, road_set, work_of
+from orthoscribe.experiments.reporting import Claim, Findings, Table
+from orthoscribe.experiments.running import Running
+from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.trace import polyline
+from orthoscribe.trace.feature_maps import scale_for
+from orthoscribe.trace.profile.features import FEATURES, grey
+from orthoscribe.trace.profile.profiles import PROFILE_NAMES
+from orthoscribe.trace.road_width import Surveyor
+
+_MIX, _OURS = "intensity: 1.0 across, 0.2 along", "the mix that `paper` ships with"
+_TOOLS = {name: Tool("paper", {name: 1}) for name in PROFILE_NAMES} | {
+    _MIX: Tool("paper", {"intensity_across": 1, "intensity_along": 0.2}),
+    _OURS: Tool("paper"),
+}
+_EFFICIENCIES = ("0.775", "0.737", "0.690", "0.633", "0.773", "0.755", "0.520", "0.480", "0.794", None)  # the paper's
+_OFFSETS = ("2.05", "2.09", "2.51", "2.70", "1.83", "1.79", "2.49", "2.38", "2.13", None)
+_SIDE, _MARGIN = 256, 128
+
+
+def reproduce(folder: Path | None, running: Running) -> Findings:
+    with road_set(folder, running) as images:
+        work = work_of(_TOOLS, images, 1 if running.quick else 3, running)
+        figure = _figure(images[0])
+    means = {name: by_user(each).mean(axis=0).tolist() for name, each in work.items()}
+    rows = zip(means.items(), _EFFICIENCIES, _OFFSETS, strict=True)
+    return Findings(
+        "Features for road tracking",
+        f"{len(work[_MIX])} virtual user(s) trace the roads of {len(images)} image(s) by the method `paper`. Its other "
+        "settings stay as they were tuned for its own mix. Efficiency is the share of the clicks of careful drawing by "
+        "hand that is saved. The paper has another photograph and gives no formula, so compare only the order.",
+        [
+            Table(
+                "Table 1",
+                ("Features", "Efficiency", "In the paper", "Offset, px", "In the paper, px", "Actions for 1000 px"),
+                [(name, e, their_e, o, their_o, a) for (name, (e, o, a)), their_e, their_o in rows],
+            )
+        ],
+        _claims({name: each[0] for name, each in means.items()}, {name: each[1] for name, each in means.items()}),
+        figure,
+    )
+
+
+def _claims(efficiency: dict[str, float], offset: dict[str, float]) -> list[Claim]:
+    leads = {name: efficiency[f"{name}_across"] - efficiency[f"{name}_along"] for name in FEATURES}
+    across = {name: efficiency[f"{name}_across"] for name in FEATURES}
+    offsets = {name: offset[f"{name}_across"] for name in FEATURES}
+    best = max(PROFILE_NAMES, key=efficiency.__getitem__)
+
+    def listed(values: dict[str, float]) -> str:
+        return ", ".join(f"{name} {value:.3f}" for name, value in values.items())
+
+    return [
+        Claim.that(
+            "Each feature does better across the road than along it", min(leads.values()) > 0, f"by: {listed(leads)}"
+        ),
+        Claim.that(
+            "Intensity and direction are more efficient than gradient and saliency",
+            min(across["intensity"], across["direction"]) > max(across["gradient"], across["saliency"]),
+            f"across: {listed(across)}",
+        ),
+        Claim.that(
+            "Direction is the most accurate", offsets["direction"] == min(offsets.values()), f"px: {listed(offsets)}"
+        ),
+        Claim.that(
+            "The 1.0 / 0.2 mix is more efficient than any one feature",
+            efficiency[_MIX] > efficiency[best],
+            f"{efficiency[_MIX]:.3f} against {efficiency[best]:.3f} for {best}",
+        ),
+    ]
+
+
+def _figure(image: RoadImage) -> Figure:
+    """Around the middle of the longest road, at the scale at which the tracker sees it."""
+    with Raster(image.path) as raster:
+        plane = Plane(raster)
+        road = plane.frame.from_pixels(max(image.roads, key=polyline.length))
+        scale = scale_for(Surveyor(plane)(road, None)[0])
+        middle = polyline.points_at(road, polyline.length(road) / 2) / scale
+        left, top = np.clip(middle - _SIDE / 2, 0, np.maximum(plane.size / scale - _SIDE, 0)).astype(int).tolist()
+        rgb, _ = plane.read(left - _MARGIN, top - _MARGIN, _SIDE + 2 * _MARGIN, _SIDE + 2 * _MARGIN, scale)
+    maps = {"photograph": rgb} | {name: feature.compute(grey(rgb)) for name, feature in FEATURES.items()}
+    figure = Figure((15, 3.4), layout="constrained")
+    for axes, (name, values) in zip(figure.subplots(1, len(maps)), maps.items(), strict=True):
+        axes.imshow(values[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN], cmap="gray")
+        axes.set(title=name.capitalize(), xticks=[], yticks=[])
+    return figure

@@ -1,0 +1,1 @@
+"""The experiments of the paper on leveraging MR ADORE."""

@@ -1,0 +1,1 @@
+"""Reading and writing rasters: pixels with their mask and their place."""

@@ -1,0 +1,104 @@
+"""Opening a raster file or URL with GDAL, and saying why it cannot be."""
+
+import os
+import re
+import tempfile
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import rasterio
+import rasterio.shutil
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.places import Place, Url
+from orthoscribe.geo.raster.exif import Upright, upright
+
+PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
+PAUSES = (0, 1, 3)  # seconds before each new try of a reply that broke off
+_MOST_BANDS = 512
+_OPENING = threading.Lock()  # warning filters belong to the whole process
+
+if "GDAL_CACHEMAX" not in os.environ:
+    rasterio.env.set_gdal_config("GDAL_CACHEMAX", 256 * 2**20)  # the default is 5% of the machine's memory
+
+
+@contextmanager
+def ungeoreferenced_allowed() -> Iterator[None]:
+    with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        yield
+
+
+def _fetched(url: Url) -> DatasetReader:
+    # What GDAL remembers of an address may be of an older file.
+    with rasterio.Env(CPL_VSIL_CURL_NON_CACHED=url.for_gdal, GDAL_HTTP_CONNECTTIMEOUT=20):
+        for pause in PAUSES:
+            try:
+                return rasterio.open(url.for_gdal)
+            except RasterioError as error:
+                if not re.search("transfer closed|bytes missing|reset|Empty reply|TIFFRead|Cannot read", str(error)):
+                    break
+                time.sleep(pause)
+        try:
+            return rasterio.open(url.for_gdal)
+        except RasterioError as error:
+            raise ImageError(
+                f"{url} could not be read as an image. Check the address, and that its server answers requests for "
+                f"ranges. GDAL says: {gdals_words(error, url)}"
+            ) from None
+
+
+def gdals_words(error: RasterioError, path: Place) -> str:
+    """GDAL's own words, without the keys that a URL may hold."""
+    words = str(error.__cause__ or error)
+    return re.sub(r"\S*(vsicurl|://|\?)\S*", "the file", words) if isinstance(path, Url) else words
+
+
+def open_dataset(path: Place) -> DatasetReader:
+    """One picture. A photograph with no georeferencing comes upright, as its EXIF orientation says."""
+    if isinstance(path, Path) and not path.exists():
+        raise ImageError(f"{path} does not exist.")
+    try:
+        with ungeoreferenced_allowed():
+            dataset = rasterio.open(path.absolute()) if isinstance(path, Path) else _fetched(path)
+    except UnicodeEncodeError as error:
+        raise ImageError(f"The name of {path} is not in UTF-8, so it cannot be opened. Rename it.") from error
+    except RasterioError as error:
+        if name := PROPRIETARY_FORMATS.get(path.suffix.lower()):
+            raise ImageError(
+                f"{path} is in the {name} format, which needs its maker's decoder. Convert it to GeoTIFF in a QGIS "
+                f'that opens it (Export, Save As), or with its GDAL: gdal_translate -of COG "{path.name}" photo.tif'
+            ) from error
+        raise ImageError(f"{path} is not an image, or is damaged: {error}") from error
+    if not dataset.count or len(set(dataset.dtypes)) > 1 or "complex" in dataset.dtypes[0]:
+        held = (
+            f"bands of {', '.join(dataset.dtypes)}" if dataset.count else ", ".join(dataset.subdatasets) or "no bands"
+        )
+        dataset.close()
+        raise ImageError(f"{path} is not one picture: it holds {held}. Extract one with gdal_translate.")
+    if (count := dataset.count) > _MOST_BANDS:
+        dataset.close()
+        raise ImageError(f"{path} has {count} bands, and the limit is {_MOST_BANDS}. Pick some with gdal_translate -b.")
+    if isinstance(path, Path) and dataset.transform.is_identity and not dataset.gcps[0]:
+        with ungeoreferenced_allowed():
+            return upright(dataset, path)
+    return dataset
+
+
+@contextmanager
+def as_stored(path: Path) -> Iterator[Path]:
+    """Where to open an image so that its EXIF orientation is ignored. That may be a temporary VRT of it."""
+    with nullcontext() if path.is_dir() else open_dataset(path) as dataset:
+        is_turned = isinstance(dataset, Upright)
+    if not is_turned:
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="orthoscribe-") as folder:
+        with ungeoreferenced_allowed():
+            rasterio.shutil.copy(path.absolute(), plain := Path(folder, f"{path.stem}.vrt"), driver="VRT")
+        yield plain

@@ -1,0 +1,141 @@
+"""Windowed, cached reading, for any source that can make one window."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.places import Place
+from orthoscribe.windows import Tiles, assembled
+
+TILE = 256
+_CACHED_TILES = 512  # 128 MB
+_STRIP = 2 * TILE  # rows that are converted at once
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Pixels with their mask and their place."""
+
+    rgba: np.ndarray  # (rows, cols, 4) uint8, or more bands if restyled; the last is 255 for data and 0 for none
+    image_grid: Grid
+    left: int
+    top: int
+    step: int
+
+    @property
+    def grid(self) -> Grid:
+        rows, cols, _ = self.rgba.shape
+        return self.image_grid.window(self.left, self.top, cols, rows, self.step)
+
+    @property
+    def rgb(self) -> np.ndarray:
+        return self.rgba[..., :3]
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self.rgba[..., -1] > 0
+
+
+class Image(ABC):
+    """An image of any size, read a window at a time. Safe to share between threads."""
+
+    path: Place
+    grid: Grid
+    roles: tuple[str, ...]  # of the stored bands
+    overview_factor: int  # of the coarsest overview; 1 if there is none
+    channels = 4  # of what `read` gives, with the mask
+    keeps_tiles = True  # which is of no use to work that passes over the image once
+
+    def __init__(self) -> None:
+        self._tiles = Tiles(self.fresh_tile, TILE, _CACHED_TILES)
+
+    @property
+    @abstractmethod
+    def tones(self) -> tuple[float, float]:
+        """The darkest and lightest values that `read` gives, outliers aside."""
+
+    def read(self, left: int, top: int, width: int, height: int, *, step: int = 1) -> Patch:
+        """A window in pixels that are `step` (a power of two) times as large as the image's.
+
+        It may overhang the image, or miss it: there is no data there.
+        """
+
+        if step == 1 and not self.keeps_tiles:
+            return Patch(self._in_strips(left, top, width, height), self.grid, left, top, step)
+
+        def tile(col: int, row: int) -> np.ndarray:
+            if 0 <= col * TILE * step < self.grid.width and 0 <= row * TILE * step < self.grid.height:
+                return (self._tiles.tile if self.keeps_tiles else self.fresh_tile)(step, col, row)
+            return np.zeros((TILE, TILE, self.channels), np.uint8)
+
+        return Patch(assembled(tile, TILE, left, top, width, height), self.grid, left, top, step)
+
+    def fresh_tile(self, step: int, col: int, row: int) -> np.ndarray:
+        """One that touches the image. It is not kept."""
+        return self._pixels(step, col * TILE, row * TILE, TILE, TILE)
+
+    def _in_strips(self, left: int, top: int, width: int, height: int) -> np.ndarray:
+        x, y = max(left, 0), max(top, 0)
+        right, bottom = min(left + width, self.grid.width), min(top + height, self.grid.height)
+        rgba = np.zeros((height, width, self.channels), np.uint8)
+        for row in range(y, bottom, _STRIP) if right > x else ():
+            strip = self._pixels(1, x, row, right - x, min(_STRIP, bottom - row))
+            rgba[row - top : row - top + len(strip), x - left : right - left] = strip
+        return rgba
+
+    @abstractmethod
+    def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
+        """(height, width, channels) of a window whose top-left pixel lies on the image."""
+
+    def forget(self) -> None:
+        """Free the cached tiles."""
+        self._tiles.clear()
+
+    def close(self) -> None:
+        self.forget()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def unblended(rgba: np.ndarray) -> np.ndarray:
+    """Undo the darkening of pixels that resampling has mixed with nodata, and make the mask all or nothing again."""
+    alpha = rgba[..., -1]
+    mixed = (alpha > 0) & (alpha < 255)
+    if mixed.any():
+        share = alpha[mixed, None] / 255
+        rgba[mixed] = np.where(share >= 0.5, np.minimum(np.rint(rgba[mixed] / share), 255), 0)
+    return rgba
+
+
+def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int, *, sharp: bool = False) -> np.ndarray:
+    """(height, width, 4) RGBA of another grid, whose pixel coordinates the (2, 3) matrix takes to the image's.
+
+    `sharp` takes longer, and keeps the fine texture of the colours.
+    """
+    sides = np.linalg.norm(to_pixels[:, :2], axis=0)
+    step = 2 ** max(int(np.log2(sides.min() * 1.001)), 0)
+    to_pixels, sides = to_pixels / step, sides / step
+    shift = np.rint(to_pixels[:, 2])
+    if np.abs(to_pixels - [[1, 0, shift[0]], [0, 1, shift[1]]]).max() < 1e-5:
+        return image.read(int(shift[0]), int(shift[1]), width, height, step=step).rgba
+    corners = to_pixels @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]
+    low, high = np.floor(corners.min(axis=1)) - 4, np.ceil(corners.max(axis=1)) + 4
+    rgba = image.read(*map(int, low), *map(int, high - low), step=step).rgba
+    if sides.max() > 1.2:
+        sigma_x, sigma_y = 0.35 * np.sqrt(np.maximum(sides**2 - 1, 0.01))
+        rgba = cv2.GaussianBlur(rgba, (7, 7), sigma_x, sigmaY=sigma_y)
+    # OpenCV puts whole numbers at the centres of pixels.
+    warp = np.column_stack([to_pixels[:, :2], to_pixels @ [0.5, 0.5, 1] - 0.5 - low])
+    flags = cv2.WARP_INVERSE_MAP
+    result = cv2.warpAffine(rgba, warp, (width, height), flags=flags | cv2.INTER_LINEAR)
+    if sharp:
+        result[..., :3] = cv2.warpAffine(rgba[..., :3], warp, (width, height), flags=flags | cv2.INTER_CUBIC)
+    return unblended(result)

@@ -1,0 +1,1 @@
+"""Masks as users have them, and what their values mean."""

@@ -1,0 +1,106 @@
+"""Label masks as users have them: 0 and 1, 0 and 255, numbered, coloured, or on another grid."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+import shapely
+
+from orthoscribe.errors import LabelError
+from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.raster.masks.pixels import MaskPixels, Pixels
+from orthoscribe.geo.raster.masks.values import VOIDS, MaskValues
+from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES
+from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.raster.warping import Footprint
+
+UNLABELLED = -1
+MASK_SUFFIXES = IMAGE_SUFFIXES | {".bmp", ".gif"}
+_LEAST_BLOCK, _MOST_BLOCKS = 16, 128  # pixels a side of the blocks that `plots` is made of, and blocks along a side
+
+
+class Mask:
+    """Reads as 0 for the background, UNLABELLED, or else a number that differs where touching objects do."""
+
+    def __init__(self, raster: Raster) -> None:
+        self.raster, self._pixels = raster, MaskPixels(raster)
+        values = MaskValues(self._pixels)
+        self.void, self._threshold = values.void, values.threshold
+        if self._threshold and len(raster.roles) >= 3 and values.middling_share > 0.5:
+            raise LabelError(
+                f"{raster.path} looks like a photograph, and not a mask. Are the files in the right order?"
+            )
+        # Only the other masks of its set can tell what such a value means when it stands alone.
+        self.possible_void = next((void for void in VOIDS if values.levels.tolist() == [void]), None)
+        self._black_is_target = values.has_clear and not len(values.levels)  # drawn on a clear ground
+        # Warping leaves a clear collar around a mask that has a background of its own.
+        self._clear_is_nodata = bool(values.has_clear and values.zeros and len(values.levels) and raster.grid.crs)
+        self._has_nodata = values.has_nodata or self._clear_is_nodata
+
+    def read(self, to_mask: np.ndarray, width: int, height: int) -> np.ndarray:
+        """(height, width) of another grid, whose pixels the (2, 3) matrix takes to the mask's."""
+        if (footprint := Footprint.of(to_mask, width, height, self.raster.grid)) is None:
+            return np.full((height, width), UNLABELLED, np.int32)
+        values = self._meant(self._pixels.stored(footprint.window, footprint.shape))
+        return footprint.warped(values, outside=UNLABELLED).astype(np.int32)
+
+    def placed_for(self, image: Grid, name: str) -> Grid:
+        """The mask's grid. One that has no place of its own takes the image's."""
+        own = self.raster.grid
+        if own.georeferenced and image.georeferenced:
+            return own
+        if (own.width, own.height) != (image.width, image.height):
+            raise LabelError(
+                f"{self.raster.path} is {own.width} x {own.height} pixels, but {name} is {image.width} x "
+                f"{image.height}. They cannot be aligned unless both are georeferenced."
+            )
+        return image
+
+    def plots(self, placed: Grid, grid: Grid) -> shapely.Geometry:
+        """Covers its labelled ground, in the pixels of `grid`."""
+        move = reprojection(placed.crs, grid.crs)
+        shapes = shapely.transform(
+            self._labelled_boxes, lambda points: grid.to_pixels(move(placed.to_map(points))).round(3)
+        )
+        return shapely.union_all(shapes[np.isfinite(shapely.bounds(shapes)).all(axis=1)])
+
+    @cached_property
+    def _labelled_boxes(self) -> np.ndarray:
+        """Boxes in its own pixels around the groups of blocks that have a labelled pixel."""
+        size = np.array(self.raster.grid.size)
+        if not self._has_nodata and self.void is None:
+            return np.array([shapely.box(0, 0, *size)])
+        across, down = block = np.maximum(np.ceil(size / _MOST_BLOCKS).astype(int), _LEAST_BLOCK)
+        blocks = np.zeros(np.ceil(size / block).astype(int)[::-1], bool)
+        for window, stored in self._pixels.parts():
+            if (labelled := self._meant(stored) != UNLABELLED).any():
+                labelled = np.broadcast_to(labelled, (window.height, window.width))
+                rows, first_rows = np.unique(np.arange(*window.toranges()[0]) // down, return_index=True)
+                cols, first_cols = np.unique(np.arange(*window.toranges()[1]) // across, return_index=True)
+                by_column = np.logical_or.reduceat(labelled, first_cols, axis=1)
+                blocks[np.ix_(rows, cols)] |= np.logical_or.reduceat(by_column, first_rows, axis=0)
+        self.raster.close()
+        _, _, boxes, _ = cv2.connectedComponentsWithStats(blocks.view(np.uint8))
+        starts, ends = boxes[1:, :2] * block, np.minimum((boxes[1:, :2] + boxes[1:, 2:4]) * block, size)
+        return np.asarray(shapely.box(*starts.T, *ends.T))
+
+    def _meant(self, stored: np.ndarray) -> np.ndarray:
+        """From (bands, rows, cols) as stored to (rows, cols)."""
+        if self._pixels.are_bytes:  # as most are: a table is quicker
+            table = self._classified(self._pixels.decoded(np.arange(256, dtype=np.uint8)[None]))
+            return np.asarray(cv2.LUT(np.ascontiguousarray(stored[0]), table))
+        return self._classified(self._pixels.decoded(stored))
+
+    def _classified(self, pixels: Pixels) -> np.ndarray:
+        if self._black_is_target:
+            meant = ~pixels.clear
+        elif self._threshold:
+            meant = pixels.strengths > self._threshold
+        else:  # folded, so that float32 tells large numbers apart
+            meant = np.where(pixels.values > 0, np.ceil(pixels.values) % 16_777_213 + 1, 0)
+        unlabelled = np.isnan(pixels.values) | (pixels.values < 0)
+        if self.void is not None:
+            unlabelled |= pixels.values == self.void
+        if self._clear_is_nodata:
+            unlabelled |= pixels.clear
+        return np.where(unlabelled, UNLABELLED, meant).astype(np.float32)

@@ -1,0 +1,191 @@
+"""A folder of georeferenced tiles, read as one image."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.folders import files_under
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.places import Place
+from orthoscribe.geo.raster.bands import Rendering
+from orthoscribe.geo.raster.datasets import PROPRIETARY_FORMATS, open_dataset
+from orthoscribe.geo.raster.image import Image, resampled
+from orthoscribe.geo.raster.mosaics.strays import Strays, strays_among_heights, strays_among_images, strays_among_tiles
+from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.grouping import linked_groups
+
+IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
+_OPEN_FILES, _SAMPLED_FILES = 32, 12
+_CORNER = 32  # pixels of border
+
+
+def sorted_out(folder: Path, strays_among: Callable[[Sequence[Path]], Strays]) -> tuple[list[Path], Strays]:
+    """Sort the rasters in a folder and its subfolders into those that belong there, and the strays."""
+    if not (paths := files_under(folder, IMAGE_SUFFIXES)):
+        raise ImageError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES - {*PROPRIETARY_FORMATS}))}).")
+    strays = strays_among(paths)
+    return [path for path in paths if path not in strays], strays
+
+
+def image_files(folder: Path) -> list[Path]:
+    """List the images in a folder and its subfolders, without the masks, height models and overviews among them."""
+    return sorted_out(folder, strays_among_images)[0]
+
+
+def files_of(source: Place) -> Sequence[Place]:
+    """List the tiles of imagery in a folder and its subfolders, or else the one file."""
+    return sorted_out(source, strays_among_tiles)[0] if isinstance(source, Path) and source.is_dir() else [source]
+
+
+def height_files(source: Place) -> Sequence[Place]:
+    """List the tiles of a height model in a folder and its subfolders, or else the one file."""
+    return sorted_out(source, strays_among_heights)[0] if isinstance(source, Path) and source.is_dir() else [source]
+
+
+def grid_of(path: Place) -> Grid:
+    with open_dataset(path) as dataset:
+        return Grid.of(dataset)
+
+
+def _can_join(grid: Grid) -> bool:
+    return grid.georeferenced and not grid.control_points
+
+
+def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> list[list[int]]:
+    """The numbers of the grids that share a border or overlap, in one coordinate system, and so form a mosaic."""
+    outlines = shapely.polygons([grid.outline for grid in grids])
+    pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
+    pairs = shapely.STRtree(outlines).query(outlines, "dwithin", 2 * pixels)
+    pairs = pairs[:, pairs[0] < pairs[1]]
+    # Nothing runs on across a mere corner, and the empty ground beside it would cost work.
+    shared = shapely.intersection(shapely.buffer(outlines, 2 * pixels)[pairs[0]], outlines[pairs[1]])
+    borders = shapely.length(shared) / 2 / pixels[pairs[0]]
+    links = [
+        (a, b)
+        for (a, b), border in zip(pairs.T.tolist(), borders, strict=True)
+        if border > min(_CORNER, *grids[a].size, *grids[b].size)
+        if _can_join(grids[a]) and _can_join(grids[b]) and grids[a].shares_crs(grids[b])
+        if not one_resolution or abs(np.log(pixels[a] / pixels[b])) < 0.05
+    ]
+    return linked_groups(len(grids), links)
+
+
+def open_image(path: Place, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+    """Open a file, or a folder as one mosaic.
+
+    If the folder has images of its own, those in its subfolders are shown only if they can join them.
+    """
+    files = files_of(path)
+    own = [file for file in files if isinstance(file, Path) and file.parent == path]
+    if own and len(own) < len(files):
+        first = grid_of(own[0])
+        files = [*own, *(file for file in files[len(own) :] if _joins(file, first))]
+    return open_files(path, files, bands)
+
+
+def _joins(file: Place, first: Grid) -> bool:
+    with suppress(ImageError):
+        return _can_join(first) and _can_join(grid := grid_of(file)) and grid.shares_crs(first)
+    return False
+
+
+def open_files(folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+    return Mosaic(folder, files, bands) if len(files) > 1 else Raster(files[0], bands)
+
+
+def _spanning(ranges: Sequence[tuple[float, ...]]) -> tuple[float, float]:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
+def _matched(stretches: Mapping[str, tuple[float, float]], raster: Raster) -> Rendering:
+    """With the black and white of its data type, so that the tiles match."""
+    natural = raster.natural
+    return replace(natural, tones=stretches.get(raster.dtype, natural.tones)) if natural.tones else natural
+
+
+class Mosaic(Image):
+    """It has the first file's pixel grid. Where files overlap, the first with data is shown."""
+
+    def __init__(self, folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> None:
+        super().__init__()
+        self.path, self.files, self._bands = folder, files, bands
+        self._raster = lru_cache(_OPEN_FILES)(self._member)
+        # One file's tones will not do: it may be all sea, or all collar.
+        self.rasters = [Raster(path, bands) for path in files[:: -(-len(files) // _SAMPLED_FILES)]]
+        self._first = first = self.rasters[0]
+        self.roles, self.overview_factor = first.roles, first.overview_factor
+        stretches = defaultdict(list)
+        for raster in self.rasters:
+            if raster.has_data and raster.natural.tones:
+                stretches[raster.dtype].append(raster.natural.tones)
+        self._style: Callable[[Raster], Rendering] = partial(
+            _matched, {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
+        )
+        outlines = first.grid.to_pixels([self._placed(path).outline for path in files]).round(4)
+        low, high = np.floor(outlines.min(axis=(0, 1))), np.ceil(outlines.max(axis=(0, 1)))
+        self.grid = first.grid.window(int(low[0]), int(low[1]), *map(int, high - low))
+        self._lows, self._highs = outlines.min(axis=1) - low, outlines.max(axis=1) - low
+
+    @cached_property
+    def tones(self) -> tuple[float, float]:
+        return _spanning([raster.tones for raster in self.rasters if raster.has_data] or [self._first.tones])
+
+    def restyle(self, style: Callable[[Raster], Rendering]) -> None:
+        """As for a `Raster`, for each of the files."""
+        self._first.restyle(style)
+        self._style, self.channels = style, self._first.channels
+        self.forget()
+
+    def _member(self, index: int) -> Raster:
+        raster = Raster(self.files[index], self._bands, passing=True)
+        if raster.natural.tones and not any(
+            each.dtype == raster.dtype and each.has_data and each.natural.tones for each in self.rasters
+        ):
+            raster = Raster(raster.path, self._bands)  # no sampled file can give it its black and white
+        raster.keeps_tiles = False
+        return raster
+
+    def _placed(self, path: Place) -> Grid:
+        grid = grid_of(path)
+        if not _can_join(grid):
+            raise ImageError(f"{path} has no map grid, so it cannot join a mosaic. Open it alone.")
+        if not grid.shares_crs(self._first.grid):
+            raise ImageError(
+                f"{path} is in {grid.crs_name}, but {self._first.path} is in {self._first.grid.crs_name}. "
+                "Open them apart, or reproject one with gdalwarp."
+            )
+        return grid
+
+    def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
+        corner, size = np.array([left, top]), np.array([width, height])
+        lows = np.maximum(np.floor(self._lows / step).astype(int) - corner, 0)
+        highs = np.minimum(np.ceil(self._highs / step).astype(int) - corner, size)
+        pixels = np.zeros((height, width, self.channels), np.uint8)
+        for index in np.flatnonzero((highs > lows).all(axis=1)).tolist():
+            (x, y), (right, bottom) = lows[index].tolist(), highs[index].tolist()
+            raster, held = self._raster(index), pixels[y:bottom, x:right]
+            raster.restyle(self._style)
+            origin, across, down = raster.grid.to_pixels(
+                self.grid.to_map(step * (corner + lows[index] + np.eye(3, 2, -1)))
+            )
+            matrix = np.column_stack([across - origin, down - origin, origin])
+            if np.abs(matrix[:, :2] - np.eye(2)).max() * max(raster.grid.size) < 0.1:
+                # Off the grid by part of a pixel. Blending would dull the texture that models rely on.
+                matrix = np.column_stack([np.eye(2), np.floor(origin + 0.499)])
+            part = resampled(raster, matrix, right - x, bottom - y)
+            held[:] = cv2.copyTo(held, cv2.extractChannel(held, self.channels - 1), part)
+        return pixels
+
+    def close(self) -> None:
+        super().close()
+        self._raster.cache_clear()
+        for raster in self.rasters:
+            raster.close()

@@ -1,0 +1,208 @@
+"""Telling a folder's tiles from the other rasters that lie among them.
+
+Each function gives the strays among some files, and what each of them seems to be. A file is a stray only beside
+better ones, so some always remain. One that cannot be read is no stray: whoever opens it next names its fault.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import shapely
+from rasterio.enums import ColorInterp
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+
+from orthoscribe.errors import ImageError
+from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.raster.datasets import open_dataset
+from orthoscribe.geo.raster.mosaics.overlaps import outlines_of
+
+Strays = dict[Path, str]
+_SAMPLE_SIDE = 128
+_MOST_CLASSES = 16  # of a mask. A photograph has more values than that
+_NEARLY_ALL = 0.9
+_COARSER, _FAR_COARSER = 1.5, 4.0  # times as large a pixel
+
+
+class _Candidate:
+    """A file's header. Its pixels are read only if they are asked for."""
+
+    outline: shapely.Polygon | None = None  # in a coordinate system that all the candidates share
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_dataset(path) as dataset:
+            self.grid = Grid.of(dataset)
+            self.bands = sum(tag != ColorInterp.alpha for tag in dataset.colorinterp)
+            self.is_colour = self.bands >= 3 or ColorInterp.palette in dataset.colorinterp
+            self.is_measure = not self.is_colour and np.dtype(dataset.dtypes[0]).kind != "u"
+            self.sources = {Path(name).resolve() for name in dataset.files[1:]} if dataset.driver == "VRT" else set()
+
+    @property
+    def pixel_size(self) -> float:
+        return float(np.sqrt(shapely.area(self.outline) / (self.grid.width * self.grid.height)))
+
+    @cached_property
+    def is_mask(self) -> bool:
+        """Whether it has only a few values. Its middle is quick to read, and settles that for most photographs."""
+        width, height = (min(side, _SAMPLE_SIDE) for side in self.grid.size)
+        middle = Window((self.grid.width - width) // 2, (self.grid.height - height) // 2, width, height)
+        with suppress(RasterioError):
+            fewest = 2 if self.bands >= 3 else 1  # a blank tile of a survey has one colour
+            return _count(self._sample(middle)) <= _MOST_CLASSES and fewest <= _count(self._sample()) <= _MOST_CLASSES
+        return False
+
+    def shown_points(self) -> np.ndarray:
+        """(N, 2) places on its map, spread over the ground that is not black, white or nodata."""
+        with suppress(RasterioError):
+            values = self._sample()
+            blank = np.ma.getmaskarray(values) | (values.data <= 8) | ((values.data >= 247) & (values.data <= 255))
+            rows, cols = np.nonzero(~blank.all(axis=0))
+            return self.grid.to_map((np.column_stack([cols, rows]) + 0.5) * self.grid.size / values.shape[:0:-1])
+        return np.empty((0, 2))
+
+    def _sample(self, window: Window | None = None) -> np.ma.MaskedArray:
+        shape = min(self.grid.height, _SAMPLE_SIDE), min(self.grid.width, _SAMPLE_SIDE)
+        with open_dataset(self.path) as dataset:
+            values: np.ma.MaskedArray = dataset.read(window=window, out_shape=shape, masked=True)
+        return values[:3]
+
+
+def _count(values: np.ma.MaskedArray) -> int:
+    """How many different pixels there are."""
+    return len(np.unique(np.nan_to_num(values.data).astype(float).T @ (1000.0 ** np.arange(len(values)))))
+
+
+class _Sorting:
+    """The files that remain, and the strays that were taken from among them. VRTs are sorted out at once."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.files, self.strays = list[_Candidate](), Strays()
+        for path in paths if len(paths) > 1 else ():
+            with suppress(ImageError):
+                self.files.append(_Candidate(path))
+        self.crs = next((file.grid.crs for file in self.files if file.grid.crs), None)
+        for file, outline in zip(self.files, outlines_of([file.grid for file in self.files]), strict=True):
+            file.outline = outline
+        self._all, self._tree = self.files, shapely.STRtree([file.outline for file in self.files])
+        self._sort_vrts({path.resolve() for path in paths})
+        stems = {(path.parent, path.stem + "-probability") for path in paths}
+        self.remove("an earlier result", lambda file: file.is_measure and (file.path.parent, file.path.stem) in stems)
+
+    def remove(self, what: str, is_stray: Callable[[_Candidate], bool]) -> None:
+        """Take out the files that pass the test, unless all do."""
+        found = {file.path: what for file in self.files if is_stray(file)}
+        if len(found) < len(self.files):
+            self.strays |= found
+            self.files = [file for file in self.files if file.path not in found]
+
+    def sharing(self, file: _Candidate, least: float) -> list[_Candidate]:
+        """The other remaining files that share more than this part of the smaller one's ground with it."""
+        near = [self._all[k] for k in self._tree.query(file.outline)]
+        return [
+            other
+            for other in near
+            if other is not file and other.path not in self.strays and bool(other.grid.crs) == bool(file.grid.crs)
+            if shapely.intersection(file.outline, other.outline).area
+            > least * shapely.area([file.outline, other.outline]).min()
+        ]
+
+    def lies_on(self, file: _Candidate, is_better: Callable[[_Candidate], bool]) -> bool:
+        return any(map(is_better, self.sharing(file, 0.5)))
+
+    def _sort_vrts(self, listed: set[Path]) -> None:
+        """One that stacks bands, or that places files on the map, is the image. One that only joins tiles is not."""
+        by_path, parts = {file.path.resolve(): file for file in self.files}, set()
+        for vrt in self.files:
+            sources = [by_path[path] for path in vrt.sources if path in by_path]
+            if any(vrt.bands > each.bands or vrt.grid.georeferenced > each.grid.georeferenced for each in sources):
+                parts.update(sources)
+        self.remove("a part of a VRT", lambda file: file in parts)
+        listed -= {path.resolve() for path in self.strays}
+
+        def joins_tiles(file: _Candidate) -> bool:
+            rasters = {path for path in file.sources if path.suffix.lower() not in (".ovr", ".xml", ".msk")}
+            return bool(rasters) and rasters <= listed
+
+        self.remove("a VRT of the other files", joins_tiles)
+
+
+def strays_among_images(paths: Sequence[Path]) -> Strays:
+    """Find masks, height models, overviews, VRTs of the other files, and earlier results."""
+    return _images_sorted(paths).strays
+
+
+def strays_among_tiles(paths: Sequence[Path]) -> Strays:
+    """Find those of `strays_among_images`, and the previews and logos that come with georeferenced tiles."""
+    sorting = _images_sorted(paths)
+    placed = [file.path for file in sorting.files if file.grid.georeferenced]
+    suffixes, stems = {path.suffix.lower() for path in placed}, {path.stem for path in placed}
+    most_are_placed = len(placed) > len(sorting.files) / 2
+    # One in the tiles' own format may be a tile that has lost its world file.
+    sorting.remove(
+        "a picture that is not georeferenced",
+        lambda file: file.path.suffix.lower() not in suffixes and (most_are_placed or file.path.stem in stems),
+    )
+    return sorting.strays
+
+
+def strays_among_heights(paths: Sequence[Path]) -> Strays:
+    """Find pictures, masks, hillshades, overviews, and VRTs of the other files."""
+    sorting = _Sorting(paths)
+    sorting.remove("a picture", lambda file: file.is_colour)
+    # A tile of bare ground has few values too, but it lies on no other.
+    sorting.remove("a mask", lambda file: sorting.lies_on(file, lambda other: file.is_mask and not other.is_mask))
+    sorting.remove("a picture", lambda file: not file.is_measure and sorting.lies_on(file, lambda o: o.is_measure))
+    sorting.remove("an overview", lambda file: _is_overview(file, sorting))
+    return sorting.strays
+
+
+def strays_among_masks(paths: Sequence[Path]) -> Strays:
+    """Find the images and height models of the masks' ground, overviews, and VRTs of the other files."""
+    sorting = _Sorting(paths)
+    sorting.remove("an image", lambda file: file.bands >= 3 and not file.is_mask)
+    sorting.remove("no mask", lambda file: sorting.lies_on(file, lambda other: other.is_mask and not file.is_mask))
+    sorting.remove("an overview", lambda file: _is_overview(file, sorting))
+    return sorting.strays
+
+
+def _images_sorted(paths: Sequence[Path]) -> _Sorting:
+    sorting = _Sorting(paths)
+
+    def is_mask(file: _Candidate) -> bool:
+        in_doubt = file.bands < 3 or not file.grid.georeferenced or bool(sorting.sharing(file, _NEARLY_ALL))
+        return in_doubt and file.is_mask
+
+    def is_plain_layer(file: _Candidate) -> bool:
+        """Whether it is a measure among pictures, or is grey and has most of its ground in colour too."""
+        if file.is_colour:
+            return False
+        others = [each for each in sorting.sharing(file, 0) if each.pixel_size < _FAR_COARSER * file.pixel_size]
+        if file.is_measure:
+            among_colours = finest_colour < _FAR_COARSER * file.pixel_size
+            return among_colours or sorting.lies_on(file, lambda other: other in others and not other.is_measure)
+        in_colour = shapely.union_all([each.outline for each in others if each.is_colour])
+        return bool(shapely.area(shapely.intersection(in_colour, file.outline)) > shapely.area(file.outline) / 2)
+
+    sorting.remove("a mask", is_mask)
+    finest_colour = min((file.pixel_size for file in sorting.files if file.is_colour and file.outline), default=np.inf)
+    sorting.remove("a height model or another layer of one band", is_plain_layer)
+    sorting.remove("an overview", lambda file: _is_overview(file, sorting))
+    return sorting
+
+
+def _is_overview(file: _Candidate, sorting: _Sorting) -> bool:
+    """Whether it is a coarse picture of ground that finer files show. A wide survey with fine insets is not."""
+    finer = [each for each in sorting.sharing(file, _NEARLY_ALL) if each.pixel_size * _COARSER <= file.pixel_size]
+    # Of just one other file, it may be another year's.
+    is_preview = any(
+        each.path.stem == file.path.stem or each.pixel_size * _FAR_COARSER <= file.pixel_size for each in finer
+    )
+    if len(finer) < 2 and not is_preview:
+        return False
+    points = reprojection(file.grid.crs, sorting.crs)(file.shown_points())
+    shown = shapely.intersects_xy(shapely.union_all([each.outline for each in finer]), points)
+    return bool(np.count_nonzero(shown) >= 0.97 * len(points))

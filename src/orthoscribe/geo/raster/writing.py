@@ -1,0 +1,85 @@
+"""GeoTIFFs, tiled and compressed without loss."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.control import GroundControlPoint
+from rasterio.crs import CRS
+from rasterio.errors import RasterioIOError
+from rasterio.windows import Window
+
+from orthoscribe.files import CUT_SHORT, drafted
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
+
+
+def sidecars_of(path: Path) -> list[str]:
+    """The endings of the files that would describe an older raster of that name."""
+    return [path.suffix + ending for ending in (".aux.xml", ".ovr", ".msk")]
+
+
+@contextmanager
+def geotiff(
+    path: Path, grid: Grid, count: int, dtype: str, *, nodata: float | None = None, sparse: bool = False
+) -> Iterator[Callable[[np.ndarray, int, int], None]]:
+    """Gives a function that writes (count, rows, cols) at a left and top. The file appears only once it is whole."""
+    place: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
+    if grid.control_points:
+        to_own = ~Affine(*grid.transform)  # a window's control points are still in the pixels of the whole
+        points = [GroundControlPoint(*(to_own @ (col, row))[::-1], x, y) for col, row, x, y in grid.control_points]
+        place |= {"gcps": points, "crs": grid.crs or CRS()}
+    elif grid.georeferenced:
+        place["transform"] = Affine(*grid.transform)
+    layout = {
+        "driver": "GTiff",
+        "tiled": True,
+        "compress": "deflate",
+        "zlevel": 1,
+        "alpha": "unspecified",
+        "bigtiff": "if_safer",
+        "sparse_ok": sparse,  # blocks that are never written take no room, and read as nodata
+    }
+    with drafted(path) as draft:
+        with ungeoreferenced_allowed():
+            dataset = rasterio.open(draft.absolute(), "w", count=count, dtype=dtype, nodata=nodata, **place, **layout)
+
+        def write(bands: np.ndarray, left: int, top: int) -> None:
+            try:
+                dataset.write(bands, window=Window(left, top, *bands.shape[:0:-1]))
+            except RasterioIOError as error:
+                raise OSError(CUT_SHORT) from error
+
+        with dataset:
+            yield write
+        if not _is_whole(draft, sparse=sparse):
+            raise OSError(CUT_SHORT)
+        for ending in sidecars_of(path):
+            path.with_name(path.stem + ending).unlink(missing_ok=True)
+
+
+def _is_whole(path: Path, *, sparse: bool) -> bool:
+    """Whether every block lies within the file. GDAL does not report a full disk when it closes one."""
+    try:
+        with ungeoreferenced_allowed():
+            dataset = rasterio.open(path.absolute(), georef_sources="NONE")
+    except RasterioIOError:
+        return False
+    with dataset:
+        length = path.stat().st_size
+        for (row, col), _ in dataset.block_windows(1):  # a block holds all the bands
+            offset, size = (
+                int(dataset.get_tag_item(f"BLOCK_{item}_{col}_{row}", "TIFF", 1) or 0) for item in ("OFFSET", "SIZE")
+            )
+            if offset + size > length or not (size or sparse):
+                return False
+    return True
+
+
+def write_geotiff(path: Path, bands: np.ndarray, grid: Grid) -> None:
+    with geotiff(path, grid, len(bands), bands.dtype.name) as write:
+        write(bands, 0, 0)

@@ -1,0 +1,83 @@
+"""Vector files that open in QGIS, written whole or not at all."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyproj
+import shapely
+
+from orthoscribe.errors import OutputError
+from orthoscribe.geo.vector.files import NewLayer, write_layer
+from orthoscribe.geo.vector.formats import format_of
+from orthoscribe.geo.vector.round_trip import reversible_reprojection
+
+_WGS84 = "EPSG:4326"
+_SHAPE = "orthoscribe:shape"
+Kind = Literal["Point", "LineString", "Polygon", "MultiPolygon"]
+
+
+class Rows(NamedTuple):
+    """Features in a form that is quick to pass between processes."""
+
+    wkb: np.ndarray
+    attributes: Mapping[str, np.ndarray | pa.Array]  # NaN and None are written as null
+
+    def batch(self) -> pa.RecordBatch:
+        columns = {
+            name: values
+            if isinstance(values, pa.Array)
+            else pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+            for name, values in self.attributes.items()
+        }
+        return pa.record_batch({**columns, _SHAPE: pa.array(self.wkb, pa.binary())})
+
+
+def write_shapes(
+    path: Path,
+    shapes: np.ndarray,
+    kind: Kind,
+    attributes: Mapping[str, np.ndarray],
+    crs: str | None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """In the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
+    write_rows(path, [Rows(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
+
+
+def write_rows(path: Path, parts: Iterable[Rows], kind: Kind, crs: str | None, *, overwrite: bool = False) -> int:
+    """As `write_shapes`, holding one part at a time. There is at least one, and all have the same fields.
+
+    Returns how many features there were.
+    """
+    check_system(path, crs)
+    chosen = format_of(path)
+    if chosen.driver == "GeoJSON" and crs:
+        parts, crs = _in_wgs84(parts, crs), _WGS84
+    options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
+    batches = (rows.batch() for rows in parts)
+    first = next(batches)
+    layer = NewLayer(path.stem, first.schema, chain([first], batches), _SHAPE, kind, crs, options)
+    return write_layer(path, layer, overwrite=overwrite)
+
+
+def check_system(path: Path, crs: str | None) -> None:
+    """Refuse a coordinate system that the format of `path` cannot be written from."""
+    if format_of(path).driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
+        raise OutputError(
+            f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
+        )
+
+
+def _in_wgs84(parts: Iterable[Rows], crs: str) -> Iterable[Rows]:
+    """By the datum shift that reading undoes. GDAL may choose another one, which is up to metres apart."""
+    to_degrees = reversible_reprojection(crs, _WGS84)
+    for rows in parts:
+        shapes = shapely.transform(shapely.from_wkb(rows.wkb), to_degrees)
+        if not np.isfinite(shapely.get_coordinates(shapes)).all():
+            raise OutputError("GeoJSON demands WGS 84, and some of these coordinates are not on the Earth.")
+        yield rows._replace(wkb=shapely.to_wkb(shapes))

@@ -1,0 +1,1 @@
+"""Judging results: scores, samples, accuracy statements and cover by zone."""

@@ -1,0 +1,68 @@
+"""Finding the files that `segment` and `roads` wrote, in a folder or in the zip of one that the app saves."""
+
+import zipfile
+import zlib
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from orthoscribe.errors import LabelError
+from orthoscribe.geo.folders import distinct_stems, files_under
+from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES
+from orthoscribe.geo.raster.mosaics.strays import strays_among_masks
+from orthoscribe.geo.result_marks import marked_masks
+from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES, is_folder
+from orthoscribe.jobs.run.earlier_results import JOINT_LAYERS
+
+
+def result_files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
+    """Find the masks and the vector files of a result, by stem. Those in subfolders are a part of it."""
+    if not is_folder(result := unzipped(result)):
+        return ({result.stem: result}, {}) if result.suffix.lower() in MASK_SUFFIXES else ({}, {result.stem: result})
+    files = files_under(result, MASK_SUFFIXES | VECTOR_SUFFIXES)
+    files = [path for path in files if path.name not in JOINT_LAYERS]
+    files = [path for path in files if not path.stem.endswith(("-probability", "-flagged"))]
+    strays = strays_among_masks([path for path in files if path.suffix.lower() in MASK_SUFFIXES])
+    stems = distinct_stems(result, [path for path in files if path not in strays])
+    masks, vectors = (
+        {stem: path for path, stem in stems.items() if path.suffix.lower() in kind}
+        for kind in (MASK_SUFFIXES, VECTOR_SUFFIXES)
+    )
+    for _, together in groupby(masks.values(), lambda path: path.parent):
+        _check_one_result(list(together))
+    return masks, vectors
+
+
+def _check_one_result(masks: list[Path]) -> None:
+    """A mask that was edited may have lost its mark. So one without is foreign only if the result is whole already."""
+    marks = {path: marked_masks(path) for path in masks}
+    foreign = [path for path, mark in marks.items() if mark is None]
+    if foreign and set(marks.values()) == {None, len(masks) - len(foreign)}:
+        raise LabelError(
+            f"{foreign[0]} is not one of the masks that `segment` last wrote to that folder. Move it away or, if it "
+            "is to count with them, into a subfolder."
+        )
+
+
+def unzipped(path: Path) -> Path:
+    """Give a temporary folder with the content of a zip of masks. Any other path is given back as it is."""
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        return path
+    facts = path.stat()
+    folder = _extracted(path.absolute(), facts.st_size, facts.st_mtime_ns)
+    return Path(folder.name, path.name) if folder else path
+
+
+@cache  # which holds each folder until the program ends
+def _extracted(path: Path, *_state: int) -> TemporaryDirectory[str] | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            suffixes = {Path(name).suffix.lower() for name in archive.namelist()}
+            if ".shp" in suffixes or not suffixes & MASK_SUFFIXES:
+                return None
+            folder = TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True)
+            archive.extractall(Path(folder.name, path.name))
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise LabelError(f"{path} could not be unzipped: {error}") from error
+    return folder

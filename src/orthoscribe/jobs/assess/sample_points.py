@@ -1,0 +1,170 @@
+"""The points of a sample with their answers, as a file and as bytes."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from orthoscribe.errors import LabelError
+from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.vector.arrow_bytes import packed, unpacked
+from orthoscribe.geo.vector.reading import read_table
+from orthoscribe.geo.vector.writing import Rows, write_rows
+from orthoscribe.jobs.assess.sample_csv import read_sample_csv
+
+UNANSWERED, UNSURE = -2, -1  # otherwise an answer is a class
+ANSWER_FIELDS = {False: ("reference",), True: ("before", "after")}  # without change, and with it
+_WORDS = {
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "target"), 1),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "background", "other"), 0),
+    **dict.fromkeys(("-1", "?", "unsure"), UNSURE),
+    **dict.fromkeys(("", "none", "null", "nan"), UNANSWERED),
+}
+_PLACES = ("orthoscribe:x", "orthoscribe:y")
+_BY_CHANCE = 1e-6  # answers that are less likely than this were not given by anyone
+
+
+def _words(column: pa.ChunkedArray) -> list[str]:
+    """The same whether a GIS saved it as text, as whole numbers or as reals."""
+    return [re.sub(r"[.,]0+$", "", str(value).strip().lower()) for value in column.to_pylist()]
+
+
+@dataclass(frozen=True)
+class Points:
+    """In the order in which they were drawn, which is random: so the first of them are a sample too."""
+
+    places: np.ndarray  # (N, 2) on the map; NaN if the file did not say
+    crs: str | None
+    fields: pa.Table
+
+    @classmethod
+    def read(cls, path: Path, grids: list[Grid], layer: str | None = None, *, need_places: bool = True) -> Self:
+        """Read a vector file or CSV. Unless `need_places` is off, a CSV must have coordinates that lie on the grids."""
+        if path.suffix.lower() == ".csv":
+            places, crs, fields = read_sample_csv(path, grids)
+        else:
+            features, fields, _ = read_table(path, grids, "point", layer)
+            if not 0 < len(features.ids) == len(fields):
+                raise LabelError(
+                    f"{path} must have one point for each feature. `orthoscribe sample` writes such a file."
+                )
+            places, crs = shapely.get_coordinates(features.shapes), features.crs
+        own = ("point", "draw", *ANSWER_FIELDS[False], *ANSWER_FIELDS[True])
+        fields = fields.rename_columns([name.lower() if name.lower() in own else name for name in fields.column_names])
+        numbers = np.arange(1, len(fields) + 1)
+        if "draw" in fields.column_names and "point" in fields.column_names:
+            words = _words(fields["point"])  # a point that was added has none
+            numbers = np.array([int(word) if word.isdecimal() else 10**9 + row for row, word in enumerate(words)])
+        fields = fields.select([name for name in fields.column_names if name != "point"])
+        fields = fields.add_column(0, "point", pa.array(numbers, pa.int64()))
+        points = cls(places, crs if grids[0].crs else None, fields)
+        if not points.placed and (need_places or not points.drawn):
+            raise LabelError(
+                f"{path} does not say where its points lie on the image. Give it the columns X and Y, in the "
+                "image's coordinate system or in degrees."
+            )
+        points = points._each_once(path)
+        points.check_last_zeros(path, np.zeros(len(points.places), int))
+        return points
+
+    def check_last_zeros(self, path: Path, strata: np.ndarray) -> None:
+        """Refuse answers that end in more 0s than chance allows, given the (N,) stratum of each point.
+
+        A Shapefile has no blank for a number, so ArcGIS gives 0 for the points that nobody has reached yet.
+        """
+        answers = self.answers(str(path))
+        if not self.drawn or (answers == UNANSWERED).any():
+            return
+        start = np.flatnonzero(answers).max(initial=-1) + 1
+        shares = np.bincount(strata, answers == 0) / np.maximum(np.bincount(strata), 1)
+        chances = shares[strata[start:]] if start else np.full(len(answers), 0.5)
+        if np.prod(chances) < _BY_CHANCE:
+            raise LabelError(
+                f"In {path}, every answer from point {self.fields['point'][start]} on is 0. A Shapefile turns blanks "
+                "into 0, so these seem to be unanswered. Answer them, or delete those that are not answered."
+            )
+
+    def _each_once(self, path: Path) -> Self:
+        """In order. Files that several people answered may have been merged."""
+        answers, numbers = self.answers(str(path)), self.fields["point"].to_numpy()
+        order = np.lexsort([-answers, numbers])
+        repeats = np.diff(numbers[order], prepend=-1) == 0
+        later, first = order[repeats], order[np.searchsorted(numbers[order], numbers[order][repeats])]
+        names = np.array(self.fields["draw"].to_pylist()) if len(later) else numbers
+        if len(
+            odd := later[(names[later] != names[first]) | ((answers[later] >= 0) & (answers[later] != answers[first]))]
+        ):
+            raise LabelError(f"{path} has point {numbers[odd[0]]} twice, with other answers or from another sample.")
+        return replace(self, places=self.places[order[~repeats]], fields=self.fields.take(order[~repeats]))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        table, facts = unpacked(content)
+        return cls(np.column_stack([table[name] for name in _PLACES]), facts["crs"], table.drop_columns(list(_PLACES)))
+
+    def to_bytes(self) -> bytes:
+        table = self.fields
+        for name, values in zip(_PLACES, self.places.T, strict=True):
+            table = table.append_column(name, pa.array(values))
+        return packed(table, {"crs": self.crs})
+
+    @property
+    def placed(self) -> bool:
+        """Whether it is known where the points lie."""
+        return bool(np.isfinite(self.places).all())
+
+    @property
+    def drawn(self) -> bool:
+        """Whether the points have the codes that `sample` gave them."""
+        return "draw" in self.fields.column_names
+
+    @property
+    def of_change(self) -> bool:
+        return set(ANSWER_FIELDS[True]) <= set(self.fields.column_names)
+
+    def on_map_of(self, grid: Grid) -> np.ndarray:
+        return reprojection(self.crs, grid.crs)(self.places)
+
+    def answers(self, name: str = "The file") -> np.ndarray:
+        """(N,): a class of `strata`, or UNSURE, or UNANSWERED."""
+        years = []
+        for field in ANSWER_FIELDS[self.of_change]:
+            if field not in self.fields.column_names:
+                raise LabelError(
+                    f"{name} has no field '{field}' for the answers, only {', '.join(self.fields.column_names)}. "
+                    "Add it, with 1 for the target and 0 for anything else."
+                )
+            words = _words(self.fields[field])
+            if odd := [row for row, word in enumerate(words) if word not in _WORDS]:
+                raise LabelError(
+                    f"In {name}, point {self.fields['point'][odd[0]]} has '{words[odd[0]]}' for its {field}. Make it 1 "
+                    "for the target, 0 for anything else, or -1 if you cannot tell."
+                )
+            years.append([_WORDS[word] for word in words])
+        least = np.min(years, axis=0)
+        return np.asarray(np.where(least < 0, least, [1, 2][: len(years)] @ np.array(years)))
+
+    def answered(self, answers: dict[int, int]) -> Self:
+        """With new answers for these rows."""
+        fields = self.fields
+        for year, name in enumerate(ANSWER_FIELDS[self.of_change]):
+            values = [_WORDS[word] for word in _words(fields[name])]
+            for row, answer in answers.items():
+                values[row] = answer if answer < 0 else answer >> year & 1
+            column = pa.array(values, pa.int32(), mask=np.equal(values, UNANSWERED))
+            fields = fields.set_column(fields.column_names.index(name), name, column)
+        return replace(self, fields=fields)
+
+    def write(self, path: Path, *, overwrite: bool) -> None:
+        fields = {
+            name: self.fields[name].combine_chunks() for name in self.fields.column_names if name.lower() != "fid"
+        }
+        if path.suffix.lower() == ".shp":  # only as text does a blank stay one there
+            fields |= {name: fields[name].cast(pa.string()) for name in ANSWER_FIELDS[self.of_change]}
+        write_rows(
+            path, [Rows(shapely.to_wkb(shapely.points(self.places)), fields)], "Point", self.crs, overwrite=overwrite
+        )

@@ -1,0 +1,135 @@
+"""Wards and other zones: reading them, and tallying pixels and crowns in each."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from orthoscribe.errors import UsageError, VectorError
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster.views.plane import Frame
+from orthoscribe.geo.rasterizing import painted
+from orthoscribe.geo.vector.reading import Features, read_table
+from orthoscribe.segment.cells import Box
+
+OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones', which count from 0
+_NAMES = ("name", "ward", "zone", "district", "label", "nom", "title", "id")
+_NUDGE = np.array([1.13e-4, 0.71e-4])  # pixels. A border through the middle of a pixel would give it to both sides
+_BENDS = 400  # vertices across all the zones, so that a border stays true in another projection
+
+
+class Zones(NamedTuple):
+    """One for each feature that has a polygon, in the file's order."""
+
+    shapes: np.ndarray
+    crs: str | None
+    fields: pa.Table
+    names: list[str]
+    shapeless: int  # features that were left out
+
+    @classmethod
+    def read(cls, path: Path, grids: list[Grid], layer: str | None, name_field: str | None) -> Self:
+        if len(grids) > 1 and not all(grid.georeferenced for grid in grids):
+            raise UsageError(f"{path} can be laid over several images only if all are georeferenced.")
+        features, fields, shapeless = read_table(path, grids, "polygon", layer)
+        if not len(features.shapes):
+            raise VectorError(f"{path} holds no polygons.")
+        parts: dict[int, list[shapely.Geometry]] = {}
+        for shape, number in zip(features.shapes, features.ids.tolist(), strict=True):
+            parts.setdefault(number, []).append(shape)
+        texts = fields[field].to_pylist() if (field := _name_field(fields, name_field, path)) else [None] * len(parts)
+        return cls(
+            np.array([shapely.union_all(each) for each in parts.values()], object),
+            features.crs if grids[0].crs and features.crs else grids[0].crs,
+            fields,
+            [f"Zone {number}" if text in (None, "") else str(text) for number, text in zip(parts, texts, strict=True)],
+            shapeless,
+        )
+
+    def features(self) -> Features:
+        left, bottom, right, top = shapely.total_bounds(self.shapes)
+        dense = shapely.segmentize(self.shapes, max(right - left, top - bottom) / _BENDS)
+        parts, owners = shapely.get_parts(dense, return_index=True)
+        return Features(parts, owners, self.crs)
+
+
+def _name_field(fields: pa.Table, wanted: str | None, path: Path) -> str | None:
+    """By default the field that best tells the zones apart: text before numbers, and one that sounds like a name."""
+    if wanted is not None and wanted not in fields.column_names:
+        raise VectorError(f"{path} has no field '{wanted}'. Its fields: {', '.join(fields.column_names) or 'none'}.")
+
+    def merit(name: str) -> tuple[float, ...]:
+        distinct = len(fields[name].unique()) / len(fields)
+        return distinct > 0.8, name in texts, *(word in name.lower() for word in _NAMES), distinct
+
+    texts = [each.name for each in fields.schema if pa.types.is_string(each.type)]
+    numbers = [each.name for each in fields.schema if pa.types.is_integer(each.type)]
+    return wanted or max(texts + numbers, key=merit, default=None)
+
+
+class Tally(dict[int, np.ndarray]):
+    """Amounts by zone, for what is OUTSIDE them all, and for the WHOLE. A zone that was not met takes no room."""
+
+    @classmethod
+    def total(cls, parts: Iterable["Tally"]) -> Self:
+        """Add them up in their order."""
+        total = cls()
+        for part in parts:
+            total.add(part)
+        return total
+
+    def add(self, other: Mapping[int, np.ndarray]) -> None:
+        for row, amounts in other.items():
+            self[row] = self.get(row, 0) + amounts
+
+    def times(self, factor: float) -> "Tally":
+        return Tally({row: factor * amounts for row, amounts in self.items()})
+
+    def table(self, zones: int, columns: int) -> np.ndarray:
+        """Give all its rows, as (zones + 2, columns)."""
+        table = np.zeros((zones + 2, columns))
+        for row, amounts in self.items():
+            table[row] = amounts
+        return table
+
+
+class Zoning:
+    """Zones on one grid."""
+
+    def __init__(self, zones: Features | None, grid: Grid) -> None:
+        parts, self._owners = np.empty(0, object), np.empty(0, int)
+        if zones is not None:
+            frame = Frame(grid)
+            parts, self._owners = zones.in_pixels(frame, margin=8)
+            parts = shapely.transform(parts, lambda points: frame.to_pixels(points) + _NUDGE)
+        self._tree = shapely.STRtree(parts)
+
+    def pixels(self, box: Box, *layers: np.ndarray) -> Tally:
+        """Count the pixels that are set in each layer, by where their middles lie."""
+        tally, zoned = Tally(), np.zeros(box.shape, bool)
+        for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
+            part = self._tree.geometries[index]
+            span = Box(*np.floor(part.bounds).astype(int).tolist()).grown(1) & box
+            inside, place = painted(np.array([part]), [1], *span.window) > 0, span.within(box)
+            zoned[place] |= inside
+            tally.add({int(self._owners[index]): _counts(layer[place] & inside for layer in layers)})
+        tally[WHOLE] = _counts(layers)
+        tally[OUTSIDE] = _counts(layer & ~zoned for layer in layers) if zoned.any() else tally[WHOLE]
+        return tally
+
+    def points(self, pixels: np.ndarray) -> Tally:
+        """Count (N, 2) points by where they lie."""
+        points = shapely.points(pixels)
+        near = np.unique(self._tree.query(points)[1])
+        parts, zoned = shapely.STRtree(points).query(self._tree.geometries[near], "contains")
+        rows, counts = np.unique(self._owners[near[parts]], return_counts=True)
+        tally = Tally(zip(rows.tolist(), counts, strict=True))
+        tally[OUTSIDE], tally[WHOLE] = np.array([len(pixels) - len(np.unique(zoned)), len(pixels)])
+        return tally
+
+
+def _counts(layers: Iterable[np.ndarray]) -> np.ndarray:
+    return np.array([np.count_nonzero(layer) for layer in layers])

@@ -1,0 +1,158 @@
+"""Finding each image's labels among a user's files."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import chain
+from pathlib import Path
+
+import shapely
+
+from orthoscribe.errors import LabelError
+from orthoscribe.geo.folders import files_under
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.places import Place
+from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, Mask
+from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
+from orthoscribe.jobs.labels.annotation_formats import ANNOTATION_SUFFIXES, Annotation, read_annotations
+from orthoscribe.jobs.labels.annotations import Annotations, of_annotation
+from orthoscribe.jobs.labels.labels import Labels, of_mask, of_outlines
+from orthoscribe.jobs.labels.pairing import Namesakes
+
+
+def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
+    _check_shared(path, grids)
+    return read_features(path, grids, "polygon", layer=layer, option="--area-layer")
+
+
+def _check_shared(path: Path, grids: Sequence[Grid]) -> None:
+    if len(grids) > 1 and not all(grid.georeferenced for grid in grids):
+        raise LabelError(
+            f"{path} can serve several images only if all are georeferenced. Give a folder with labels for each image."
+        )
+
+
+class LabelFiles:
+    """One mask or vector file for all the images, a folder of them with the images' stems, or annotations.
+
+    Annotations are the files of labelling tools, alone or in a folder. They name their images, and may lie among them.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        grids: Sequence[Grid],
+        layer: str | None = None,
+        *,
+        images: Sequence[Place] = (),
+        result: Path | None = None,
+    ) -> None:
+        """If `images` is just one, a file that annotates one image serves it, whatever it is called.
+
+        Subfolders are searched too, apart from that of a `result` which is being scored.
+        """
+        if not path.exists():
+            raise LabelError(f"{path} does not exist.")
+        self.path, self._grids, self._layer, self._only_image = path, tuple(grids), layer, len(images) == 1
+        self._mask, self._features = cache(_mask_in), cache(read_features)
+        listed = _listed(path, result)
+        annotated = {file: found for file in listed if (found := read_annotations(file)) is not None}
+        self._annotations = Annotations(chain.from_iterable(annotated.values()), images)
+        self.by_stem = is_folder(path) or bool(annotated)
+        if not self.by_stem and path.suffix.lower() == ".csv":
+            raise LabelError(
+                f"{path} has neither labels nor answers. Labels need the columns image_path and geometry, and answers "
+                "need point, reference and draw. Save it as CSV in UTF-8."
+            )
+        among_images = any(self._annotations.are_of(file) for file in listed if file.suffix.lower() in MASK_SUFFIXES)
+        suffixes = VECTOR_SUFFIXES if among_images else VECTOR_SUFFIXES | MASK_SUFFIXES
+        plain = [file for file in listed if file.suffix.lower() in suffixes and file not in annotated]
+        self.files = [*plain, *annotated] if self.by_stem else []
+        # An image is no mask, unless another of its name lies beside it. A mask's suffix does not say whose it is.
+        pictures = [image.resolve() for image in images if isinstance(image, Path)]
+        uses = Counter(picture.with_suffix("") for picture in pictures)
+        lone = {picture for picture in pictures if uses[picture.with_suffix("")] == 1}
+        named = [(file.absolute().with_suffix(".labels"), file) for file in plain if file.resolve() not in lone]
+        self._namesakes = Namesakes(named, images)
+
+    def file_for(self, image: Place) -> Path | None:
+        """Return the file that has this image's labels, if there is one."""
+        if not self.by_stem:
+            return self.path
+        if annotation := self.annotation_for(image):
+            return annotation.file
+        return self._named_like(image)
+
+    def annotation_for(self, image: Place) -> Annotation | None:
+        """Return this image's annotation, unless a mask or vector file has its stem."""
+        if not self._annotations.all or self._named_like(image):
+            return None
+        if self._only_image and len(self._annotations.all) == 1 and not is_folder(self.path):
+            return self._annotations.all[0]
+        return self._annotations.of(image)
+
+    def has_own_file(self, image: Place) -> bool:
+        """Tell whether the image's labels are in a file for it alone, so that none there means no objects."""
+        if annotation := self.annotation_for(image):
+            return annotation.alone
+        return self.by_stem
+
+    def _named_like(self, image: Place) -> Path | None:
+        files = self._namesakes.of(image)
+        depth = min((len(file.parts) for file in files), default=0)
+        files = [file for file in files if len(file.parts) == depth and file.resolve() != image.resolve()]
+        if len(files) > 1:
+            raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
+        return files[0] if files else None
+
+    def labels(self, image: Place, own: Grid, grid: Grid) -> Labels | None:
+        """On `grid`, which is the image's `own` or that scaled. None where there are none for this image."""
+        if annotation := self.annotation_for(image):
+            return of_annotation(annotation, str(image), own, grid)
+        if (file := self.file_for(image)) is None:
+            return None
+        served = (own,) if self.by_stem else self._grids
+        if file.suffix.lower() not in MASK_SUFFIXES:
+            _check_shared(file, served)
+            features = self._features(file, served, "polygon", layer=self._layer)
+            if features.crs and not own.georeferenced and file.suffix.lower() not in GEOJSON_SUFFIXES:
+                raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
+            return of_outlines(features, grid)
+        mask = self._mask(file)
+        _check_shared(file, [*served, mask.raster.grid] if len(served) > 1 else [])
+        if mask.possible_void and mask.possible_void in self._voids:
+            mask.void = mask.possible_void
+        covered = mask.placed_for(own, str(image)).outline_in(own.crs)
+        if len(served) == 1 and not covered.intersects(shapely.Polygon(own.outline)):
+            raise LabelError(
+                f"{file} misses {image}: it covers {covered.bounds}, and the image {own.bounds}. "
+                "Check that it is the right file, and its coordinate system."
+            )
+        labels = of_mask(mask, own, str(image), grid)
+        return labels if labels.plots.area else None
+
+    @cached_property
+    def _voids(self) -> set[float | None]:
+        masks = [file for file in self.files if file.suffix.lower() in MASK_SUFFIXES]
+        return {self._mask(file).void for file in masks}
+
+
+def _listed(path: Path, result: Path | None) -> list[Path]:
+    if not is_folder(path):
+        return [path]
+    files = files_under(path, MASK_SUFFIXES | VECTOR_SUFFIXES | ANNOTATION_SUFFIXES)
+    return outside(files, result, path) if result else files
+
+
+def outside(files: list[Path], inner: Path, folder: Path) -> list[Path]:
+    """Return the files of a folder without those of `inner`, if that is one of its subfolders."""
+    if folder.resolve() not in inner.resolve().parents:
+        return files
+    return [file for file in files if inner.resolve() not in file.parent.resolve().joinpath(file.name).parents]
+
+
+def _mask_in(file: Path) -> Mask:
+    with Raster(file, collars=False) as raster:
+        raster.sample = raster.sample[:, :0].copy()  # there may be thousands
+        return Mask(raster)

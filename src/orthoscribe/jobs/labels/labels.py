@@ -1,0 +1,59 @@
+"""Labels in any of their forms, laid over an image's pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
+from orthoscribe.geo.raster.views.plane import Frame
+from orthoscribe.geo.rasterizing import burnt
+from orthoscribe.geo.vector.reading import Features
+
+
+@dataclass(frozen=True)
+class Labels:
+    plots: shapely.Geometry  # covers the labelled ground
+    read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]  # a window's objects, and what is labelled
+    outlines: np.ndarray | None = None  # if they came as polygons
+
+    def within(self, plots: shapely.Geometry) -> "Labels":
+        parts = shapely.STRtree(shapely.get_parts(plots))
+
+        def read(*window: int) -> tuple[np.ndarray, np.ndarray]:
+            objects, known = self.read(*window)
+            return objects, known & (burnt(parts, *window) > 0)
+
+        return Labels(self.plots & plots, read, self.outlines)
+
+
+def in_pixels(features: Features, grid: Grid) -> np.ndarray:
+    frame = Frame(grid)
+    return np.asarray(shapely.make_valid(shapely.transform(features.in_pixels(frame, 0)[0], frame.to_pixels)))
+
+
+def of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
+    """`grid` is the image's, or that scaled."""
+    from skimage.measure import label as numbered  # slow to import, and a sample does without it
+
+    placed = mask.placed_for(image, name)
+
+    def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        values = mask.read(grid.affine_to(placed, left, top, width, height), width, height)
+        mask.raster.close()
+        return numbered(np.maximum(values, 0), connectivity=1).astype(np.int32), values != UNLABELLED
+
+    return Labels(mask.plots(placed, grid) & shapely.box(0, 0, grid.width, grid.height), read)
+
+
+def of_outlines(features: Features, grid: Grid) -> Labels:
+    """All that is not outlined is background."""
+    outlines = in_pixels(features, grid)
+    tree = shapely.STRtree(outlines)
+
+    def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        return burnt(tree, left, top, width, height), np.ones((height, width), bool)
+
+    return Labels(shapely.box(0, 0, grid.width, grid.height), read, outlines)

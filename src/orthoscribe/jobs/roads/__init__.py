@@ -1,0 +1,1 @@
+"""Roads: the `Tracer`, whole networks, export, and revising a layer."""

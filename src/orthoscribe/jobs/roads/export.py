@@ -1,0 +1,91 @@
+"""Traced lines as map data."""
+
+from collections import Counter
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import UsageError
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster.views.plane import FINEST_PIXEL, Frame
+from orthoscribe.jobs.tables import LineTable
+from orthoscribe.trace.network import graph
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import Mark, Stroke
+
+_DEFAULT_TOLERANCE_PIXELS = 0.5
+
+
+class Exported(NamedTuple):
+    lines: int
+    length: float
+    unit: str
+    changes: dict[str, int] | None = None  # of a revised layer: how many features are kept, changed, new and deleted
+
+
+def georeferencing_note(grid: Grid) -> str | None:
+    """What to tell the user, once, where lengths may not be the metres that they expect."""
+    if not grid.georeferenced:
+        return "The image has no georeferencing, so coordinates and lengths are in pixels (x right, y down)."
+    if grid.crs is None:
+        return "The image has map coordinates but names no coordinate system, so lengths are in map units."
+    if min(grid.pixel_size()) < FINEST_PIXEL:
+        return f"By its coordinate system, the image's pixels are {min(grid.pixel_size()):.2g} m. Check that system."
+    return None
+
+
+def default_tolerance(frame: Frame) -> float:
+    return _DEFAULT_TOLERANCE_PIXELS * frame.pixel_size()
+
+
+def export_lines(
+    sketch: Sketch, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
+) -> Exported:
+    """Write every line of two points or more.
+
+    `tolerance` is in the grid's unit. By default it is half a pixel. Below a pixel, vertices placed by hand all stay.
+    """
+    strokes = [line.forwards() for line in sketch.drawn.values()]
+    sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
+    fields = {"width": np.array([line.width for line in strokes], float) * sizes}
+    for name, texts in {"name": [e.tags.name for e in strokes], "class": [e.tags.kind for e in strokes]}.items():
+        fields |= {name: np.array([text or None for text in texts], object)} if any(texts) else {}
+    coarse = tolerance is not None and tolerance >= frame.pixel_size()
+    by_hand = None if coarse else [line.marks == Mark.CLICK for line in strokes]
+    lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance, by_hand)]
+    table = LineTable.of(frame.grid, lines, fields)
+    table.write(path, overwrite=overwrite)
+    return Exported(len(lines), float(table.lengths.sum()), frame.grid.unit)
+
+
+def simplified_lines(
+    strokes: list[Stroke], frame: Frame, tolerance: float | None, fixed: list[np.ndarray] | None = None
+) -> list[np.ndarray]:
+    """Simplified between their junctions, so that lines which meet go on meeting. `fixed` marks more to keep."""
+    tolerance = default_tolerance(frame) if tolerance is None else tolerance
+    if not 0 <= tolerance < np.inf:
+        raise UsageError(f"The tolerance must be 0 or more, not {tolerance}.")
+    if not strokes:
+        return []
+    middles = np.array([line.points.mean(axis=0) for line in strokes])
+    tolerance /= max(frame.pixel_size(middles[k]) for k in (*middles.argmin(axis=0), *middles.argmax(axis=0)))
+    uses = Counter(vertex for line in strokes for vertex in map(tuple, line.points.tolist()))
+    stops = []
+    for number, line in enumerate(strokes):
+        shared = [index for index, vertex in enumerate(line.points.tolist()) if uses[tuple(vertex)] > 1]
+        stops.append(
+            sorted({0, *shared, *(np.flatnonzero(fixed[number]).tolist() if fixed else ()), len(line.points) - 1})
+        )
+    # Most of a loaded layer has no vertex to lose, and matters only where it could be crossed.
+    loose = np.array(
+        [line.shape for line, own in zip(strokes, stops, strict=True) if len(own) < len(line.points)], object
+    )
+    near = np.unique(shapely.STRtree([line.shape for line in strokes]).query(loose, "dwithin", tolerance)[1]).tolist()
+    parts = [shapely.LineString(strokes[k].points[start : end + 1]) for k in near for start, end in pairwise(stops[k])]
+    done, lines = iter(graph.simplified(parts, tolerance) if parts else ()), [line.points for line in strokes]
+    for k in near:
+        lines[k] = np.vstack([lines[k][:1], *(part[1:] for part in islice(done, len(stops[k]) - 1))])
+    return lines

@@ -1,0 +1,148 @@
+"""Tracing from Python, in an image's map coordinates."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orthoscribe.errors import UsageError
+from orthoscribe.geo.places import place_of
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
+from orthoscribe.jobs.run.outputs import images_of, reserved
+from orthoscribe.trace.methods import Method, editor_for, warm_up
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import Mark, StopReason, Stroke
+
+_log = logging.getLogger("orthoscribe")
+
+
+class Tracer:
+    """Traces lines on an image, or on a folder of tiles, and learns from them. The same clicks give the same lines.
+
+    `method` is "default", "paper" or "nearest". `features` weighs the profiles, as in {"intensity_across": 1}.
+    `bands` names each of the image's bands in order, where its own tags are wrong.
+    """
+
+    def __init__(
+        self,
+        image: str | PathLike[str],
+        method: str | Method = "default",
+        *,
+        features: Mapping[str, float] | None = None,
+        bands: Sequence[str] | None = None,
+    ) -> None:
+        self._source = place_of(image).absolute()
+        self._plane = Plane(open_image(place_of(image), bands))
+        self._frame = self._plane.frame
+        self._editor = editor_for(self._plane, method, features)
+        warm_up(self._editor)
+        self._sketch = Sketch()
+        if note := georeferencing_note(self._frame.grid):
+            _log.warning("%s: %s", self._plane.image.path, note)
+
+    def start(self, point: ArrayLike) -> "Line":
+        """Begin a line at (x, y). Near another line, it begins on that line."""
+        number = self._sketch.next_number
+        self._sketch = self._editor.start(self._sketch, self._pixel(point))
+        return Line(self, number)
+
+    @property
+    def lines(self) -> list["Line"]:
+        return [Line(self, number) for number in self._sketch.lines]
+
+    def export(self, path: str | PathLike[str], *, tolerance: float | None = None, overwrite: bool = False) -> int:
+        """Write the lines, finished or not, simplified to `tolerance` metres. Returns how many there were."""
+        with reserved([path := Path(path)], images_of(self._source), overwrite=overwrite):
+            return export_lines(self._sketch, self._frame, path, tolerance=tolerance, overwrite=overwrite).lines
+
+    def close(self) -> None:
+        self._editor.close()
+        self._plane.image.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _pixel(self, point: ArrayLike) -> np.ndarray:
+        try:
+            place = np.asarray(point, float).reshape(2)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"A point is two numbers, (x, y), not {point!r}.") from error
+        pixel, size = self._frame.from_map(place), self._plane.size
+        if not ((pixel >= -1) & (pixel <= size + 1)).all():
+            left, bottom, right, top = self._frame.grid.bounds
+            raise UsageError(
+                f"The point ({place[0]:.8g}, {place[1]:.8g}) is outside the image. Give it in the image's map "
+                f"coordinates: x {left:.8g} to {right:.8g}, y {bottom:.8g} to {top:.8g}."
+            )
+        return np.asarray(np.clip(pixel, 0, size))
+
+
+class Line:
+    """A line of a `Tracer`. Points are (x, y) on the map; one outside the image is refused."""
+
+    def __init__(self, tracer: Tracer, number: int) -> None:
+        self._tracer, self._editor, self._number = tracer, tracer._editor, number
+        self._last_seen = tracer._sketch.lines[number]
+
+    @property
+    def points(self) -> np.ndarray:
+        """(N, 2): the whole line as shown, from the first click on."""
+        return self._tracer._frame.to_map(self._stroke.points)
+
+    @property
+    def tracked(self) -> np.ndarray:
+        """(N,) bool: which of the points the tracker ran ahead to."""
+        return np.asarray(self._stroke.marks == Mark.RUN)
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """Why the last run stopped, as a string; None if the last action made no run."""
+        return self._stroke.stop_reason
+
+    @property
+    def length(self) -> float:
+        """In metres on the ground; without a coordinate system, in the image's own units."""
+        return self._tracer._frame.grid.length(self.points)
+
+    @property
+    def width(self) -> float | None:
+        """The road's, in the unit of `length`; None while the line is one point."""
+        line = self._stroke
+        return line.width and line.width * self._tracer._frame.pixel_size(line.points[0])
+
+    def preview(self, point: ArrayLike, *, straight: bool = False) -> np.ndarray:
+        """The whole line up to there, as a click would leave it. Changes nothing."""
+        tracer = self._tracer
+        line, _ = self._editor.preview(tracer._sketch, self._number, tracer._pixel(point), straight=straight)
+        return tracer._frame.to_map(line.points)
+
+    def extend(self, point: ArrayLike, *, straight: bool = False) -> None:
+        """Click: connect, learn and run ahead. A `straight` click adds one plain segment and does not run."""
+        tracer = self._tracer
+        tracer._sketch = self._editor.extend(tracer._sketch, self._number, tracer._pixel(point), straight=straight)
+
+    def cut(self, point: ArrayLike) -> None:
+        """Drop what lies after the nearest place on the line."""
+        tracer = self._tracer
+        tracer._sketch = self._editor.cut(tracer._sketch, self._number, tracer._pixel(point))
+
+    def finish(self, point: ArrayLike | None = None) -> None:
+        """End the line as it stands, or with a last click. A line of one point is dropped from the tracer."""
+        sketch = self._tracer._sketch
+        if point is not None:
+            sketch = self._editor.extend(sketch, self._number, self._tracer._pixel(point), run=False)
+        self._last_seen = self._stroke
+        self._tracer._sketch = self._editor.finish(sketch, self._number)
+
+    @property
+    def _stroke(self) -> Stroke:
+        return self._tracer._sketch.lines.get(self._number, self._last_seen)

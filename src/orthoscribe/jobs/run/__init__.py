@@ -1,0 +1,1 @@
+"""Running a long job: batches, workers, the cluster, checkpoints and safe outputs."""

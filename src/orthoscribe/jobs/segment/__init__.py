@@ -1,0 +1,1 @@
+"""Models and their files, and segmenting images with them."""

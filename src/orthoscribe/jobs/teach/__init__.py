@@ -1,0 +1,1 @@
+"""Teaching a model from labelled images, and the report on it."""

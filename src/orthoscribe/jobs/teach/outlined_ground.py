@@ -1,0 +1,122 @@
+"""Judging which ground a user has labelled, from outlines that come with no plots."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.model_selection import GroupKFold, cross_val_predict
+
+from orthoscribe.geo.raster.views.model_input import Conformed
+from orthoscribe.jobs.labels.labels import Labels
+
+# In objects' widths: half the gap that parts two plots, how far a plot vouches, and the rim that belongs to it.
+_PLOT_LINK, _PLOT_REACH, _PLOT_RIM = 2.0, 2.5, 0.15
+_MANY_TILES = 3
+_WHOLE_ALONE, _WHOLE_AMONG_MANY = 0.6, 0.25  # the share of an image that outlines must vouch for
+# The share of an image's target that may seem to be left out; and the same where most images show plots.
+_MOST_MISSED, _MOST_MISSED_AMONG_PLOTS = 0.1, 0.02
+_WINDOW, _MOST_WINDOWS = 1024, 12
+_PIXELS, _PIXELS_OF_AN_IMAGE = 60_000, 500  # sampled from all the images; and the least from one
+_WIDTH_SEEN = 24  # pixels to which objects are shrunk, for speed
+_BLURS = (1, 3)
+_FOLDS = 3
+
+
+class _Sample(NamedTuple):
+    """Random pixels of an image."""
+
+    looks: np.ndarray  # (N, features)
+    outlined: np.ndarray
+    beyond: np.ndarray  # whether it lies outside the plots
+    patches: np.ndarray  # near pixels share a number, so that they can be held out together
+
+
+def guessed_plots(images: Sequence[tuple[Conformed, Labels]], labelled_images: int) -> list[shapely.Geometry | None]:
+    """Return each image's labelled ground in its pixels, or None if that is the whole image.
+
+    Each image has outlines. The ground is the hulls of their clusters, unless they are spread over the image and
+    next to nothing beyond the hulls looks like what was outlined.
+    """
+    least_share = _WHOLE_AMONG_MANY if labelled_images >= _MANY_TILES else _WHOLE_ALONE
+    plots: list[shapely.Geometry | None] = []
+    samples = {}
+    for number, (source, labels) in enumerate(images):
+        width = float(np.sqrt(np.median(shapely.area(labels.outlines))))
+        hulls = _hulls(np.asarray(labels.outlines), width)
+        plots.append(shapely.union_all(shapely.buffer(hulls, _PLOT_RIM * width, quad_segs=2)))
+        vouched = shapely.union_all(shapely.buffer(hulls, _PLOT_REACH * width)) & labels.plots
+        if vouched.area >= least_share * labels.plots.area:
+            count = max(_PIXELS // len(images), _PIXELS_OF_AN_IMAGE)
+            samples[number] = _sample(source, labels, plots[-1], width, count)
+    shares = _missed_shares(list(samples.values()))
+    among_plots = 2 * sum(share > _MOST_MISSED for share in shares) >= len(shares)
+    for number, missed in zip(samples, shares, strict=True):
+        if missed <= (_MOST_MISSED_AMONG_PLOTS if among_plots else _MOST_MISSED):
+            plots[number] = None
+    return plots
+
+
+def _hulls(outlines: np.ndarray, width: float) -> list[shapely.Geometry]:
+    grown = shapely.buffer(shapely.envelope(outlines), _PLOT_LINK * width, quad_segs=1)
+    tree, clusters = shapely.STRtree(outlines), shapely.get_parts(shapely.union_all(grown))
+    return [shapely.GeometryCollection(list(outlines[tree.query(each, "intersects")])).convex_hull for each in clusters]
+
+
+def _sample(source: Conformed, labels: Labels, plots: shapely.Geometry, width: float, count: int) -> _Sample:
+    random = np.random.default_rng(0)
+    across, down = (np.linspace(0, side, -(-side // _WINDOW) + 1).astype(int).tolist() for side in source.size)
+    windows = [
+        (left, top, right - left, bottom - top) for top, bottom in pairwise(down) for left, right in pairwise(across)
+    ]
+    chosen = random.permutation(windows)[:_MOST_WINDOWS].tolist()
+    parts = []
+    for window in chosen:
+        bands, valid = source.read(*window)
+        objects, known = labels.read(*window)
+        usable = np.flatnonzero(valid & known)
+        rows, cols = np.divmod(random.choice(usable, min(len(usable), count // len(chosen)), False), valid.shape[1])
+        looks = _looks(bands, max(width / _WIDTH_SEEN, 1))
+        x, y = cols + window[0] + 0.5, rows + window[1] + 0.5
+        parts.append(
+            _Sample(
+                looks[rows * looks.shape[0] // valid.shape[0], cols * looks.shape[1] // valid.shape[1]],
+                objects[rows, cols] > 0,
+                ~shapely.contains_xy(plots, x, y),
+                x // (2 * width) + y // (2 * width) * source.size[0],
+            )
+        )
+    return _Sample(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _looks(bands: np.ndarray, step: float) -> np.ndarray:
+    """(rows, cols, features) in pixels `step` times as large: tone, colour and roughness, at two scales."""
+    size = np.ceil(np.array(bands.shape[:0:-1]) / step).astype(int).tolist()
+    tone = bands.mean(axis=0, dtype=np.float32)
+    planes = [tone, np.abs(cv2.Laplacian(tone, cv2.CV_32F)), *(band / (tone + 8) for band in bands)]
+    small = [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes]
+    small.append(np.abs(cv2.Laplacian(small[0], cv2.CV_32F)))
+    return np.dstack([cv2.GaussianBlur(plane, (0, 0), blur) for blur in _BLURS for plane in small])
+
+
+def _missed_shares(samples: list[_Sample]) -> list[float]:
+    """For each image, estimate the share of its target that lies beyond the plots, with no outline.
+
+    A classifier learns the outlined pixels against all others. Target that was left out looks the same, so half of it
+    scores above the outlined pixels' median, while true background seldom does.
+    """
+    if not samples:
+        return []
+    looks, outlined, beyond, patches = map(np.concatenate, zip(*samples, strict=True))
+    images = np.repeat(np.arange(len(samples)), [len(sample.looks) for sample in samples])
+    groups = np.unique(np.column_stack([images, patches]), axis=0, return_inverse=True)[1].ravel()
+    if not beyond.any() or min(len(np.unique(groups[side])) for side in (outlined, ~outlined)) < _FOLDS:
+        return [0.0] * len(samples)
+    forest = ExtraTreesRegressor(20, min_samples_leaf=20, max_features=0.5, random_state=0)
+    scores = cross_val_predict(forest, looks, outlined, groups=groups, cv=GroupKFold(_FOLDS))
+    alike = scores >= np.median(scores[outlined])
+    missed = np.bincount(images, alike & beyond, len(samples)) / alike[outlined].mean()
+    return list(missed / np.maximum(missed + np.bincount(images, outlined, len(samples)), 1))

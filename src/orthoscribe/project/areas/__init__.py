@@ -1,0 +1,1 @@
+"""The actions on labels, models and crowns, and the live overlay."""

@@ -1,0 +1,107 @@
+"""Painted strokes, outlined objects and complete plots, and the mask that they come to."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import UsageError
+from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.raster.masks.reading import UNLABELLED
+from orthoscribe.geo.raster.writing import geotiff
+from orthoscribe.geo.rasterizing import painted
+from orthoscribe.project.storage.shapes import Area, Areas, LabelKind
+from orthoscribe.segment.cells import Box
+
+_ORDER = {"plot": 0, "target": 1, "background": 1, "object": 2}  # in which they are painted over one another
+BLOCK = 512
+
+
+def brushed(path: np.ndarray, radius: float) -> shapely.Geometry:
+    return shapely.LineString([path[0], *path]).simplify(radius / 10).buffer(radius, quad_segs=4)
+
+
+def outlined(ring: np.ndarray) -> shapely.Geometry:
+    """A hand's loop may cross itself."""
+    shape = (
+        shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False) if len(ring) > 2 else None
+    )
+    if shape is None or shape.area < 1:
+        raise UsageError("That outline encloses nothing. Draw all the way round, or click three corners or more.")
+    return shape
+
+
+def with_label(labels: Areas, kind: LabelKind, pixels: shapely.Geometry, grid: Grid) -> Areas:
+    inside = shapely.intersection(pixels, shapely.box(0, 0, grid.width, grid.height)).buffer(0)
+    if not inside.area:
+        raise UsageError("That lies outside the image.")
+    return labels.changed({labels.next_number: Area(shapely.transform(inside, grid.to_map), kind)})
+
+
+def erased(labels: Areas, pixels: shapely.Geometry, grid: Grid) -> Areas:
+    """Paint is rubbed out. An object that is touched goes whole, and so does a plot whose border is."""
+    rubber = shapely.make_valid(shapely.transform(pixels, grid.to_map))
+    changes: dict[int, Area | None] = {}
+    for number, label in labels.near(rubber).items():
+        if label.kind in ("target", "background"):
+            rest = shapely.make_valid(label.shape) - rubber
+            changes[number] = replace(label, shape=rest) if rest.area else None
+        elif label.kind == "object" or label.shape.boundary.intersects(rubber):
+            changes[number] = None
+    return labels.changed(changes)
+
+
+def in_box(labels: Areas, grid: Grid, box: Box) -> dict[int, Area]:
+    return labels.near(shapely.transform(shapely.box(*box), grid.to_map))
+
+
+def burnt_labels(labels: Iterable[Area], grid: Grid, box: Box, numbers: dict[Area, int] | None = None) -> np.ndarray:
+    """UNLABELLED, 0 for the background, or 1 for the target unless `numbers` has another."""
+    ordered = sorted(labels, key=lambda label: _ORDER[label.kind])
+    values = [(numbers or {}).get(label, int(label.kind in ("target", "object"))) for label in ordered]
+    shapes = shapely.transform(np.array([label.shape for label in ordered], object), grid.to_pixels)
+    return painted(shapes, values, *box.window, fill=UNLABELLED)
+
+
+def pixel_bounds(labels: Areas, grid: Grid) -> np.ndarray:
+    """(labels, 4)."""
+    shapes = np.array([label.shape for label in labels.values()], object)
+    return np.asarray(shapely.bounds(shapely.transform(shapes, grid.to_pixels))).reshape(-1, 4)
+
+
+def blocks_of(bounds: np.ndarray, side: int, grid: Grid) -> list[tuple[int, int]]:
+    """The columns and rows of the squares that any of the bounds touch."""
+    last = np.array([grid.width - 1, grid.height - 1] * 2)
+    spans = (np.clip(bounds, 0, last) // side).astype(int).tolist()
+    return sorted({place for l, t, r, b in spans for place in product(range(l, r + 1), range(t, b + 1))})  # noqa: E741
+
+
+def write_labels(
+    path: Path,
+    labels: Areas,
+    grid: Grid,
+    guessed: np.ndarray,
+    guess: Callable[[Box], np.ndarray] | None,
+    side: int = BLOCK,
+) -> None:
+    """As a mask for `teach`, with each object numbered. `guess` fills the gaps around the `guessed` bounds."""
+    numbers = {label: k for k, label in enumerate((each for each in labels.values() if each.kind == "object"), 2)}
+    blocks, filled = (
+        blocks_of(each, side, grid) for each in (np.vstack([pixel_bounds(labels, grid), guessed]), guessed)
+    )
+    whole = Box(0, 0, grid.width, grid.height)
+    # No larger than need be, so that a few strokes on a county are not lost in the first look at the mask.
+    span = Box(*(np.min(blocks, axis=0) * side).tolist(), *((np.max(blocks, axis=0) + 1) * side).tolist())
+    span = span & whole if grid.georeferenced else whole
+    top_number = len(numbers) + 1
+    with geotiff(path, grid.window(*span.window), 1, "int32", nodata=UNLABELLED, sparse=True) as write:
+        for col, row in blocks:
+            box = Box(col * side, row * side, (col + 1) * side, (row + 1) * side) & whole
+            values = burnt_labels(in_box(labels, grid, box).values(), grid, box, numbers)
+            if guess and (col, row) in filled:
+                theirs = guess(box)
+                values = np.where(values != UNLABELLED, values, np.where(theirs > 0, theirs + top_number, theirs))
+            write(values[None].astype(np.int32), box.left - span.left, box.top - span.top)

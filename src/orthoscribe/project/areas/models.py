@@ -1,0 +1,70 @@
+"""The model that a project holds, and the settings that it is run with."""
+
+import hashlib
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orthoscribe.project.storage.journal import State
+from orthoscribe.project.storage.shapes import Areas
+
+if TYPE_CHECKING:
+    from orthoscribe.jobs.segment.model import Model
+
+MODEL, FACTS, REPORT, LOADED = "current.model", "model.json", "report.html", "loaded.model"
+MASK, MASKS = "mask.tif", "masks.zip"  # of one image, or of a folder's
+LEAST_HEIGHT = "least height.json"
+
+
+def fingerprint(labels: Areas) -> str:
+    return hashlib.sha256(b"".join(label.kind.encode() + label.shape.wkb for label in labels.values())).hexdigest()
+
+
+def model_files(content: bytes, name: str, labels: Areas) -> dict[str, bytes | None]:
+    """Return the files that make this the project's model, given the labels that it has learned."""
+    summary = model_in(content).summary
+    facts = {"name": name, "labels": fingerprint(labels), "iou": None if "strokes" in summary else summary.get("iou")}
+    return {MODEL: content, FACTS: json.dumps(facts).encode()}
+
+
+def has_learned_labels(state: State) -> bool:
+    """Return whether there is a model, and no label that it has not learned. A loaded one has learned none."""
+    if (facts := model_facts(state)) is None:
+        return False
+    return not state.labels if _is_loaded(state) else bool(facts["labels"] == fingerprint(state.labels))
+
+
+def is_self_taught(state: State) -> bool:
+    """Return whether the model was taught in part from a loaded model's results, so that no score of it is true."""
+    return LOADED in state.files and not _is_loaded(state)
+
+
+def _is_loaded(state: State) -> bool:
+    return LOADED in state.files and state.files[LOADED] == state.files.get(MODEL)
+
+
+def least_height(state: State) -> float | None:
+    """Return the height in metres below which nothing counts as the target, or None if there is none."""
+    return float(json.loads(state.files[LEAST_HEIGHT])) if LEAST_HEIGHT in state.files else None
+
+
+def read_model_file(path: Path) -> bytes:
+    """Its content, once that is known to be a sound model."""
+    from orthoscribe.jobs.segment.model import load_model
+
+    load_model(path)
+    return path.read_bytes()
+
+
+def model_facts(state: State) -> dict[str, Any] | None:
+    return json.loads(state.files[FACTS]) if FACTS in state.files else None
+
+
+@lru_cache(2)
+def model_in(content: bytes) -> "Model":
+    from orthoscribe.jobs.segment.model import Model
+    from orthoscribe.jobs.segment.model_file import read_model
+    from orthoscribe.segment import OPERATORS
+
+    return Model(*read_model(Path("The project's model"), OPERATORS, content))

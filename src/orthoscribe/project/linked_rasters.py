@@ -1,0 +1,76 @@
+"""Other rasters of the same ground: heights, and a later image. The project keeps only where they are."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+import shapely
+
+from orthoscribe.errors import ImageError, MissingImageError, ProjectError
+from orthoscribe.geo.raster.heights import Heights
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.project.areas import models
+from orthoscribe.project.areas.outdating import record_outdating
+from orthoscribe.project.storage.image_link import ImageLink
+from orthoscribe.project.storage.journal import Journal, State
+
+Companion = Literal["heights", "later image"]
+
+
+def file_of(kind: Companion) -> str:
+    return f"{kind}.json"
+
+
+def attach(journal: Journal, kind: Companion, path: Path) -> None:
+    own = journal.frame.grid
+    if kind == "heights":
+        (heights := Heights(path)).check([own])
+        grid = heights.grids[0]
+    else:
+        with open_image(path) as image:
+            grid = image.grid
+        placed = own.georeferenced and grid.georeferenced
+        if not (grid.outline_in(own.crs).intersects(shapely.Polygon(own.outline)) if placed else grid == own):
+            raise ImageError(f"{path} does not show this ground. Check that it is the right file, and georeferenced.")
+    link = ImageLink.to(path, journal.path, None, grid).to_json().encode()
+    if link == journal.state.files.get(file_of(kind)):
+        return
+    if kind == "heights" and _changes_the_run(journal, path):
+        record_outdating(journal, "load heights", {file_of(kind): link})
+    else:
+        journal.record(f"load {kind}", files={file_of(kind): link})
+
+
+def _changes_the_run(journal: Journal, heights: Path) -> bool:
+    """Heights that take the place of a file that has moved are taken to be that file."""
+    state = journal.state
+    earlier = _found(journal, state, "heights")
+    if earlier is None or earlier.samefile(heights) or models.MODEL not in state.files:
+        return False
+    return bool(models.least_height(state) or models.model_in(state.files[models.MODEL]).signature.heights)
+
+
+def name_of(state: State, kind: Companion) -> str | None:
+    link = state.files.get(file_of(kind))
+    return Path(ImageLink.from_json(link.decode()).relative).name if link else None
+
+
+def key_of(journal: Journal, state: State, kind: Companion) -> str | None:
+    """Return a text that tells this file from others of its name, or None if there is none or it has moved."""
+    path = _found(journal, state, kind)
+    return sha256(bytes(path)).hexdigest()[:16] if path else None
+
+
+def _found(journal: Journal, state: State, kind: Companion) -> Path | None:
+    try:
+        return path_of(journal, state, kind)
+    except ProjectError:
+        return None
+
+
+def path_of(journal: Journal, state: State, kind: Companion) -> Path | None:
+    link = state.files.get(file_of(kind))
+    try:
+        return ImageLink.from_json(link.decode()).find(journal.path) if link else None
+    except MissingImageError as error:
+        raise ProjectError(f"{name_of(state, kind)} has moved. Load the {kind} again.") from error

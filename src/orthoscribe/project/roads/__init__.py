@@ -1,0 +1,1 @@
+"""The actions on road lines and on a loaded layer."""

@@ -1,0 +1,230 @@
+"""The history of a project's work. Each action stores its result, so nothing is ever traced again to read it."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import OutOfDateError
+from orthoscribe.feature_store import Shelf
+from orthoscribe.geo.raster.views.plane import Frame
+from orthoscribe.project.storage.database import Database, version_of
+from orthoscribe.project.storage.image_link import ImageLink
+from orthoscribe.project.storage.rows import Rows
+from orthoscribe.project.storage.shapes import Area, Areas
+from orthoscribe.trace.sketch import Sketch
+
+_COLLECTIONS = ("labels", "crowns", "answers")
+_TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "files")
+
+
+@dataclass(frozen=True)
+class State:
+    sketch: Sketch = field(default_factory=Sketch)
+    labels: Areas = field(default_factory=Shelf)
+    crowns: Areas = field(default_factory=Shelf)
+    answers: Areas = field(default_factory=Shelf)  # to the points of samples
+    files: Mapping[str, bytes] = field(default_factory=dict)  # docs/project-format.md lists their names
+    position: int = 0  # the number of the last action in force
+    last: int = 0  # the number of the last action that redo can reach
+    revision: int = 0  # rises with every action, undo and redo
+    kind: str = ""  # of the last action in force
+    clicks: int = 0
+    next_kind: str = ""  # of the action that redo would do
+
+
+class Change(NamedTuple):
+    number: int  # of the area
+    kind: str  # of the action
+
+
+class Journal:
+    """`state` changes only after the change is on the disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._database = Database(path)
+        try:
+            self._load()
+        except BaseException:
+            self.close()
+            raise
+
+    def _load(self) -> None:
+        with self._database.reading() as connection:
+            image, position, revision = connection.execute("SELECT image, position, revision FROM project").fetchone()
+            self.link = ImageLink.from_json(image)
+            self.frame = Frame(self.link.grid)
+            self.version, self._rows = version_of(connection), Rows(self.frame)
+            self.state: State = self._state(connection, position, revision)
+
+    def refresh(self) -> None:
+        """Take in what another process has done."""
+        with self._database.reading() as connection:
+            (revision,) = connection.execute("SELECT revision FROM project").fetchone()
+        if revision != self.state.revision:
+            self._load()
+
+    def relink(self, link: ImageLink) -> None:
+        if link != self.link:
+            with self._database.writing() as connection:
+                connection.execute("UPDATE project SET image = ?, revision = revision + 1", [link.to_json()])
+            self._load()
+
+    def record(
+        self,
+        kind: str,
+        sketch: Sketch | None = None,
+        *,
+        clicks: int = 0,
+        files: Mapping[str, bytes | None] | None = None,
+        keep_redo: bool = False,
+        **areas: Areas,
+    ) -> None:
+        """Add an action that led to this sketch, these `labels`, `crowns` or `answers`, or these changes of files.
+
+        What could have been redone is dropped, unless `keep_redo` says that none of it depends on this action.
+        """
+        before, rows, sketch = self.state, self._rows, sketch or self.state.sketch
+        action, clicks = before.position + 1, before.clicks + clicks
+        sessions = json.dumps([session.number for session in sketch.sessions])
+        lines, rejected = (
+            sketch.lines.changes_since(before.sketch.lines),
+            sketch.rejected.keys() - before.sketch.rejected,
+        )
+        added: dict[str, list[tuple[Any, ...]]] = {
+            "lines": [(number, action, *rows.of_line(line)) for number, line in lines.items()],
+            "sessions": [
+                (s.number, action, *rows.of_session(s)) for s in sketch.sessions if s not in before.sketch.sessions
+            ],
+            "rejections": [(number, action, rows.blob(sketch.rejected[number])) for number in rejected],
+            "areas": [
+                (name, number, action, *((area.shape.wkb, area.kind, area.confidence) if area else (None,) * 3))
+                for name, shelf in areas.items()
+                for number, area in shelf.changes_since(getattr(before, name)).items()
+            ],
+            "files": [(name, action, content) for name, content in (files or {}).items()],
+        }
+        with self._database.writing(upgrade=True) as connection:
+            self._move(connection, action)
+            if keep_redo:
+                _make_room(connection, action)
+            else:
+                connection.execute("DELETE FROM actions WHERE action >= ?", [action])
+            connection.execute(
+                "INSERT INTO actions VALUES (?, ?, ?, ?, ?)", [action, kind, clicks, sketch.next_number, sessions]
+            )
+            for table, values in added.items():
+                if values:
+                    connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values[0]))})", values)
+        labels, crowns, answers = (areas.get(name, getattr(before, name)) for name in _COLLECTIONS)
+        kept = _with_files(before.files, files or {})
+        last, next_kind = (before.last + 1, before.next_kind) if keep_redo else (action, "")
+        self.state = State(
+            sketch, labels, crowns, answers, kept, action, last, before.revision + 1, kind, clicks, next_kind
+        )
+
+    def last_changes(self, collection: str) -> list[Change]:
+        """Return the last change in force to each area of a collection, deleted ones too, with the newest first."""
+        query = """
+            SELECT area, actions.kind
+            FROM (SELECT area, max(action) AS action FROM areas WHERE collection = ? AND action <= ? GROUP BY area)
+            JOIN actions USING (action) ORDER BY action DESC"""
+        with self._database.reading() as connection:
+            return [Change(*row) for row in connection.execute(query, [collection, self.state.position])]
+
+    def undo(self) -> None:
+        if self.state.position > 0:
+            self._step(self.state.position - 1, changed_by=self.state.position)
+
+    def redo(self) -> None:
+        if self.state.position < self.state.last:
+            self._step(self.state.position + 1, changed_by=self.state.position + 1)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _step(self, position: int, changed_by: int) -> None:
+        with self._database.reading() as connection:
+            state = self._state(connection, position, self.state.revision + 1, changed_by)
+        with self._database.writing() as connection:
+            self._move(connection, position)
+        self.state = state
+
+    def _move(self, connection: sqlite3.Connection, position: int) -> None:
+        update = "UPDATE project SET position = ?, revision = revision + 1 WHERE revision = ?"
+        if not connection.execute(update, [position, self.state.revision]).rowcount:
+            raise OutOfDateError
+
+    def _state(
+        self, connection: sqlite3.Connection, position: int, revision: int, changed_by: int | None = None
+    ) -> State:
+        """Read everything, or only what one action changed."""
+        before, old = State() if changed_by is None else self.state, version_of(connection) == 1
+
+        def latest(table: str, key: str, columns: str, among: str = "true") -> list[tuple[Any, ...]]:
+            """For each key, its columns as of `position`: NULL if it did not exist yet."""
+            if changed_by is None:
+                query = (
+                    f"SELECT max(action), {key}, {columns} FROM {table} WHERE {among} AND action <= ? GROUP BY {key}"
+                )
+                return [row[1:] for row in connection.execute(query, [position])]
+            query = f"""
+                SELECT changed, {columns}
+                FROM (SELECT {key} AS changed FROM {table} INDEXED BY {table}_by_action WHERE {among} AND action = ?)
+                LEFT JOIN {table} ON {among} AND {key} = changed
+                AND action = (SELECT max(action) FROM {table} WHERE {among} AND {key} = changed AND action <= ?)"""
+            return connection.execute(query, [changed_by, position]).fetchall()
+
+        def areas(name: str) -> Areas:
+            found = [] if old else latest("areas", "area", "shape, kind, confidence", f"collection = '{name}'")
+            shapes = shapely.from_wkb(np.array([row[1] for row in found], object))
+            changes = {row[0]: row[1] and Area(shape, *row[2:]) for row, shape in zip(found, shapes, strict=True)}
+            shelf: Areas = getattr(before, name)
+            return shelf.changed(changes) if changes else shelf
+
+        kind, clicks, next_number, numbers = connection.execute(
+            "SELECT kind, clicks, next_number, sessions FROM actions WHERE action = ?", [position]
+        ).fetchone()
+        (last,) = connection.execute("SELECT max(action) FROM actions").fetchone()
+        (next_kind,) = connection.execute(
+            "SELECT coalesce(max(kind), '') FROM actions WHERE action = ?", [position + 1]
+        ).fetchone()
+        lines = latest("lines", "line", f"points, marks, width, stop_reason, finished, {'NULL' if old else 'tags'}")
+        query = (
+            "SELECT line, taught_until, layout, support_vectors, coefficients, context FROM sessions WHERE session = ?"
+        )
+        sessions = tuple(self._rows.session(n, connection.execute(query, [n]).fetchone()) for n in json.loads(numbers))
+        rejections = connection.execute("SELECT number, points FROM rejections WHERE action <= ?", [position])
+        sketch = replace(
+            before.sketch.with_lines(self._rows.lines(lines)),
+            sessions=sessions,
+            next_number=next_number,
+            rejected={number: self._rows.points(points) for number, points in rejections},
+        )
+        files = _with_files(before.files, {} if old else dict(latest("files", "name", "content")))
+        labels, crowns, answers = map(areas, _COLLECTIONS)
+        return State(sketch, labels, crowns, answers, files, position, last, revision, kind, clicks, next_kind)
+
+
+def _make_room(connection: sqlite3.Connection, action: int) -> None:
+    """Move this action and all later ones on by one, by way of negative numbers so that no key is held twice."""
+    connection.execute("PRAGMA defer_foreign_keys = ON")
+    for table in _TABLES_BY_ACTION:
+        connection.execute(f"UPDATE {table} SET action = -action - 1 WHERE action >= ?", [action])
+        connection.execute(f"UPDATE {table} SET action = -action WHERE action < 0")
+
+
+def _with_files(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> dict[str, bytes]:
+    return {name: content for name, content in {**files, **changes}.items() if content is not None}

@@ -1,0 +1,21 @@
+"""Shapes that a project keeps, on the map: labels, the crowns that a model found, and answered points."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import shapely
+
+from orthoscribe.feature_store import Shelf
+
+LabelKind = Literal["target", "background", "object", "plot"]
+Answer = Literal["target", "background", "gain", "loss", "unsure"]
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    shape: shapely.Geometry
+    kind: LabelKind | Answer | Literal["crown"]
+    confidence: float | None = None  # of a crown
+
+
+Areas = Shelf[Area]

@@ -1,0 +1,102 @@
+"""A classifier that is fitted in a moment to a few strokes, on features that are kept between strokes."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from orthoscribe.segment import filters
+from orthoscribe.segment.cells import Box, Source, padded, read_scene, surroundings
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.operators.features import OPERATORS
+from orthoscribe.segment.teaching.fitting import fitted
+from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
+from orthoscribe.windows import Tiles
+
+SIDE = 128  # of a tile, in steps
+MOST_TILES = 42  # that one view may need
+_FEATURES = OPERATORS[0]
+_ROWS, _HIDDEN, _PENALTY, _SMOOTHING = 5000, (32,), 0.25, 1.5
+_PER_TILE = 1500  # samples of a class
+_DEFERENCE = 2  # unpainted ground, where a model stands, against each of the two paints
+
+Prior = Callable[[Box], np.ndarray]  # a model's probability in a box of steps
+
+
+class Samples(NamedTuple):
+    """(N, features) for each."""
+
+    background: np.ndarray
+    target: np.ndarray
+    unpainted: np.ndarray
+
+
+class LiveLearner:
+    """With a `prior`, it learns corrections: that model stands, except on ground that is like the painted."""
+
+    def __init__(self, source: Source, step: int, prior: Prior | None = None) -> None:
+        self.step, self._source, self._prior, self._tones = step, source, prior, source.tones(TONE_SHARES)
+        self.extent = Box(0, 0, *source.size).over(step)
+        self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
+
+    def samples(self, col: int, row: int, labels: np.ndarray) -> Samples:
+        """`labels` is (SIDE, SIDE): negative where there are none."""
+        tile, random = self._tiles.tile(col, row), np.random.default_rng([col, row])
+        rows, data = tile[..., :-1].reshape(SIDE**2, -1), tile[..., -1].ravel() > 0
+        kinds = labels.ravel() == 0, labels.ravel() > 0, (labels.ravel() < 0) & bool(self._prior)
+        return Samples(*(rows[random.permutation(np.flatnonzero(kind & data))[:_PER_TILE]] for kind in kinds))
+
+    def fit(self, samples: Mapping[tuple[int, int], Samples]) -> Network | None:
+        """None if there is nothing to tell apart. The paints weigh the same: strokes do not say how common each is."""
+        pools = [np.concatenate(parts) for parts in zip(*samples.values(), strict=True)]
+        shares = np.array([share * bool(len(pool)) for share, pool in zip((1, 1, _DEFERENCE), pools, strict=False)])
+        if np.count_nonzero(shares) < 2:
+            return None
+        random, counts = np.random.default_rng(0), (_ROWS * shares / shares.sum()).astype(int)
+        rows = np.concatenate([random.choice(pool, count) for pool, count in zip(pools, counts, strict=True) if count])
+        answers, order = np.repeat([[0, 1], [1, 0], [0, 0]], counts, axis=0) > 0, random.permutation(len(rows))
+        return fitted(rows[order], answers[order], np.ones(len(rows)), _HIDDEN, 0, penalty=_PENALTY, batch=64)
+
+    def probability(self, network: Network, box: Box) -> np.ndarray:
+        """In a box of steps. NaN where there is no data."""
+        result = np.empty(box.shape, np.float32)
+        for col, row in tiles_in(box):
+            tile, place = self._tiles.tile(col, row), tile_box(col, row)
+            part = tile[(place & box).within(place)]
+            found, other = network(np.moveaxis(part[..., :-1], -1, 0))
+            found = np.clip(part[..., -2] + found - other, 0, 1) if self._prior else found
+            result[(place & box).within(box)] = np.where(part[..., -1] > 0, found, np.nan)
+        data, sigma = ~np.isnan(result), _SMOOTHING / 2 if self._prior else _SMOOTHING
+        smooth = filters.blurred(np.nan_to_num(result), sigma) / (
+            filters.blurred(data.astype(np.float32), sigma) + 1e-6
+        )
+        return np.where(data, smooth, np.nan)
+
+    def _features(self, col: int, row: int) -> np.ndarray:
+        """(SIDE, SIDE, channels): the features, then any prior, then whether there is data."""
+        step, core = self.step, tile_box(col, row) & self.extent
+        box = surroundings(Box(*(side * step for side in core)), _FEATURES.margin * step, self._source.size, step)
+        if (scene := read_scene(self._source, box, self._tones, self._tones, step)) is None:
+            blank = np.zeros((len(self._tones), *box.shape), np.uint8)
+            flat = None if self._source.heights(0, 0, 1, 1) is None else blank[0].astype(np.float32)
+            scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step, flat)
+        place, data = (
+            core.within(box.over(step)),
+            cv2.resize(scene.valid.view(np.uint8), box.over(step).shape[::-1], interpolation=0),
+        )
+        channels = [
+            *_FEATURES.function(Token.of(scene))[:, *place],
+            *([self._prior(core)] if self._prior else []),
+            data[place],
+        ]
+        return np.ascontiguousarray(np.moveaxis(padded(np.array(channels, np.float32), (SIDE, SIDE)), 0, -1))
+
+
+def tile_box(col: int, row: int) -> Box:
+    return Box(col * SIDE, row * SIDE, (col + 1) * SIDE, (row + 1) * SIDE)
+
+
+def tiles_in(box: Box) -> list[tuple[int, int]]:
+    left, top, right, bottom = box.over(SIDE)
+    return [(col, row) for row in range(top, bottom) for col in range(left, right)]

@@ -1,0 +1,1 @@
+"""What the user does to lines: tracing, junctions, reshaping and review."""

@@ -1,0 +1,203 @@
+"""Editing finished lines. Each edit takes a sketch and returns the next, with its junctions still noded."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import UsageError
+from orthoscribe.trace import polyline
+from orthoscribe.trace.edit import bridges, junctions
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, on_lattice
+
+_WIDEST_GAP = 60  # pixels that joining closes with a straight segment
+_ON_LINE = 2.0  # pixels within which a join would run along a line
+_HEADING_OVER = 5.0  # pixels
+_DOUBLING_BACK = np.cos(np.radians(160))
+
+
+def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
+    """The line's vertex within reach, its ends and junctions first, or else the nearest place on it."""
+    points = sketch.lines[number].points
+    gaps = np.hypot(*(points - point).T)
+    near = sorted(np.flatnonzero(gaps <= reach).tolist(), key=gaps.__getitem__)
+    nodes = [k for k in near if k in (0, len(points) - 1) or len(junctions.meeting_at(sketch, points[k])) > 1]
+    if near:
+        return np.array(points[(nodes or near)[0]])
+    return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
+
+
+def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> np.ndarray:
+    """Where a dragged vertex snaps to: the line's other end, or a line that does not move with it."""
+    ends = sketch.lines[number].points[[0, -1]]
+    own = [end for end in ends if (end != vertex).any() and np.hypot(*(end - target)) <= reach]
+    others = sketch.with_lines(dict.fromkeys([number, *junctions.meeting_at(sketch, vertex)]))
+    return own[0] if own else junctions.snapped(others, target, reach)
+
+
+def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> dict[int, Stroke]:
+    """The lines that follow a vertex, which is added if need be. With no `reach`, this line moves alone."""
+    sketch = _tied(sketch, number)
+    movers = {
+        **(junctions.meeting_at(sketch, vertex) if reach else {}),
+        number: sketch.lines[number].with_vertex(vertex),
+    }
+    place = landing(sketch, number, vertex, target, reach)
+    for key, line in movers.items():
+        held = (line.points == vertex).all(axis=1)
+        marks = np.where(held, Mark.CLICK, line.marks).astype(np.uint8)
+        movers[key] = line.through(np.where(held[:, None], place, line.points), marks)
+    return movers
+
+
+def moved(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
+    return _renoded(_tied(sketch, number), dragged(sketch, number, vertex, target, reach))
+
+
+def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
+    sketch = _tied(sketch, number)
+    line = sketch.lines[number]
+    kept = (line.points != vertex).any(axis=1)
+    if kept.all():
+        raise UsageError("There is no vertex there. Point at one of the selected line.")
+    if len(junctions.meeting_at(sketch, vertex)) > 1:
+        raise UsageError("That vertex holds a junction. Drag it away with Alt held, or make the crossing a bridge.")
+    order = np.flatnonzero(kept)
+    order = np.append(order, order[:1]) if line.shape.is_closed and not kept[0] else order
+    return _renoded(sketch, {number: line.through(line.points[order], line.marks[order])})
+
+
+def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
+    """The first part is still that line. The second, `sketch.next_number`, is a new one with the same fields."""
+    line = sketch.lines[number].with_vertex(vertex)
+    if len(line.points) < 3 or (gaps := np.hypot(*(line.points[1:-1] - vertex).T)).min() > 10 * SAME_PLACE:
+        raise UsageError("A line cannot be split at its end. Point at a place along it.")
+    place = int(gaps.argmin()) + 1
+    first, second = (line.through(line.points[part], line.marks[part]) for part in (np.s_[: place + 1], np.s_[place:]))
+    return bridges.carried(sketch, sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)}))
+
+
+def joined(sketch: Sketch, number: int, other: int) -> Sketch:
+    """At their nearest ends. The whole is the first line, unless only the other is from a loaded layer."""
+    if number == other:
+        raise UsageError("A line cannot be joined to itself. Point at another that ends beside it.")
+    if sketch.lines[number].tags.part is None and sketch.lines[other].tags.part is not None:
+        number, other = other, number
+    line, added = sketch.lines[number], sketch.lines[other]
+    gaps = np.linalg.norm(line.points[[-1, 0], None] - added.points[[0, -1]], axis=2)
+    at_start, at_end = divmod(int(gaps.argmin()), 2)
+    if gaps.min() > _WIDEST_GAP:
+        raise UsageError("Those lines do not end near each other. Continue one of them first.")
+    added = added.reversed() if at_start != at_end else added
+    first, second = (added, line) if at_start else (line, added)
+    if _overshoots(first, second):
+        first = junctions.ending_at(first, second.points[0], backwards=False)
+    if _doubles_back(first, second):
+        raise UsageError("Joining those would double the line back on itself. Choose a line that goes on from its end.")
+    whole = line.through(np.vstack([first.points, second.points]), np.append(first.marks, second.marks))
+    after = bridges.carried(sketch, sketch.with_lines({number: _inheriting(whole, added), other: None}))
+    return junctions.noded(after, number, shapely.MultiLineString([line.shape, added.shape]))
+
+
+def _overshoots(first: Stroke, second: Stroke) -> bool:
+    """Whether the end of the first and the start of the second have run a little past each other."""
+    end, start = first.points[-1], second.points[0]
+    (left_at, off_first), (met_at, off_second) = (
+        polyline.nearest(first.points, start),
+        polyline.nearest(second.points, end),
+    )
+    return (
+        max(off_first, off_second) <= _ON_LINE
+        and first.length / 2 < left_at < first.length - SAME_PLACE
+        and SAME_PLACE < met_at < second.length / 2
+    )
+
+
+def _doubles_back(first: Stroke, second: Stroke) -> bool:
+    """Whether going from the end of the first to the start of the second, and on, goes back the way that it came."""
+    end, start = first.points[-1], second.points[0]
+    headings = [polyline.final_heading(first.points, _HEADING_OVER)]
+    if np.hypot(*(start - end)) > 2 * _ON_LINE:
+        if min(polyline.nearest(first.points, start)[1], polyline.nearest(second.points, end)[1]) <= _ON_LINE:
+            return True
+        headings.append(polyline.final_heading(np.array([end, start]), np.inf))
+    headings.append(polyline.final_heading(second.points[::-1], _HEADING_OVER) + np.pi)
+    return bool((np.cos(np.diff(headings)) < _DOUBLING_BACK).any())
+
+
+def _inheriting(line: Stroke, gone: Stroke) -> Stroke:
+    """With the bridges and dismissals of a line that it replaces, and the name and class where it has none."""
+    return line.tagged(
+        name=line.tags.name or gone.tags.name,
+        kind=line.tags.kind or gone.tags.kind,
+        bridges=line.tags.bridges + gone.tags.bridges,
+        dismissed=tuple(dict.fromkeys(line.tags.dismissed + gone.tags.dismissed)),
+    )
+
+
+def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
+    """With a path that starts and ends on the line, in place of what lay between. Lines that ended there follow."""
+    sketch = _tied(sketch, number)
+    line = sketch.lines[number]
+    start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
+    if line.shape.is_closed and abs(start - end) > line.length / 2:  # the shorter way round, which is over its start
+        line = line.with_vertex(middle := on_lattice(polyline.points_at(line.points, (start + end) / 2)))
+        order = np.roll(np.arange(1, len(line.points)), -int(np.hypot(*(line.points[1:] - middle).T).argmin()))
+        line = line.through(line.points[[*order, order[0]]], line.marks[[*order, order[0]]])
+        start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
+    if abs(start - end) < 1:
+        raise UsageError("The new stretch must end at another place on the line than it began.")
+    path, (start, end) = path if start < end else path[::-1], sorted((start, end))
+    before, after = line.along < start - SAME_PLACE, line.along > end + SAME_PLACE
+    points = np.vstack([line.points[before], on_lattice(path), line.points[after]])
+    marks = np.concatenate([line.marks[before], np.full(len(path), Mark.RUN, np.uint8), line.marks[after]])
+    followers = _led_onto(sketch, line.points[~before & ~after], path, but=number)
+    return _renoded(sketch, {number: line.through(points, marks)} | followers)
+
+
+def absorbed(sketch: Sketch, twin: int, survivor: int, *, with_fields: bool) -> Sketch:
+    """Remove a line that lies along another, which takes on its side roads, and its name and class if it has none.
+
+    `with_fields`, the survivor becomes the twin's feature of the loaded layer, and runs in its direction.
+    """
+    sketch = _tied(sketch, twin)
+    gone = sketch.lines[twin]
+    kept = _inheriting(sketch.lines[survivor], gone)
+    if with_fields:
+        start, end = (polyline.nearest(kept.points, each)[0] for each in gone.points[[0, -1]])
+        kept = (kept.reversed() if start > end else kept).tagged(feature=gone.tags.feature, part=gone.tags.part)
+    followers = _led_onto(sketch.with_lines({twin: None}), gone.points, kept.points, but=survivor)
+    return _renoded(sketch, followers | {survivor: kept}, removed=twin)
+
+
+def _led_onto(sketch: Sketch, vertices: np.ndarray, path: np.ndarray, *, but: int) -> dict[int, Stroke]:
+    """The lines that end at any of these vertices, ending on the path instead."""
+    changed: dict[int, Stroke] = {}
+    for vertex in vertices:
+        junction = on_lattice(polyline.points_at(path, polyline.nearest(path, vertex)[0]))
+        for key, other in junctions.meeting_at(sketch, vertex).items():
+            for backwards in (False, True) if key != but else ():
+                if (other.points[0 if backwards else -1] == vertex).all():
+                    changed[key] = junctions.ending_at(changed.get(key, other), junction, backwards=backwards)
+    return changed
+
+
+def _tied(sketch: Sketch, number: int) -> Sketch:
+    """In many layers, a line ends on another with no vertex there. It needs one, or an edit would part the two."""
+    return junctions.noded(sketch, number, sketch.lines[number].shape)
+
+
+def _renoded(sketch: Sketch, changed: Mapping[int, Stroke], *, removed: int | None = None) -> Sketch:
+    if any(len(line.points) < 2 for line in changed.values()):
+        raise UsageError("That would leave a line of one point. Delete the line instead.")
+    after = sketch.with_lines(changed)
+    after = bridges.carried(sketch, after if removed is None else after.with_lines({removed: None}))
+    for number in changed:
+        line = sketch.lines[number]
+        crossed = {
+            key: junctions.unnoded_crossings(line, other)
+            for key, other in sketch.near(line.shape, 0, but=number).items()
+        }
+        after = junctions.noded(after, number, line.shape, crossed)
+    return after

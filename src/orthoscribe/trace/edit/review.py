@@ -1,0 +1,154 @@
+"""Stepping through what wants a look: faults among the lines, and where a loaded layer and the image differ."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, get_args
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import UsageError
+from orthoscribe.trace import polyline
+from orthoscribe.trace.coverage import Coverage
+from orthoscribe.trace.edit import bridges, dismissals, junctions, reshaping
+from orthoscribe.trace.edit.editor import Editor
+from orthoscribe.trace.edit.faults import Finding, Kind, doubles, faults
+from orthoscribe.trace.feature_maps import Imagery
+from orthoscribe.trace.network import comparison, graph
+from orthoscribe.trace.network.proposals import Proposer
+from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import SAME_PLACE
+
+_APART_METRES, _APART_PIXELS = 5.0, 3.0
+_LEAST_CONFIDENCE, _SHORTEST_MISSING = 0.5, 5  # the latter in tolerances
+_LONGEST_OVERLAP = 4  # tolerances for which a moved stretch may run on another line, as it does to cross one
+_BLOCK_METRES, _BLOCK_PIXELS = 1000, 1024
+
+
+class Place(NamedTuple):
+    """In the order of the review: block by block, and in each from top to bottom."""
+
+    block: int
+    y: float
+    x: float
+    kind: int
+
+
+class Reviewer:
+    def __init__(self, imagery: Imagery, editor: Editor, proposer: Proposer) -> None:
+        self._editor, self._proposer, self._on_data = editor, proposer, Coverage(imagery)
+        metres = imagery.metres_per_pixel
+        self._tolerance = max(_APART_METRES / (metres or 1.0), _APART_PIXELS)
+        self._reach = 0.8 * self._tolerance
+        self._side = _BLOCK_METRES / min(metres, 2) if metres else _BLOCK_PIXELS
+        self._columns, rows = np.ceil(imagery.size / self._side).astype(int).tolist()
+        self.blocks: int = self._columns * rows
+
+    def findings(self, sketch: Sketch, block: int, *, against_image: bool, among_lines: bool) -> dict[Place, Finding]:
+        """In order, and without those that were dismissed."""
+        corner = np.array(divmod(block, self._columns)[::-1]) * self._side
+        bounds = np.array([corner, corner + self._side])
+        found = faults(sketch, shapely.box(*bounds.ravel()), self._reach) if among_lines else []
+        found += self._differences(sketch, bounds) if against_image else ()
+        places = {
+            Place(
+                block, round(float(each.point[1]), 2), round(float(each.point[0]), 2), get_args(Kind).index(each.kind)
+            ): each
+            for each in dismissals.remaining(sketch, found, self._tolerance)
+            if (bounds[0] <= each.point).all() and (each.point < bounds[1]).all()
+        }
+        return dict(sorted(places.items()))
+
+    def dismissed(self, sketch: Sketch, finding: Finding) -> Sketch:
+        """Leave a problem as it is, for good."""
+        return dismissals.dismissed(sketch, finding, self._tolerance)
+
+    def destination(self, sketch: Sketch, finding: Finding) -> np.ndarray | None:
+        """Return the (N, 2) path onto which mending puts a moved stretch.
+
+        It is None for other problems, and where there is no road, or only one that has a line already.
+        """
+        if finding.kind != "moved" or finding.line is None:
+            return None
+        line, tolerance = sketch.lines[finding.line], self._tolerance
+        start, end = (polyline.nearest(line.points, each)[0] for each in finding.points[[0, -1]])
+        if (path := self._onto_road(sketch, line.points, start, end)) is None:
+            return None
+        others = [each.shape for each in sketch.near(shapely.LineString(path), tolerance, but=finding.line).values()]
+        overlap = comparison.longest_overlap(path, others, self._reach)
+        return path if overlap <= _LONGEST_OVERLAP * tolerance else None
+
+    def mended(self, sketch: Sketch, finding: Finding, filled: Callable[[int], int] = lambda _: 0) -> Sketch:
+        """Mend a problem. `filled` counts the fields that have a value in a row of the loaded layer."""
+        if finding.line is None:
+            return self._editor.accept(sketch, self._proposer.remaining(sketch, [finding.points]))
+        number, line = finding.line, sketch.lines[finding.line]
+        if finding.kind == "crossing" and finding.other is not None:
+            return sketch.with_lines({n: sketch.lines[n].with_vertex(finding.point) for n in (number, finding.other)})
+        if finding.kind == "duplicate" and finding.other is not None:
+            return self._without_duplicate(sketch, number, finding.other, filled)
+        if finding.kind == "near miss":
+            backwards = bool((line.points[0] == finding.point).all())
+            led = junctions.ending_at(line, finding.points[1], backwards=backwards)
+            return junctions.noded(bridges.carried(sketch, sketch.with_lines({number: led})), number, line.shape)
+        if finding.kind == "moved":
+            if (path := self.destination(sketch, finding)) is None:
+                raise UsageError("No road without a line could be found to move it onto. Retrace that stretch instead.")
+            return reshaping.retraced(sketch, number, path)
+        start, end = (polyline.nearest(line.points, each)[0] for each in finding.points[[0, -1]])
+        if end < line.length - 2 * self._tolerance:
+            rest = sketch.next_number
+            sketch = reshaping.split(sketch, number, reshaping.grabbed(sketch, number, finding.points[-1], 0))
+            if start <= 2 * self._tolerance:  # what remains is still that feature
+                sketch = sketch.with_lines({rest: sketch.lines[rest].tagged(part=line.tags.part)})
+        if start > 2 * self._tolerance:
+            place = reshaping.grabbed(sketch, number, finding.points[0], 0)
+            sketch, number = reshaping.split(sketch, number, place), sketch.next_number
+        return self._editor.delete(sketch, number)
+
+    def _without_duplicate(self, sketch: Sketch, twin: int, survivor: int, filled: Callable[[int], int]) -> Sketch:
+        """Of two lines that double each other, the one that says more stays."""
+        gone, kept = sketch.lines[twin].tags, sketch.lines[survivor].tags
+        if gone.feature is None or kept.feature is None:
+            return reshaping.absorbed(sketch, twin, survivor, with_fields=gone.feature is not None)
+        says_more = (bool(gone.name), filled(gone.feature)) > (bool(kept.name), filled(kept.feature))
+        if says_more and doubles(sketch.lines[survivor], sketch.lines[twin], self._reach):
+            return reshaping.absorbed(sketch, survivor, twin, with_fields=False)
+        return reshaping.absorbed(sketch, twin, survivor, with_fields=says_more and not (kept.name or kept.kind))
+
+    def _differences(self, sketch: Sketch, bounds: np.ndarray) -> Iterator[Finding]:
+        around = bounds + np.array([[-1], [1]]) * self._side / 8
+        if (roads := self._proposer.seen(sketch, around)) is None:
+            return
+        for road in self._proposer(sketch, around) or ():
+            length = polyline.length(road.points)
+            if road.confidence >= _LEAST_CONFIDENCE and length >= _SHORTEST_MISSING * self._tolerance:
+                yield Finding("missing", polyline.points_at(road.points, length / 2), road.points, None)
+        box = shapely.box(*around.ravel())
+        parts = [
+            (n, part)
+            for n, line in sketch.near(box, 0).items()
+            for part in graph.lines_of(shapely.clip_by_rect(line.shape, *box.bounds))
+        ]
+        for flag in comparison.flags(
+            roads, np.array([part for _, part in parts], object), self._tolerance, self._on_data
+        ):
+            number = parts[flag.line][0]
+            if sketch.lines[number].tags.feature is not None:
+                finding = Finding(flag.status, flag.points[len(flag.points) // 2], flag.points, number)
+                yield finding._replace(kind="not seen") if self.destination(sketch, finding) is None else finding
+
+    def _onto_road(self, sketch: Sketch, line: np.ndarray, start: float, end: float) -> np.ndarray | None:
+        """A path that leaves the line before a stretch, follows the road beside that, and comes back."""
+        tolerance = self._tolerance
+        stations = polyline.resampled(
+            line, 12 * tolerance, start + tolerance, max(end - tolerance, start + tolerance + SAME_PLACE)
+        )
+        roads = self._proposer.seen(
+            sketch, np.array([stations.min(axis=0) - 5 * tolerance, stations.max(axis=0) + 5 * tolerance])
+        )
+        if roads is None or not len(roads):
+            return None
+        links = shapely.shortest_line(shapely.multilinestrings(roads), shapely.points(stations))
+        beside = shapely.get_coordinates(links[shapely.length(links) < 5 * tolerance])[::2]
+        first, last = polyline.points_at(line, [start - 4 * tolerance, end + 4 * tolerance])
+        return self._editor.route(sketch, np.vstack([first, beside, last]))

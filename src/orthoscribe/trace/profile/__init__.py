@@ -1,0 +1,1 @@
+"""The methods `paper` and `nearest`, which track a road by its profiles."""

@@ -1,0 +1,65 @@
+"""Interactive road tracking as the paper has it: a straight segment to each click teaches, then the tracker runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from orthoscribe.online import Learner, PredictorQueue
+from orthoscribe.trace import polyline
+from orthoscribe.trace.feature_maps import Imagery
+from orthoscribe.trace.follower import Link, Run
+from orthoscribe.trace.profile.profiles import Profiles
+from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.teaching import teach
+from orthoscribe.trace.profile.tracker import Tracker
+from orthoscribe.trace.road_width import Surveyor
+from orthoscribe.trace.sketch import Sketch
+
+
+class ProfileFollower:
+    def __init__(self, imagery: Imagery, settings: Settings) -> None:
+        self._settings = s = settings
+        self._profiles = Profiles(imagery, s.features, span=s.span, depth=s.depth, level=s.level, flat=s.flat)
+        self._layout = f"{'kernel' if s.kernel else 'nearest'} {self._profiles.layout}"
+        self._survey = Surveyor(imagery)
+
+    def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
+        """A straight segment. A click beside the last run leaves the run where it passed, so as not to spike."""
+        line = sketch.lines[number]
+        clicked = line.along[line.last_click]
+        passed, aside = polyline.nearest(line.points[line.last_click :], target)
+        kept = line.length if clicked + passed >= line.length - 1e-6 else max(clicked + passed - aside, clicked)
+        return Link(kept, target[None])
+
+    def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
+        line = sketch.lines[number]
+        width, middle = self._survey(line.points, line.width)
+        gauge = self._survey.gauge(width)
+        new = polyline.resampled(middle, gauge / 2, polyline.length(middle) - max(line.length - since, 2 * gauge))
+        learner = (self._predictors(sketch) or [self._settings.learner()])[-1]
+        teach(learner, self._profiles, new, gauge, self._settings.beside)
+        return sketch.with_lines({number: replace(line, width=width)}).with_session(number, self._layout, learner, {})
+
+    def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
+        return sketch
+
+    def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
+        """Its features are quick enough to be made on demand."""
+
+    def close(self) -> None:
+        pass
+
+    def run(self, sketch: Sketch, number: int) -> Run | None:
+        line, predictors = sketch.lines[number], self._predictors(sketch)
+        if line.width is None or len(line.points) < 2 or not predictors:
+            return None
+        earlier = PredictorQueue(self._settings.queue, predictors[:-1])
+        tracker = Tracker(self._profiles, self._settings, predictors[-1], earlier, self._survey.gauge(line.width))
+        return tracker.run(self._survey.middle(line.points, line.width))
+
+    def _predictors(self, sketch: Sketch) -> list[Learner[bool]]:
+        predictors = []
+        for session in sketch.sessions_with(self._layout)[-self._settings.queue - 1 :]:
+            predictors.append(self._settings.learner())
+            predictors[-1].restore(session.support_vectors, session.coefficients)
+        return predictors

@@ -1,0 +1,119 @@
+"""A road's width and middle, measured from a line that runs roughly along it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.bands import best_band, centred_contrasts
+from orthoscribe.trace.feature_maps import Imagery, Layers, grid_pattern
+from orthoscribe.trace.profile.features import grey
+from orthoscribe.trace.stroke import on_lattice
+
+_USUAL_METRES, _WIDEST_METRES = 7.0, 40.0
+_USUAL_PIXELS, _WIDEST_PIXELS = 10.0, 120.0  # where the ground resolution is not known
+_STATIONS = 64
+_FAINTEST = 0.005  # contrast that counts as a band
+_WIDTH_STRETCH = 14  # usual widths
+_TRUST_IN_CLICKS = 0.6
+_SWERVE_COST = 0.02
+
+
+class Survey(NamedTuple):
+    width: float
+    middle: np.ndarray  # (N, 2): the line, moved onto the road's axis; its ends stay
+
+
+class Surveyor:
+    """Straightens the image along a line, and finds the light or dark band that best follows it."""
+
+    def __init__(self, imagery: Imagery) -> None:
+        metres = imagery.metres_per_pixel
+        self._usual = max(_USUAL_METRES / metres, 4.0) if metres else _USUAL_PIXELS
+        widest = max(_WIDEST_METRES / metres, 32.0) if metres else _WIDEST_PIXELS
+        self._doubt = 0.9 if metres else 2.0  # of the usual width, as a logarithm
+        self._scale = float(2 ** int(np.log2(max(self._usual / 8, 1))))
+        self._widths = np.unique(np.rint(np.geomspace(2, widest / self._scale, 28))).astype(int)
+        self._layers = Layers(imagery, lambda rgb, valid: np.dstack([grey(rgb), valid]), margin=0)
+        self.reach = 40 * self._usual  # how much of a line one survey looks at
+
+    def __call__(self, points: np.ndarray, expected: float | None = None) -> Survey:
+        """Measure the last `reach` of a line. A width is `expected` where the road has been measured before."""
+        if expected is None:
+            return self._measure(points, self._widths, self._usual, self._doubt)
+        return self._measure(points, self._widths, expected, 0.7)
+
+    def width(self, points: np.ndarray, *, samples: int = 3) -> float:
+        """The median over short stretches spread along a line."""
+        total, stretch = polyline.length(points), _WIDTH_STRETCH * self._usual
+        count = int(np.clip(total / stretch, 1, samples))
+        middles = (np.arange(count) + 0.5) * total / count
+        parts = [polyline.resampled(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
+        return float(on_lattice(np.median([self(part).width for part in parts])))
+
+    def centred_width(self, points: np.ndarray) -> float:
+        """Several times as quick as `width`, for a line that is on the road's middle already."""
+        middle = len(points) // 2
+        part = points[max(middle - 16, 0) : middle + 17]
+        stride = max(len(part) // 10, 1)
+        dx, dy = (part[stride:] - part[:-stride])[::stride].T
+        strip, sums = self._strip((part[stride:] + part[:-stride])[::stride] / 2, np.arctan2(dy, dx), 0.0, self._widths)
+        contrasts = centred_contrasts(sums, self._widths)
+        merits = np.abs(contrasts) * self._beliefs(self._widths, self._usual, self._doubt)
+        if merits.max() < _FAINTEST:
+            return self._usual
+        width, side = self._widths[merits.argmax()], strip.shape[1] // 2
+        across = np.sign(contrasts[merits.argmax()]) * strip.sum(axis=0)
+        return (_edge(across[side::-1], width) + _edge(across[side:], width)) * self._scale
+
+    def gauge(self, width: float) -> float:
+        """The length to work in, for a road of this width: a motorway is wider than a street, but bends as finely."""
+        return min(width, float(width**0.3 * self._usual**0.7)) if self._doubt < 1 else width
+
+    def middle(self, points: np.ndarray, width: float) -> np.ndarray:
+        """The middle alone, which is quicker to find, of a road of known width."""
+        return self._measure(points, np.array([max(round(width / self._scale), 2)]), width, 1.0).middle
+
+    def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, doubt: float) -> Survey:
+        total = polyline.length(points)
+        spacing = max(self._usual / 2, min(total, self.reach) / _STATIONS)
+        stations = polyline.resampled(points, spacing, total - self.reach)
+        headings = polyline.headings(polyline.smoothed(stations, 1.0))
+        strip, sums = self._strip(stations, headings, spacing, widths)
+        side = strip.shape[1] // 2
+        bands = [best_band(sums, width, _SWERVE_COST * 8 / width) for width in widths]
+        merits = np.array([band[0] for band in bands]) * self._beliefs(widths, centre, doubt)
+        if merits.max() < _FAINTEST:
+            return Survey(float(on_lattice(centre)), stations)
+        width, (_, shifts, signs) = widths[merits.argmax()], bands[merits.argmax()]
+        across = signs @ np.take_along_axis(strip, side + shifts[:, None] + np.arange(-width, width + 1), 1)
+        left, right = _edge(across[width::-1], width), _edge(across[width:], width)
+        sideways = (shifts + (right - left) / 2) * self._scale
+        # The user's clicks say where on the road the line belongs, such as on one carriageway of two.
+        sideways -= _TRUST_IN_CLICKS * (sideways[-1] if total > self.reach else (sideways[0] + sideways[-1]) / 2)
+        sideways[[0, -1]] = 0
+        middle = stations + sideways[:, None] * polyline.unit_vectors(headings + np.pi / 2)
+        return Survey(float(on_lattice((left + right) * self._scale)), polyline.smoothed(middle, 1.0))
+
+    def _strip(
+        self, stations: np.ndarray, headings: np.ndarray, depth: float, widths: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The grey across each station, and the running sums that `bands` needs."""
+        side = int(1.75 * widths[-1]) + 6
+        pattern = grid_pattern(
+            np.linspace(-0.4, 0.4, 4 if depth else 1) * depth, np.arange(-side, side + 1) * self._scale
+        )
+        strip, valid = self._layers.sample(stations, headings, pattern, self._scale).transpose(2, 0, 1)
+        sums = np.zeros((3, len(stations), 2 * side + 2))
+        np.cumsum([strip, strip**2, 1 - valid], axis=2, out=sums[..., 1:])
+        return strip, sums
+
+    def _beliefs(self, widths: np.ndarray, centre: float, doubt: float) -> np.ndarray:
+        return np.asarray(np.exp(-0.5 * (np.log(widths * self._scale / centre) / doubt) ** 2))
+
+
+def _edge(outward: np.ndarray, width: int) -> float:
+    """Where a profile from a light road's middle falls most steeply, to a fraction of a pixel."""
+    places = np.arange(len(outward) - 1) + 0.5
+    falls = np.maximum(-np.diff(outward), 0) ** 2 * (np.abs(places - width / 2) <= width / 4 + 0.5)
+    return float(falls @ places / falls.sum()) if falls.any() else width / 2
