@@ -16,13 +16,13 @@ from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.profile.follower import ProfileFollower
 from orthoscribe.trace.profile.settings import Settings
-from orthoscribe.trace.road_width import Surveyor
+from orthoscribe.trace.road_width import RoadMeasurer
 from orthoscribe.trace.sketch import Sketch
 
 CLICK_LENGTH, LONGEST_GAIN, ROADS = 130, 400, 7
 
 
-class _RememberingSurveyor(Surveyor):
+class _RememberingMeasurer(RoadMeasurer):
     """Surveys do not depend on the settings."""
 
     def __init__(self, plane: Plane) -> None:
@@ -42,7 +42,7 @@ class DryRuns:
 
         self._plane = Plane(open_image(path))
         self._plane.read = cache(self._plane.read)
-        self._survey, self._roads = _RememberingSurveyor(self._plane), []
+        self._measurer, self._roads = _RememberingMeasurer(self._plane), []
         random, tolerance = np.random.default_rng(0), roads.tolerance
         for points in sorted(roads.roads[path], key=len, reverse=True)[: 2 * ROADS : 2]:
             road = _Road(points, tolerance)
@@ -52,7 +52,7 @@ class DryRuns:
     def outcomes(self, settings: Settings) -> list[tuple[float, bool]]:
         """For each click, how far its run was good, and whether it then went wrong."""
         follower = ProfileFollower(self._plane, settings)
-        follower._survey = self._survey
+        follower._measurer = self._measurer
         editor, sketch, found = Editor(self._plane, follower), Sketch(), []
         for road, clicks in self._roads:
             number, sketch = sketch.next_number, editor.start(sketch, clicks[0], reach=0, run=False)

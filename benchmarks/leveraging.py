@@ -28,7 +28,7 @@ def regrets(expansion: Expansion, learner: type, **options) -> np.ndarray:
     """For each image. Relit copies are neither learned from nor scored."""
     real, groups = expansion.real, expansion.groups
 
-    def taught_on(examples: np.ndarray) -> policies.Learner:
+    def taught_on(examples: np.ndarray) -> policies.PolicyLearner:
         return learner(expansion, expansion.ious, examples[real[examples]], **options)
 
     columns = expansion.columns_of(policies.held_out(expansion, taught_on, folds=groups.max() + 1))

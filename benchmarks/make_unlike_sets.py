@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 import rasterio
 
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster.views.plane import Frame
 from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.scenes.canvas import Canvas

@@ -18,9 +18,9 @@ import rasterio
 from sklearn.ensemble import RandomForestClassifier
 
 from orthoscribe.project.areas import labelling
-from orthoscribe.project.areas.live_preview import Tutor
+from orthoscribe.project.areas.live_preview import LivePreview
 from orthoscribe.project.project import Project
-from orthoscribe.segment.cells import Box
+from orthoscribe.windows import Box
 
 STROKES, RADIUS, LENGTH = 20, 8, 50
 
@@ -40,14 +40,14 @@ def compare(image: Path, truth: np.ndarray, seed: int, *, forest: bool) -> list[
     """Our IoU, the seconds from the last stroke to its overlay, and the forest's IoU."""
     with tempfile.TemporaryDirectory() as folder, Project(image, Path(folder, "p"), method="nearest") as project:
         grid, journal, whole = project.image.grid, project.journal, Box(0, 0, *truth.shape[::-1])
-        tutor = Tutor(project.open_image, grid)
+        live_preview = LivePreview(project.open_image, grid)
         for number, (kind, path) in enumerate(scripted(truth, seed), 1):
             began, shape = time.perf_counter(), labelling.brushed(path, RADIUS)
             journal.record(kind, labels=labelling.with_label(journal.state.labels, kind, shape, grid))
-            overlay = tutor.overlay(journal.state, whole, 1) if number >= STROKES - 1 else None
+            overlay = live_preview.overlay(journal.state, whole, 1) if number >= STROKES - 1 else None
         seconds, painted = (
             time.perf_counter() - began,
-            labelling.burnt_labels(journal.state.labels.values(), grid, whole),
+            labelling.rasterize_labels(journal.state.labels.values(), grid, whole),
         )
     rest = painted < 0
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orthoscribe import feature_store
-from orthoscribe.feature_store import Shelf
+from orthoscribe.feature_store import FeatureStore
 
 
 class Item(NamedTuple):
@@ -16,9 +16,9 @@ ITEMS = st.integers(0, 9).map(lambda x: Item(shapely.Point(x, 0)))
 
 
 @given(st.lists(st.dictionaries(st.integers(1, 12), st.none() | ITEMS, max_size=4), max_size=12))
-def test_a_shelf_is_a_dict_that_can_be_searched_and_compared(steps):
+def test_a_store_is_a_dict_that_can_be_searched_and_compared(steps):
     most, feature_store._MOST_RECENT = feature_store._MOST_RECENT, 5
-    shelves, plain = [Shelf()], {}
+    shelves, plain = [FeatureStore()], {}
     for changes in steps:
         plain = {number: item for number, item in {**plain, **changes}.items() if item is not None}
         shelves.append(latest := shelves[-1].changed(changes))

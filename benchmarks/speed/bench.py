@@ -15,8 +15,8 @@ import numpy as np
 import rasterio
 import shapely
 
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
-from orthoscribe.geo.raster.views.plane import Frame
 from orthoscribe.geo.vector.reading import read_features
 
 sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "tests")]

@@ -34,24 +34,24 @@ class _Indexed(Generic[Item]):
         return list(self.items), shapely.STRtree([item and item.shape for item in self.items.values()])
 
 
-class Shelf(Mapping[int, Item]):
+class FeatureStore(Mapping[int, Item]):
     """Shelves that descend from one another share their settled items, and those items' index."""
 
     def __init__(self, items: Mapping[int, Item | None] | None = None) -> None:
         self._settled = _Indexed({number: item for number, item in (items or {}).items() if item is not None})
         self._recent, self._count = _Indexed[Item]({}), len(self._settled.items)
 
-    def changed(self, changes: Mapping[int, Item | None]) -> "Shelf[Item]":
+    def changed(self, changes: Mapping[int, Item | None]) -> "FeatureStore[Item]":
         """None removes an item."""
         recent = {**self._recent.items, **changes}
         if len(recent) > _MOST_RECENT:
-            return Shelf({**self._settled.items, **recent})
-        shelf = Shelf[Item]()
-        shelf._settled, shelf._recent = self._settled, _Indexed(recent)
-        shelf._count = self._count + sum((item is not None) - (number in self) for number, item in changes.items())
-        return shelf
+            return FeatureStore({**self._settled.items, **recent})
+        store = FeatureStore[Item]()
+        store._settled, store._recent = self._settled, _Indexed(recent)
+        store._count = self._count + sum((item is not None) - (number in self) for number, item in changes.items())
+        return store
 
-    def changes_since(self, before: "Shelf[Item]") -> dict[int, Item | None]:
+    def changes_since(self, before: "FeatureStore[Item]") -> dict[int, Item | None]:
         """What `changed` would need to turn that into this."""
         numbers = self._recent.items.keys() | before._recent.items.keys()
         if self._settled is not before._settled:

@@ -1,10 +1,56 @@
-"""Windows cut from a plane that is kept as square tiles."""
+"""Rectangles of pixels, and windows cut from a plane that is kept as square tiles."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def window(self) -> tuple[int, int, int, int]:
+        """The left, top, width and height."""
+        return self.left, self.top, self.right - self.left, self.bottom - self.top
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def area(self) -> int:
+        return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def __and__(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def over(self, factor: int) -> "Box":
+        """The least box that covers it, in pixels `factor` times as large."""
+        return Box(self.left // factor, self.top // factor, -(-self.right // factor), -(-self.bottom // factor))
+
+    def aligned(self, multiple: int) -> "Box":
+        return Box(*(side * multiple for side in self.over(multiple)))
+
+    def within(self, outer: "Box") -> tuple[slice, slice]:
+        """Its rows and columns in an array of the outer box."""
+        left, top = outer[:2]
+        return slice(self.top - top, self.bottom - top), slice(self.left - left, self.right - left)
+
+
+def blocks_of(size: tuple[int, int], side: int = 2048) -> list[Box]:
+    """Squares from the top left, cut to this width and height."""
+    corners = product(range(0, size[1], side), range(0, size[0], side))
+    return [Box(left, top, left + side, top + side) & Box(0, 0, *size) for top, left in corners]
 
 
 def assembled(

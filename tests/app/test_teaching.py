@@ -144,6 +144,6 @@ def test_a_job_that_fails_or_is_cancelled_changes_nothing(client, tmp_path):
     before, job = client.state(), finished(client, "teach")
     assert (job["status"], "only the target" in job["notes"][0]) == ("failed", True)
     client.ask("start-job", kind="teach")
-    folder = client.server._desk.workspaces[1].job._folder
+    folder = client.server._workspaces.by_number[1].job._folder
     assert client.ask("cancel-job")["status"] == "idle"
     assert (client.state(), folder.exists()) == (before, False)

@@ -5,7 +5,7 @@ import sys
 import cv2
 import pytest
 
-from orthoscribe.experiments.interactive.road_sets import Tally, Tool, road_set, work_of
+from orthoscribe.experiments.interactive.road_sets import ActionCount, Tool, road_set, work_of
 from orthoscribe.experiments.reporting import Claim
 from orthoscribe.experiments.running import Running
 
@@ -69,7 +69,7 @@ def test_the_virtual_user_agrees_with_the_referees(real_data, method):
         subprocess.check_output([sys.executable, "-B", script, folder, method, "--limit=1", "--seed=3"])
     )
     with road_set(folder, running) as images:
-        ours = Tally.of(work_of({method: Tool(method)}, images, 1, running)[method][0][0])
+        ours = ActionCount.of(work_of({method: Tool(method)}, images, 1, running)[method][0][0])
     assert (round(ours.efficiency, 3), round(ours.offset, 2), round(ours.actions, 2)) == (
         theirs["efficiency"],
         theirs["mean_offset_px"],

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orthoscribe.errors import ImageError
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster.views.plane import Frame
 from orthoscribe.trace.stroke import on_lattice
 
 CURVED = tuple((x, y, 10 + 1e-5 * x + 1e-9 * y * y, 60 - 1e-5 * y) for x in (0, 400, 1000) for y in (0, 600, 1000))

@@ -7,13 +7,13 @@ from orchards import iou, orchard
 import orthoscribe
 from orthoscribe.errors import ModelError, UsageError
 from orthoscribe.segment import OPERATORS, operator
-from orthoscribe.segment.cells import Box
 from orthoscribe.segment.operator import Library
 from orthoscribe.segment.operators import deep
-from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import CrossFitter
 from orthoscribe.segment.tokens import TONE_SHARES, Scene
+from orthoscribe.windows import Box
 
 STEP = 4
 LIBRARY = Library(OPERATORS, STEP)
@@ -23,7 +23,7 @@ BEFORE["mask"] = ("greenness", "threshold 0.5")
 
 def result(each, picture, tones):
     scene = Scene(picture, np.ones(picture.shape[1:], bool), tones, tones * 0.8 + 20, STEP)
-    return each.function(Run(LIBRARY, scene, {})[BEFORE[each.takes]])
+    return each.function(Pipeline(LIBRARY, scene, {})[BEFORE[each.takes]])
 
 
 def tones_of(picture):
@@ -61,7 +61,7 @@ def test_a_shared_beginning_is_run_and_charged_once():
         return token.scene.lightness(STEP)
 
     library, rgb = Library([*OPERATORS, counted], STEP), orchard(0).rgb
-    run = Run(library, Scene(rgb, np.ones(rgb.shape[1:], bool), tones_of(rgb), tones_of(rgb), STEP), {})
+    run = Pipeline(library, Scene(rgb, np.ones(rgb.shape[1:], bool), tones_of(rgb), tones_of(rgb), STEP), {})
     masks = [run[steps] for steps in library.sequences(4, lambda way: not library[way[-1]].learned, ("counted",))]
     assert (len(calls), len(masks) > 50) == (1, True)
     first, second = ("counted", "threshold 0.3"), ("counted", "threshold 0.4")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.online import KernelClassifier, PredictorQueue
-from orthoscribe.trace.feature_maps import Layers
-from orthoscribe.trace.profile.features import FEATURES, grey
+from orthoscribe.trace.feature_maps import FeatureMaps, grey
+from orthoscribe.trace.profile.features import FEATURES
 from orthoscribe.trace.profile.settings import Settings
 from orthoscribe.trace.profile.tracker import Tracker
 from orthoscribe.trace.stroke import Mark, Stroke
@@ -63,7 +63,7 @@ def test_self_training_follows_a_slow_change_but_learns_nothing_of_an_occlusion(
 @pytest.mark.parametrize("name", FEATURES)
 def test_a_feature_has_no_seams_between_tiles(photo, name):
     plane, (compute, margin) = Plane(open_image(photo)), FEATURES[name]
-    tiled = Layers(plane, lambda rgb, _: compute(grey(rgb))[..., None], margin).window(
+    tiled = FeatureMaps(plane, lambda rgb, _: compute(grey(rgb))[..., None], margin).window(
         np.array([192, 192]), np.array([256, 256]), 1.0
     )
     whole = compute(grey(plane.read(0, 0, 640, 640, 1.0)[0]))[192:448, 192:448]

@@ -13,7 +13,7 @@ from orthoscribe.app.messages.answers import Problem
 from orthoscribe.app.messages.wording import invalid_value, without_options
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.app.routes import checking, editing, exporting, home, teaching, tracing, viewing
-from orthoscribe.app.workspaces import Desk
+from orthoscribe.app.workspaces import Workspaces
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
 
 PAGE = Path(__file__).with_name("page")
@@ -23,7 +23,7 @@ Paths are below the address that orthoscribe prints. Points are the image's pixe
 An action names the `revision` that it was meant for, and is on the disk before it is answered with what it changed."""
 
 
-def create_api(desk: Desk) -> FastAPI:
+def create_api(workspaces: Workspaces) -> FastAPI:
     api = FastAPI(
         title="orthoscribe",
         version="1",
@@ -35,7 +35,7 @@ def create_api(desk: Desk) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem, "description": "Nothing was changed. 409: the revision is out of date."}},
     )
-    api.state.desk = desk
+    api.state.workspaces = workspaces
 
     @api.exception_handler(OrthoscribeError)
     def explain(_: Request, error: OrthoscribeError) -> Response:
@@ -55,4 +55,4 @@ def create_api(desk: Desk) -> FastAPI:
 
 
 if __name__ == "__main__":
-    print(json.dumps(create_api(Desk(Preferences())).openapi(), indent=1))
+    print(json.dumps(create_api(Workspaces(Preferences())).openapi(), indent=1))

@@ -23,7 +23,7 @@ from orthoscribe.project.storage.shapes import Area
 _CRASHED = "It stopped unexpectedly, perhaps for want of memory. orthoscribe's terminal may have the details."
 
 
-class Job:
+class BackgroundJob:
     """Its result changes nothing until it is taken into the project, as one action."""
 
     def __init__(

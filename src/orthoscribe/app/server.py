@@ -10,7 +10,7 @@ import uvicorn
 from orthoscribe.app.api import PAGE, create_api
 from orthoscribe.app.guard import Guard
 from orthoscribe.app.preferences import Preferences
-from orthoscribe.app.workspaces import Desk
+from orthoscribe.app.workspaces import Workspaces
 from orthoscribe.errors import UsageError
 from orthoscribe.project.project import Project
 from orthoscribe.trace.methods import warm_up
@@ -39,8 +39,8 @@ class Server:
             ) from error
         # asyncio sets this only on sockets of its own making; without it each answer waits 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._desk = Desk(Preferences(preferences), project, first_click)
-        guard = Guard(create_api(self._desk), self._socket.getsockname()[1])
+        self._workspaces = Workspaces(Preferences(preferences), project, first_click)
+        guard = Guard(create_api(self._workspaces), self._socket.getsockname()[1])
         self.url, self.launch_url = guard.url, guard.launch_url
         config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning", timeout_keep_alive=600)
         self._server = uvicorn.Server(config)
@@ -51,7 +51,7 @@ class Server:
     def run(self) -> None:
         """Serve until Ctrl-C or `stop`."""
         self._warming.start()
-        with self._socket, closing(self._desk):
+        with self._socket, closing(self._workspaces):
             self._server.run([self._socket])
         self._warming.cancel()
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import orthoscribe
 from orthoscribe.errors import PartlyDoneError
-from orthoscribe.jobs.run.watchdog import end_with
+from orthoscribe.jobs.run.watchdog import exit_with_parent
 
 _SCORES = ("iou", "cover_bias", "object_f1", "policies")
 _UNSCORED = "It was taught in part from an earlier model's results, so its accuracy is not known. Check a sample."
@@ -65,7 +65,7 @@ def _work(orders: dict[str, Any]) -> list[str]:
 
 if __name__ == "__main__":
     orders = json.loads(sys.stdin.readline() or sys.exit())
-    end_with(orders["app"], lambda: shutil.rmtree(orders["folder"], ignore_errors=True))
+    exit_with_parent(orders["app"], lambda: shutil.rmtree(orders["folder"], ignore_errors=True))
     try:
         _say(notes=_work(orders))
     except orthoscribe.OrthoscribeError as error:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Query, Request
 
-from orthoscribe.app.background import Job
+from orthoscribe.app.background import BackgroundJob
 from orthoscribe.app.display.pictures import Display
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.reporter import Reporter
@@ -24,7 +24,7 @@ from orthoscribe.project.storage.location import default_project, is_project_of
 from orthoscribe.trace.edit.review import Reviewer
 
 if TYPE_CHECKING:
-    from orthoscribe.project.areas.live_preview import Tutor
+    from orthoscribe.project.areas.live_preview import LivePreview
 
 _MOST_OPEN = 3
 
@@ -35,9 +35,9 @@ class Workspace:
     def __init__(self, project: Project, first_click: answers.Pixel | None = None) -> None:
         self.project, self.journal, self.first_click = project, project.journal, first_click
         self.reporter, self.display = Reporter(project), Display(project.image, project.open_image)
-        self.lock, self.proposing, self._tutoring = threading.Lock(), threading.Lock(), threading.Lock()
-        self.job: Job | None = None
-        self._tutor: Tutor | None = None
+        self.lock, self.proposing, self._previewing = threading.Lock(), threading.Lock(), threading.Lock()
+        self.job: BackgroundJob | None = None
+        self._live_preview: LivePreview | None = None
         self._heights = lru_cache(1)(Heights)
         self._opened_files = self._files()
 
@@ -67,18 +67,20 @@ class Workspace:
         return Reviewer(self.project.plane, self.project.editor, self.project.proposer)
 
     @contextmanager
-    def tutor(self) -> Iterator["Tutor"]:
+    def live_preview(self) -> Iterator["LivePreview"]:
         from orthoscribe.project.areas.live_preview import (
-            Tutor,  # scikit-learn is slow to import, and tracing does without it
+            LivePreview,  # scikit-learn is slow to import, and tracing does without it
         )
 
-        with self._tutoring:
+        with self._previewing:
             heights = self.heights()
-            if self._tutor and self._tutor.heights is not heights:
-                self._tutor.close()
-                self._tutor = None
-            self._tutor = self._tutor or Tutor(self.project.open_image, self.project.image.grid, heights)
-            yield self._tutor
+            if self._live_preview and self._live_preview.heights is not heights:
+                self._live_preview.close()
+                self._live_preview = None
+            self._live_preview = self._live_preview or LivePreview(
+                self.project.open_image, self.project.image.grid, heights
+            )
+            yield self._live_preview
 
     def heights(self) -> Heights | None:
         path = linked_rasters.path_of(self.journal, self.journal.state, "heights")
@@ -92,30 +94,30 @@ class Workspace:
     def close(self) -> None:
         self.end_job()
         self.display.close()
-        with self.lock, self.proposing, self._tutoring:
-            if self._tutor:
-                self._tutor.close()
+        with self.lock, self.proposing, self._previewing:
+            if self._live_preview:
+                self._live_preview.close()
             self.project.close()
 
 
-class Desk:
+class Workspaces:
     """Projects are numbered from 1, and no number is used twice: a tab can never act on another's project."""
 
     def __init__(
         self, preferences: Preferences, project: Project | None = None, first_click: answers.Pixel | None = None
     ) -> None:
-        self.preferences, self.workspaces = preferences, dict[int, Workspace]()
+        self.preferences, self.by_number = preferences, dict[int, Workspace]()
         self.started_with_project, self._count, self._lock = project is not None, 0, threading.Lock()
         if project:
             self._add(project, first_click)
 
     def _add(self, project: Project, first_click: answers.Pixel | None = None) -> int:
         self._count += 1
-        self.workspaces[self._count] = Workspace(project, first_click)
+        self.by_number[self._count] = Workspace(project, first_click)
         self.preferences.add("recent", str(project.path.resolve()))
-        idle = [number for number, each in self.workspaces.items() if not each.job and number != self._count]
-        if len(self.workspaces) > _MOST_OPEN and idle:
-            self.workspaces.pop(idle[0]).close()
+        idle = [number for number, each in self.by_number.items() if not each.job and number != self._count]
+        if len(self.by_number) > _MOST_OPEN and idle:
+            self.by_number.pop(idle[0]).close()
         return self._count
 
     def open(self, source: Path, moved_image: Path | None = None, folder: Path | None = None) -> int:
@@ -134,11 +136,11 @@ class Desk:
                 return self._opened(earlier[0], source)
 
     def _opened(self, path: Path, image: Path | None) -> int:
-        for number, each in list(self.workspaces.items()):
+        for number, each in list(self.by_number.items()):
             if each.project.path.resolve() != path.resolve():
                 continue
             if each.is_stale:
-                self.workspaces.pop(number).close()
+                self.by_number.pop(number).close()
             elif image is None or image.resolve() == each.journal.link.find(path).resolve():
                 with each.lock:
                     each.journal.refresh()
@@ -146,24 +148,25 @@ class Desk:
         return self._add(Project(image, path) if image else Project(path))
 
     def close(self) -> None:
-        while self.workspaces:
-            self.workspaces.popitem()[1].close()
+        while self.by_number:
+            self.by_number.popitem()[1].close()
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _workspaces(request: Request) -> Workspaces:
+    workspaces: Workspaces = request.app.state.workspaces
+    return workspaces
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+OpenWorkspaces = Annotated[Workspaces, Depends(_workspaces)]
 
 
 async def _workspace(
-    desk: TheDesk, project: Annotated[int, Query(description="As /api/open gave it; 1 is the command line's.")] = 1
+    workspaces: OpenWorkspaces,
+    project: Annotated[int, Query(description="As /api/open gave it; 1 is the command line's.")] = 1,
 ) -> Workspace:
-    if project not in desk.workspaces:
+    if project not in workspaces.by_number:
         raise UsageError("This project is not open. All its work is saved: open it from the start page.")
-    return desk.workspaces[project]
+    return workspaces.by_number[project]
 
 
 Work = Annotated[Workspace, Depends(_workspace)]

@@ -42,10 +42,10 @@ def unattended(
         show(error.result)
         raise
     except (KeyboardInterrupt, OrthoscribeError) as error:
-        from orthoscribe.jobs.run.checkpoints import Unfinished
+        from orthoscribe.jobs.run.checkpoints import WorkFolder
         from orthoscribe.jobs.run.locks import OutputInUseError
 
-        folder = Unfinished.of(output, is_folder=os.path.isdir(output)).folder  # noqa: PTH112
+        folder = WorkFolder.of(output, is_folder=os.path.isdir(output)).folder  # noqa: PTH112
         if os.path.isdir(folder) and not isinstance(error, OutputInUseError):  # noqa: PTH112
             note(f"The work so far is in {folder}. The same command resumes it.")
         raise

@@ -57,7 +57,7 @@ def interval(values: ArrayLike) -> tuple[float, float, float]:
 
 
 @dataclass
-class Findings:
+class ExperimentReport:
     title: str
     method: str
     tables: list[Table]

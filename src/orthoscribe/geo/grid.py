@@ -20,7 +20,7 @@ _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 _LEAST_TILT = 0.09  # the sine of five degrees. Undoing less would blur more than it would mend
 
 
-def applied(transform: Affine, points: np.ndarray) -> np.ndarray:
+def transform_points(transform: Affine, points: np.ndarray) -> np.ndarray:
     """The transform of (..., 2) points."""
     # No matrix product: its rounding depends on a point's place in the array, which would part shared vertices.
     a, b, c, d, e, f = tuple(transform)[:6]
@@ -109,7 +109,7 @@ class Grid:
     def window(self, left: int, top: int, width: int, height: int, step: int = 1) -> Self:
         """The grid of a window, given in pixels that are `step` times as large as these."""
         a, b, _, d, e, _ = self.transform
-        c, f = applied(Affine(*self.transform), np.array([left * step, top * step], float)).tolist()
+        c, f = transform_points(Affine(*self.transform), np.array([left * step, top * step], float)).tolist()
         return replace(self, width=width, height=height, transform=(a * step, b * step, c, d * step, e * step, f))
 
     def scaled(self, across: float, down: float) -> Self:
@@ -148,20 +148,20 @@ class Grid:
         return np.asarray((np.linalg.pinv(np.column_stack([corners, np.ones(4)])) @ reached).T)
 
     def to_map(self, pixels: ArrayLike) -> np.ndarray:
-        points = applied(Affine(*self.transform), np.asarray(pixels, float))
+        points = transform_points(Affine(*self.transform), np.asarray(pixels, float))
         return self._polynomial(points) if self.control_points else points
 
     def to_pixels(self, points: ArrayLike) -> np.ndarray:
         points = np.asarray(points, float)
         if not self.control_points:
-            return applied(~Affine(*self.transform), points)
+            return transform_points(~Affine(*self.transform), points)
         # A second fit for the way back would not return to the same pixel. Invert the way there instead.
         centre = np.array([self.width, self.height]) / 2
         (x, y), across, down = self.to_map(centre + np.array([[0, 0], [1, 0], [0, 1]]))
         back = ~Affine(across[0] - x, down[0] - x, 0, across[1] - y, down[1] - y, 0)
         pixels = np.broadcast_to(centre, points.shape)
         for _ in range(16):
-            pixels = np.clip(pixels + applied(back, points - self.to_map(pixels)), -8 * centre, 10 * centre)
+            pixels = np.clip(pixels + transform_points(back, points - self.to_map(pixels)), -8 * centre, 10 * centre)
         return pixels
 
     @property

@@ -47,8 +47,8 @@ class Url:
     absolute = resolve
 
 
-Place = Path | Url
+Location = Path | Url
 
 
-def place_of(given: str | os.PathLike[str]) -> Place:
+def location_of(given: str | os.PathLike[str]) -> Location:
     return Url(given) if isinstance(given, str) and _URL.fullmatch(given) else Path(given)

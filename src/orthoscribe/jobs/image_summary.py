@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.frame import Frame
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, open_image
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.views.plane import Frame
 
 
-def describe_image(path: Place, bands: Sequence[str] | None = None) -> dict[str, Any]:
+def describe_image(path: Location, bands: Sequence[str] | None = None) -> dict[str, Any]:
     with open_image(path, bands) as image:
         grid = Frame(image.grid).grid
         stored: dict[str, Any] = {}

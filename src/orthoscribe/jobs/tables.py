@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector.writing import Rows, write_rows, write_shapes
+from orthoscribe.geo.vector.writing import FeatureBatch, write_rows, write_shapes
 
 _ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
 _DISTANCES = ("length", "width", "offset", "diameter")
@@ -89,16 +89,18 @@ class LineTable(_Table):
 
 
 class ObjectTable(_Table):
-    def rows(self) -> Rows:
+    def rows(self) -> FeatureBatch:
         """The diameter is that of a circle of the same area."""
         areas = self.grid.areas(self.shapes)
-        return Rows(shapely.to_wkb(self.shapes), self._named({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)}))
+        return FeatureBatch(
+            shapely.to_wkb(self.shapes), self._named({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)})
+        )
 
     def write(self, path: Path, *, overwrite: bool) -> None:
         wkb, fields = self.rows()
         if path.suffix.lower() == ".shp":  # which allows ten letters
             fields = {name.replace("diameter_px", "diam_px"): values for name, values in fields.items()}
-        write_rows(path, [Rows(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite)
+        write_rows(path, [FeatureBatch(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite)
 
     def _substantial(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:
         return np.asarray(shapely.area(parts) >= pixel_area)

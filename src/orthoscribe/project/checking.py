@@ -20,7 +20,7 @@ POINTS = "points.arrow"
 _ANSWERS: dict[int, Answer] = {UNSURE: "unsure", 0: "background", 1: "loss", 2: "gain", 3: "target"}
 
 
-class Progress(NamedTuple):
+class CheckingProgress(NamedTuple):
     name: int | None  # of the next point to answer
     pixel: np.ndarray | None
     answered: int
@@ -62,7 +62,7 @@ def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
     journal.record("load points", files={POINTS: content}, answers=state.answers.changed(new))
 
 
-def progress(state: State, image: Image) -> Progress | None:
+def progress(state: State, image: Image) -> CheckingProgress | None:
     if POINTS not in state.files:
         return None
     points, pixels, names = _laid_out(state.files[POINTS], image.grid)
@@ -74,7 +74,7 @@ def progress(state: State, image: Image) -> Progress | None:
             name, pixel = names[row], pixels[row]
             break
     loaded = _answers_in(state.files[POINTS], image.grid)
-    return Progress(
+    return CheckingProgress(
         name,
         pixel,
         answered=int((shown & answered).sum()),

@@ -14,14 +14,14 @@ from orthoscribe.project.areas.outdating import record_outdating
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal, State
 
-Companion = Literal["heights", "later image"]
+LinkedRaster = Literal["heights", "later image"]
 
 
-def file_of(kind: Companion) -> str:
+def file_of(kind: LinkedRaster) -> str:
     return f"{kind}.json"
 
 
-def attach(journal: Journal, kind: Companion, path: Path) -> None:
+def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
     own = journal.frame.grid
     if kind == "heights":
         (heights := Heights(path)).check([own])
@@ -50,25 +50,25 @@ def _changes_the_run(journal: Journal, heights: Path) -> bool:
     return bool(models.least_height(state) or models.model_in(state.files[models.MODEL]).signature.heights)
 
 
-def name_of(state: State, kind: Companion) -> str | None:
+def name_of(state: State, kind: LinkedRaster) -> str | None:
     link = state.files.get(file_of(kind))
     return Path(ImageLink.from_json(link.decode()).relative).name if link else None
 
 
-def key_of(journal: Journal, state: State, kind: Companion) -> str | None:
+def key_of(journal: Journal, state: State, kind: LinkedRaster) -> str | None:
     """Return a text that tells this file from others of its name, or None if there is none or it has moved."""
     path = _found(journal, state, kind)
     return sha256(bytes(path)).hexdigest()[:16] if path else None
 
 
-def _found(journal: Journal, state: State, kind: Companion) -> Path | None:
+def _found(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
     try:
         return path_of(journal, state, kind)
     except ProjectError:
         return None
 
 
-def path_of(journal: Journal, state: State, kind: Companion) -> Path | None:
+def path_of(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
     link = state.files.get(file_of(kind))
     try:
         return ImageLink.from_json(link.decode()).find(journal.path) if link else None

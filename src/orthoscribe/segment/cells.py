@@ -3,12 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from orthoscribe.segment.gaps import mirrored_into_gaps
+from orthoscribe.segment.filters import mirrored_into_gaps
 from orthoscribe.segment.tokens import Scene
+from orthoscribe.windows import Box
 
 
 class Source(Protocol):
@@ -26,44 +27,6 @@ class Source(Protocol):
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
         """(height, width) metres above the ground, or NaN; None if the model takes none."""
-
-
-class Box(NamedTuple):
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def window(self) -> tuple[int, int, int, int]:
-        """The left, top, width and height."""
-        return self.left, self.top, self.right - self.left, self.bottom - self.top
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.bottom - self.top, self.right - self.left
-
-    @property
-    def area(self) -> int:
-        return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
-
-    def grown(self, margin: int) -> "Box":
-        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
-
-    def __and__(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
-
-    def over(self, factor: int) -> "Box":
-        """The least box that covers it, in pixels `factor` times as large."""
-        return Box(self.left // factor, self.top // factor, -(-self.right // factor), -(-self.bottom // factor))
-
-    def aligned(self, multiple: int) -> "Box":
-        return Box(*(side * multiple for side in self.over(multiple)))
-
-    def within(self, outer: "Box") -> tuple[slice, slice]:
-        """Its rows and columns in an array of the outer box."""
-        left, top = outer[:2]
-        return slice(self.top - top, self.bottom - top), slice(self.left - left, self.right - left)
 
 
 def usual_side(step: int) -> int:
@@ -126,12 +89,6 @@ def read_scene(source: Source, box: Box, tones: np.ndarray, taught_tones: np.nda
         return None
     picture = padded(mirrored_into_gaps(picture, valid), box.shape, "symmetric")
     return Scene(picture, padded(valid, box.shape), tones, taught_tones, step, heights)
-
-
-def blocks_of(size: tuple[int, int], side: int = 2048) -> list[Box]:
-    """Squares from the top left, cut to this width and height."""
-    corners = product(range(0, size[1], side), range(0, size[0], side))
-    return [Box(left, top, left + side, top + side) & Box(0, 0, *size) for top, left in corners]
 
 
 def surroundings(cell: Box, margin: int, size: tuple[int, int], step: int) -> Box:

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from orthoscribe.segment import filters
-from orthoscribe.segment.cells import Box, Source, padded, read_scene, surroundings
+from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operators.features import OPERATORS
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
-from orthoscribe.windows import Tiles
+from orthoscribe.windows import Box, Tiles
 
 SIDE = 128  # of a tile, in steps
 MOST_TILES = 42  # that one view may need
@@ -24,7 +24,7 @@ _DEFERENCE = 2  # unpainted ground, where a model stands, against each of the tw
 Prior = Callable[[Box], np.ndarray]  # a model's probability in a box of steps
 
 
-class Samples(NamedTuple):
+class StrokeSamples(NamedTuple):
     """(N, features) for each."""
 
     background: np.ndarray
@@ -40,14 +40,14 @@ class LiveLearner:
         self.extent = Box(0, 0, *source.size).over(step)
         self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
 
-    def samples(self, col: int, row: int, labels: np.ndarray) -> Samples:
+    def samples(self, col: int, row: int, labels: np.ndarray) -> StrokeSamples:
         """`labels` is (SIDE, SIDE): negative where there are none."""
         tile, random = self._tiles.tile(col, row), np.random.default_rng([col, row])
         rows, data = tile[..., :-1].reshape(SIDE**2, -1), tile[..., -1].ravel() > 0
         kinds = labels.ravel() == 0, labels.ravel() > 0, (labels.ravel() < 0) & bool(self._prior)
-        return Samples(*(rows[random.permutation(np.flatnonzero(kind & data))[:_PER_TILE]] for kind in kinds))
+        return StrokeSamples(*(rows[random.permutation(np.flatnonzero(kind & data))[:_PER_TILE]] for kind in kinds))
 
-    def fit(self, samples: Mapping[tuple[int, int], Samples]) -> Network | None:
+    def fit(self, samples: Mapping[tuple[int, int], StrokeSamples]) -> Network | None:
         """None if there is nothing to tell apart. The paints weigh the same: strokes do not say how common each is."""
         pools = [np.concatenate(parts) for parts in zip(*samples.values(), strict=True)]
         shares = np.array([share * bool(len(pool)) for share, pool in zip((1, 1, _DEFERENCE), pools, strict=False)])

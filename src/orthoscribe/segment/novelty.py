@@ -14,19 +14,19 @@ def _looks(picture: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.concatenate([picture["texture"], picture["tones"]], axis=-1)
 
 
-class Familiarity(NamedTuple):
+class NoveltyDetector(NamedTuple):
     taught: np.ndarray  # (examples, features)
     spread: np.ndarray
     reach: float  # how far from the nearest of them a scene may lie
 
     @classmethod
-    def of(cls, pictures: Mapping[str, np.ndarray], groups: np.ndarray) -> "Familiarity":
+    def of(cls, pictures: Mapping[str, np.ndarray], groups: np.ndarray) -> "NoveltyDetector":
         taught = _looks(pictures)
         spread = np.maximum(taught.std(axis=0), _LEAST_SPREAD)
         gaps = np.linalg.norm((taught[:, None] - taught) / spread, axis=2)
         nearest = np.where(groups[:, None] == groups, np.inf, gaps).min(axis=1)
         return cls(taught, spread, max(_LENIENCE * float(np.quantile(nearest, 0.95)), _LEAST_REACH))
 
-    def strangeness(self, picture: Mapping[str, np.ndarray]) -> float:
+    def novelty(self, picture: Mapping[str, np.ndarray]) -> float:
         """Above 1, the scene is unlike them all."""
         return float(np.linalg.norm((self.taught - _looks(picture)) / self.spread, axis=1).min() / self.reach)

@@ -13,7 +13,7 @@ from orthoscribe.segment.tokens import Scene, Token
 Networks = Mapping[Steps, Sequence[Network]]  # of each learned operator, by the sequence that ends in it
 
 
-class Run:
+class Pipeline:
     """Keeps the tokens on the way to the last one asked for, so sequences that begin alike share their work.
 
     `ready` has tokens that were made before.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Steps
-from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.states import result_state
 
 
-class Likeness(NamedTuple):
+class KernelFeatures(NamedTuple):
     """Describes a state by how like each of the taught states it is."""
 
     anchors: np.ndarray  # (N, features)
@@ -25,7 +25,7 @@ class Chooser(NamedTuple):
     """A learned Q, or preferences: linear in the likeness."""
 
     results: list[Steps]  # the tokens that it looks at, beside the picture
-    likeness: Likeness
+    likeness: KernelFeatures
     weights: np.ndarray  # (anchors + 1, options), with the constants last
 
     def __call__(self, state: np.ndarray) -> int:
@@ -67,7 +67,7 @@ class Policy:
         """All that it may run."""
         return self.sequences + [way for _, chooser in self.choices.values() if chooser for way in chooser.results]
 
-    def __call__(self, run: Run, picture: dict[str, np.ndarray]) -> Steps:
+    def __call__(self, run: Pipeline, picture: dict[str, np.ndarray]) -> Steps:
         def choose(steps: Steps) -> Steps:
             options, chooser = self.choices[steps]
             if chooser is None:

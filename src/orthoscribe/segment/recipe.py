@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orthoscribe.segment.fields import shaping
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import Familiarity
+from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.operator import Library, Steps
 from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.score_maps import depth_sequence
 
 COARSE = "coarse"  # the policy for imagery without the fine texture that the others rely on
 
@@ -23,12 +23,12 @@ class Recipe:
     effort: str  # that it was taught with
     shift: float  # added to every mask of that effort's policy, so that cover is not biased
     splitter: Splitter
-    familiarity: Familiarity
+    novelty_detector: NoveltyDetector
 
     def trimmed(self) -> "Recipe":
         """Without the operators and networks that no policy uses."""
         ways = [steps for policy in self.policies.values() for steps in policy.needs]
-        ways += [shaping(steps, self.networks) for steps in ways]
+        ways += [depth_sequence(steps, self.networks) for steps in ways]
         used = [each for key, each in self.library.items() if any(key in way for way in ways)]
         networks = {key: each for key, each in self.networks.items() if any(way[: len(key)] == key for way in ways)}
         return replace(self, library=Library(used, self.library.step), networks=networks)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orthoscribe.segment.cells import Box, CellGrid, Source, read_scene, surroundings, usual_side
-from orthoscribe.segment.fields import Fields, shaping
-from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.cells import CellGrid, Source, read_scene, surroundings, usual_side
+from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import Recipe
+from orthoscribe.segment.score_maps import ScoreMaps, depth_sequence
 from orthoscribe.segment.states import picture_state
 from orthoscribe.segment.tokens import TONE_SHARES, grain_of
+from orthoscribe.windows import Box
 
 _BLEND = 8  # steps on each side of a border
 
@@ -21,14 +22,14 @@ class CellResult(NamedTuple):
 
     fields: np.ndarray  # (fields, rows, cols) uint8, with the rim that is blended; empty if there is no data
     pixels: int  # of data
-    strangeness: float
+    novelty: float
     doubt: float  # the mean variance of the probability
 
 
 Cells = Callable[[int], CellResult]
 
 
-class Survey:
+class Segmentation:
     def __init__(
         self,
         recipe: Recipe,
@@ -47,7 +48,7 @@ class Survey:
         self._recipe, self._policy, self._source = recipe, policy, source
         self._step, self._tones = recipe.library.step, source.tones(TONE_SHARES)
         # The same with and without objects, so that asking for them does not change the mask.
-        ways = [way for steps in policy.needs for way in (steps, shaping(steps, recipe.networks))]
+        ways = [way for steps in policy.needs for way in (steps, depth_sequence(steps, recipe.networks))]
         self._objects = objects
         self._margin = max(map(recipe.library.margin, ways)) + _BLEND * self._step
         self.size, self.grain = source.size, grain_of(self._step)
@@ -60,10 +61,10 @@ class Survey:
         box = surroundings(cell, self._margin, self.size, self._step)
         if (scene := read_scene(self._source, box, self._tones, recipe.tones, self._step)) is None:
             return CellResult(np.empty(0, np.uint8), 0, 0.0, 0.0)
-        run, picture = Run(recipe.library, scene, recipe.networks), picture_state(scene)
+        run, picture = Pipeline(recipe.library, scene, recipe.networks), picture_state(scene)
         steps = self._policy(run, picture)
         shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
-        fields, place = Fields.of(run, steps, for_objects=self._objects, shift=shift), box.over(self.grain)
+        fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shift=shift), box.over(self.grain)
         if self._limit:
             most = self._limit(place)
             fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))
@@ -72,7 +73,7 @@ class Survey:
         return CellResult(
             np.stack([(255 * field[span] + 0.5).astype(np.uint8) for field in fields]),
             int(np.count_nonzero(scene.valid[cell.within(box)])),
-            recipe.familiarity.strangeness(picture),
+            recipe.novelty_detector.novelty(picture),
             float(np.mean(probability * (1 - probability) * data)),
         )
 
@@ -85,9 +86,12 @@ class Survey:
         """A cell with the rim that is blended, in field pixels."""
         return self.cells[number].grown(_BLEND * self._step).over(self.grain) & self.extent
 
-    def fields(self, box: Box) -> Fields:
+    def fields(self, box: Box) -> ScoreMaps:
         """For a box of field pixels within the `extent`. Each cell fades out as the next fades in."""
-        total, weights = np.zeros((len(Fields._fields), *box.shape), np.float32), np.full(box.shape, 1e-12, np.float32)
+        total, weights = (
+            np.zeros((len(ScoreMaps._fields), *box.shape), np.float32),
+            np.full(box.shape, 1e-12, np.float32),
+        )
         for number in self.touching(box):
             if not (stored := self.cell(number).fields).size:
                 continue
@@ -96,7 +100,7 @@ class Survey:
             weight = np.outer(self._fade(span.shape[0])[rows], self._fade(span.shape[1])[cols])
             total[:, *place] += stored[:, rows, cols] * weight
             weights[place] += weight
-        return Fields(*(total / (255 * weights)))
+        return ScoreMaps(*(total / (255 * weights)))
 
     def _fade(self, length: int) -> np.ndarray:
         inward = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from orthoscribe.trace.feature_maps import Imagery, Layers
+from orthoscribe.trace.feature_maps import FeatureMaps, Imagery
 
 
 class Coverage:
     def __init__(self, imagery: Imagery) -> None:
-        self._layers = Layers(imagery, _without_specks, margin=4)
+        self._layers = FeatureMaps(imagery, _without_specks, margin=4)
 
     def __call__(self, points: np.ndarray, spacing: float) -> np.ndarray:
         """Which points of a line lie on data. Points that are far apart are judged on coarser pixels."""

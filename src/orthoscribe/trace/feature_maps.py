@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
+import cv2
 import numba
 import numpy as np
 
@@ -27,12 +28,16 @@ class Imagery(Protocol):
         """
 
 
+def grey(rgb: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32) / 255
+
+
 def scale_for(width: float) -> float:
     """In half octaves, so that roads of like width share their tiles."""
     return float(2 ** (max(round(2 * np.log2(width / ROAD_PIXELS)), -2) / 2))
 
 
-class Layers:
+class FeatureMaps:
     """`compute(rgb, valid)` gives (rows, cols, channels) float32, and looks no farther than `margin` pixels.
 
     Tiles lie on a fixed grid, so a value never depends on what was read before it.

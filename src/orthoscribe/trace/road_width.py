@@ -6,8 +6,7 @@ import numpy as np
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.bands import best_band, centred_contrasts
-from orthoscribe.trace.feature_maps import Imagery, Layers, grid_pattern
-from orthoscribe.trace.profile.features import grey
+from orthoscribe.trace.feature_maps import FeatureMaps, Imagery, grey, grid_pattern
 from orthoscribe.trace.stroke import on_lattice
 
 _USUAL_METRES, _WIDEST_METRES = 7.0, 40.0
@@ -19,12 +18,12 @@ _TRUST_IN_CLICKS = 0.6
 _SWERVE_COST = 0.02
 
 
-class Survey(NamedTuple):
+class RoadMeasure(NamedTuple):
     width: float
     middle: np.ndarray  # (N, 2): the line, moved onto the road's axis; its ends stay
 
 
-class Surveyor:
+class RoadMeasurer:
     """Straightens the image along a line, and finds the light or dark band that best follows it."""
 
     def __init__(self, imagery: Imagery) -> None:
@@ -34,10 +33,10 @@ class Surveyor:
         self._doubt = 0.9 if metres else 2.0  # of the usual width, as a logarithm
         self._scale = float(2 ** int(np.log2(max(self._usual / 8, 1))))
         self._widths = np.unique(np.rint(np.geomspace(2, widest / self._scale, 28))).astype(int)
-        self._layers = Layers(imagery, lambda rgb, valid: np.dstack([grey(rgb), valid]), margin=0)
+        self._layers = FeatureMaps(imagery, lambda rgb, valid: np.dstack([grey(rgb), valid]), margin=0)
         self.reach = 40 * self._usual  # how much of a line one survey looks at
 
-    def __call__(self, points: np.ndarray, expected: float | None = None) -> Survey:
+    def __call__(self, points: np.ndarray, expected: float | None = None) -> RoadMeasure:
         """Measure the last `reach` of a line. A width is `expected` where the road has been measured before."""
         if expected is None:
             return self._measure(points, self._widths, self._usual, self._doubt)
@@ -74,7 +73,7 @@ class Surveyor:
         """The middle alone, which is quicker to find, of a road of known width."""
         return self._measure(points, np.array([max(round(width / self._scale), 2)]), width, 1.0).middle
 
-    def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, doubt: float) -> Survey:
+    def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, doubt: float) -> RoadMeasure:
         total = polyline.length(points)
         spacing = max(self._usual / 2, min(total, self.reach) / _STATIONS)
         stations = polyline.resampled(points, spacing, total - self.reach)
@@ -84,7 +83,7 @@ class Surveyor:
         bands = [best_band(sums, width, _SWERVE_COST * 8 / width) for width in widths]
         merits = np.array([band[0] for band in bands]) * self._beliefs(widths, centre, doubt)
         if merits.max() < _FAINTEST:
-            return Survey(float(on_lattice(centre)), stations)
+            return RoadMeasure(float(on_lattice(centre)), stations)
         width, (_, shifts, signs) = widths[merits.argmax()], bands[merits.argmax()]
         across = signs @ np.take_along_axis(strip, side + shifts[:, None] + np.arange(-width, width + 1), 1)
         left, right = _edge(across[width::-1], width), _edge(across[width:], width)
@@ -93,7 +92,7 @@ class Surveyor:
         sideways -= _TRUST_IN_CLICKS * (sideways[-1] if total > self.reach else (sideways[0] + sideways[-1]) / 2)
         sideways[[0, -1]] = 0
         middle = stations + sideways[:, None] * polyline.unit_vectors(headings + np.pi / 2)
-        return Survey(float(on_lattice((left + right) * self._scale)), polyline.smoothed(middle, 1.0))
+        return RoadMeasure(float(on_lattice((left + right) * self._scale)), polyline.smoothed(middle, 1.0))
 
     def _strip(
         self, stations: np.ndarray, headings: np.ndarray, depth: float, widths: np.ndarray

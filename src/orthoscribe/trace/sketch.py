@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import shapely
 
-from orthoscribe.feature_store import Shelf
+from orthoscribe.feature_store import FeatureStore
 from orthoscribe.online import Learner
 from orthoscribe.trace.stroke import Stroke, on_lattice
 
@@ -17,7 +17,7 @@ REMEMBERED_SESSIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Session:
+class Snapshot:
     """The predictor as one click left it."""
 
     number: int
@@ -31,8 +31,8 @@ class Session:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    lines: Shelf[Stroke] = field(default_factory=Shelf)
-    sessions: tuple[Session, ...] = ()  # oldest first
+    lines: FeatureStore[Stroke] = field(default_factory=FeatureStore)
+    sessions: tuple[Snapshot, ...] = ()  # oldest first
     next_number: int = 1  # for a line or a session
     rejected: Mapping[int, np.ndarray] = field(default_factory=dict)  # proposals, numbered as lines are
     unfinished: frozenset[int] = frozenset()
@@ -42,7 +42,7 @@ class Sketch:
         """The lines that are more than their first click."""
         return {number: line for number, line in self.lines.items() if len(line.points) > 1}
 
-    def sessions_with(self, layout: str) -> list[Session]:
+    def sessions_with(self, layout: str) -> list[Snapshot]:
         return [session for session in self.sessions if session.layout == layout]
 
     def with_lines(self, changed: Mapping[int, Stroke | None]) -> Self:
@@ -68,7 +68,7 @@ class Sketch:
     def with_session(self, line: int, layout: str, learner: Learner[bool], context: Mapping[str, Any]) -> Self:
         """With a predictor that has just been taught on this line."""
         vectors, until = learner.support_vectors.astype(np.float16), self.lines[line].length
-        session = Session(self.next_number, line, until, layout, vectors, learner.coefficients, context)
+        session = Snapshot(self.next_number, line, until, layout, vectors, learner.coefficients, context)
         return replace(self, sessions=(*self.sessions, session)[-REMEMBERED_SESSIONS:], next_number=session.number + 1)
 
     def unlearned(self, line: int, beyond: float) -> Self:

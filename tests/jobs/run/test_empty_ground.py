@@ -12,11 +12,12 @@ from scenery import TRANSFORM, read_lines, write_image
 
 import orthoscribe
 from orthoscribe.jobs.segment import segmenting
-from orthoscribe.jobs.segment.tasks import Segmenting
-from orthoscribe.segment.cells import Box, CellGrid
-from orthoscribe.segment.gaps import mirrored_into_gaps
-from orthoscribe.segment.segmentation import Survey
+from orthoscribe.jobs.segment.tasks import SegmentTasks
+from orthoscribe.segment.cells import CellGrid
+from orthoscribe.segment.filters import mirrored_into_gaps
+from orthoscribe.segment.segmentation import Segmentation
 from orthoscribe.trace.network import assembly
+from orthoscribe.windows import Box
 
 
 def write_corner(folder, rgb, length, transform):
@@ -36,10 +37,12 @@ def counted(monkeypatch, owner, name):
 
 def test_only_the_cells_on_files_are_segmented_and_the_masks_are_the_same(model, tmp_path, monkeypatch):
     tiles = write_corner(tmp_path / "tiles", orchard(7, 640).rgb, 5120, place())
-    calls = counted(monkeypatch, Survey, "_segmented")
+    calls = counted(monkeypatch, Segmentation, "_segmented")
     done = model.segment(tiles, tmp_path / "out", workers=1)
     assert len(calls) < len(calls[0][0].cells) / 2
-    monkeypatch.setattr(Segmenting, "cells_on_files", lambda self: range(len(self.surveyed.survey.cells)))
+    monkeypatch.setattr(
+        SegmentTasks, "cells_on_files", lambda self: range(len(self.segmented_image.segmentation.cells))
+    )
     for ours, whole in zip(done.files, model.segment(tiles, tmp_path / "all", workers=1).files, strict=True):
         np.testing.assert_array_equal(read_band(ours), read_band(whole))
 

@@ -18,7 +18,7 @@ from scenery import read_lines, write_image
 import orthoscribe
 from orthoscribe.errors import ImageError, OutputError, PartlyDoneError, UsageError, WorkerError
 from orthoscribe.jobs.run import workers
-from orthoscribe.segment.segmentation import Survey
+from orthoscribe.segment.segmentation import Segmentation
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
 
@@ -168,9 +168,9 @@ def test_an_interrupted_run_leaves_nothing_finished_or_running_and_resumes(count
 
 
 def test_resuming_reuses_what_is_done_unless_it_is_torn_or_the_image_has_changed(model, county, tmp_path, monkeypatch):
-    image, made, segmented = tmp_path / "image.tif", [], Survey._segmented
+    image, made, segmented = tmp_path / "image.tif", [], Segmentation._segmented
     image.write_bytes((county / "whole.tif").read_bytes())
-    monkeypatch.setattr(Survey, "_segmented", lambda self, number: made.append(number) or segmented(self, number))
+    monkeypatch.setattr(Segmentation, "_segmented", lambda self, number: made.append(number) or segmented(self, number))
 
     def run(until=2.0):
         done = []

@@ -25,7 +25,7 @@ from orthoscribe.project.storage import database
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.shapes import Area
-from orthoscribe.project.storage.summary import describe_project
+from orthoscribe.project.summary import describe_project
 from orthoscribe.trace.stroke import Mark, Stroke
 
 sides, places = st.integers(1, 700), st.integers(-300, 700)

@@ -7,7 +7,7 @@ import pytest
 
 import orthoscribe
 from orthoscribe.errors import ImageError, OutputError
-from orthoscribe.jobs.run.locks import claimed
+from orthoscribe.jobs.run.locks import locked
 
 
 def meanwhile(model, source, output, action):
@@ -66,10 +66,10 @@ def test_a_killed_job_holds_nothing(tmp_path):
     path = tmp_path / "mask.tif"
     with subprocess.Popen([sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         job.stdout.readline()
-        with pytest.raises(OutputError, match="Another job"), claimed([path]):
+        with pytest.raises(OutputError, match="Another job"), locked([path]):
             pass
         job.kill()
-    with claimed([path]):
+    with locked([path]):
         pass
     assert not list(tmp_path.iterdir())
 
@@ -80,7 +80,7 @@ def test_of_two_jobs_that_begin_together_just_one_goes_on(tmp_path):
     def job(_):
         barrier.wait()
         try:
-            with claimed([tmp_path / "mask.tif"]):
+            with locked([tmp_path / "mask.tif"]):
                 barrier.wait()
                 return True
         except OutputError:

@@ -24,7 +24,7 @@ class _Canvas(NamedTuple):
     lacking: dict[tuple[int, int], None]  # the rows and columns of tiles at the quick level
 
 
-class Filling:
+class Overviews:
     """At a level, a tile's pixels are 2 to that power times as large as the image's."""
 
     def __init__(self, image: Image) -> None:

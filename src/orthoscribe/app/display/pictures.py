@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from orthoscribe.app.display.overviews import Filling
+from orthoscribe.app.display.overviews import Overviews
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.bands import Rendering, tone_range
 from orthoscribe.geo.raster.image import TILE, Image, resampled
@@ -31,14 +31,14 @@ class Display:
 
     def __init__(self, image: Image, open_image: Callable[[], Raster | Mosaic]) -> None:
         self._image, self._open_image, self._lock = image, open_image, threading.Lock()
-        self._views: dict[tuple[int, ...], Filling] = {(): Filling(image)}  # and the last choice of bands
+        self._views: dict[tuple[int, ...], Overviews] = {(): Overviews(image)}  # and the last choice of bands
         self._other = lru_cache(1)(mosaic.open_image)
 
     def tile(self, level: int, col: int, row: int, bands: tuple[int, ...]) -> tuple[bytes, bool]:
         """And whether it is whole. With one or three `bands`, each is stretched over its own range."""
         with self._lock:
             if bands not in self._views:
-                styled = Filling(self._newly_styled(bands))
+                styled = Overviews(self._newly_styled(bands))
                 self.close()
                 self._views = {(): self._views[()], bands: styled}
             view = self._views[bands]

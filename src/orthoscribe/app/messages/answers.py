@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12
 
 from orthoscribe.project.storage.shapes import LabelKind
-from orthoscribe.trace.edit.faults import Kind
+from orthoscribe.trace.edit.faults import FindingKind
 from orthoscribe.trace.stroke import StopReason
 
 Pixel = tuple[float, float]
@@ -152,7 +152,7 @@ class Offer(TypedDict):
 
 
 class Finding(TypedDict):
-    kind: Kind
+    kind: FindingKind
     point: Pixel
     points: list[Pixel]
     line: int | None

@@ -10,7 +10,7 @@ import shapely
 
 from orthoscribe.app.display.overviews import coarsest_level
 from orthoscribe.app.messages import answers, requests
-from orthoscribe.feature_store import Shelf
+from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.raster.image import TILE
 from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
 from orthoscribe.project import checking, linked_rasters
@@ -30,7 +30,7 @@ _facts_in = lru_cache(4)(json.loads)
 class Reporter:
     def __init__(self, project: Project) -> None:
         self._project, self._frame = project, project.plane.frame
-        self._measured, self._length, self._pixel_size = Shelf[Stroke](), 0.0, self._frame.pixel_size()
+        self._measured, self._length, self._pixel_size = FeatureStore[Stroke](), 0.0, self._frame.pixel_size()
         self.coarsest = coarsest_level(project.image)
 
     def pointer(self, message: requests.Pointer) -> Pointer:
@@ -153,7 +153,7 @@ class Reporter:
             "bridges": self.pixels(np.array(line.tags.bridges)) if line.tags.bridges else [],
         }
 
-    def _total_length(self, lines: Shelf[Stroke]) -> float:
+    def _total_length(self, lines: FeatureStore[Stroke]) -> float:
         """By the size of the middle pixel, which is near enough for a tally."""
         changes = lines.changes_since(self._measured)
         self._length += _length(list(changes.values())) - _length([self._measured.get(number) for number in changes])

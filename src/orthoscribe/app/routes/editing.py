@@ -18,7 +18,7 @@ from orthoscribe.project.storage.journal import State
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edit import bridges, junctions, reshaping
 from orthoscribe.trace.edit.faults import FAULTS, Finding
-from orthoscribe.trace.edit.review import Place
+from orthoscribe.trace.edit.review import ReviewPosition
 from orthoscribe.trace.sketch import Sketch
 
 routes = APIRouter()
@@ -189,16 +189,22 @@ def review(work: Work, message: requests.ReviewStep) -> Any:
     return answers.answer(answer)
 
 
-def _search(work: Workspace, state: State, message: requests.ReviewStep) -> tuple[Finding | None, Place | None, float]:
+def _search(
+    work: Workspace, state: State, message: requests.ReviewStep
+) -> tuple[Finding | None, ReviewPosition | None, float]:
     """The next finding if one comes in time, the place that was reached, and the share of the image behind it."""
-    after, way, began = message.after and Place(*message.after), -1 if message.backwards else 1, time.monotonic()
+    after, way, began = (
+        message.after and ReviewPosition(*message.after),
+        -1 if message.backwards else 1,
+        time.monotonic(),
+    )
     blocks = work.reviewer.blocks
     against_image = revising.LAYER in state.files and message.among != "faults"
     block = after.block if after else 0 if way > 0 else blocks - 1
     while 0 <= block < blocks:
         done = block / blocks if way > 0 else 1 - block / blocks
         if time.monotonic() > began + _SEARCH_SECONDS:
-            return None, Place(block, -way * 1e9, 0, 0), done
+            return None, ReviewPosition(block, -way * 1e9, 0, 0), done
         findings = work.reviewer.findings(
             state.sketch, block, against_image=against_image, among_lines=message.among != "differences"
         )
@@ -211,7 +217,7 @@ def _search(work: Workspace, state: State, message: requests.ReviewStep) -> tupl
 
 def _judged(work: Workspace, message: requests.Verdict, kind: str, verdict: Callable[[Sketch, Finding], Sketch]) -> Any:
     def edit(sketch: Sketch) -> Sketch:
-        place = Place(*message.place)
+        place = ReviewPosition(*message.place)
         fault = place.kind < len(FAULTS)
         with work.proposing:
             if finding := work.reviewer.findings(sketch, place.block, against_image=not fault, among_lines=fault).get(

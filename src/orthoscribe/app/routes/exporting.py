@@ -69,8 +69,8 @@ def download(work: Work, name: Literal["model", "report", "mask", "masks", "labe
     """One of the state's `downloads`. `labels` is the mask that teaching is given."""
     state = _latest(work)
     if name == "labels":
-        with work.tutor() as tutor:
-            return _sent("labels.tif", lambda path: tutor.write_labels(state, path))
+        with work.live_preview() as live_preview:
+            return _sent("labels.tif", lambda path: live_preview.write_labels(state, path))
     if DOWNLOADS[name] not in state.files:
         raise UsageError(f"The project has no {name} yet.")
     return Response(state.files[DOWNLOADS[name]], media_type=_BYTES)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 
 from orthoscribe.app.messages import answers, requests
-from orthoscribe.app.workspaces import TheDesk
+from orthoscribe.app.workspaces import OpenWorkspaces
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES, is_folder, layers_of
@@ -36,11 +36,11 @@ def _showable(path: Path) -> bool:
 
 
 @routes.get("/home", response_model=answers.Home)
-def home(desk: TheDesk) -> Any:
+def home(workspaces: OpenWorkspaces) -> Any:
     """What the start page shows."""
-    held = desk.preferences.read()
+    held = workspaces.preferences.read()
     recent = [_entry(Path(path)) for path in held.recent if Path(path).is_file()]
-    return {"has_project": desk.started_with_project, "recent": recent, "hints_seen": held.hints_seen}
+    return {"has_project": workspaces.started_with_project, "recent": recent, "hints_seen": held.hints_seen}
 
 
 @routes.get("/files", response_model=answers.Listing)
@@ -70,13 +70,13 @@ def layers(path: requests.FilePath) -> Any:
 
 
 @routes.post("/open", response_model=answers.Opened)
-def open_project(desk: TheDesk, message: requests.Open) -> Any:
+def open_project(workspaces: OpenWorkspaces, message: requests.Open) -> Any:
     """Open an image, a folder of tiles or a project. Give the answer as `project` to the other routes."""
     paths = (Path(path).expanduser() if path else None for path in (message.image, message.folder))
-    return {"project": desk.open(Path(message.path).expanduser(), *paths)}
+    return {"project": workspaces.open(Path(message.path).expanduser(), *paths)}
 
 
 @routes.post("/hint-seen", status_code=204)
-def hint_seen(desk: TheDesk, message: requests.Hint) -> None:
+def hint_seen(workspaces: OpenWorkspaces, message: requests.Hint) -> None:
     """Never show this tool's hint again."""
-    desk.preferences.add("hints_seen", message.tool)
+    workspaces.preferences.add("hints_seen", message.tool)

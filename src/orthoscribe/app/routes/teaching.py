@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from orthoscribe.app.background import Job
+from orthoscribe.app.background import BackgroundJob
 from orthoscribe.app.display.pictures import overlay_png
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.workspaces import Work
 from orthoscribe.errors import UsageError
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import crowns, labelling, models, results
-from orthoscribe.segment.cells import Box
+from orthoscribe.windows import Box
 
 routes = APIRouter()
 _MOST_CROWNS = 5000  # in one view
@@ -61,8 +61,8 @@ def outline(work: Work, message: requests.Outline) -> Any:
 @routes.post("/overlay", response_model=answers.Overlay)
 def overlay(work: Work, message: requests.OverlayView) -> Any:
     """What the labels and any model make of a view, as a PNG in base 64 that covers `corners`."""
-    with work.tutor() as tutor:
-        found = tutor.overlay(work.journal.state, _box(message), message.resolution)
+    with work.live_preview() as live_preview:
+        found = live_preview.overlay(work.journal.state, _box(message), message.resolution)
     if isinstance(found, str):
         return answers.answer({"status": found, "corners": None, "png": None})
     doubt, zoom = message.layer == "uncertainty", np.ptp(found.bounds[:, 0]) / found.mask.shape[1] / message.resolution
@@ -75,16 +75,18 @@ def overlay(work: Work, message: requests.OverlayView) -> Any:
 @routes.post("/next-place", response_model=answers.NextPlace)
 def next_place(work: Work, message: requests.Visited) -> Any:
     """The place most worth labelling, away from those visited."""
-    with work.tutor() as tutor:
-        return answers.answer({"point": tutor.next_place(work.journal.state, np.array(message.visited)).tolist()})
+    with work.live_preview() as live_preview:
+        return answers.answer(
+            {"point": live_preview.next_place(work.journal.state, np.array(message.visited)).tolist()}
+        )
 
 
 @routes.post("/load-model", response_model=answers.Update)
 def load_model(work: Work, message: requests.LoadFile) -> Any:
     """Make a model file the project's model, to see it at work and correct it."""
     content = models.read_model_file(path := Path(message.path).expanduser())
-    with work.tutor() as tutor:
-        tutor.glance(content)  # one that cannot work on this image is refused now
+    with work.live_preview() as live_preview:
+        live_preview.preview(content)  # one that cannot work on this image is refused now
     return work.act(message, lambda: results.load_model(work.journal, content, path.name))
 
 
@@ -123,15 +125,15 @@ def start_job(work: Work, message: requests.StartJob) -> Any:
     """Teach a model from the labels, or run the model on the whole image."""
 
     def write_labels(path: Path, cancelled: Callable[[], bool]) -> None:
-        with work.tutor() as tutor:
-            tutor.write_labels(state, path, cancelled)
+        with work.live_preview() as live_preview:
+            live_preview.write_labels(state, path, cancelled)
 
     with work.lock:
         if work.job and work.job.report["status"] == "working":
             raise UsageError("One job runs at a time. Wait for it, or cancel it.")
         work.end_job()
         state = work.journal.state
-        work.job = Job(message, work.project.image_path, work.journal, write_labels)
+        work.job = BackgroundJob(message, work.project.image_path, work.journal, write_labels)
         return answers.answer(work.job.report)
 
 

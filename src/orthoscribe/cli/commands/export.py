@@ -23,8 +23,8 @@ def export(
     from orthoscribe.jobs.run.outputs import reserved
     from orthoscribe.project.checking import export_points
     from orthoscribe.project.roads.revising import export_roads
+    from orthoscribe.project.sources import sources_of
     from orthoscribe.project.storage.journal import Journal
-    from orthoscribe.project.storage.sources import sources_of
 
     with Journal(project) as journal, reserved([output], sources_of(journal, output), overwrite=overwrite):
         if points:

@@ -13,14 +13,14 @@ def info(
     as_json: Json = False,
 ) -> None:
     """Describe an image, as orthoscribe reads it, a project or a model."""
-    from orthoscribe.geo.places import place_of
+    from orthoscribe.geo.places import location_of
     from orthoscribe.jobs.image_summary import describe_image
     from orthoscribe.jobs.segment.model import load_model
     from orthoscribe.jobs.segment.model_file import is_model
     from orthoscribe.project.storage.database import is_project
 
-    if isinstance(path := place_of(source), Path) and is_project(path):
-        from orthoscribe.project.storage.summary import describe_project  # which brings Numba
+    if isinstance(path := location_of(source), Path) and is_project(path):
+        from orthoscribe.project.summary import describe_project  # which brings Numba
 
         facts = describe_project(path)
     elif isinstance(path, Path) and is_model(path):

@@ -10,7 +10,7 @@ from orthoscribe.cli.output import note, progress_bar
 from orthoscribe.errors import UsageError
 
 if TYPE_CHECKING:
-    from orthoscribe.experiments.reporting import Findings
+    from orthoscribe.experiments.reporting import ExperimentReport
     from orthoscribe.experiments.running import Running
 
 reproduce = typer.Typer(no_args_is_help=True, help="Run the papers' experiments, and check their claims.")
@@ -92,7 +92,12 @@ def leveraging(
 
 
 def _run(
-    experiment: "Callable[[Running], Findings]", stem: Path, seed: int, quick: bool, overwrite: bool, as_json: bool
+    experiment: "Callable[[Running], ExperimentReport]",
+    stem: Path,
+    seed: int,
+    quick: bool,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     from orthoscribe.experiments.running import Running
     from orthoscribe.jobs.run.outputs import reserved

@@ -6,15 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from orthoscribe.experiments.interactive.road_sets import RoadImage, Tool, by_user, road_set, work_of
-from orthoscribe.experiments.reporting import Claim, Findings, Table
+from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.trace import polyline
-from orthoscribe.trace.feature_maps import scale_for
-from orthoscribe.trace.profile.features import FEATURES, grey
+from orthoscribe.trace.feature_maps import grey, scale_for
+from orthoscribe.trace.profile.features import FEATURES
 from orthoscribe.trace.profile.profiles import PROFILE_NAMES
-from orthoscribe.trace.road_width import Surveyor
+from orthoscribe.trace.road_width import RoadMeasurer
 
 _MIX, _OURS = "intensity: 1.0 across, 0.2 along", "the mix that `paper` ships with"
 _TOOLS = {name: Tool("paper", {name: 1}) for name in PROFILE_NAMES} | {
@@ -26,13 +26,13 @@ _OFFSETS = ("2.05", "2.09", "2.51", "2.70", "1.83", "1.79", "2.49", "2.38", "2.1
 _SIDE, _MARGIN = 256, 128
 
 
-def reproduce(folder: Path | None, running: Running) -> Findings:
+def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
     with road_set(folder, running) as images:
         work = work_of(_TOOLS, images, 1 if running.quick else 3, running)
         figure = _figure(images[0])
     means = {name: by_user(each).mean(axis=0).tolist() for name, each in work.items()}
     rows = zip(means.items(), _EFFICIENCIES, _OFFSETS, strict=True)
-    return Findings(
+    return ExperimentReport(
         "Features for road tracking",
         f"{len(work[_MIX])} virtual user(s) trace the roads of {len(images)} image(s) by the method `paper`. Its other "
         "settings stay as they were tuned for its own mix. Efficiency is the share of the clicks of careful drawing by "
@@ -83,7 +83,7 @@ def _figure(image: RoadImage) -> Figure:
     with Raster(image.path) as raster:
         plane = Plane(raster)
         road = plane.frame.from_pixels(max(image.roads, key=polyline.length))
-        scale = scale_for(Surveyor(plane)(road, None)[0])
+        scale = scale_for(RoadMeasurer(plane)(road, None)[0])
         middle = polyline.points_at(road, polyline.length(road) / 2) / scale
         left, top = np.clip(middle - _SIDE / 2, 0, np.maximum(plane.size / scale - _SIDE, 0)).astype(int).tolist()
         rgb, _ = plane.read(left - _MARGIN, top - _MARGIN, _SIDE + 2 * _MARGIN, _SIDE + 2 * _MARGIN, scale)

@@ -41,13 +41,13 @@ class Tool(NamedTuple):
     features: Mapping[str, float] | None = None
 
 
-class Tally(NamedTuple):
+class ActionCount(NamedTuple):
     efficiency: float  # the share of the clicks of careful drawing by hand that is saved
     offset: float  # pixels
     actions: float  # for 1000 pixels
 
     @classmethod
-    def of(cls, roads: Sequence[Traced]) -> "Tally":
+    def of(cls, roads: Sequence[Traced]) -> "ActionCount":
         clicks = sum(len(road.clicks) for road in roads)
         return cls(
             1 - clicks / sum(road.by_hand for road in roads),
@@ -56,7 +56,7 @@ class Tally(NamedTuple):
         )
 
 
-Work = list[list[list[Traced]]]  # of one tool: by user, then by image
+TracingWork = list[list[list[Traced]]]  # of one tool: by user, then by image
 
 
 @contextmanager
@@ -102,15 +102,15 @@ def _read(folder: Path) -> list[RoadImage]:
     return images
 
 
-def work_of(tools: Mapping[str, Tool], images: list[RoadImage], users: int, running: Running) -> dict[str, Work]:
+def work_of(tools: Mapping[str, Tool], images: list[RoadImage], users: int, running: Running) -> dict[str, TracingWork]:
     seeds = range(users * running.seed, users * (running.seed + 1))
     done = iter(running.each(_trace, product(tools.values(), seeds, images), "Tracing", 1))
     return {name: [[next(done) for _ in images] for _ in seeds] for name in tools}
 
 
-def by_user(work: Work) -> np.ndarray:
+def by_user(work: TracingWork) -> np.ndarray:
     """(users, the fields of Tally)."""
-    return np.array([Tally.of([road for image in user for road in image]) for user in work])
+    return np.array([ActionCount.of([road for image in user for road in image]) for user in work])
 
 
 def _trace(tool: Tool, seed: int, image: RoadImage) -> list[Traced]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from orthoscribe.experiments.interactive.drifting import Stream, drifting_stream
 from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tuned
-from orthoscribe.experiments.reporting import Claim, Findings, Table
+from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 
 _METHODS = (PAPER, NNMA)
@@ -35,7 +35,7 @@ class _Result(NamedTuple):
 Results = dict[tuple[str, float, float], _Result]  # by method, gap and weight
 
 
-def reproduce(running: Running) -> Findings:
+def reproduce(running: Running) -> ExperimentReport:
     gaps, weights = ((2.0, _GAP), (1.0,)) if running.quick else (_GAPS, _WEIGHTS)
     cases = sorted({*product(_METHODS, gaps, [1.0]), *product(_METHODS, [_GAP], weights)})
     done = running.each(_tried, ((*case, running.seed, running.quick) for case in cases), "Drifting series", 0.4)
@@ -48,7 +48,7 @@ def reproduce(running: Running) -> Findings:
     curve = [
         (f"{weight:g}", name, *results[name, _GAP, weight].mean[:2]) for weight, name in product(weights, _METHODS)
     ]
-    findings = Findings(
+    findings = ExperimentReport(
         "Interactive classification of streams",
         f"Each method is tuned for each gap by the same search on {2 if running.quick else _TUNING} series, and tested "
         f"on {len(leads[_GAP])} others. Efficiency is the share of examples for which no label was asked, and accuracy "

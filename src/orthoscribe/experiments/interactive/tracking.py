@@ -4,9 +4,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from orthoscribe.experiments.interactive.road_sets import RoadImage, Tool, Work, by_user, road_set, work_of
+from orthoscribe.experiments.interactive.road_sets import RoadImage, Tool, TracingWork, by_user, road_set, work_of
 from orthoscribe.experiments.interactive.tuning import NNMA, PAPER
-from orthoscribe.experiments.reporting import Claim, Findings, Table
+from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 from orthoscribe.geo.raster.reading import Raster
 
@@ -16,14 +16,14 @@ _SIMILAR = 0.25  # pixels
 _LARGEST_SHOWN = 2000
 
 
-def reproduce(folder: Path | None, running: Running) -> Findings:
+def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
     with road_set(folder, running) as images:
         work = work_of(_TOOLS, images, 2 if running.quick else 8, running)
         figure = _figure(work, images[0])
     tallies = {name: by_user(each) for name, each in work.items()}
     means = {name: each.mean(axis=0).tolist() for name, each in tallies.items()}
     leads = tallies[PAPER] - tallies[NNMA]
-    return Findings(
+    return ExperimentReport(
         "Interactive road tracking",
         f"{len(leads)} virtual users each trace {sum(len(image.roads) for image in images)} roads in {len(images)} "
         "image(s). Efficiency is the share of the clicks of careful drawing by hand that is saved. The paper has "
@@ -53,7 +53,7 @@ def reproduce(folder: Path | None, running: Running) -> Findings:
     )
 
 
-def _figure(work: dict[str, Work], image: RoadImage) -> Figure:
+def _figure(work: dict[str, TracingWork], image: RoadImage) -> Figure:
     figure = Figure((15, 5.4), layout="constrained")
     plot, *maps = figure.subplots(1, 3)
     width, height = image.grid.width, image.grid.height

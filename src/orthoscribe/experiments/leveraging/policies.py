@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from orthoscribe.errors import LabelError
 from orthoscribe.experiments.leveraging import friedman
 from orthoscribe.experiments.leveraging.leave_one_out import METHODS, Measures, Setup, without
-from orthoscribe.experiments.reporting import Claim, Findings, Table
+from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.scenes import countryside
@@ -34,7 +34,7 @@ _STRONG = {
 Results = dict[tuple[str, str], Measures]  # by setup and method. Each measure is (images, rounds)
 
 
-def reproduce(images: Path | None, labels: Path | None, running: Running, area: Path | None = None) -> Findings:
+def reproduce(images: Path | None, labels: Path | None, running: Running, area: Path | None = None) -> ExperimentReport:
     expansion = _expanded(images, labels, area, running)
     setups, groups, rounds = _WEAK | _STRONG, np.unique(expansion.groups).tolist(), 2 if running.quick else 8
     if running.quick:
@@ -49,7 +49,7 @@ def reproduce(images: Path | None, labels: Path | None, running: Running, area: 
     results = {case: Measures(*each.transpose(1, 0, 2)) for case, each in zip(cases, found, strict=True)}
     baselines = _baselines(expansion, groups)
     table, claims = friedman.compare(running, 0.1)
-    return Findings(
+    return ExperimentReport(
         "Leveraging the value function",
         f"{len(expansion.sequences):,} sequences of up to {_DEPTH} classical operators, on {len(expansion.ious)} "
         f"cells. {len(groups)} images are left out in turn (or cells, where under three images show the target). The "

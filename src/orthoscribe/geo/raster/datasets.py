@@ -16,7 +16,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from orthoscribe.errors import ImageError
-from orthoscribe.geo.places import Place, Url
+from orthoscribe.geo.places import Location, Url
 from orthoscribe.geo.raster.exif import Upright, upright
 
 PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
@@ -49,17 +49,17 @@ def _fetched(url: Url) -> DatasetReader:
         except RasterioError as error:
             raise ImageError(
                 f"{url} could not be read as an image. Check the address, and that its server answers requests for "
-                f"ranges. GDAL says: {gdals_words(error, url)}"
+                f"ranges. GDAL says: {gdal_message(error, url)}"
             ) from None
 
 
-def gdals_words(error: RasterioError, path: Place) -> str:
+def gdal_message(error: RasterioError, path: Location) -> str:
     """GDAL's own words, without the keys that a URL may hold."""
     words = str(error.__cause__ or error)
     return re.sub(r"\S*(vsicurl|://|\?)\S*", "the file", words) if isinstance(path, Url) else words
 
 
-def open_dataset(path: Place) -> DatasetReader:
+def open_dataset(path: Location) -> DatasetReader:
     """One picture. A photograph with no georeferencing comes upright, as its EXIF orientation says."""
     if isinstance(path, Path) and not path.exists():
         raise ImageError(f"{path} does not exist.")

@@ -12,12 +12,12 @@ from rasterio.windows import Window
 
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.bands import tone_range
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of, height_files
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.warping import Footprint
-from orthoscribe.geo.rasterizing import painted
+from orthoscribe.geo.raster.warping import WarpedWindow
+from orthoscribe.geo.rasterizing import rasterize
 
 _METRES = {"m": 1.0, "me": 1.0, "cm": 0.01, "ce": 0.01, "dm": 0.1, "de": 0.1, "mm": 0.001, "mi": 0.001}
 _METRES |= dict.fromkeys(("ft", "fo", "fe", "us"), 0.3048)  # by the first two letters of a unit's name
@@ -30,7 +30,7 @@ _PIT = np.ones((3, 3), np.uint8)  # a gap this small is a lost return, and is fi
 class Heights:
     """A file, a folder of tiles, or a raster that is open already."""
 
-    def __init__(self, source: Place | Raster) -> None:
+    def __init__(self, source: Location | Raster) -> None:
         self._source, self.path = source, source.path if isinstance(source, Raster) else source
         self.files = [self.path] if isinstance(source, Raster) else height_files(source)
         self.grids = [source.grid] if isinstance(source, Raster) else [grid_of(path) for path in self.files]
@@ -114,7 +114,7 @@ class HeightMap:
         found, ground = np.full((height, width), np.nan, np.float32), np.zeros((height, width), bool)
         for number, own in self.placed.items():
             matrix = grid.affine_to(own, left, top, width, height)
-            if footprint := Footprint.of(matrix, width, height, own, margin=3):
+            if footprint := WarpedWindow.of(matrix, width, height, own, margin=3):
                 stored, kinds = self._stored(self._heights.raster(number), footprint.window, footprint.shape)
                 values = footprint.warped(stored, cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
                 kinds = footprint.warped(kinds, outside=_UNKNOWN)
@@ -138,7 +138,7 @@ class HeightMap:
             values = self.read(grid.window(0, 0, grid.width, grid.height, step), *window, smooth=False)
             x, y = (shapely.get_coordinates(shapely.point_on_surface(parts)) - (left, top)).astype(int).T
             found[near] = values[y, x]  # for one that holds the middle of no pixel
-            owners = painted(parts, near.tolist(), *window, fill=-1)
+            owners = rasterize(parts, near.tolist(), *window, fill=-1)
             np.fmax.at(found, owners[owners >= 0], values[owners >= 0].astype(float))
         return found.round(1)
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.windows import Tiles, assembled
 
 TILE = 256
@@ -43,7 +43,7 @@ class Patch:
 class Image(ABC):
     """An image of any size, read a window at a time. Safe to share between threads."""
 
-    path: Place
+    path: Location
     grid: Grid
     roles: tuple[str, ...]  # of the stored bands
     overview_factor: int  # of the coarsest overview; 1 if there is none

@@ -20,10 +20,10 @@ from rasterio.windows import Window
 
 from orthoscribe.errors import DamagedImageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.bands import Rendering, band_roles, named_roles, tone_range
 from orthoscribe.geo.raster.collars import LOOKED_AT_WHOLE, Collar, find_collars
-from orthoscribe.geo.raster.datasets import PAUSES, gdals_words, open_dataset, ungeoreferenced_allowed
+from orthoscribe.geo.raster.datasets import PAUSES, gdal_message, open_dataset, ungeoreferenced_allowed
 from orthoscribe.geo.raster.image import Image, unblended
 from orthoscribe.geo.raster.virtual import uncovered_ground
 
@@ -48,7 +48,7 @@ class Raster(Image):
 
     def __init__(
         self,
-        path: Place,
+        path: Location,
         bands: Sequence[str] | None = None,
         *,
         passing: bool = False,
@@ -117,7 +117,7 @@ class Raster(Image):
         except RasterioError as error:
             local = isinstance(self.path, Path)
             fault = "is truncated or damaged; copy it again" if local else "stopped answering, or is damaged"
-            damage = DamagedImageError(f"{self.path} {fault}. GDAL says: {gdals_words(error, self.path)}")
+            damage = DamagedImageError(f"{self.path} {fault}. GDAL says: {gdal_message(error, self.path)}")
             damage.path = self.path
             dataset.close()  # it remembers what it failed to read
             raise damage from error if local else None

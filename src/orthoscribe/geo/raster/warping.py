@@ -9,7 +9,7 @@ from rasterio.windows import Window
 from orthoscribe.geo.grid import Grid
 
 
-class Footprint(NamedTuple):
+class WarpedWindow(NamedTuple):
     window: Window  # to read from the file
     shape: tuple[int, int]  # to read it in: never much finer than is needed
     warp: np.ndarray

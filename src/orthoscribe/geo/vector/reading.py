@@ -16,13 +16,13 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from orthoscribe.errors import VectorError
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.raster.views.plane import Frame
 from orthoscribe.geo.vector.paths import for_reading
 
 VECTOR_SUFFIXES = {".gpkg", ".geojson", ".json", ".shp", ".fgb", ".zip", ".gdb", ".kml", ".gml", ".sqlite"}
 GEOJSON_SUFFIXES = (".geojson", ".json")
-Kind = Literal["point", "line", "polygon"]
+ShapeKind = Literal["point", "line", "polygon"]
 _MOST_VERTICES, _VERTEX_BYTES = 50_000_000, 16
 _UNDEFINED_SYSTEM = re.compile(r'\w+\["(GCS_)?Undefined[ _](geographic|Cartesian)[ _]SRS"', re.IGNORECASE)
 _SHAPEFILE_ENCODING = "ISO-8859-1"
@@ -57,7 +57,7 @@ class Features:
 
 
 def read_features(
-    path: Path, grids: Sequence[Grid], kind: Kind, *, layer: str | None = None, option: str = "--layer"
+    path: Path, grids: Sequence[Grid], kind: ShapeKind, *, layer: str | None = None, option: str = "--layer"
 ) -> Features:
     """The shapes of one kind, meant for these images. A file may be empty, but may not miss them all.
 
@@ -132,7 +132,7 @@ def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.
     return meta | {"crs": _stated_crs(meta["crs"])}, ids, table.drop_columns(geometry), table[geometry]
 
 
-def read_table(path: Path, grids: Sequence[Grid], kind: Kind, layer: str | None) -> tuple[Features, pa.Table, int]:
+def read_table(path: Path, grids: Sequence[Grid], kind: ShapeKind, layer: str | None) -> tuple[Features, pa.Table, int]:
     """The shapes; the fields of each feature that has some, with any key of its own; and how many have none."""
     features = read_features(path, grids, kind, layer=layer)
     meta, ids, fields, _ = read_fields(path, layer_named(path, kind, layer, "--layer"))
@@ -154,7 +154,7 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and path.suffix.lower() != ".gdb"
 
 
-def kind_in(path: Path) -> Kind:
+def kind_in(path: Path) -> ShapeKind:
     """Polygons if it has a layer of them; else lines."""
     try:
         polygons = read_features(path, [], "polygon").shapes
@@ -197,7 +197,7 @@ def _has_coordinates(feature: dict[str, Any]) -> bool:
     return isinstance(geometry := feature.get("geometry"), dict) and bool(geometry.get("coordinates"))
 
 
-def layers_of(path: Path, kind: Kind) -> list[str]:
+def layers_of(path: Path, kind: ShapeKind) -> list[str]:
     """The names of those that may hold such shapes; none if the file cannot be read."""
     try:
         listed = pyogrio.list_layers(for_reading(path))
@@ -212,7 +212,7 @@ def read_objects(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return shapely.from_wkb(shapes), confidences
 
 
-def layer_named(path: Path, kind: Kind, wanted: str | None, option: str) -> str:
+def layer_named(path: Path, kind: ShapeKind, wanted: str | None, option: str) -> str:
     layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(for_reading(path)) if held}
     fitting = layers_of(path, kind)
     if wanted in layers:

@@ -17,10 +17,10 @@ from orthoscribe.geo.vector.round_trip import reversible_reprojection
 
 _WGS84 = "EPSG:4326"
 _SHAPE = "orthoscribe:shape"
-Kind = Literal["Point", "LineString", "Polygon", "MultiPolygon"]
+GeometryType = Literal["Point", "LineString", "Polygon", "MultiPolygon"]
 
 
-class Rows(NamedTuple):
+class FeatureBatch(NamedTuple):
     """Features in a form that is quick to pass between processes."""
 
     wkb: np.ndarray
@@ -39,17 +39,19 @@ class Rows(NamedTuple):
 def write_shapes(
     path: Path,
     shapes: np.ndarray,
-    kind: Kind,
+    kind: GeometryType,
     attributes: Mapping[str, np.ndarray],
     crs: str | None,
     *,
     overwrite: bool = False,
 ) -> None:
     """In the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
-    write_rows(path, [Rows(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
+    write_rows(path, [FeatureBatch(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
 
 
-def write_rows(path: Path, parts: Iterable[Rows], kind: Kind, crs: str | None, *, overwrite: bool = False) -> int:
+def write_rows(
+    path: Path, parts: Iterable[FeatureBatch], kind: GeometryType, crs: str | None, *, overwrite: bool = False
+) -> int:
     """As `write_shapes`, holding one part at a time. There is at least one, and all have the same fields.
 
     Returns how many features there were.
@@ -73,7 +75,7 @@ def check_system(path: Path, crs: str | None) -> None:
         )
 
 
-def _in_wgs84(parts: Iterable[Rows], crs: str) -> Iterable[Rows]:
+def _in_wgs84(parts: Iterable[FeatureBatch], crs: str) -> Iterable[FeatureBatch]:
     """By the datum shift that reading undoes. GDAL may choose another one, which is up to metres apart."""
     to_degrees = reversible_reprojection(crs, _WGS84)
     for rows in parts:

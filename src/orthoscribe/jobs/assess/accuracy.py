@@ -10,7 +10,7 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.assess.sample_points import ANSWER_FIELDS, UNANSWERED, UNSURE, Points
 from orthoscribe.jobs.assess.sampling import draw_codes
-from orthoscribe.jobs.assess.strata import CHANGE, COVER, Block, Census, Strata
+from orthoscribe.jobs.assess.strata import CHANGE, COVER, Census, MaskWindow, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
 
 # What each is worth where the ground is of each class.
@@ -83,7 +83,7 @@ def _classes_at(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
     """Where files overlap, a point belongs to the one in which it lies most nearly in the middle of a pixel."""
     classes, offsets = np.full(len(points.places), len(strata.names)), np.full(len(points.places), np.inf)
 
-    def look_up(block: Block, values: np.ndarray) -> None:
+    def look_up(block: MaskWindow, values: np.ndarray) -> None:
         pixels = block.grid.to_pixels(points.on_map_of(block.grid)) - block.box[:2]
         rows = np.flatnonzero(((pixels >= 0) & (pixels < values.shape[::-1])).all(axis=1))
         found, offset = values[*pixels[rows].astype(int).T[::-1]], np.abs(pixels[rows] % 1 - 0.5).max(axis=1)

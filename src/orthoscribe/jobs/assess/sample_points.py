@@ -13,7 +13,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.vector.arrow_bytes import packed, unpacked
 from orthoscribe.geo.vector.reading import read_table
-from orthoscribe.geo.vector.writing import Rows, write_rows
+from orthoscribe.geo.vector.writing import FeatureBatch, write_rows
 from orthoscribe.jobs.assess.sample_csv import read_sample_csv
 
 UNANSWERED, UNSURE = -2, -1  # otherwise an answer is a class
@@ -166,5 +166,9 @@ class Points:
         if path.suffix.lower() == ".shp":  # only as text does a blank stay one there
             fields |= {name: fields[name].cast(pa.string()) for name in ANSWER_FIELDS[self.of_change]}
         write_rows(
-            path, [Rows(shapely.to_wkb(shapely.points(self.places)), fields)], "Point", self.crs, overwrite=overwrite
+            path,
+            [FeatureBatch(shapely.to_wkb(shapely.points(self.places)), fields)],
+            "Point",
+            self.crs,
+            overwrite=overwrite,
         )

@@ -12,7 +12,7 @@ from orthoscribe.geo.grid import Grid, local_metres, reprojection
 from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, UNLABELLED, Mask
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.rasterizing import traced
+from orthoscribe.geo.rasterizing import polygonize
 from orthoscribe.geo.vector.reading import Features, holds_points, kind_in, read_features
 from orthoscribe.jobs.assess.accuracy import statement
 from orthoscribe.jobs.assess.result_files import result_files, unzipped
@@ -23,7 +23,7 @@ from orthoscribe.jobs.labels.labels import Labels, in_pixels
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.lines import line_agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement
-from orthoscribe.segment.cells import blocks_of
+from orthoscribe.windows import blocks_of
 
 _MOST_TRACED = 100e6  # pixels
 
@@ -137,7 +137,7 @@ def _objects(path: Path, truth: Labels, grid: Grid) -> Agreement:
         if grid.width * grid.height > _MOST_TRACED:
             raise UsageError(f"Objects are scored against a mask of up to {_MOST_TRACED:,.0f} pixels. Give polygons.")
         numbers, known = truth.read(0, 0, grid.width, grid.height)
-        outlines, plots = traced(numbers * known), plots if known.all() else shapely.union_all(traced(known))
+        outlines, plots = polygonize(numbers * known), plots if known.all() else shapely.union_all(polygonize(known))
     sides = [
         shapely.intersection(each, plots)
         for each in (in_pixels(read_features(path, [grid], "polygon"), grid), outlines)

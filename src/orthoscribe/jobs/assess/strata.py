@@ -15,7 +15,7 @@ from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.raster.mosaics.overlaps import earlier_overlaps, repeating
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.jobs.assess.result_files import result_files
-from orthoscribe.segment.cells import Box, blocks_of
+from orthoscribe.windows import Box, blocks_of
 
 # A class is the first map's value, and twice the later one's.
 COVER, CHANGE = ("background", "target"), ("stable background", "loss", "gain", "stable target")
@@ -58,7 +58,7 @@ class _Masks:
         return [k for k, own in enumerate(self.grids) if not placed[k] or own.outline_in(grid.crs).intersects(ground)]
 
 
-class Block(NamedTuple):
+class MaskWindow(NamedTuple):
     file: int
     grid: Grid
     box: Box
@@ -77,9 +77,11 @@ class Strata:
         self.names, self.grid = CHANGE if later else COVER, self._first.grids[0]
         self.grids = self._first.grids
         self._touching = lru_cache(2)(self._later.touching) if self._later else None
-        self.blocks = [Block(k, grid, box) for k, grid in enumerate(self._first.grids) for box in blocks_of(grid.size)]
+        self.blocks = [
+            MaskWindow(k, grid, box) for k, grid in enumerate(self._first.grids) for box in blocks_of(grid.size)
+        ]
 
-    def classes(self, block: Block) -> np.ndarray:
+    def classes(self, block: MaskWindow) -> np.ndarray:
         """Where there is none, the value is above them all."""
         file, grid, box = block
         classes = self._first.read([file], grid, box)
@@ -89,7 +91,7 @@ class Strata:
             classes |= 2 * self._later.read(self._touching(grid), grid, box)
         return classes
 
-    def census(self, seen: Callable[[Block, np.ndarray], None] = lambda *_: None) -> Census:
+    def census(self, seen: Callable[[MaskWindow, np.ndarray], None] = lambda *_: None) -> Census:
         """`seen` is shown each block's classes."""
         pixels, sizes = [], []
         for block in self.blocks:

@@ -12,7 +12,7 @@ import shapely
 
 from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid, local_metres, reprojection
-from orthoscribe.geo.vector.writing import Rows, write_rows
+from orthoscribe.geo.vector.writing import FeatureBatch, write_rows
 from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Zones
 from orthoscribe.jobs.pages import rendered
 from orthoscribe.jobs.tables import area_field
@@ -35,7 +35,7 @@ class ZoneResult(NamedTuple):
     objects: int
 
 
-class _TypedRows(Rows):
+class _TypedRows(FeatureBatch):
     """Rows that keep the types in `schema`. A DateTime is text that its field marks, so each value keeps its offset."""
 
     schema: pa.Schema

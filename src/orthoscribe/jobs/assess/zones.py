@@ -9,11 +9,11 @@ import pyarrow as pa
 import shapely
 
 from orthoscribe.errors import UsageError, VectorError
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster.views.plane import Frame
-from orthoscribe.geo.rasterizing import painted
+from orthoscribe.geo.rasterizing import rasterize
 from orthoscribe.geo.vector.reading import Features, read_table
-from orthoscribe.segment.cells import Box
+from orthoscribe.windows import Box
 
 OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones', which count from 0
 _NAMES = ("name", "ward", "zone", "district", "label", "nom", "title", "id")
@@ -113,7 +113,7 @@ class Zoning:
         for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
             part = self._tree.geometries[index]
             span = Box(*np.floor(part.bounds).astype(int).tolist()).grown(1) & box
-            inside, place = painted(np.array([part]), [1], *span.window) > 0, span.within(box)
+            inside, place = rasterize(np.array([part]), [1], *span.window) > 0, span.within(box)
             zoned[place] |= inside
             tally.add({int(self._owners[index]): _counts(layer[place] & inside for layer in layers)})
         tally[WHOLE] = _counts(layers)

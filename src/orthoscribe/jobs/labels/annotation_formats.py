@@ -16,7 +16,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import LabelError
-from orthoscribe.geo.rasterizing import traced
+from orthoscribe.geo.rasterizing import polygonize
 from orthoscribe.jobs.csv_columns import csv_columns
 
 ANNOTATION_SUFFIXES = {".json", ".xml", ".csv"}
@@ -94,7 +94,7 @@ def _polygon(coordinates: Any) -> shapely.Polygon:
 
 
 def _outline_of(mask: np.ndarray, left: float, top: float) -> shapely.Geometry:
-    return shapely.transform(shapely.MultiPolygon(list(traced(mask))), lambda xy: xy + np.array([left, top]))
+    return shapely.transform(shapely.MultiPolygon(list(polygonize(mask))), lambda xy: xy + np.array([left, top]))
 
 
 def _are_boxes(shapes: np.ndarray) -> bool:

@@ -8,12 +8,12 @@ import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES, grid_of
 from orthoscribe.geo.vector.reading import Features, single_parts
 from orthoscribe.jobs.labels.annotation_formats import Annotation, Drawn
 from orthoscribe.jobs.labels.labels import Labels, in_pixels, of_outlines
-from orthoscribe.jobs.labels.pairing import Namesakes
+from orthoscribe.jobs.labels.pairing import NamePairing
 
 _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for holes, and for unlabelled ground
 
@@ -21,14 +21,14 @@ _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for hole
 class Annotations:
     """The annotations in some files, looked up by an image's name."""
 
-    def __init__(self, annotations: Iterable[Annotation], images: Sequence[Place]) -> None:
+    def __init__(self, annotations: Iterable[Annotation], images: Sequence[Location]) -> None:
         """A file that is named like one of the `images` is of that one, since the name in it goes stale on renaming."""
         self.all, stems = list(annotations), {image.stem.casefold() for image in images}
         paths = [_drawn_on(each, each.alone and each.file.stem.casefold() in stems) for each in self.all]
-        self._namesakes = Namesakes(zip(paths, self.all, strict=True), images)
+        self._namesakes = NamePairing(zip(paths, self.all, strict=True), images)
         self._pictures = {path.name.casefold() for path in paths}
 
-    def of(self, image: Place) -> Annotation | None:
+    def of(self, image: Location) -> Annotation | None:
         """Return the image's annotation. Suffixes and folders count only to tell apart images with the same stem."""
         found = self._namesakes.of(image)
         if len(found) > 1:

@@ -11,14 +11,14 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
 from orthoscribe.jobs.labels.annotation_formats import ANNOTATION_SUFFIXES, Annotation, read_annotations
 from orthoscribe.jobs.labels.annotations import Annotations, of_annotation
 from orthoscribe.jobs.labels.labels import Labels, of_mask, of_outlines
-from orthoscribe.jobs.labels.pairing import Namesakes
+from orthoscribe.jobs.labels.pairing import NamePairing
 
 
 def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
@@ -45,7 +45,7 @@ class LabelFiles:
         grids: Sequence[Grid],
         layer: str | None = None,
         *,
-        images: Sequence[Place] = (),
+        images: Sequence[Location] = (),
         result: Path | None = None,
     ) -> None:
         """If `images` is just one, a file that annotates one image serves it, whatever it is called.
@@ -74,9 +74,9 @@ class LabelFiles:
         uses = Counter(picture.with_suffix("") for picture in pictures)
         lone = {picture for picture in pictures if uses[picture.with_suffix("")] == 1}
         named = [(file.absolute().with_suffix(".labels"), file) for file in plain if file.resolve() not in lone]
-        self._namesakes = Namesakes(named, images)
+        self._namesakes = NamePairing(named, images)
 
-    def file_for(self, image: Place) -> Path | None:
+    def file_for(self, image: Location) -> Path | None:
         """Return the file that has this image's labels, if there is one."""
         if not self.by_stem:
             return self.path
@@ -84,7 +84,7 @@ class LabelFiles:
             return annotation.file
         return self._named_like(image)
 
-    def annotation_for(self, image: Place) -> Annotation | None:
+    def annotation_for(self, image: Location) -> Annotation | None:
         """Return this image's annotation, unless a mask or vector file has its stem."""
         if not self._annotations.all or self._named_like(image):
             return None
@@ -92,13 +92,13 @@ class LabelFiles:
             return self._annotations.all[0]
         return self._annotations.of(image)
 
-    def has_own_file(self, image: Place) -> bool:
+    def has_own_file(self, image: Location) -> bool:
         """Tell whether the image's labels are in a file for it alone, so that none there means no objects."""
         if annotation := self.annotation_for(image):
             return annotation.alone
         return self.by_stem
 
-    def _named_like(self, image: Place) -> Path | None:
+    def _named_like(self, image: Location) -> Path | None:
         files = self._namesakes.of(image)
         depth = min((len(file.parts) for file in files), default=0)
         files = [file for file in files if len(file.parts) == depth and file.resolve() != image.resolve()]
@@ -106,7 +106,7 @@ class LabelFiles:
             raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
         return files[0] if files else None
 
-    def labels(self, image: Place, own: Grid, grid: Grid) -> Labels | None:
+    def labels(self, image: Location, own: Grid, grid: Grid) -> Labels | None:
         """On `grid`, which is the image's `own` or that scaled. None where there are none for this image."""
         if annotation := self.annotation_for(image):
             return of_annotation(annotation, str(image), own, grid)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
-from orthoscribe.geo.raster.views.plane import Frame
-from orthoscribe.geo.rasterizing import burnt
+from orthoscribe.geo.rasterizing import rasterize_objects
 from orthoscribe.geo.vector.reading import Features
 
 
@@ -24,7 +24,7 @@ class Labels:
 
         def read(*window: int) -> tuple[np.ndarray, np.ndarray]:
             objects, known = self.read(*window)
-            return objects, known & (burnt(parts, *window) > 0)
+            return objects, known & (rasterize_objects(parts, *window) > 0)
 
         return Labels(self.plots & plots, read, self.outlines)
 
@@ -54,6 +54,6 @@ def of_outlines(features: Features, grid: Grid) -> Labels:
     tree = shapely.STRtree(outlines)
 
     def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        return burnt(tree, left, top, width, height), np.ones((height, width), bool)
+        return rasterize_objects(tree, left, top, width, height), np.ones((height, width), bool)
 
     return Labels(shapely.box(0, 0, grid.width, grid.height), read, outlines)

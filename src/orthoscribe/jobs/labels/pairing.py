@@ -6,15 +6,15 @@ from pathlib import Path, PurePath
 from typing import Generic, TypeVar
 
 from orthoscribe.errors import LabelError
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 
 Item = TypeVar("Item")
 
 
-class Namesakes(Generic[Item]):
+class NamePairing(Generic[Item]):
     """Items that are each kept under a path, and looked up by the stems of `images`, in any case."""
 
-    def __init__(self, items: Iterable[tuple[PurePath, Item]], images: Iterable[Place]) -> None:
+    def __init__(self, items: Iterable[tuple[PurePath, Item]], images: Iterable[Location]) -> None:
         self._items: dict[str, list[tuple[PurePath, Item]]] = defaultdict(list)
         for path, item in items:
             names = [*path.parent.parts, path.stem]
@@ -25,7 +25,7 @@ class Namesakes(Generic[Item]):
             if isinstance(image, Path):
                 self._images[image.stem.casefold()].append(image.absolute())
 
-    def of(self, image: Place) -> list[Item]:
+    def of(self, image: Location) -> list[Item]:
         """Return the items with this image's stem whose paths are most like its own, and no more like another's."""
         found = self._items.get(image.stem.casefold(), [])
         if not isinstance(image, Path):

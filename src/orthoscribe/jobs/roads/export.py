@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.frame import FINEST_PIXEL, Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster.views.plane import FINEST_PIXEL, Frame
 from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.sketch import Sketch

@@ -7,12 +7,12 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from orthoscribe.geo.places import Place
-from orthoscribe.geo.raster.mosaics.overlaps import Claims
+from orthoscribe.geo.places import Location
+from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.vector.reading import Features
-from orthoscribe.jobs.roads.tasks import Finding
-from orthoscribe.jobs.run.batch import Group
-from orthoscribe.jobs.run.checkpoints import Unfinished
+from orthoscribe.jobs.roads.tasks import RoadTasks
+from orthoscribe.jobs.run.batch import ImageGroup
+from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.run.workers import Workers
 from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.coverage import Coverage
@@ -26,20 +26,20 @@ _NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured tog
 
 @dataclass(frozen=True)
 class RoadOrder:
-    work: Unfinished
+    work: WorkFolder
     pixel_size: float | None
     mapped: Features | None
     tolerance: float
-    clipped: dict[Place, Path]  # where each file's own roads go
+    clipped: dict[Location, Path]  # where each file's own roads go
 
 
-def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineTable, LineTable]:
+def group_roads(order: RoadOrder, group: ImageGroup, workers: Workers) -> tuple[LineTable, LineTable]:
     """The new roads, and the flagged stretches of the mapped ones, on the ground that no earlier group shows."""
-    finding = Finding(order.work, order.pixel_size, group)
+    finding = RoadTasks(order.work, order.pixel_size, group)
     plane, view, frame = finding.plane, finding.view, finding.plane.frame
     with plane.image:
         corners = assembly.block_corners(plane, view, finding.boxes)
-        list(workers.given(0.8).map(Finding.keep_block, finding, corners))
+        list(workers.given(0.8).map(RoadTasks.keep_block, finding, corners))
         blocks = map(finding.block, corners)  # not held before, while the workers need the memory
         network = assembly.assembled(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
         flags, ids = [], np.empty(0, int)
@@ -49,7 +49,7 @@ def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineT
             flags = comparison.flags(network, lines, reach, Coverage(plane))
             network = comparison.unmapped(network, lines, reach)
         near, widths = _neighbours(network, _NEIGHBOURHOOD * view.cell), np.empty(len(network))
-        measured = workers.given(0.2).map(Finding.widths, finding, [network[each] for each in near])
+        measured = workers.given(0.2).map(RoadTasks.widths, finding, [network[each] for each in near])
         for each, values in zip(near, measured, strict=True):
             widths[each] = values
 
@@ -71,7 +71,7 @@ def group_roads(order: RoadOrder, group: Group, workers: Workers) -> tuple[LineT
     return _unclaimed(roads, claims, cell), _unclaimed(flagged, claims, cell)
 
 
-def _unclaimed(table: LineTable, claims: Claims, cell: float) -> LineTable:
+def _unclaimed(table: LineTable, claims: CoveredGround, cell: float) -> LineTable:
     """Cut away the stretches that lie on claimed ground. `cell` is the side of one on the map."""
     if not claims.files or not len(table.shapes):
         return table

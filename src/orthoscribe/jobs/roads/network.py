@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.errors import OutputError, UsageError
-from orthoscribe.geo.raster.views.plane import FINEST_PIXEL
+from orthoscribe.geo.frame import FINEST_PIXEL
 from orthoscribe.geo.vector.formats import FORMATS, format_of
 from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.jobs.roads.group import RoadOrder, group_roads

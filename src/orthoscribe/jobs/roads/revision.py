@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import reprojection
-from orthoscribe.geo.raster.views.plane import Frame
 from orthoscribe.geo.vector.layer import Layer, free_name
 from orthoscribe.geo.vector.layer_writing import RevisedLayer
 from orthoscribe.geo.vector.round_trip import reversible_reprojection

@@ -6,24 +6,24 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.raster.views.plane import Plane
-from orthoscribe.jobs.run.batch import Group
-from orthoscribe.jobs.run.checkpoints import Unfinished
-from orthoscribe.trace.guided.prior import View
+from orthoscribe.jobs.run.batch import ImageGroup
+from orthoscribe.jobs.run.checkpoints import WorkFolder
+from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import assembly
 from orthoscribe.trace.network.block import NetworkSettings
-from orthoscribe.trace.road_width import Surveyor
+from orthoscribe.trace.road_width import RoadMeasurer
 
 
-class Finding:
-    def __init__(self, work: Unfinished, pixel_size: float | None, group: Group) -> None:
+class RoadTasks:
+    def __init__(self, work: WorkFolder, pixel_size: float | None, group: ImageGroup) -> None:
         self._made_of, image = (work, pixel_size, group), group.open()
         self.plane, self._kept = Plane(image, pixel_size), group.kept(work, image, "roads", pixel_size)
-        self.view = View.usual(self.plane)
+        self.view = PriorView.usual(self.plane)
         corners = self.plane.frame.from_map([file.grid.outline for file in group.files])
         self.boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])  # of the files, in the plane's pixels
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Finding, self._made_of
+        return RoadTasks, self._made_of
 
     def block(self, corner: tuple[int, int]) -> np.ndarray:
         def found() -> dict[str, np.ndarray]:
@@ -37,7 +37,7 @@ class Finding:
 
     def widths(self, roads: np.ndarray) -> list[float]:
         self.plane.image.forget()
-        survey = Surveyor(self.plane)
+        survey = RoadMeasurer(self.plane)
         return [
             survey.centred_width(shapely.get_coordinates(road))
             for road in shapely.segmentize(roads, self.view.cell * 1.2)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.places import place_of
+from orthoscribe.geo.places import location_of
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
@@ -37,8 +37,8 @@ class Tracer:
         features: Mapping[str, float] | None = None,
         bands: Sequence[str] | None = None,
     ) -> None:
-        self._source = place_of(image).absolute()
-        self._plane = Plane(open_image(place_of(image), bands))
+        self._source = location_of(image).absolute()
+        self._plane = Plane(open_image(location_of(image), bands))
         self._frame = self._plane.frame
         self._editor = editor_for(self._plane, method, features)
         warm_up(self._editor)

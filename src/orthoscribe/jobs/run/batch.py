@@ -13,16 +13,16 @@ import numpy as np
 
 from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
 from orthoscribe.geo.folders import distinct_stems
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place, place_of
+from orthoscribe.geo.places import Location, location_of
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, adjoining_groups, open_files, sorted_out
-from orthoscribe.geo.raster.mosaics.overlaps import Claims, earlier_overlaps, repeating, surveys_of
+from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround, earlier_overlaps, repeating, surveys_of
 from orthoscribe.geo.raster.mosaics.strays import Strays, strays_among_tiles
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.views.plane import Frame
 from orthoscribe.geo.result_marks import marked_masks
-from orthoscribe.jobs.run.checkpoints import Kept, Unfinished
+from orthoscribe.jobs.run.checkpoints import Checkpoints, WorkFolder
 from orthoscribe.jobs.run.cluster import cluster_workers
 from orthoscribe.jobs.run.workers import Job, Progress, Result, Workers, local_workers
 
@@ -33,15 +33,17 @@ _NAMED, _NAMED_STRAYS = 40, 10  # files in a message
 
 
 @dataclass(frozen=True)
-class File:
-    place: Place
+class ImageFile:
+    place: Location
     grid: Grid = field(repr=False)
     state: tuple[tuple[int, int], ...]  # the size and time of each file that it is read from
     decoded: int  # bytes, to read one of its windows: a striped file gives whole rows
-    earlier: tuple[Place, ...] = field(default=(), repr=False)  # files that have the first claim on some of its ground
+    earlier: tuple[Location, ...] = field(
+        default=(), repr=False
+    )  # files that have the first claim on some of its ground
 
     @classmethod
-    def at(cls, place: Place) -> "File":
+    def at(cls, place: Location) -> "ImageFile":
         with open_dataset(place) as dataset:
             grid, state = Frame(Grid.of(dataset)).grid, []
             for name in [name for name in dataset.files if not name.endswith(".aux.xml")]:  # viewers rewrite those
@@ -58,25 +60,25 @@ class File:
 
 
 @dataclass(frozen=True)
-class Group:
+class ImageGroup:
     """Files that are worked on as one image."""
 
-    source: Place
-    files: tuple[File, ...]
+    source: Location
+    files: tuple[ImageFile, ...]
     bands: tuple[str, ...] | None
 
     def open(self) -> Raster | Mosaic:
         return open_files(self.source, [file.place for file in self.files], self.bands)
 
-    def kept(self, work: Unfinished, image: Raster | Mosaic, *causes: object) -> Kept:
+    def kept(self, work: WorkFolder, image: Raster | Mosaic, *causes: object) -> Checkpoints:
         """A sample of the image stands for the state of a file at a URL."""
         files = [(file.place.name, file.grid, file.state) for file in self.files]
         return work.kept(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
 
-    def claims_of_others(self) -> Claims:
+    def claims_of_others(self) -> CoveredGround:
         """The ground that the files of earlier groups show, where they overlap this one."""
         others = {place for file in self.files for place in file.earlier} - {file.place for file in self.files}
-        return Claims(list(others), self.bands)
+        return CoveredGround(list(others), self.bands)
 
     @property
     def name(self) -> str:
@@ -95,13 +97,13 @@ class Batch:
     ) -> None:
         if workers is not None and scheduler is not None:
             raise UsageError("--workers is for this machine. With --scheduler, all the cluster's workers are used.")
-        self.source, self.output = place_of(source), Path(output)
+        self.source, self.output = location_of(source), Path(output)
         if scheduler is not None:  # its workers have their own working folders
             self.source, self.output = self.source.absolute(), self.output.absolute()
         self._bands, self._count, self._scheduler = None if bands is None else tuple(bands), workers, scheduler
         self.is_folder = self.source.is_dir()
-        self.work = Unfinished.of(self.output, is_folder=self.is_folder)
-        self.places: Sequence[Place] = [self.source]
+        self.work = WorkFolder.of(self.output, is_folder=self.is_folder)
+        self.places: Sequence[Location] = [self.source]
         self.stems, self._strays = {self.source: self.source.stem}, Strays()  # the stems are those of the outputs
         if isinstance(self.source, Path) and self.is_folder:
             self.places, self._strays = sorted_out(self.source, strays_among_tiles)
@@ -111,22 +113,22 @@ class Batch:
         ours = {path for path in self._strays if path.parent.resolve() == output and marked_masks(path)}
         self._strays = {path: what for path, what in self._strays.items() if path not in ours}
         self.inputs = [*self.places, *self._strays]  # that no output may replace
-        self.failed = dict[Place, OrthoscribeError]()
+        self.failed = dict[Location, OrthoscribeError]()
         self._files = []
         for place in self.places:
-            if isinstance(file := _attempted(File.at, place), File):
+            if isinstance(file := _attempted(ImageFile.at, place), ImageFile):
                 self._files.append(file)
             else:
                 self._fail([place], file)
         self._repeats = repeating([file.place for file in self._files], [file.grid for file in self._files], bands)
 
     @property
-    def files(self) -> list[File]:
+    def files(self) -> list[ImageFile]:
         """Those that have not failed."""
         return [file for file in self._files if file.place not in self.failed]
 
     @property
-    def repeats(self) -> list[tuple[Place, Place]]:
+    def repeats(self) -> list[tuple[Location, Location]]:
         """The pairs of usable files that are different pictures of the same ground, as two years' are."""
         return [pair for pair in self._repeats if not self.failed.keys() & pair]
 
@@ -144,7 +146,7 @@ class Batch:
         return notes
 
     @contextmanager
-    def running(self, seconds: float, progress: Progress, *more: Place, cache: float = 0) -> Iterator[Workers]:
+    def running(self, seconds: float, progress: Progress, *more: Location, cache: float = 0) -> Iterator[Workers]:
         """`seconds` is a guess of the work, on one core. The workers need `more` files besides the images.
 
         `cache` is the least bytes of decoded image that each should keep.
@@ -157,7 +159,7 @@ class Batch:
         with self.work.begun(), hired as workers:
             yield replace(workers, progress=progress)
 
-    def _groups(self, *, one_resolution: bool = False) -> list[Group]:
+    def _groups(self, *, one_resolution: bool = False) -> list[ImageGroup]:
         files, groups = self.files, []
         for survey in surveys_of([file.place for file in files], self.repeats):
             mosaics = adjoining_groups([files[number].grid for number in survey], one_resolution=one_resolution)
@@ -166,22 +168,22 @@ class Batch:
         earlier = earlier_overlaps([files[number].grid for number in order])
         claims = {number: [order[k] for k in others] for number, others in zip(order, earlier, strict=True)}
 
-        def claimed(number: int) -> File:
+        def claimed(number: int) -> ImageFile:
             return replace(files[number], earlier=tuple(files[k].place for k in claims[number]))
 
-        return [Group(self.source, tuple(map(claimed, group)), self._bands) for group in groups]
+        return [ImageGroup(self.source, tuple(map(claimed, group)), self._bands) for group in groups]
 
     def each_group(
         self,
         workers: Workers,
-        task: Callable[[Job, Group, Workers], Result],
+        task: Callable[[Job, ImageGroup, Workers], Result],
         job: Job,
         *,
         check: Callable[[Job, Raster], object] = lambda *_: None,
         one_resolution: bool = False,
-    ) -> dict[Group, Result]:
+    ) -> dict[ImageGroup, Result]:
         """When a file fails, its group is done again without it. `check` tries a mosaic's files beforehand."""
-        groups, results = self._groups(one_resolution=one_resolution), dict[Group, Result]()
+        groups, results = self._groups(one_resolution=one_resolution), dict[ImageGroup, Result]()
         members = [file.place for group in groups if len(group.files) > 1 for file in group.files]
         faults = workers.given(0).map(partial(_attempted, _checked, check, self._bands), job, members)
         for place, fault in zip(members, faults, strict=True):
@@ -214,7 +216,7 @@ class Batch:
         error.failed, error.result = {place: str(fault) for place, fault in self.failed.items()}, result
         raise error
 
-    def _fail(self, places: Sequence[Place], fault: OrthoscribeError) -> None:
+    def _fail(self, places: Sequence[Location], fault: OrthoscribeError) -> None:
         self.failed |= dict.fromkeys(places, fault)
         if not places or len(self.failed) == len(self.places):
             # The work on a damaged file is of no use. That on a lost drive or server is.
@@ -230,6 +232,6 @@ def _attempted(task: Callable[..., Result], *arguments: object) -> Result | Orth
         return fault
 
 
-def _checked(check: Callable[[Job, Raster], object], bands: Sequence[str] | None, job: Job, place: Place) -> None:
+def _checked(check: Callable[[Job, Raster], object], bands: Sequence[str] | None, job: Job, place: Location) -> None:
     with Raster(place, bands, passing=True) as raster:
         check(job, raster)

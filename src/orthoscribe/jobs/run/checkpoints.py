@@ -17,7 +17,7 @@ from orthoscribe import __version__
 from orthoscribe.errors import OutputError
 from orthoscribe.files import drafted, put_in_place, writing_to
 from orthoscribe.geo.vector.files import with_other_contents
-from orthoscribe.jobs.run.locks import claimed
+from orthoscribe.jobs.run.locks import locked
 from orthoscribe.jobs.run.outputs import check_apart, check_writable, sidecars
 
 Arrays = Mapping[str, np.ndarray]
@@ -25,7 +25,7 @@ _SHAPES, _ENDS = "shapes of ", "ends of "
 
 
 @dataclass(frozen=True)
-class Kept:
+class Checkpoints:
     """The results of one piece of work's tasks, each in a file that is whole or absent."""
 
     folder: Path
@@ -61,7 +61,7 @@ class Kept:
 
 
 @dataclass
-class Unfinished:
+class WorkFolder:
     """A run calls `check`, and then works and calls `finish` inside `begun`. Its workers get only the folder."""
 
     folder: Path
@@ -70,20 +70,20 @@ class Unfinished:
         self._outputs: Sequence[Path] = ()
         self._overwrite = self._running = False
 
-    def __reduce__(self) -> tuple[type["Unfinished"], tuple[Path]]:
-        return Unfinished, (self.folder,)
+    def __reduce__(self) -> tuple[type["WorkFolder"], tuple[Path]]:
+        return WorkFolder, (self.folder,)
 
     def __hash__(self) -> int:
         return hash(self.folder)
 
     @classmethod
-    def of(cls, output: Path, *, is_folder: bool) -> "Unfinished":
+    def of(cls, output: Path, *, is_folder: bool) -> "WorkFolder":
         """On the output's own disk, so that results can be moved into place."""
         return cls(output / "orthoscribe.unfinished" if is_folder else output.parent / f"{output.name}.unfinished")
 
-    def kept(self, *causes: object) -> Kept:
+    def kept(self, *causes: object) -> Checkpoints:
         """`causes` are all that the results depend on. After any change in them, the work begins anew."""
-        return Kept(self.folder / sha256(repr((__version__, causes)).encode(errors="replace")).hexdigest()[:16])
+        return Checkpoints(self.folder / sha256(repr((__version__, causes)).encode(errors="replace")).hexdigest()[:16])
 
     def draft(self, output: Path) -> Path:
         """Where an output waits until all are written."""
@@ -98,7 +98,7 @@ class Unfinished:
     @contextmanager
     def begun(self) -> Iterator[None]:
         """Keep other jobs from the outputs and this folder. A run with no work worth keeping leaves nothing behind."""
-        with claimed([*self._outputs, self.folder]):
+        with locked([*self._outputs, self.folder]):
             self._check_writable()  # another job may have ended since
             with writing_to(self.folder):
                 self.folder.mkdir(exist_ok=True)
@@ -125,7 +125,7 @@ class Unfinished:
 
     def discard(self) -> None:
         """Remove the work so far, unless another job is using it."""
-        with suppress(OutputError), nullcontext() if self._running else claimed([self.folder]):
+        with suppress(OutputError), nullcontext() if self._running else locked([self.folder]):
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def _check_writable(self) -> None:

@@ -26,7 +26,7 @@ class OutputInUseError(OutputError):
 
 
 @contextmanager
-def claimed(paths: Sequence[Path]) -> Iterator[None]:
+def locked(paths: Sequence[Path]) -> Iterator[None]:
     """Keep other jobs from these paths, or raise `OutputInUseError` if a running job has one of them.
 
     It also shows that their folders can be written to. Folders that it makes are removed again if they stay empty.

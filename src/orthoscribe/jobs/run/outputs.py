@@ -16,7 +16,7 @@ from orthoscribe.geo.vector import geopackage
 from orthoscribe.geo.vector.formats import FORMATS, format_of, layer_name
 from orthoscribe.geo.vector.paths import is_utf8
 from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES
-from orthoscribe.jobs.run.locks import claimed
+from orthoscribe.jobs.run.locks import locked
 
 _RASTER_SUFFIXES = IMAGE_SUFFIXES | MASK_SUFFIXES
 _DATA_SUFFIXES = _RASTER_SUFFIXES | VECTOR_SUFFIXES | {".xml", ".csv", ".gdbtable", ".gdbtablx"}
@@ -28,7 +28,7 @@ def reserved(outputs: Sequence[Path], inputs: Iterable[object], *, overwrite: bo
     check_apart(outputs, inputs)
     for path in outputs:
         check_writable(path, overwrite=overwrite)
-    with claimed(outputs):
+    with locked(outputs):
         for path in outputs:  # another job may have ended since
             check_writable(path, overwrite=overwrite)
         yield

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 
-def end_with(pid: int, tidy: Callable[[], object] = bool) -> None:
+def exit_with_parent(pid: int, tidy: Callable[[], object] = bool) -> None:
     """It polls, because on Windows a thread that waits on a pipe can stall the import of NumPy."""
 
     def watch() -> None:

@@ -19,7 +19,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from orthoscribe.errors import ImageError, UsageError, WorkerError
-from orthoscribe.jobs.run.watchdog import end_with
+from orthoscribe.jobs.run.watchdog import exit_with_parent
 
 Job = TypeVar("Job")
 Item = TypeVar("Item")
@@ -159,4 +159,4 @@ def _processes(count: int, cache: int) -> Iterator[Executor]:
 def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     cv2.setNumThreads(1)
-    end_with(parent)
+    exit_with_parent(parent)

@@ -11,33 +11,33 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import ModelError, UsageError
+from orthoscribe.geo.frame import FINEST_PIXEL
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.views.model_input import Conformed
-from orthoscribe.geo.raster.views.plane import FINEST_PIXEL
+from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import Signature
-from orthoscribe.jobs.run.batch import File
+from orthoscribe.jobs.run.batch import ImageFile
 from orthoscribe.jobs.segment.model_file import fingerprint
-from orthoscribe.segment.cells import Box
-from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.recipe import COARSE, Recipe
-from orthoscribe.segment.segmentation import Cells, Survey
+from orthoscribe.segment.score_maps import ScoreMaps
+from orthoscribe.segment.segmentation import Cells, Segmentation
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.tokens import grain_of
+from orthoscribe.windows import Box
 
 if TYPE_CHECKING:
-    from orthoscribe.segment.objects.outlines import Found
+    from orthoscribe.segment.objects.outlines import FoundObject
 
 NODATA = 255
 _TEXTURE_LOST, _TOO_COARSE = 1.15, 4  # an image's pixel, in taught pixels and in steps
 
 
-def unlike_note(cells: Iterable[tuple[int, float]]) -> str | None:
-    """From each cell's pixels of data, and its strangeness."""
-    pixels, strangeness = np.array(list(cells)).T
-    share = pixels[strangeness > 1].sum() / max(pixels.sum(), 1)
+def novelty_note(cells: Iterable[tuple[int, float]]) -> str | None:
+    """From each cell's pixels of data, and its novelty."""
+    pixels, novelty = np.array(list(cells)).T
+    share = pixels[novelty > 1].sum() / max(pixels.sum(), 1)
     if share < 0.1:
         return None
     return (
@@ -47,9 +47,9 @@ def unlike_note(cells: Iterable[tuple[int, float]]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Block:
+class ResultWindow:
     box: Box  # in the file's pixels
-    fields: Fields
+    fields: ScoreMaps
     to_fields: np.ndarray  # (2, 3), between the centres of pixels
     valid: np.ndarray | None  # None where all is data
     lacks_heights: bool = False  # for over a hundredth of it, where the image has data
@@ -76,18 +76,18 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Surveyed:
-    source: Conformed
-    survey: Survey
+class SegmentedImage:
+    source: ModelInput
+    segmentation: Segmentation
     recipe: Recipe
     coarse: bool  # whether the image lacks the fine texture of the taught ones
     needs_heights: bool  # so that there is no result without them
 
-    def block(self, grid: Grid, box: Box, raster: Raster | None = None) -> Block:
+    def block(self, grid: Grid, box: Box, raster: Raster | None = None) -> ResultWindow:
         """For a box of any grid. Nodata is that of the `raster`, whose grid it is."""
         window, to_fields = self.placed(grid, box)
         valid = raster.read(*box.window).valid if raster and not raster.all_data else None
-        block = Block(box, self.survey.fields(window), to_fields, valid)
+        block = ResultWindow(box, self.segmentation.fields(window), to_fields, valid)
         if not self.needs_heights:
             return block
         known = block.sampled(block.fields.data) >= 0.5
@@ -100,19 +100,19 @@ class Surveyed:
             to_fields = np.column_stack([np.eye(2), box[:2]]) / self.source.scale[:, None]
         else:
             to_fields = grid.affine_to(self.source.grid, *box.window).round(9)
-        to_fields /= self.survey.grain
+        to_fields /= self.segmentation.grain
         corners = to_fields @ np.array([(*corner, 1) for corner in product((0, box.shape[1]), (0, box.shape[0]))]).T
         window = Box(*np.concatenate([corners.min(axis=1), corners.max(axis=1)]).astype(int).tolist())
-        window = window.grown(2) & self.survey.extent
+        window = window.grown(2) & self.segmentation.extent
         to_fields[:, 2] = to_fields @ [0.5, 0.5, 1] - 0.5 - window[:2]
         return window, to_fields
 
-    def on_map(self, found: "list[Found]") -> dict[str, np.ndarray]:
+    def on_map(self, found: "list[FoundObject]") -> dict[str, np.ndarray]:
         """Their "shapes", cut to the image, and their fields."""
         from orthoscribe.segment.objects.outlines import outlines  # SciPy and scikit-image are slow to import
 
         own, extent = self.source.image.grid, self.source.extent
-        polygons, confidences = outlines(found, self.survey.grain, extent)
+        polygons, confidences = outlines(found, self.segmentation.grain, extent)
         shapes, heights = shapely.transform(polygons, self.source.grid.to_map), self.source.height_map
         tallest = {"height": heights.tallest(shapes, own)} if heights else {}
         return {"shapes": shapes, "confidence": confidences.round(2), **tallest}
@@ -141,7 +141,7 @@ class Surveyed:
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class Segmenter:
     """A model, and how it is to be run."""
 
     recipe: Recipe
@@ -174,12 +174,14 @@ class Surveyor:
         return cls(recipe, signature, effort, pixel_size, heights, min_height)
 
     def fingerprint(self) -> object:
-        files = [(path.name, File.at(path).state) for path in self.heights.files] if self.heights else None
+        files = [(path.name, ImageFile.at(path).state) for path in self.heights.files] if self.heights else None
         return fingerprint(self.recipe, self.signature), self.effort, self.pixel_size, files, self.min_height
 
-    def planned(self, image: Raster | Mosaic, kept: Callable[[Cells], Cells], *, objects: bool = False) -> Surveyed:
+    def planned(
+        self, image: Raster | Mosaic, kept: Callable[[Cells], Cells], *, objects: bool = False
+    ) -> SegmentedImage:
         """With no cell segmented yet."""
-        source, recipe = Conformed(image, self.signature, self.pixel_size, self.heights), self.recipe
+        source, recipe = ModelInput(image, self.signature, self.pixel_size, self.heights), self.recipe
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
                 f"The pixels of {image.path} are {source.coarseness:.3g} times as large as the taught ones, too large "
@@ -189,10 +191,10 @@ class Surveyor:
         coarse = bool(1 / source.scale.min() > _TEXTURE_LOST)  # along either axis
         policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]
         limit = partial(self._tall_enough, source) if self.min_height else None
-        survey = Survey(recipe, policy, source, kept, objects=objects, limit=limit)
-        return Surveyed(source, survey, recipe, coarse, self.signature.heights or bool(limit))
+        segmentation = Segmentation(recipe, policy, source, kept, objects=objects, limit=limit)
+        return SegmentedImage(source, segmentation, recipe, coarse, self.signature.heights or bool(limit))
 
-    def _tall_enough(self, source: Conformed, box: Box) -> np.ndarray:
+    def _tall_enough(self, source: ModelInput, box: Box) -> np.ndarray:
         """A soft mask."""
         assert source.height_map
         grid = source.grid.window(0, 0, *source.size, grain_of(self.recipe.library.step))

@@ -12,19 +12,19 @@ from numpy.typing import ArrayLike
 
 from orthoscribe.errors import ModelError
 from orthoscribe.files import check_free
-from orthoscribe.geo.places import place_of
+from orthoscribe.geo.places import location_of
 from orthoscribe.geo.raster.arrays import raster_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.assess.zones import Zones
 from orthoscribe.jobs.run.batch import Batch
 from orthoscribe.jobs.run.workers import local_workers
-from orthoscribe.jobs.segment.inference import Surveyor, unlike_note
+from orthoscribe.jobs.segment.inference import Segmenter, novelty_note
 from orthoscribe.jobs.segment.model_file import FORMAT_VERSION, read_model, write_model
 from orthoscribe.jobs.segment.segmenting import Segmented, segment_files
 from orthoscribe.segment import OPERATORS, Operator
-from orthoscribe.segment.cells import blocks_of
 from orthoscribe.segment.recipe import Recipe
+from orthoscribe.windows import blocks_of
 
 _log = logging.getLogger("orthoscribe")
 
@@ -55,19 +55,19 @@ class Model:
         unless `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground.
         """
         heights = None if height is None else Heights(raster_of(height, "The array of heights", collars=False))
-        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
+        segmenter = Segmenter.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
         with raster_of(array, "The array", bands) as raster, local_workers(None) as workers:
             raster.keeps_tiles = False
-            surveyed, grid = surveyor.planned(raster, cache), raster.grid
-            survey, result = (
-                surveyed.survey,
+            segmented_image, grid = segmenter.planned(raster, cache), raster.grid
+            segmentation, result = (
+                segmented_image.segmentation,
                 np.empty((grid.height, grid.width), np.float32 if probability else np.uint8),
             )
-            cells = list(workers.map(lambda _, number: survey.cell(number), None, range(len(survey.cells))))
+            cells = list(workers.map(lambda _, number: segmentation.cell(number), None, range(len(segmentation.cells))))
             for box in blocks_of(grid.size):
-                block = surveyed.block(grid, box, raster)
+                block = segmented_image.block(grid, box, raster)
                 result[block.place] = block.probability() if probability else block.mask
-        if note := unlike_note((cell.pixels, cell.strangeness) for cell in cells):
+        if note := novelty_note((cell.pixels, cell.novelty) for cell in cells):
             _log.warning("The array: %s", note)
         return result
 
@@ -95,8 +95,8 @@ class Model:
 
         `progress` is told each share of the work as it is done. After an interruption, the same call resumes it.
         """
-        heights = None if height is None else Heights(place_of(height).absolute())
-        surveyor = Surveyor.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
+        heights = None if height is None else Heights(location_of(height).absolute())
+        segmenter = Segmenter.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
         batch, wards = Batch(source, output, bands, workers, scheduler), None
         if self._file:
             batch.inputs.append(self._file)
@@ -107,7 +107,7 @@ class Model:
             wards = Zones.read(Path(zones), [file.grid for file in batch.files], layer, zone_name)
             batch.inputs.append(Path(zones))
         return segment_files(
-            surveyor, batch, wards, progress, objects=objects, probability=probability, overwrite=overwrite
+            segmenter, batch, wards, progress, objects=objects, probability=probability, overwrite=overwrite
         )
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:

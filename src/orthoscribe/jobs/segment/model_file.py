@@ -16,10 +16,10 @@ from orthoscribe.errors import ModelError
 from orthoscribe.files import drafted
 from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import Familiarity
+from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.operator import Library, Operator
-from orthoscribe.segment.policy import Choice, Chooser, Likeness, Policy
+from orthoscribe.segment.policy import Choice, Chooser, KernelFeatures, Policy
 from orthoscribe.segment.recipe import Recipe
 
 SUFFIX = ".model"
@@ -58,7 +58,7 @@ def _content(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> d
         "effort": recipe.effort,
         "shift": recipe.shift,
         "splitter": recipe.splitter,
-        "familiarity": recipe.familiarity,
+        "familiarity": recipe.novelty_detector,
     }
 
 
@@ -147,12 +147,12 @@ def _recipe(content: dict[str, Any], operators: list[Operator]) -> Recipe:
         content["effort"],
         content["shift"],
         Splitter(Network(*joiner), Network(*judge), *levels),
-        Familiarity(*content["familiarity"]),
+        NoveltyDetector(*content["familiarity"]),
     )
 
 
 def _choice(options: list[list[str]], chooser: Any) -> Choice:
     if chooser:
         results, likeness, weights = chooser
-        chooser = Chooser(list(map(tuple, results)), Likeness(*likeness), weights)
+        chooser = Chooser(list(map(tuple, results)), KernelFeatures(*likeness), weights)
     return Choice(list(map(tuple, options)), chooser)

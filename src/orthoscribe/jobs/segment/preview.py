@@ -9,25 +9,27 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.jobs.segment.inference import Surveyor
+from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.model import Model
-from orthoscribe.segment.cells import Box
 from orthoscribe.segment.filters import square
 from orthoscribe.segment.objects.regions import Fragments
+from orthoscribe.windows import Box
 
 MOST_CELLS = 16
 
 
-class Glance:
+class ModelPreview:
     """Cells are segmented as they are first needed, just as in a run over the whole image. It restyles the image."""
 
     def __init__(self, model: Model, image: Raster | Mosaic, heights: Heights | None) -> None:
-        surveyor = Surveyor.of(model.recipe, model.signature, heights=heights)
-        self._surveyed = surveyor.planned(image, lru_cache(3 * MOST_CELLS), objects=True)
-        self.grain = float(self._surveyed.survey.grain * self._surveyed.source.scale.min())  # in the image's pixels
+        segmenter = Segmenter.of(model.recipe, model.signature, heights=heights)
+        self._surveyed = segmenter.planned(image, lru_cache(3 * MOST_CELLS), objects=True)
+        self.grain = float(
+            self._surveyed.segmentation.grain * self._surveyed.source.scale.min()
+        )  # in the image's pixels
 
     def cells_for(self, grid: Grid, box: Box) -> list[int]:
-        return self._surveyed.survey.touching(self._surveyed.placed(grid, box)[0])
+        return self._surveyed.segmentation.touching(self._surveyed.placed(grid, box)[0])
 
     def fields(self, grid: Grid, box: Box) -> tuple[np.ndarray, np.ndarray]:
         """The soft mask and the probability in a box of another grid. NaN where there is no data."""

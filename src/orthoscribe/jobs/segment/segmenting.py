@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.errors import OutputError, UsageError
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff
 from orthoscribe.geo.vector.writing import write_rows
 from orthoscribe.jobs.assess.zone_report import ZoneResult, write_zones
 from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Tally, Zones
-from orthoscribe.jobs.run.batch import Batch, File, Group
+from orthoscribe.jobs.run.batch import Batch, ImageFile, ImageGroup
 from orthoscribe.jobs.run.earlier_results import EarlierResult, mark_drafts, written_by_segment
 from orthoscribe.jobs.run.workers import Progress, Workers
-from orthoscribe.jobs.segment.inference import NODATA, Surveyor, unlike_note
-from orthoscribe.jobs.segment.tasks import Objects, Order, Segmenting, object_rows
-from orthoscribe.segment.cells import blocks_of
+from orthoscribe.jobs.segment.inference import NODATA, Segmenter, novelty_note
+from orthoscribe.jobs.segment.tasks import Order, SegmentTasks, StoredObjects, object_rows
+from orthoscribe.windows import blocks_of
 
 _TIFF = (".tif", ".tiff")
 _CACHE = 128e6  # bytes. A cell is read at once, from all the blocks and tiles that it touches
@@ -31,7 +31,7 @@ _SECONDS_A_STEP = 6e-6  # roughly, for one classified pixel
 class ImageResult(NamedTuple):
     """Areas are in the square of the `unit`."""
 
-    image: Place
+    image: Location
     cover: float  # the target's share of the data
     target_area: float
     imaged_area: float
@@ -50,7 +50,7 @@ class Segmented:
     objects: int | None = None
     images: list[ImageResult] = field(default_factory=list)
     zones: list[ZoneResult] = field(default_factory=list)
-    unlike: list[Place] = field(default_factory=list)  # images that are unlike the taught ones
+    unlike: list[Location] = field(default_factory=list)  # images that are unlike the taught ones
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
@@ -61,18 +61,18 @@ class _Outputs:
     is_folder: bool
     probability: bool
     objects: bool
-    renamed: Mapping[Place, str]  # the stems that are not the images' own
+    renamed: Mapping[Location, str]  # the stems that are not the images' own
 
-    def possible(self, image: Place) -> tuple[Path, Path, Path]:
+    def possible(self, image: Location) -> tuple[Path, Path, Path]:
         """Its mask, probability and objects."""
         mask = self.output / f"{self.renamed.get(image, image.stem)}.tif" if self.is_folder else self.output
         return mask, mask.with_stem(f"{mask.stem}-probability"), mask.with_suffix(".gpkg")
 
-    def of(self, files: Sequence[File]) -> list[Path]:
+    def of(self, files: Sequence[ImageFile]) -> list[Path]:
         wanted = (True, self.probability, self.objects)
         return [path for file in files for path, kept in zip(self.possible(file.place), wanted, strict=True) if kept]
 
-    def merged(self, files: Sequence[File]) -> list[Path]:
+    def merged(self, files: Sequence[ImageFile]) -> list[Path]:
         return [self.output / "merged.gpkg"] * (self.objects and self.is_folder and all(f.grid.crs for f in files))
 
     @property
@@ -84,13 +84,13 @@ class _Outputs:
 class _GroupResult(NamedTuple):
     images: list[ImageResult]
     own_areas: Tally
-    objects: list[Objects]
+    objects: list[StoredObjects]
     notes: list[str]
     unlike: str | None
 
 
 def segment_files(
-    surveyor: Surveyor,
+    segmenter: Segmenter,
     batch: Batch,
     zones: Zones | None,
     progress: Progress,
@@ -119,9 +119,9 @@ def segment_files(
             "Give each survey a folder of its own.".format(*batch.repeats[0])
         )
     counted = objects or zones is not None
-    order = Order(surveyor, surveyor.fingerprint(), work, counted, probability, zones.features() if zones else None)
-    heights = [surveyor.heights.path] if surveyor.heights else []
-    steps = sum(file.pixels for file in batch.files) / surveyor.recipe.library.step**2
+    order = Order(segmenter, segmenter.fingerprint(), work, counted, probability, zones.features() if zones else None)
+    heights = [segmenter.heights.path] if segmenter.heights else []
+    steps = sum(file.pixels for file in batch.files) / segmenter.recipe.library.step**2
     with batch.running(steps * _SECONDS_A_STEP * (1 + counted), progress, *heights, cache=_CACHE) as workers:
         groups = batch.each_group(
             workers.given(1 - 0.03 * len(merged)), _group, (order, outputs), check=_check, one_resolution=True
@@ -158,30 +158,32 @@ def segment_files(
 
 
 def _check(job: tuple[Order, _Outputs], raster: Raster) -> None:
-    signature = job[0].surveyor.signature
+    signature = job[0].segmenter.signature
     signature.rendering(raster, signature.ranges)
 
 
-def _group(job: tuple[Order, _Outputs], group: Group, workers: Workers) -> _GroupResult:
+def _group(job: tuple[Order, _Outputs], group: ImageGroup, workers: Workers) -> _GroupResult:
     order, outputs = job
-    segmenting, found = Segmenting(order, group), []
+    segmenting, found = SegmentTasks(order, group), []
     with segmenting.image:
         numbers = segmenting.cells_on_files()
-        unlike = unlike_note(workers.given(0.55 if order.objects else 0.85).map(Segmenting.cell, segmenting, numbers))
+        unlike = novelty_note(
+            workers.given(0.55 if order.objects else 0.85).map(SegmentTasks.cell, segmenting, numbers)
+        )
         if order.objects:
-            small, pieces = zip(*workers.given(0.3).map(Segmenting.objects, segmenting, numbers), strict=True)
+            small, pieces = zip(*workers.given(0.3).map(SegmentTasks.objects, segmenting, numbers), strict=True)
             found = [*small, segmenting.large_objects(list(pieces))]
         bounds = np.array([each.bounds for each in found]).reshape(-1, 4)
         files = [(file, outputs, _touching(found, bounds, file)) for file in group.files]
         written = workers.given(0.15).spread(_written, segmenting, files, [file.pixels for file in group.files])
     images, areas, lacks_heights = zip(*written, strict=True)
-    notes = segmenting.surveyed.notes()
+    notes = segmenting.segmented_image.notes()
     if any(lacks_heights):
         notes.append("Some of the imaged ground has no heights. It is nodata, and has no part in the cover.")
     return _GroupResult(list(images), Tally.total(areas), found, notes, unlike)
 
 
-def _touching(found: list[Objects], bounds: np.ndarray, file: File) -> list[Objects]:
+def _touching(found: list[StoredObjects], bounds: np.ndarray, file: ImageFile) -> list[StoredObjects]:
     """The last is always among them, so that a layer with no objects still has its fields."""
     low, high = np.reshape(file.grid.bounds, (2, 2))
     near = np.flatnonzero(((bounds[:-1, :2] <= high) & (bounds[:-1, 2:] >= low)).all(axis=1))
@@ -189,7 +191,7 @@ def _touching(found: list[Objects], bounds: np.ndarray, file: File) -> list[Obje
 
 
 def _written(
-    segmenting: Segmenting, item: tuple[File, _Outputs, list[Objects]], workers: Workers
+    segmenting: SegmentTasks, item: tuple[ImageFile, _Outputs, list[StoredObjects]], workers: Workers
 ) -> tuple[ImageResult, Tally, bool]:
     """Write the outputs of one file. Also gives its tally by zone, and whether some of it lacks heights."""
     (file, outputs, found), areas, own_areas, count = item, np.zeros(2), Tally(), None
@@ -199,7 +201,9 @@ def _written(
         write_mask = files.enter_context(geotiff(mask, grid, 1, "uint8", nodata=NODATA))
         if outputs.probability:
             write_probability = files.enter_context(geotiff(probability, grid, 1, "float32", nodata=np.nan))
-        blocks = workers.given(1 - 0.3 * outputs.objects).map(Segmenting.block, segmenting, [(file, b) for b in boxes])
+        blocks = workers.given(1 - 0.3 * outputs.objects).map(
+            SegmentTasks.block, segmenting, [(file, b) for b in boxes]
+        )
         for box, block in zip(boxes, blocks, strict=True):
             write_mask(block.mask[None], *box[:2])
             if block.probability is not None:
@@ -214,7 +218,7 @@ def _written(
     return ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count), own_areas, lacks_heights
 
 
-def _summed(groups: dict[Group, _GroupResult], batch: Batch) -> tuple[Segmented, Tally]:
+def _summed(groups: dict[ImageGroup, _GroupResult], batch: Batch) -> tuple[Segmented, Tally]:
     done = Segmented(images=sorted(image for result in groups.values() for image in result.images))
     done.notes += batch.notes
     for group, result in groups.items():

@@ -10,7 +10,7 @@ import shapely
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from orthoscribe.geo.raster.views.model_input import Conformed
+from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.jobs.labels.labels import Labels
 
 # In objects' widths: half the gap that parts two plots, how far a plot vouches, and the rim that belongs to it.
@@ -35,7 +35,7 @@ class _Sample(NamedTuple):
     patches: np.ndarray  # near pixels share a number, so that they can be held out together
 
 
-def guessed_plots(images: Sequence[tuple[Conformed, Labels]], labelled_images: int) -> list[shapely.Geometry | None]:
+def guessed_plots(images: Sequence[tuple[ModelInput, Labels]], labelled_images: int) -> list[shapely.Geometry | None]:
     """Return each image's labelled ground in its pixels, or None if that is the whole image.
 
     Each image has outlines. The ground is the hulls of their clusters, unless they are spread over the image and
@@ -66,7 +66,7 @@ def _hulls(outlines: np.ndarray, width: float) -> list[shapely.Geometry]:
     return [shapely.GeometryCollection(list(outlines[tree.query(each, "intersects")])).convex_hull for each in clusters]
 
 
-def _sample(source: Conformed, labels: Labels, plots: shapely.Geometry, width: float, count: int) -> _Sample:
+def _sample(source: ModelInput, labels: Labels, plots: shapely.Geometry, width: float, count: int) -> _Sample:
     random = np.random.default_rng(0)
     across, down = (np.linspace(0, side, -(-side // _WINDOW) + 1).astype(int).tolist() for side in source.size)
     windows = [

@@ -14,7 +14,7 @@ from orthoscribe.jobs.teach.teaching_set import TeachingSet
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import filters
 from orthoscribe.segment.operator import Steps
-from orthoscribe.segment.teaching.teacher import Lesson
+from orthoscribe.segment.teaching.teacher import TeachingResult
 
 _SHOWN, _SIDE = 3, 520
 _RIGHT, _EXTRA, _MISSED = (255, 255, 255), (230, 120, 0), (40, 140, 255)  # orange and blue survive colour blindness
@@ -27,7 +27,9 @@ class _Row(NamedTuple):
     example: int  # its largest cell
 
 
-def report_of(lesson: Lesson, given: TeachingSet, summary: dict[str, Any], suggestions: Sequence[Suggestion]) -> str:
+def report_of(
+    lesson: TeachingResult, given: TeachingSet, summary: dict[str, Any], suggestions: Sequence[Suggestion]
+) -> str:
     groups = defaultdict(list)
     for index, example in enumerate(lesson.examples):
         groups[example.group].append(index)
@@ -53,7 +55,7 @@ def report_of(lesson: Lesson, given: TeachingSet, summary: dict[str, Any], sugge
     )
 
 
-def _row(lesson: Lesson, given: TeachingSet, members: list[int], by_image: bool) -> _Row:
+def _row(lesson: TeachingResult, given: TeachingSet, members: list[int], by_image: bool) -> _Row:
     largest = max(members, key=lambda index: lesson.agreements[index].reference)
     example = lesson.examples[largest]
     source = given.labelled[example.image].source
@@ -66,7 +68,7 @@ def _row(lesson: Lesson, given: TeachingSet, members: list[int], by_image: bool)
     )
 
 
-def _overlay(lesson: Lesson, index: int) -> str:
+def _overlay(lesson: TeachingResult, index: int) -> str:
     """A JPEG as a data URL. What is right is only outlined, so that the picture shows."""
     example = lesson.examples[index]
     left, top, width, height = cv2.boundingRect(example.known.view(np.uint8))

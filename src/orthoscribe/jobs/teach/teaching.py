@@ -17,7 +17,7 @@ from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.operators import deep
 from orthoscribe.segment.teaching.calibration import mean_iou
 from orthoscribe.segment.teaching.effort import effort_named
-from orthoscribe.segment.teaching.teacher import DEPTH, Lesson, Progress, learn
+from orthoscribe.segment.teaching.teacher import DEPTH, StageProgress, TeachingResult, learn
 
 _POOR = 0.3  # IoU
 
@@ -36,7 +36,7 @@ def teach(
     operators: Sequence[Operator] = OPERATORS,
     prune: bool = True,
     seed: int = 0,
-    progress: Progress = lambda *_: None,
+    progress: StageProgress = lambda *_: None,
 ) -> Model:
     """Learn to find what the labels mark.
 
@@ -73,7 +73,7 @@ def teach(
     return Model(lesson.recipe.trimmed(), given.signature, summary, report_of(lesson, given, summary, suggestions))
 
 
-def _summary(lesson: Lesson, given: TeachingSet) -> dict[str, Any]:
+def _summary(lesson: TeachingResult, given: TeachingSet) -> dict[str, Any]:
     """It names no file, since models are passed around."""
     notes, iou = list(given.notes), mean_iou(lesson.examples, lesson.agreements)
     if iou < _POOR:

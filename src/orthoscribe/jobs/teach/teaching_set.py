@@ -11,20 +11,20 @@ import shapely
 
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place, place_of
+from orthoscribe.geo.places import Location, location_of
 from orthoscribe.geo.raster.arrays import MOST_BANDS, raster_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.masks.reading import Mask
 from orthoscribe.geo.raster.mosaics.mosaic import image_files
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.views.model_input import Conformed
-from orthoscribe.geo.raster.views.signature import Profile, Signature, thinned
+from orthoscribe.geo.raster.views.model_input import ModelInput
+from orthoscribe.geo.raster.views.signature import RasterSample, Signature, thinned
 from orthoscribe.jobs.labels.files import LabelFiles, outside, read_area
 from orthoscribe.jobs.labels.labels import Labels, in_pixels, of_mask
 from orthoscribe.jobs.teach.outlined_ground import guessed_plots
 
 
-class _Transient(Conformed):
+class _Transient(ModelInput):
     """Holds no file open and no pixels between reads, since there may be thousands."""
 
     def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +34,7 @@ class _Transient(Conformed):
 
 @dataclass(frozen=True)
 class LabelledImage:
-    source: Conformed
+    source: ModelInput
     plots: shapely.Geometry
     read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]
 
@@ -43,7 +43,7 @@ class LabelledImage:
 class TeachingSet:
     signature: Signature
     labelled: list[LabelledImage] = field(default_factory=list)
-    unlabelled: list[Conformed] = field(default_factory=list)
+    unlabelled: list[ModelInput] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was assumed, for the user to check
 
 
@@ -61,7 +61,7 @@ def teaching_set(
     height = None if height is None else _listed(images, height, "heights")[1]
     images, labels = _listed(images, labels, "labels")
     rasters = [_opened(image, f"image {number}", bands) for number, image in enumerate(images)]
-    grids, profiles = [raster.grid for raster in rasters], [Profile.of(raster) for raster in rasters]
+    grids, profiles = [raster.grid for raster in rasters], [RasterSample.of(raster) for raster in rasters]
     found = TeachingSet(Signature.of(profiles, heights=height is not None))
     if any(len(profile.names) > len(found.signature.extras) for profile in profiles):
         found.notes.append(f"Only the bands that all the images have are used: {', '.join(found.signature.bands)}.")
@@ -102,7 +102,7 @@ def _is_empty(labels: Labels) -> bool:
     return labels.outlines is not None and not len(labels.outlines)
 
 
-def _guessed(sources: Sequence[Conformed], given: list[Labels | None]) -> dict[int, shapely.Geometry]:
+def _guessed(sources: Sequence[ModelInput], given: list[Labels | None]) -> dict[int, shapely.Geometry]:
     """The labelled ground of each image whose outlines cover only a part of it, by the image's number."""
     labelled = {number: each for number, each in enumerate(given) if each and not _is_empty(each)}
     outlined = {number: (sources[number], each) for number, each in labelled.items() if each.outlines is not None}
@@ -119,7 +119,7 @@ def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
 
     def checked(given: Any, served: list[Grid]) -> Heights:
         heights = Heights(
-            place_of(given) if _is_path(given) else raster_of(given, "An array of heights", collars=False)
+            location_of(given) if _is_path(given) else raster_of(given, "An array of heights", collars=False)
         )
         heights.check(served)
         return heights
@@ -142,7 +142,7 @@ def _listed(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
 
 
 def _opened(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
-    with Raster(place_of(image), bands) if _is_path(image) else raster_of(image, name, bands) as raster:
+    with Raster(location_of(image), bands) if _is_path(image) else raster_of(image, name, bands) as raster:
         if len(raster.roles) > MOST_BANDS:
             raise UsageError(
                 f"{raster.path} has {len(raster.roles)} bands, and a model can take {MOST_BANDS}. "
@@ -152,7 +152,7 @@ def _opened(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
         return raster
 
 
-def _unmatched(files: LabelFiles, images: list[Place]) -> list[str]:
+def _unmatched(files: LabelFiles, images: list[Location]) -> list[str]:
     """A note on the label files that belong to no image."""
     used = {file.resolve(): file for file in map(files.file_for, images) if file}
     if not used:
@@ -164,7 +164,7 @@ def _unmatched(files: LabelFiles, images: list[Place]) -> list[str]:
     return [f"Label files that have the name of no image were not used: {len(idle)} of them."] if idle else []
 
 
-def _own_labels(labels: Any, source: Conformed, layer: str | None) -> Labels | None:
+def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> Labels | None:
     image = source.image
     if _is_path(labels):
         files = LabelFiles(Path(labels), [image.grid], layer, images=[image.path])

@@ -12,9 +12,9 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED
 from orthoscribe.geo.raster.writing import geotiff
-from orthoscribe.geo.rasterizing import painted
+from orthoscribe.geo.rasterizing import rasterize
 from orthoscribe.project.storage.shapes import Area, Areas, LabelKind
-from orthoscribe.segment.cells import Box
+from orthoscribe.windows import Box
 
 _ORDER = {"plot": 0, "target": 1, "background": 1, "object": 2}  # in which they are painted over one another
 BLOCK = 512
@@ -58,12 +58,14 @@ def in_box(labels: Areas, grid: Grid, box: Box) -> dict[int, Area]:
     return labels.near(shapely.transform(shapely.box(*box), grid.to_map))
 
 
-def burnt_labels(labels: Iterable[Area], grid: Grid, box: Box, numbers: dict[Area, int] | None = None) -> np.ndarray:
+def rasterize_labels(
+    labels: Iterable[Area], grid: Grid, box: Box, numbers: dict[Area, int] | None = None
+) -> np.ndarray:
     """UNLABELLED, 0 for the background, or 1 for the target unless `numbers` has another."""
     ordered = sorted(labels, key=lambda label: _ORDER[label.kind])
     values = [(numbers or {}).get(label, int(label.kind in ("target", "object"))) for label in ordered]
     shapes = shapely.transform(np.array([label.shape for label in ordered], object), grid.to_pixels)
-    return painted(shapes, values, *box.window, fill=UNLABELLED)
+    return rasterize(shapes, values, *box.window, fill=UNLABELLED)
 
 
 def pixel_bounds(labels: Areas, grid: Grid) -> np.ndarray:
@@ -100,7 +102,7 @@ def write_labels(
     with geotiff(path, grid.window(*span.window), 1, "int32", nodata=UNLABELLED, sparse=True) as write:
         for col, row in blocks:
             box = Box(col * side, row * side, (col + 1) * side, (row + 1) * side) & whole
-            values = burnt_labels(in_box(labels, grid, box).values(), grid, box, numbers)
+            values = rasterize_labels(in_box(labels, grid, box).values(), grid, box, numbers)
             if guess and (col, row) in filled:
                 theirs = guess(box)
                 values = np.where(values != UNLABELLED, values, np.where(theirs > 0, theirs + top_number, theirs))

@@ -17,17 +17,17 @@ from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.masks.reading import UNLABELLED
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.views.model_input import Conformed
-from orthoscribe.geo.raster.views.signature import Profile, Signature
-from orthoscribe.jobs.segment.preview import MOST_CELLS, Glance
+from orthoscribe.geo.raster.views.model_input import ModelInput
+from orthoscribe.geo.raster.views.signature import RasterSample, Signature
+from orthoscribe.jobs.segment.preview import MOST_CELLS, ModelPreview
 from orthoscribe.project.areas import labelling, models
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Area
 from orthoscribe.segment import filters
-from orthoscribe.segment.cells import Box
-from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, Samples, tile_box, tiles_in
+from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeSamples, tile_box, tiles_in
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.teaching.gathering import step_for_strokes
+from orthoscribe.windows import Box
 
 Source = Literal["strokes", "model", "corrected model"]
 _MOST_TAUGHT_TILES, _TILES_OF_A_LABEL = 160, 6
@@ -44,28 +44,28 @@ class Overlay(NamedTuple):
     probability: np.ndarray
 
 
-class _Lesson(NamedTuple):
+class _Learned(NamedTuple):
     source: Source
     learner: LiveLearner
     grid: Grid  # of its steps
     network: Network | None  # None where the model speaks alone
-    glance: Glance | None
+    preview: ModelPreview | None
     tiles: list[tuple[int, int]]  # that hold labels
 
     def probability(self, box: Box) -> np.ndarray:
         if self.network:
             return self.learner.probability(self.network, box)
-        assert self.glance
-        return self.glance.fields(self.grid, box)[1]
+        assert self.preview
+        return self.preview.fields(self.grid, box)[1]
 
 
-class Tutor:
+class LivePreview:
     """Use it from one thread at a time. It holds only caches: each call is told the state."""
 
     def __init__(self, open_image: Callable[[], Raster | Mosaic], grid: Grid, heights: Heights | None = None) -> None:
         self.heights = heights
         self._open_image, self._grid, self._images = open_image, grid, list[Raster | Mosaic]()
-        self.glance, self._learner = lru_cache(2)(self._new_glance), lru_cache(1)(self._new_learner)
+        self.preview, self._learner = lru_cache(2)(self._new_preview), lru_cache(1)(self._new_learner)
         self._samples = lru_cache(2 * _MOST_TAUGHT_TILES)(self._new_samples)
         self._lesson = lru_cache(2)(self._new_lesson)
 
@@ -78,15 +78,15 @@ class Tutor:
             return "untaught"
         if not view.area:
             return "outside"
-        if lesson.glance and len(lesson.glance.cells_for(self._grid, view)) > MOST_CELLS:
+        if lesson.preview and len(lesson.preview.cells_for(self._grid, view)) > MOST_CELLS:
             return "too wide"
         if lesson.network and len(tiles_in(self._steps_over(lesson, view))) > MOST_TILES:
             return "too wide"
-        grain = lesson.glance.grain if lesson.glance else self._source.scale.min() * lesson.learner.step
+        grain = lesson.preview.grain if lesson.preview else self._source.scale.min() * lesson.learner.step
         step = max(int(max(grain / 2, resolution)), 1)
         box, grid = view.over(step), self._grid.window(0, 0, self._grid.width, self._grid.height, step)
-        if lesson.glance and not lesson.network:
-            mask, probability = lesson.glance.fields(grid, box)
+        if lesson.preview and not lesson.network:
+            mask, probability = lesson.preview.fields(grid, box)
         else:
             mask = probability = self._probability(lesson, box, step)
         if self._source.height_map and (least := models.least_height(state)):
@@ -102,7 +102,7 @@ class Tutor:
         for tile in {*lesson.tiles[:_FRESH_TILES], *self._drawn(lesson, _FRESH_TILES, len(visited))}:
             box = tile_box(*tile) & lesson.learner.extent
             probability = lesson.probability(box)
-            labelled = labelling.burnt_labels(
+            labelled = labelling.rasterize_labels(
                 labelling.in_box(state.labels, lesson.grid, box).values(), lesson.grid, box
             )
             doubt = filters.blurred(np.nan_to_num(probability * (1 - probability)) * (labelled < 0), 2.9)
@@ -128,7 +128,7 @@ class Tutor:
                 raise LabelError("The labels show only the target. Paint some other ground too, or mark a plot.")
             labelling.write_labels(path, state.labels, self._grid, np.empty((0, 4)), None)
             return
-        loaded = self.glance(state.files[models.LOADED])
+        loaded = self.preview(state.files[models.LOADED])
 
         def guess(box: Box) -> np.ndarray:
             if cancelled():
@@ -151,19 +151,19 @@ class Tutor:
             self._images.pop().close()
 
     @cached_property
-    def _source(self) -> Conformed:
+    def _source(self) -> ModelInput:
         image = self._opened()
-        signature = Signature.of([Profile.of(raster) for raster in image.rasters], heights=bool(self.heights))
-        return Conformed(image, signature, heights=self.heights)
+        signature = Signature.of([RasterSample.of(raster) for raster in image.rasters], heights=bool(self.heights))
+        return ModelInput(image, signature, heights=self.heights)
 
-    def _to_image(self, lesson: _Lesson) -> Affine:
+    def _to_image(self, lesson: _Learned) -> Affine:
         """From the learner's steps, which lie north-up, to the image's own pixels."""
         return self._source.to_image @ Affine.scale(lesson.learner.step)
 
-    def _steps_over(self, lesson: _Lesson, pixels: Box) -> Box:
+    def _steps_over(self, lesson: _Learned, pixels: Box) -> Box:
         return Box(*map(int, _bounds(~self._to_image(lesson), pixels))).grown(4) & lesson.learner.extent
 
-    def _probability(self, lesson: _Lesson, box: Box, step: int = 1) -> np.ndarray:
+    def _probability(self, lesson: _Learned, box: Box, step: int = 1) -> np.ndarray:
         """In a box of pixels that are `step` times as large as the image's."""
         steps = self._steps_over(lesson, Box(*(side * step for side in box)))
         to_steps = ~self._to_image(lesson) @ Affine.scale(step) @ Affine.translation(box.left + 0.5, box.top + 0.5)
@@ -179,50 +179,50 @@ class Tutor:
         self._images.append(self._open_image())
         return self._images[-1]
 
-    def _drawn(self, lesson: _Lesson, count: int, seed: int) -> list[tuple[int, int]]:
+    def _drawn(self, lesson: _Learned, count: int, seed: int) -> list[tuple[int, int]]:
         _, _, columns, rows = lesson.learner.extent.over(SIDE)
         drawn = np.random.default_rng(seed).choice(columns * rows, min(count, columns * rows), replace=False)
         return [(number % columns, number // columns) for number in drawn.tolist()]
 
-    def _lesson_of(self, state: State) -> _Lesson | None:
+    def _lesson_of(self, state: State) -> _Learned | None:
         corrected = not models.has_learned_labels(state)
         return self._lesson(tuple(state.labels.values()), state.files.get(models.MODEL), corrected)
 
-    def _new_lesson(self, labels: tuple[Area, ...], model: bytes | None, corrected: bool) -> _Lesson | None:
-        glance, source = self.glance(model) if model else None, self._source
+    def _new_lesson(self, labels: tuple[Area, ...], model: bytes | None, corrected: bool) -> _Learned | None:
+        preview, source = self.preview(model) if model else None, self._source
         shapes = shapely.transform(np.array([label.shape for label in labels], object), source.grid.to_pixels)
         kinds = np.array([label.kind for label in labels], str)
         # An object must be seen in more detail than a stroke of its size.
         marks = (shapely.area(shapes) / shapely.length(shapes) / np.where(kinds == "object", 2, 1))[kinds != "plot"]
-        if not len(marks) and not glance:
+        if not len(marks) and not preview:
             return None
-        width = 2 * glance.grain if glance else np.median(marks)
-        learner, grid = self._learner(step_for_strokes(width), glance)
+        width = 2 * preview.grain if preview else np.median(marks)
+        learner, grid = self._learner(step_for_strokes(width), preview)
         tiles = _taught_tiles(labels, shapely.transform(shapes, lambda points: points / learner.step), grid)
         samples = ((tile, self._samples(learner, grid, tile, tiles[tile])) for tile in sorted(tiles))
         network = learner.fit(dict(samples)) if corrected else None
-        if not network and not glance:
+        if not network and not preview:
             return None
-        return _Lesson(
-            "strokes" if not glance else "corrected model" if network else "model",
+        return _Learned(
+            "strokes" if not preview else "corrected model" if network else "model",
             learner,
             grid,
             network,
-            glance,
+            preview,
             list(tiles),
         )
 
     def _new_samples(
         self, learner: LiveLearner, grid: Grid, tile: tuple[int, int], labels: tuple[Area, ...]
-    ) -> Samples:
-        return learner.samples(*tile, labelling.burnt_labels(labels, grid, tile_box(*tile)))
+    ) -> StrokeSamples:
+        return learner.samples(*tile, labelling.rasterize_labels(labels, grid, tile_box(*tile)))
 
-    def _new_glance(self, model: bytes) -> Glance:
-        return Glance(models.model_in(model), self._opened(), self.heights)
+    def _new_preview(self, model: bytes) -> ModelPreview:
+        return ModelPreview(models.model_in(model), self._opened(), self.heights)
 
-    def _new_learner(self, step: int, glance: Glance | None) -> tuple[LiveLearner, Grid]:
+    def _new_learner(self, step: int, preview: ModelPreview | None) -> tuple[LiveLearner, Grid]:
         grid = self._source.grid.window(*Box(0, 0, *self._source.size).over(step).window, step)
-        prior = partial(_prior, glance, grid) if glance else None
+        prior = partial(_prior, preview, grid) if preview else None
         return LiveLearner(self._source, step, prior), grid
 
 
@@ -248,5 +248,5 @@ def _taught_tiles(labels: tuple[Area, ...], shapes: np.ndarray, grid: Grid) -> d
     }
 
 
-def _prior(glance: Glance, grid: Grid, box: Box) -> np.ndarray:
-    return np.asarray(np.nan_to_num(glance.fields(grid, box)[0], nan=0.5))
+def _prior(preview: ModelPreview, grid: Grid, box: Box) -> np.ndarray:
+    return np.asarray(np.nan_to_num(preview.fields(grid, box)[0], nan=0.5))

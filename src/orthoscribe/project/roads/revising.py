@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orthoscribe.errors import ProjectError, UsageError, VectorError
-from orthoscribe.geo.raster.views.plane import Frame
+from orthoscribe.geo.frame import Frame
 from orthoscribe.jobs.roads.export import Exported, export_lines
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal, State

@@ -11,11 +11,11 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import OutOfDateError
-from orthoscribe.feature_store import Shelf
-from orthoscribe.geo.raster.views.plane import Frame
+from orthoscribe.feature_store import FeatureStore
+from orthoscribe.geo.frame import Frame
 from orthoscribe.project.storage.database import Database, version_of
 from orthoscribe.project.storage.image_link import ImageLink
-from orthoscribe.project.storage.rows import Rows
+from orthoscribe.project.storage.rows import RowCodec
 from orthoscribe.project.storage.shapes import Area, Areas
 from orthoscribe.trace.sketch import Sketch
 
@@ -26,9 +26,9 @@ _TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "fil
 @dataclass(frozen=True)
 class State:
     sketch: Sketch = field(default_factory=Sketch)
-    labels: Areas = field(default_factory=Shelf)
-    crowns: Areas = field(default_factory=Shelf)
-    answers: Areas = field(default_factory=Shelf)  # to the points of samples
+    labels: Areas = field(default_factory=FeatureStore)
+    crowns: Areas = field(default_factory=FeatureStore)
+    answers: Areas = field(default_factory=FeatureStore)  # to the points of samples
     files: Mapping[str, bytes] = field(default_factory=dict)  # docs/project-format.md lists their names
     position: int = 0  # the number of the last action in force
     last: int = 0  # the number of the last action that redo can reach
@@ -60,7 +60,7 @@ class Journal:
             image, position, revision = connection.execute("SELECT image, position, revision FROM project").fetchone()
             self.link = ImageLink.from_json(image)
             self.frame = Frame(self.link.grid)
-            self.version, self._rows = version_of(connection), Rows(self.frame)
+            self.version, self._rows = version_of(connection), RowCodec(self.frame)
             self.state: State = self._state(connection, position, revision)
 
     def refresh(self) -> None:
@@ -105,8 +105,8 @@ class Journal:
             "rejections": [(number, action, rows.blob(sketch.rejected[number])) for number in rejected],
             "areas": [
                 (name, number, action, *((area.shape.wkb, area.kind, area.confidence) if area else (None,) * 3))
-                for name, shelf in areas.items()
-                for number, area in shelf.changes_since(getattr(before, name)).items()
+                for name, store in areas.items()
+                for number, area in store.changes_since(getattr(before, name)).items()
             ],
             "files": [(name, action, content) for name, content in (files or {}).items()],
         }
@@ -191,8 +191,8 @@ class Journal:
             found = [] if old else latest("areas", "area", "shape, kind, confidence", f"collection = '{name}'")
             shapes = shapely.from_wkb(np.array([row[1] for row in found], object))
             changes = {row[0]: row[1] and Area(shape, *row[2:]) for row, shape in zip(found, shapes, strict=True)}
-            shelf: Areas = getattr(before, name)
-            return shelf.changed(changes) if changes else shelf
+            store: Areas = getattr(before, name)
+            return store.changed(changes) if changes else store
 
         kind, clicks, next_number, numbers = connection.execute(
             "SELECT kind, clicks, next_number, sessions FROM actions WHERE action = ?", [position]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from orthoscribe.geo.raster.views.plane import Frame
-from orthoscribe.trace.sketch import Session
+from orthoscribe.geo.frame import Frame
+from orthoscribe.trace.sketch import Snapshot
 from orthoscribe.trace.stroke import Dismissal, StopReason, Stroke, Tags, on_lattice
 
 _NO_TAGS = Tags()
@@ -14,7 +14,7 @@ _FARTHEST = 1e15
 _Points = tuple[tuple[float, ...], ...]
 
 
-class Rows:
+class RowCodec:
     def __init__(self, frame: Frame) -> None:
         self._frame, self._pixel_size = frame, frame.pixel_size()
 
@@ -73,7 +73,7 @@ class Rows:
     def _in_frame(self, points: _Points) -> _Points:
         return tuple(map(tuple, on_lattice(self._frame.from_map(points)).tolist())) if points else ()
 
-    def of_session(self, session: Session) -> tuple[Any, ...]:
+    def of_session(self, session: Snapshot) -> tuple[Any, ...]:
         arrays = session.support_vectors.astype("<f2").tobytes(), session.coefficients.astype("<f8").tobytes()
         return (
             session.line,
@@ -83,10 +83,10 @@ class Rows:
             json.dumps(session.context),
         )
 
-    def session(self, number: int, row: tuple[Any, ...]) -> Session:
+    def session(self, number: int, row: tuple[Any, ...]) -> Snapshot:
         line, until, layout, vectors, weights, context = row
         coefficients = np.frombuffer(weights, "<f8")
         support_vectors = np.frombuffer(vectors, "<f2").reshape(len(coefficients), -1 if len(coefficients) else 0)
-        return Session(
+        return Snapshot(
             number, line, until / self._pixel_size, layout, support_vectors, coefficients, json.loads(context)
         )

@@ -5,7 +5,7 @@ from typing import Literal
 
 import shapely
 
-from orthoscribe.feature_store import Shelf
+from orthoscribe.feature_store import FeatureStore
 
 LabelKind = Literal["target", "background", "object", "plot"]
 Answer = Literal["target", "background", "gain", "loss", "unsure"]
@@ -18,4 +18,4 @@ class Area:
     confidence: float | None = None  # of a crown
 
 
-Areas = Shelf[Area]
+Areas = FeatureStore[Area]

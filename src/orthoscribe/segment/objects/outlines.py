@@ -11,17 +11,17 @@ from skimage.measure import find_contours
 
 from orthoscribe.grouping import linked_groups
 from orthoscribe.segment import filters
-from orthoscribe.segment.cells import Box
-from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
-from orthoscribe.segment.segmentation import Survey
+from orthoscribe.segment.score_maps import ScoreMaps
+from orthoscribe.segment.segmentation import Segmentation
+from orthoscribe.windows import Box
 
 _MARGIN, _LARGE = 112, 64  # field pixels. An object up to the second across is seen whole by every cell that it touches
 _SIMPLIFIED = 0.05
 
 
-class Found(NamedTuple):
+class FoundObject(NamedTuple):
     shape: shapely.Geometry
     confidence: float
 
@@ -34,10 +34,10 @@ class Pieces(NamedTuple):
     confidences: np.ndarray
 
 
-def cell_objects(survey: Survey, number: int, splitter: Splitter) -> tuple[list[Found], Pieces]:
+def cell_objects(segmentation: Segmentation, number: int, splitter: Splitter) -> tuple[list[FoundObject], Pieces]:
     """The objects whose middle is in a cell, and its pieces of large ones. Both are in field pixels."""
-    found, large, core = [], [], survey.cells[number].over(survey.grain)
-    for box, whole in _around(survey, core, splitter) if survey.cell(number).pixels else ():
+    found, large, core = [], [], segmentation.cells[number].over(segmentation.grain)
+    for box, whole in _around(segmentation, core, splitter) if segmentation.cell(number).pixels else ():
         x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
         if max(box.shape) > _LARGE:
             large.append(whole)
@@ -48,7 +48,7 @@ def cell_objects(survey: Survey, number: int, splitter: Splitter) -> tuple[list[
     return found, Pieces(*(each[shapely.area(held) > 0] for each in (held, seen, confidences)))
 
 
-def outlines(found: list[Found], grain: int, extent: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
+def outlines(found: list[FoundObject], grain: int, extent: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
     """Valid polygons in the source's pixels, cut to the extent of its image, and the confidence of each."""
     shapes, confidences = _arrays(found)
     shapes = shapely.transform(shapes, lambda points: points * grain)
@@ -59,13 +59,13 @@ def outlines(found: list[Found], grain: int, extent: shapely.Polygon) -> tuple[n
     return parts[real], confidences[owners[real]]
 
 
-def _arrays(found: list[Found]) -> tuple[np.ndarray, np.ndarray]:
+def _arrays(found: list[FoundObject]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([each.shape for each in found], object), np.array([each.confidence for each in found], float)
 
 
-def _around(survey: Survey, core: Box, splitter: Splitter) -> Iterator[tuple[Box, Found]]:
-    window = core.grown(_MARGIN) & survey.extent
-    fields = survey.fields(window)
+def _around(segmentation: Segmentation, core: Box, splitter: Splitter) -> Iterator[tuple[Box, FoundObject]]:
+    window = core.grown(_MARGIN) & segmentation.extent
+    fields = segmentation.fields(window)
     fragments = Fragments.of(fields)
     numbers = fragments.joined(splitter.joiner(fragments.measures)[0] > splitter.join_above)
     measures = object_measures(numbers, fields)
@@ -76,11 +76,11 @@ def _around(survey: Survey, core: Box, splitter: Splitter) -> Iterator[tuple[Box
         if kept[number] and (box & core).area:
             near = box.grown(4) & window
             part = near.within(window)
-            shape = _outline(numbers[part], number, Fields(*(field[part] for field in fields)), near)
-            yield box, Found(shape, float(confidences[number]))
+            shape = _outline(numbers[part], number, ScoreMaps(*(field[part] for field in fields)), near)
+            yield box, FoundObject(shape, float(confidences[number]))
 
 
-def _outline(numbers: np.ndarray, number: int, fields: Fields, box: Box) -> shapely.Geometry:
+def _outline(numbers: np.ndarray, number: int, fields: ScoreMaps, box: Box) -> shapely.Geometry:
     """On the mask's own edge where it meets the background, and midway where it meets another object."""
     own = numbers == number
     lead = filters.blurred(np.where(own, 1, -np.sign(numbers)).astype(np.float32), 1.0)
@@ -93,7 +93,7 @@ def _outline(numbers: np.ndarray, number: int, fields: Fields, box: Box) -> shap
     return max(parts, key=shapely.area, default=shapely.Polygon()).simplify(_SIMPLIFIED)
 
 
-def reunited(pieces: Pieces) -> list[Found]:
+def reunited(pieces: Pieces) -> list[FoundObject]:
     """Two pieces are of one object if each one's cell saw it run on into the other."""
     held, seen, confidences = pieces
     links = [
@@ -102,6 +102,6 @@ def reunited(pieces: Pieces) -> list[Found]:
         if a < b and (seen[a] & held[b]).area + (seen[b] & held[a]).area > 0.2 * (seen[a] & seen[b]).area > 8
     ]
     return [
-        Found(shapely.union_all(held[group]), np.average(confidences[group], weights=shapely.area(held[group])))
+        FoundObject(shapely.union_all(held[group]), np.average(confidences[group], weights=shapely.area(held[group])))
         for group in linked_groups(len(held), links)
     ]

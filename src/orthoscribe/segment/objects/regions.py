@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import watershed
 
 from orthoscribe.segment import filters
-from orthoscribe.segment.fields import Fields
+from orthoscribe.segment.score_maps import ScoreMaps
 
 _SMOOTHING = 1.2  # of the depth, in pixels
 
@@ -22,7 +22,7 @@ class Fragments(NamedTuple):
     measures: np.ndarray  # (features, N)
 
     @classmethod
-    def of(cls, fields: Fields) -> "Fragments":
+    def of(cls, fields: ScoreMaps) -> "Fragments":
         found = fields.found
         width = np.minimum(cv2.distanceTransform(found.view(np.uint8), cv2.DIST_L2, 5), 32)
         height = (filters.blurred(fields.depth + width / 200, _SMOOTHING) + 1e-3) * found
@@ -50,7 +50,7 @@ class Fragments(NamedTuple):
         return np.asarray(connected_components(links, directed=False)[1][self.numbers])
 
 
-def object_measures(numbers: np.ndarray, fields: Fields) -> np.ndarray:
+def object_measures(numbers: np.ndarray, fields: ScoreMaps) -> np.ndarray:
     """(features, objects + 1), of which the first is the logarithm of the area."""
     everywhere, (_, sides) = numbers.ravel(), _contacts(numbers)
     areas = np.bincount(everywhere) + 1

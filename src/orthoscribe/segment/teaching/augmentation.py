@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from orthoscribe.segment.cells import Box
 from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.windows import Box
 
 _SIDE = 112  # steps
 _ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms

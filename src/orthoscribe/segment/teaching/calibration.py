@@ -6,14 +6,16 @@ import numpy as np
 
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import filters
-from orthoscribe.segment.fields import Fields
+from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.examples import Example
 
 _LEVELS = 100
 _SACRIFICE = 0.004  # of IoU, for the right cover: the mask that overlaps best is a little too large
 
 
-def calibrated(examples: Sequence[Example], results: Sequence[Fields], *, shift: bool) -> tuple[float, list[Agreement]]:
+def calibrated(
+    examples: Sequence[Example], results: Sequence[ScoreMaps], *, shift: bool
+) -> tuple[float, list[Agreement]]:
     """The shift to add to the masks, and each example's agreement with it."""
     above = np.empty((len(examples), 2, _LEVELS + 1))  # pixels at each level or higher: of background, and of target
     for index, (example, fields) in enumerate(zip(examples, results, strict=True)):

@@ -20,7 +20,7 @@ _FOLDS = 8
 _CHANCE = 0.002  # of a held-out reward: the slowest kind of policy must win by more than that
 _TRIFLE, _OUTLYING = 0.004, 0.1  # in IoU
 _VALUE_LEV = ValueLev(Ridge(0.5), n_rounds=3, random_state=0)
-LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.Learner]] = {
+LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.PolicyLearner]] = {
     FIXED: policies.Fixed,
     "greedy on Q, by ResLev": partial(policies.Greedy, regressor=ResLev(Ridge(1.0), n_rounds=2)),
     "leveraged for value": partial(policies.Hedged, regressor=_VALUE_LEV),

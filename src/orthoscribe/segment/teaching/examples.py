@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from orthoscribe.segment import filters
-from orthoscribe.segment.cells import Box
 from orthoscribe.segment.operator import Steps
 from orthoscribe.segment.tokens import Scene, Token, grain_of
+from orthoscribe.windows import Box
 
 _DEPTHS = np.array([0, 0.25, 0.5, 0.75], np.float32)  # what a network learns: inside, and ever deeper inside
 _NEAR = 3  # steps from an object

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Library, Steps
-from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.states import picture_state, result_state
 from orthoscribe.segment.teaching.examples import Example
 
@@ -67,7 +67,7 @@ def expand(
     ious: dict[Example, dict[Steps, float]] = {}
     results: dict[Example, dict[Steps, np.ndarray]] = {}
     for example in examples:
-        run = Run(library, example.scene, {}, example.held_out)
+        run = Pipeline(library, example.scene, {}, example.held_out)
         ious[example], results[example] = {}, {}
         for steps in sequences:
             for way in (steps[:length] for length in range(1, len(steps) + 1)):

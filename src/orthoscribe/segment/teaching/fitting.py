@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operator import Library, Steps
-from orthoscribe.segment.pipeline import Run, classified
+from orthoscribe.segment.pipeline import Pipeline, classified
 from orthoscribe.segment.teaching.augmentation import varied
 from orthoscribe.segment.teaching.examples import Example, Samples
 from orthoscribe.segment.tokens import Scene, Token
@@ -89,7 +89,7 @@ class CrossFitter:
         folds, samples = [example.fold for example in self._samples], list(self._samples.values())
 
         def features_of(scene: Scene, ready: dict[Steps, Token]) -> tuple[Token, np.ndarray]:
-            before = Run(self._library, scene, {}, ready)[steps[:-1]]
+            before = Pipeline(self._library, scene, {}, ready)[steps[:-1]]
             return before, operator.function(before)
 
         for example, drawn in self._samples.items():

@@ -11,11 +11,12 @@ import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.scores.objects import SMALLEST_OBJECT
-from orthoscribe.segment.cells import Box, Source, cells_of, padded, read_scene, surroundings, usual_side
+from orthoscribe.segment.cells import Source, cells_of, padded, read_scene, surroundings, usual_side
 from orthoscribe.segment.filters import square
 from orthoscribe.segment.teaching.effort import Effort
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.tokens import MEDIAN, TONE_SHARES
+from orthoscribe.windows import Box
 
 _STEPS_ACROSS, _COARSEST = 6, 16  # an object is at least so many steps across
 _MARGIN = 32  # steps

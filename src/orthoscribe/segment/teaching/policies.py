@@ -11,16 +11,16 @@ from sklearn.base import clone
 
 from orthoscribe.leverage import ValueLev
 from orthoscribe.segment.operator import SUBMIT, Steps
-from orthoscribe.segment.policy import Choice, Chooser, Likeness, Policy, followed
+from orthoscribe.segment.policy import Choice, Chooser, KernelFeatures, Policy, followed
 from orthoscribe.segment.teaching.expansion import Expansion
 
 _SEVERAL = 4  # sequences that least commitment runs
 
 
-def likeness_of(sets: Sequence[np.ndarray]) -> Likeness:
+def likeness_of(sets: Sequence[np.ndarray]) -> KernelFeatures:
     """From (states, features) for each set of features. In each, two typical states are alike by 1/e."""
     scales = [np.full((part.shape[1], 1), 1 / (2 * part.var(axis=0).sum() + 1e-4)) for part in sets]
-    return Likeness(np.hstack(sets), block_diag(*scales))
+    return KernelFeatures(np.hstack(sets), block_diag(*scales))
 
 
 class Fit(NamedTuple):
@@ -34,7 +34,7 @@ class Fit(NamedTuple):
     chooser: Chooser | None = None
 
 
-class Learner(ABC):
+class PolicyLearner(ABC):
     """A policy learned from some of the examples. A state's choice is fitted when it is first needed.
 
     `rewards` is like the expansion's IoUs. `regressor` maps states to one number for each option. It reads their
@@ -98,7 +98,7 @@ class Learner(ABC):
         return Fit(options, worth, scores, model, inputs, Chooser(self._seen(steps), likeness, weights))
 
 
-class Fixed(Learner):
+class Fixed(PolicyLearner):
     """The one sequence that did best on the examples as they were given."""
 
     def _worth(self, steps: Steps) -> tuple[list[Steps], np.ndarray]:
@@ -106,7 +106,7 @@ class Fixed(Learner):
         return [(*self._expansion.sequences[best], SUBMIT)], self._rewards[:, [best]]
 
 
-class Greedy(Learner):
+class Greedy(PolicyLearner):
     """The paper's: at each step, the action with the highest learned Q."""
 
     @cached_property
@@ -135,7 +135,7 @@ class Hedged(Greedy):
         return options, (exact + self._rewards[:, [self._best_on[steps + option] for option in options]]) / 2
 
 
-class LeastCommitment(Learner):
+class LeastCommitment(PolicyLearner):
     """Runs several sequences that make up for one another, and chooses among their results."""
 
     @cached_property
@@ -156,7 +156,7 @@ class LeastCommitment(Learner):
         return [(*way, SUBMIT) for way in self.several], self._rewards[:, columns]
 
 
-def held_out(expansion: Expansion, learn: Callable[[np.ndarray], Learner], folds: int) -> list[Steps]:
+def held_out(expansion: Expansion, learn: Callable[[np.ndarray], PolicyLearner], folds: int) -> list[Steps]:
     """The sequence for each example, by a policy that learned without its fold. `learn` is told from which."""
     parts = expansion.groups % folds
     learners = {part: learn(np.flatnonzero(parts != part)) for part in np.unique(parts).tolist()}

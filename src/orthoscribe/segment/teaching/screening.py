@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from orthoscribe.segment.operator import Library, Steps
-from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.teaching.augmentation import cropped
 from orthoscribe.segment.teaching.effort import Effort
 from orthoscribe.segment.teaching.examples import Example
@@ -98,7 +98,7 @@ def _trials(
     real = np.array([not example.relit for example in examples])
     rows: dict[Steps, list[np.ndarray]] = {steps: [] for steps in sorted(trials)}
     for example, drawn in zip(examples, samples, strict=True):
-        run = Run(library, example.scene, {})
+        run = Pipeline(library, example.scene, {})
         for steps, found in rows.items():
             found.append(drawn.of(library[steps[-1]].function(run[steps[:-1]]), example.scene))
     results = {}

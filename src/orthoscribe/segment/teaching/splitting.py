@@ -7,10 +7,10 @@ import numpy as np
 
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, matched, overlaps
-from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
+from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.calibration import tempered_bias
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import fitted
@@ -22,7 +22,7 @@ _COUNT_WEIGHT = 1.0  # of the count's bias, against F1
 _ROWS = 8000  # drawn with replacement, so that few objects get as long a fit as many
 
 
-def fit_splitter(examples: Sequence[Example], results: Sequence[Fields], seed: int) -> tuple[Splitter, Agreement]:
+def fit_splitter(examples: Sequence[Example], results: Sequence[ScoreMaps], seed: int) -> tuple[Splitter, Agreement]:
     """Also how well it does on these examples."""
     grain = grain_of(examples[0].scene.step)
     middles = np.s_[grain // 2 :: grain, grain // 2 :: grain]

@@ -8,13 +8,13 @@ import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.scores.agreement import Agreement
-from orthoscribe.segment.fields import Fields
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import Familiarity
+from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.operator import Library, Operator, Steps
-from orthoscribe.segment.pipeline import Run
+from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import COARSE, Recipe
+from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.augmentation import relit
 from orthoscribe.segment.teaching.calibration import calibrated
 from orthoscribe.segment.teaching.choosing import Chosen, choose_policy
@@ -26,7 +26,9 @@ from orthoscribe.segment.teaching.gathering import Labelled, gather
 from orthoscribe.segment.teaching.screening import classifiers, screened
 from orthoscribe.segment.teaching.splitting import fit_splitter
 
-Progress = Callable[[str, float], None]  # what is being done, and a share of all the work that has just been finished
+StageProgress = Callable[
+    [str, float], None
+]  # what is being done, and a share of all the work that has just been finished
 DEPTH = 12
 _SMOOTHED = ("smooth", "colour and texture", "network", "threshold 0.5")
 _FOR_STROKES = ("colour and texture", "network", "blur", "threshold 0.5")
@@ -34,14 +36,14 @@ _MOST_SEQUENCES = 50_000
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TeachingResult:
     recipe: Recipe
     examples: list[Example]
     share: float  # of the labelled cells that were used
     expansion: Expansion
     tried: int  # sequences, before pruning
     chosen: Chosen
-    results: list[Fields]  # of each example, when it was held out
+    results: list[ScoreMaps]  # of each example, when it was held out
     agreements: list[Agreement]
     objects: Agreement
     strokes: bool
@@ -56,8 +58,8 @@ def learn(
     prune: bool = True,
     seed: int = 0,
     on_map: bool = False,
-    progress: Progress = lambda *_: None,
-) -> Lesson:
+    progress: StageProgress = lambda *_: None,
+) -> TeachingResult:
     """Without `prune`, every classifier is fitted in full and every sequence is tried on every example.
 
     Images that are `on_map` have a known resolution, so a classifier is kept ready for coarser ones.
@@ -110,7 +112,7 @@ def learn(
     policies = chosen.policies | ({COARSE: Policy.fixed(COARSE, _SMOOTHED)} if spare else {})
     progress("Learning to split objects", 0.05)
     results = [
-        Fields.of(Run(library, example.scene, networks, example.held_out), steps, for_objects=True)
+        ScoreMaps.of(Pipeline(library, example.scene, networks, example.held_out), steps, for_objects=True)
         for example, steps in zip(examples, chosen.sequences, strict=False)
     ]
     shift, agreements = calibrated(examples, results, shift=not strokes)
@@ -125,11 +127,13 @@ def learn(
         effort,
         shift,
         splitter,
-        Familiarity.of(
+        NoveltyDetector.of(
             {name: each[expansion.real] for name, each in expansion.pictures.items()}, expansion.groups[expansion.real]
         ),
     )
-    return Lesson(recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes)
+    return TeachingResult(
+        recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes
+    )
 
 
 def _learned_from(library: Library, start: Steps, depth: int) -> list[Steps]:

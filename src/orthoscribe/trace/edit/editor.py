@@ -13,7 +13,7 @@ from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.edit import bridges, junctions
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.follower import Follower, Link, Run
-from orthoscribe.trace.road_width import Surveyor
+from orthoscribe.trace.road_width import RoadMeasurer
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Mark, StopReason, Stroke
 
@@ -28,7 +28,7 @@ class Editor:
 
     def __init__(self, imagery: Imagery, follower: Follower) -> None:
         self.follower = follower
-        self._survey = Surveyor(imagery)
+        self._measurer = RoadMeasurer(imagery)
         self._on_data = Coverage(imagery)
         self._reach = max(_SNAP_PIXELS, _SNAP_METRES / (imagery.metres_per_pixel or np.inf))
         self.prefetch(Sketch(), imagery.size / 2)
@@ -94,7 +94,7 @@ class Editor:
             return self.delete(sketch, number)
         if line.length > line.along[line.last_click]:
             sketch = self.follower.learn(sketch, number, since=line.along[line.last_click])
-        finished = replace(line, width=self._survey.width(line.points), finished=True).forwards()
+        finished = replace(line, width=self._measurer.width(line.points), finished=True).forwards()
         sketch = junctions.with_ends_joined(sketch.with_lines({number: finished}), number, 1.5 * self._reach)
         return junctions.noded(sketch, number, line.shape)
 
@@ -106,7 +106,7 @@ class Editor:
             if len(line.points) > 1:
                 sketch = sketch.with_lines({number: line})
                 sketch = sketch if index else self.follower.learn(sketch, number, since=0)
-                line = replace(line, width=self._survey.width(path, samples=1), finished=True)
+                line = replace(line, width=self._measurer.width(path, samples=1), finished=True)
                 sketch = junctions.noded(sketch.with_lines({number: line}), number)
         return sketch
 
@@ -157,7 +157,7 @@ class Editor:
         line = line.extended(path, Mark.RUN)
         if len(line.points) < 2:
             return sketch
-        width = line.width or self._survey.width(line.points, samples=1)
+        width = line.width or self._measurer.width(line.points, samples=1)
         return sketch.with_lines({number: replace(line, width=width, stop_reason=reason)})
 
     def _until_edge(self, line: Stroke, run: Run) -> Run:

@@ -11,13 +11,13 @@ from orthoscribe.trace.edit import junctions
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Stroke
 
-Kind = Literal["near miss", "duplicate", "crossing", "missing", "moved", "not seen"]
-FAULTS = get_args(Kind)[:3]  # the others are differences from the image
+FindingKind = Literal["near miss", "duplicate", "crossing", "missing", "moved", "not seen"]
+FAULTS = get_args(FindingKind)[:3]  # the others are differences from the image
 _DOUBLED = 0.9  # of the shorter line
 
 
 class Finding(NamedTuple):
-    kind: Kind
+    kind: FindingKind
     point: np.ndarray
     points: np.ndarray  # the stretch that it is about, or the gap
     line: int | None

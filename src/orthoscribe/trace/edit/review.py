@@ -11,7 +11,7 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.edit import bridges, dismissals, junctions, reshaping
 from orthoscribe.trace.edit.editor import Editor
-from orthoscribe.trace.edit.faults import Finding, Kind, doubles, faults
+from orthoscribe.trace.edit.faults import Finding, FindingKind, doubles, faults
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.network import comparison, graph
 from orthoscribe.trace.network.proposals import Proposer
@@ -24,7 +24,7 @@ _LONGEST_OVERLAP = 4  # tolerances for which a moved stretch may run on another 
 _BLOCK_METRES, _BLOCK_PIXELS = 1000, 1024
 
 
-class Place(NamedTuple):
+class ReviewPosition(NamedTuple):
     """In the order of the review: block by block, and in each from top to bottom."""
 
     block: int
@@ -43,15 +43,20 @@ class Reviewer:
         self._columns, rows = np.ceil(imagery.size / self._side).astype(int).tolist()
         self.blocks: int = self._columns * rows
 
-    def findings(self, sketch: Sketch, block: int, *, against_image: bool, among_lines: bool) -> dict[Place, Finding]:
+    def findings(
+        self, sketch: Sketch, block: int, *, against_image: bool, among_lines: bool
+    ) -> dict[ReviewPosition, Finding]:
         """In order, and without those that were dismissed."""
         corner = np.array(divmod(block, self._columns)[::-1]) * self._side
         bounds = np.array([corner, corner + self._side])
         found = faults(sketch, shapely.box(*bounds.ravel()), self._reach) if among_lines else []
         found += self._differences(sketch, bounds) if against_image else ()
         places = {
-            Place(
-                block, round(float(each.point[1]), 2), round(float(each.point[0]), 2), get_args(Kind).index(each.kind)
+            ReviewPosition(
+                block,
+                round(float(each.point[1]), 2),
+                round(float(each.point[0]), 2),
+                get_args(FindingKind).index(each.kind),
             ): each
             for each in dismissals.remaining(sketch, found, self._tolerance)
             if (bounds[0] <= each.point).all() and (each.point < bounds[1]).all()

@@ -9,7 +9,7 @@ import numpy as np
 from orthoscribe.trace import polyline
 from orthoscribe.trace.feature_maps import ROAD_PIXELS, Imagery
 from orthoscribe.trace.guided.evidence import Window
-from orthoscribe.trace.guided.prior import Tone, View, likelihoods
+from orthoscribe.trace.guided.prior import PriorView, Tone, likelihoods
 from orthoscribe.trace.guided.settings import GuidedSettings
 
 _MEMORY = 1500.0  # cells of line over which a fit is averaged
@@ -33,8 +33,8 @@ class Experience:
     next_trial: float = 20.0  # cells of line at which another view may be looked for
 
     @property
-    def view(self) -> View:
-        return View(self.scale, Tone(self.tone))
+    def view(self) -> PriorView:
+        return PriorView(self.scale, Tone(self.tone))
 
     def share(self, settings: GuidedSettings) -> float:
         """Of the learner in the evidence. Where the prior fits, and about as well, the learner only watches."""
@@ -73,20 +73,20 @@ def after_trial(
     experience: Experience, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
 ) -> Experience:
     """With the view in which the prior best explains these lines, or the usual scale if it explains them in none."""
-    present, usual = experience.view, View.usual(imagery)
+    present, usual = experience.view, PriorView.usual(imagery)
     own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
     # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.
     if imagery.metres_per_pixel and imagery.metres_per_pixel < 2:
         own = float(np.clip(own, usual.scale / 2, usual.scale * 2))
     else:
-        usual = View(own)
+        usual = PriorView(own)
     starts = np.cumsum([0, *map(polyline.length, lines)])
     count = int(np.clip(starts[-1] / (_PIECE * present.cell), 1, _PIECES))
     middles = (np.arange(count) + 0.5) * starts[-1] / count
     owners = np.searchsorted(starts, middles) - 1
 
     @cache
-    def tried(view: View) -> float:
+    def tried(view: PriorView) -> float:
         fits = []
         for owner, middle in zip(owners, (middles - starts[owners]) / view.cell, strict=True):
             points = polyline.resampled(view.to_cells(lines[owner]), 2.0, middle - _PIECE / 2, middle + _PIECE / 2)
@@ -95,22 +95,22 @@ def after_trial(
             fits.append(prior_fit(Window(likelihoods(imagery, view, *corner, *size, margin=8), corner), points))
         return float(np.mean(fits)) if settings.prior else 0.0
 
-    def merit(view: View) -> float:
+    def merit(view: PriorView) -> float:
         oddness = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale)) + _TONE_COST * (view.tone != Tone.PLAIN)
         return float(tried(view) - oddness - _CHANGE_COST * (view != present))
 
-    best = max((View(usual.scale, tone) for tone in Tone), key=merit)
+    best = max((PriorView(usual.scale, tone) for tone in Tone), key=merit)
     # One motorway would fit better at a coarser scale, but the streets traced after it would not.
     if tried(best) < _FAILING:
         scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
-        best = max([present, best, *(View(scale, best.tone) for scale in scales)], key=merit)
+        best = max([present, best, *(PriorView(scale, best.tone) for scale in scales)], key=merit)
     if tried(best) < settings.poor_fit:
         # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
-        faint = max((View(usual.scale, tone) for tone in Tone), key=tried)
+        faint = max((PriorView(usual.scale, tone) for tone in Tone), key=tried)
         best = (
             faint
-            if tried(faint) > _GLIMMER + tried(View(usual.scale, present.tone))
-            else View(usual.scale, present.tone)
+            if tried(faint) > _GLIMMER + tried(PriorView(usual.scale, present.tone))
+            else PriorView(usual.scale, present.tone)
         )
     due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)
     if best == present:

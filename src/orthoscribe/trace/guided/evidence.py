@@ -12,8 +12,8 @@ import numpy as np
 
 from orthoscribe.online import KernelClassifier
 from orthoscribe.trace.feature_maps import Imagery
-from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
-from orthoscribe.trace.guided.profiles import FEATURES, looks
+from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
+from orthoscribe.trace.guided.profiles import FEATURES, cell_profiles
 from orthoscribe.windows import Tiles
 
 _PRIOR_TILE, _LOOK_TILE = 128, 64
@@ -25,7 +25,7 @@ _PREFETCHER = ThreadPoolExecutor(1, "orthoscribe-prefetch")
 class Belief:
     """How to read the image, as the user's lines have shown so far."""
 
-    view: View
+    view: PriorView
     learner: KernelClassifier | None = None
     share: float = 0.0  # of the learner in the evidence; the rest is the prior's
 
@@ -55,7 +55,7 @@ class Evidence:
             return Window(self._mixed.window(corner, size, belief), corner)
         return Window(self._prior.window(corner, size, belief.view), corner)
 
-    def profiles(self, view: View, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def profiles(self, view: PriorView, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (N, FEATURES) profiles of the cells at these points, and which of them lie on data."""
         tiles, cells = np.divmod(np.rint(points).astype(int), _LOOK_TILE)
         found = np.empty((len(points), FEATURES + 2))
@@ -89,16 +89,16 @@ class Evidence:
                 return
             tiles.tile(*key_and_place)
 
-    def _prior_tile(self, view: View, col: int, row: int) -> np.ndarray:
+    def _prior_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
         if not self._has_prior:
             return np.zeros((_PRIOR_TILE, _PRIOR_TILE, 1 + DIRECTIONS), np.float32)
         return likelihoods(self.imagery, view, col * _PRIOR_TILE, row * _PRIOR_TILE, _PRIOR_TILE, _PRIOR_TILE)
 
-    def _prior_under(self, view: View, col: int, row: int) -> np.ndarray:
+    def _prior_under(self, view: PriorView, col: int, row: int) -> np.ndarray:
         return self._prior.window(np.array([col, row]) * _LOOK_TILE, np.full(2, _LOOK_TILE), view)
 
-    def _look_tile(self, view: View, col: int, row: int) -> np.ndarray:
-        return looks(self.imagery, view, col * _LOOK_TILE, row * _LOOK_TILE, self._prior_under(view, col, row))
+    def _look_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
+        return cell_profiles(self.imagery, view, col * _LOOK_TILE, row * _LOOK_TILE, self._prior_under(view, col, row))
 
     def _mixed_tile(self, belief: Belief, col: int, row: int) -> np.ndarray:
         assert belief.learner is not None

@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 from orthoscribe.online import Learner
 from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.evidence import Evidence
-from orthoscribe.trace.guided.prior import View
+from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.guided.profiles import prior_in
 
 _FEWEST_PLACES, _MOST_PLACES = 16, 40
@@ -16,7 +16,7 @@ _OTHER_ROAD = 0.25  # the prior's evidence above which a place is not taught as 
 _REJECTED_CELLS = 15
 
 
-def accepted(learner: Learner[bool], evidence: Evidence, view: View, line: np.ndarray) -> None:
+def accepted(learner: Learner[bool], evidence: Evidence, view: PriorView, line: np.ndarray) -> None:
     """Each on-road example follows two off-road ones: any, and the one that most fools the learner."""
     length = polyline.length(line)
     count = int(np.clip(length / 3, _FEWEST_PLACES, _MOST_PLACES))
@@ -39,7 +39,7 @@ def accepted(learner: Learner[bool], evidence: Evidence, view: View, line: np.nd
             learner.learn_one(on_road[place], True)
 
 
-def rejected(learner: Learner[bool], evidence: Evidence, view: View, dropped: np.ndarray) -> bool:
+def rejected(learner: Learner[bool], evidence: Evidence, view: PriorView, dropped: np.ndarray) -> bool:
     """Teach the start of a run that was cut off as off-road. Returns whether there was anything to teach.
 
     What the prior takes for a road is left out: such a run was most likely on the wrong road, not off all roads.

@@ -17,12 +17,12 @@ from orthoscribe.trace.guided.beam import STEP
 from orthoscribe.trace.guided.centring import centred
 from orthoscribe.trace.guided.change_detection import until_change
 from orthoscribe.trace.guided.evidence import Belief, Evidence, as_evidence
-from orthoscribe.trace.guided.prior import View
+from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.guided.route import cheapest_path
 from orthoscribe.trace.guided.running import Followed, arms, clear_heading, follow
 from orthoscribe.trace.guided.settings import GuidedSettings
-from orthoscribe.trace.road_width import Surveyor
-from orthoscribe.trace.sketch import Session, Sketch
+from orthoscribe.trace.road_width import RoadMeasurer
+from orthoscribe.trace.sketch import Sketch, Snapshot
 from orthoscribe.trace.stroke import StopReason
 
 _LAYOUT = "cells"
@@ -37,8 +37,8 @@ class GuidedFollower:
     def __init__(self, imagery: Imagery, settings: GuidedSettings) -> None:
         self._imagery, self._settings = imagery, settings
         self.evidence = Evidence(imagery, prior=settings.prior)
-        self._usual = View.usual(imagery)
-        self._survey = Surveyor(imagery)
+        self._usual = PriorView.usual(imagery)
+        self._measurer = RoadMeasurer(imagery)
         self._belief_of = lru_cache(32)(self._new_belief)  # the evidence caches its tiles by the belief's identity
         self._second_opinion = lru_cache(4)(partial(replace, share=_SECOND_SHARE))
 
@@ -79,7 +79,7 @@ class GuidedFollower:
         experience = self._experience(sketch)
         since = max(min(since, line.length - 8 * belief.view.cell), line.length - _LONGEST_LESSON * belief.view.cell, 0)
         stretch = polyline.beyond(line.points, since)
-        width = line.width or self._survey.width(line.points, samples=1)
+        width = line.width or self._measurer.width(line.points, samples=1)
         sketch = sketch.with_lines({number: replace(line, width=width)})
         if not self._settings.learning:
             return sketch
@@ -87,7 +87,7 @@ class GuidedFollower:
         if experience.prior_fit < self._settings.good_fit or experience.view != self._usual:
             lines = [other.points for other in sketch.latest(_TRIAL_LINES) if other.length > 0]
             if sum(map(polyline.length, lines)) > experience.next_trial * belief.view.cell:
-                width = self._survey.width(line.points)
+                width = self._measurer.width(line.points)
                 experience = adapting.after_trial(experience, self._imagery, lines, width, self._settings)
         view, learner = experience.view, (belief.learner or self._settings.learner()).copy()
         if view != belief.view:  # its profiles mean something else now
@@ -97,7 +97,7 @@ class GuidedFollower:
                     learner, self.evidence, view, polyline.resampled(view.to_cells(other.points), 2, 0, _LONGEST_LESSON)
                 )
         # A line that the evidence did not guide may cut the bends.
-        on_road = self._survey.middle(stretch, width) if experience.share(self._settings) else stretch
+        on_road = self._measurer.middle(stretch, width) if experience.share(self._settings) else stretch
         examples.accepted(learner, self.evidence, view, view.to_cells(on_road))
         return sketch.with_session(number, _LAYOUT, learner, self._saved(experience))
 
@@ -169,17 +169,17 @@ class GuidedFollower:
         """With its scale relative to the usual one, since a project may be opened on a finer image."""
         return asdict(replace(experience, scale=experience.scale / self._usual.scale))
 
-    def _loaded(self, session: Session) -> Experience:
+    def _loaded(self, session: Snapshot) -> Experience:
         experience = Experience(**session.context)
         return replace(experience, scale=experience.scale * self._usual.scale)
 
-    def _earlier(self, sketch: Sketch, view: View) -> list[KernelClassifier]:
+    def _earlier(self, sketch: Sketch, view: PriorView) -> list[KernelClassifier]:
         """The last predictor of each earlier line: those of one line are too alike to be worth asking."""
         *earlier, _ = sketch.sessions_with(_LAYOUT)
         beliefs = map(self._belief_of, {session.line: session for session in earlier}.values())
         return [belief.learner for belief in beliefs if belief.learner and belief.view == view]
 
-    def _new_belief(self, session: Session | None) -> Belief:
+    def _new_belief(self, session: Snapshot | None) -> Belief:
         if session is None:
             return Belief(self._usual)
         experience, learner = self._loaded(session), self._settings.learner()

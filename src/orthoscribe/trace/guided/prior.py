@@ -25,12 +25,12 @@ class Tone(StrEnum):
     DESPECKLED = "despeckled"  # and negative: radar shows roads dark, under a grain that the network never saw
 
 
-class View(NamedTuple):
+class PriorView(NamedTuple):
     scale: float  # the image's pixels to one of the network's
     tone: Tone = Tone.PLAIN
 
     @classmethod
-    def usual(cls, imagery: Imagery) -> "View":
+    def usual(cls, imagery: Imagery) -> "PriorView":
         """As near to 1 m as quarter octaves get."""
         octaves = -np.log2(imagery.metres_per_pixel or 1.0)
         return cls(float(2 ** (round(4 * max(octaves, -1)) / 4)))
@@ -61,7 +61,7 @@ def _network() -> Any:
 
 
 def likelihoods(
-    imagery: Imagery, view: View, left: int, top: int, width: int, height: int, *, margin: int = MARGIN
+    imagery: Imagery, view: PriorView, left: int, top: int, width: int, height: int, *, margin: int = MARGIN
 ) -> np.ndarray:
     """(height, width, 1 + DIRECTIONS) evidence for a window of cells, all multiples of 8. It is 0 on nodata."""
     padded = (left - margin, top - margin, width + 2 * margin, height + 2 * margin)

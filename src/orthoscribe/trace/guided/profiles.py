@@ -5,7 +5,7 @@ import numba
 import numpy as np
 
 from orthoscribe.trace.feature_maps import Imagery
-from orthoscribe.trace.guided.prior import CELL, DIRECTIONS, View
+from orthoscribe.trace.guided.prior import CELL, DIRECTIONS, PriorView
 
 FEATURES = 16
 _MARGIN = 10  # cells
@@ -26,7 +26,7 @@ def _offsets() -> np.ndarray:
 _OFFSETS = _offsets()
 
 
-def looks(imagery: Imagery, view: View, left: int, top: int, prior: np.ndarray) -> np.ndarray:
+def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior: np.ndarray) -> np.ndarray:
     """(rows, cols, FEATURES + 2) for the cells that `prior` covers: the profile, the grain's angle, and the mask."""
     rows, cols = (CELL * (side + 2 * _MARGIN) for side in prior.shape[:2])
     rgb, valid = imagery.read(CELL * (left - _MARGIN), CELL * (top - _MARGIN), cols, rows, view.scale)

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.evidence import Window
-from orthoscribe.trace.guided.prior import DIRECTIONS, View, likelihoods
+from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
 
@@ -19,7 +19,7 @@ _BLUR = 8  # cells by which resampling may carry data beyond its edge
 _SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
 
 
-def block_corners(imagery: Imagery, view: View, boxes: np.ndarray) -> list[tuple[int, int]]:
+def block_corners(imagery: Imagery, view: PriorView, boxes: np.ndarray) -> list[tuple[int, int]]:
     """List the left and top, in cells and row by row, of each block that can see any of (N, 4) boxes of pixels."""
     reach, size = BLOCK_MARGIN + _BLUR, _cells(imagery, view)
     lows = np.maximum(boxes[:, :2] / view.cell - reach, 0).astype(int) // _BLOCK * _BLOCK
@@ -33,7 +33,7 @@ def block_corners(imagery: Imagery, view: View, boxes: np.ndarray) -> list[tuple
 
 
 def roads_in_block(
-    imagery: Imagery, view: View, corner: tuple[int, int], boxes: np.ndarray, settings: NetworkSettings
+    imagery: Imagery, view: PriorView, corner: tuple[int, int], boxes: np.ndarray, settings: NetworkSettings
 ) -> np.ndarray:
     """Find the roads of one block, in cells. All the image's data lies within (N, 4) `boxes` of pixels."""
     low = np.maximum(np.array(corner) - BLOCK_MARGIN, 0)
@@ -54,11 +54,13 @@ def roads_in_block(
     return graph.thinned(roads, _THINNED) if len(roads) else roads
 
 
-def _cells(imagery: Imagery, view: View) -> np.ndarray:
+def _cells(imagery: Imagery, view: PriorView) -> np.ndarray:
     return np.asarray(np.ceil(imagery.size / view.cell / 8).astype(int) * 8)
 
 
-def assembled(blocks: Iterable[np.ndarray], bounds: np.ndarray, view: View, settings: NetworkSettings) -> np.ndarray:
+def assembled(
+    blocks: Iterable[np.ndarray], bounds: np.ndarray, view: PriorView, settings: NetworkSettings
+) -> np.ndarray:
     """Stitched at the seams, cleared of weak dead ends and islands, and turned from cells to pixels.
 
     A road that ends at the (2, 2) `bounds` of the blocks is no dead end.

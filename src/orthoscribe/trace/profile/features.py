@@ -13,10 +13,6 @@ import numpy as np
 from orthoscribe.trace.feature_maps import ROAD_PIXELS
 
 
-def grey(rgb: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32) / 255
-
-
 def intensity(image: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(image, (5, 5), 0.7)
 

@@ -12,7 +12,7 @@ from orthoscribe.trace.profile.profiles import Profiles
 from orthoscribe.trace.profile.settings import Settings
 from orthoscribe.trace.profile.teaching import teach
 from orthoscribe.trace.profile.tracker import Tracker
-from orthoscribe.trace.road_width import Surveyor
+from orthoscribe.trace.road_width import RoadMeasurer
 from orthoscribe.trace.sketch import Sketch
 
 
@@ -21,7 +21,7 @@ class ProfileFollower:
         self._settings = s = settings
         self._profiles = Profiles(imagery, s.features, span=s.span, depth=s.depth, level=s.level, flat=s.flat)
         self._layout = f"{'kernel' if s.kernel else 'nearest'} {self._profiles.layout}"
-        self._survey = Surveyor(imagery)
+        self._measurer = RoadMeasurer(imagery)
 
     def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
         """A straight segment. A click beside the last run leaves the run where it passed, so as not to spike."""
@@ -33,8 +33,8 @@ class ProfileFollower:
 
     def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
         line = sketch.lines[number]
-        width, middle = self._survey(line.points, line.width)
-        gauge = self._survey.gauge(width)
+        width, middle = self._measurer(line.points, line.width)
+        gauge = self._measurer.gauge(width)
         new = polyline.resampled(middle, gauge / 2, polyline.length(middle) - max(line.length - since, 2 * gauge))
         learner = (self._predictors(sketch) or [self._settings.learner()])[-1]
         teach(learner, self._profiles, new, gauge, self._settings.beside)
@@ -54,8 +54,8 @@ class ProfileFollower:
         if line.width is None or len(line.points) < 2 or not predictors:
             return None
         earlier = PredictorQueue(self._settings.queue, predictors[:-1])
-        tracker = Tracker(self._profiles, self._settings, predictors[-1], earlier, self._survey.gauge(line.width))
-        return tracker.run(self._survey.middle(line.points, line.width))
+        tracker = Tracker(self._profiles, self._settings, predictors[-1], earlier, self._measurer.gauge(line.width))
+        return tracker.run(self._measurer.middle(line.points, line.width))
 
     def _predictors(self, sketch: Sketch) -> list[Learner[bool]]:
         predictors = []

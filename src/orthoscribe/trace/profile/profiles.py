@@ -6,8 +6,8 @@ import numba
 import numpy as np
 
 from orthoscribe.errors import UsageError
-from orthoscribe.trace.feature_maps import Imagery, Layers, grid_pattern, scale_for
-from orthoscribe.trace.profile.features import FEATURES, grey
+from orthoscribe.trace.feature_maps import FeatureMaps, Imagery, grey, grid_pattern, scale_for
+from orthoscribe.trace.profile.features import FEATURES
 
 PROFILE_NAMES = tuple(f"{feature}_{way}" for feature in FEATURES for way in ("across", "along"))
 _SAMPLES = 13
@@ -45,7 +45,7 @@ class Profiles:
             image = grey(rgb)
             return np.dstack([*(FEATURES[name].compute(image) for name in names), valid])
 
-        self._layers = Layers(imagery, compute, max(FEATURES[name].margin for name in names))
+        self._layers = FeatureMaps(imagery, compute, max(FEATURES[name].margin for name in names))
         spread = np.linspace(-span / 2, span / 2, _SAMPLES)
         across = grid_pattern(np.linspace(-depth / 2, depth / 2, 5), spread)
         along = grid_pattern(np.linspace(-0.2, 0.2, 5), spread)[..., ::-1]

@@ -12,7 +12,7 @@ from orthoscribe.geo.raster.masks.pixels import MaskPixels, Pixels
 from orthoscribe.geo.raster.masks.values import VOIDS, MaskValues
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.warping import Footprint
+from orthoscribe.geo.raster.warping import WarpedWindow
 
 UNLABELLED = -1
 MASK_SUFFIXES = IMAGE_SUFFIXES | {".bmp", ".gif"}
@@ -39,7 +39,7 @@ class Mask:
 
     def read(self, to_mask: np.ndarray, width: int, height: int) -> np.ndarray:
         """(height, width) of another grid, whose pixels the (2, 3) matrix takes to the mask's."""
-        if (footprint := Footprint.of(to_mask, width, height, self.raster.grid)) is None:
+        if (footprint := WarpedWindow.of(to_mask, width, height, self.raster.grid)) is None:
             return np.full((height, width), UNLABELLED, np.int32)
         values = self._meant(self._pixels.stored(footprint.window, footprint.shape))
         return footprint.warped(values, outside=UNLABELLED).astype(np.int32)

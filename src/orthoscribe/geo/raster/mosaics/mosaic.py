@@ -14,7 +14,7 @@ import shapely
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.bands import Rendering
 from orthoscribe.geo.raster.datasets import PROPRIETARY_FORMATS, open_dataset
 from orthoscribe.geo.raster.image import Image, resampled
@@ -40,17 +40,17 @@ def image_files(folder: Path) -> list[Path]:
     return sorted_out(folder, strays_among_images)[0]
 
 
-def files_of(source: Place) -> Sequence[Place]:
+def files_of(source: Location) -> Sequence[Location]:
     """List the tiles of imagery in a folder and its subfolders, or else the one file."""
     return sorted_out(source, strays_among_tiles)[0] if isinstance(source, Path) and source.is_dir() else [source]
 
 
-def height_files(source: Place) -> Sequence[Place]:
+def height_files(source: Location) -> Sequence[Location]:
     """List the tiles of a height model in a folder and its subfolders, or else the one file."""
     return sorted_out(source, strays_among_heights)[0] if isinstance(source, Path) and source.is_dir() else [source]
 
 
-def grid_of(path: Place) -> Grid:
+def grid_of(path: Location) -> Grid:
     with open_dataset(path) as dataset:
         return Grid.of(dataset)
 
@@ -78,7 +78,7 @@ def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> 
     return linked_groups(len(grids), links)
 
 
-def open_image(path: Place, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+def open_image(path: Location, bands: Sequence[str] | None = None) -> "Raster | Mosaic":
     """Open a file, or a folder as one mosaic.
 
     If the folder has images of its own, those in its subfolders are shown only if they can join them.
@@ -91,13 +91,13 @@ def open_image(path: Place, bands: Sequence[str] | None = None) -> "Raster | Mos
     return open_files(path, files, bands)
 
 
-def _joins(file: Place, first: Grid) -> bool:
+def _joins(file: Location, first: Grid) -> bool:
     with suppress(ImageError):
         return _can_join(first) and _can_join(grid := grid_of(file)) and grid.shares_crs(first)
     return False
 
 
-def open_files(folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+def open_files(folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
     return Mosaic(folder, files, bands) if len(files) > 1 else Raster(files[0], bands)
 
 
@@ -114,7 +114,7 @@ def _matched(stretches: Mapping[str, tuple[float, float]], raster: Raster) -> Re
 class Mosaic(Image):
     """It has the first file's pixel grid. Where files overlap, the first with data is shown."""
 
-    def __init__(self, folder: Place, files: Sequence[Place], bands: Sequence[str] | None = None) -> None:
+    def __init__(self, folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None) -> None:
         super().__init__()
         self.path, self.files, self._bands = folder, files, bands
         self._raster = lru_cache(_OPEN_FILES)(self._member)
@@ -153,7 +153,7 @@ class Mosaic(Image):
         raster.keeps_tiles = False
         return raster
 
-    def _placed(self, path: Place) -> Grid:
+    def _placed(self, path: Location) -> Grid:
         grid = grid_of(path)
         if not _can_join(grid):
             raise ImageError(f"{path} has no map grid, so it cannot join a mosaic. Open it alone.")

@@ -13,11 +13,11 @@ from rasterio.windows import Window
 
 from orthoscribe.errors import ImageError, UsageError
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.places import Place
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.image import resampled
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.warping import Footprint
-from orthoscribe.geo.rasterizing import painted
+from orthoscribe.geo.raster.warping import WarpedWindow
+from orthoscribe.geo.rasterizing import rasterize
 
 _REPEAT = 0.9  # of a file's ground
 _TOUCH = 1e-6
@@ -51,8 +51,8 @@ def earlier_overlaps(grids: Sequence[Grid]) -> list[list[int]]:
 
 
 def repeating(
-    files: Sequence[Place], grids: Sequence[Grid], bands: Sequence[str] | None = None
-) -> list[tuple[Place, Place]]:
+    files: Sequence[Location], grids: Sequence[Grid], bands: Sequence[str] | None = None
+) -> list[tuple[Location, Location]]:
     """Find each file that shows another picture of nearly all of a file's ground, as two years' surveys do.
 
     The result has pairs of a later file and an earlier one.
@@ -70,12 +70,12 @@ def repeating(
     return found
 
 
-def surveys_of(files: Sequence[Place], repeats: Sequence[tuple[Place, Place]]) -> list[list[int]]:
+def surveys_of(files: Sequence[Location], repeats: Sequence[tuple[Location, Location]]) -> list[list[int]]:
     """Share the files' numbers out, so that no pair that is `repeating` stays together. The largest share is first."""
     earlier = defaultdict(list)
     for one, other in repeats:
         earlier[one].append(other)
-    survey_of, surveys = dict[Place, int](), defaultdict(list)
+    survey_of, surveys = dict[Location, int](), defaultdict(list)
     for number, file in enumerate(files):
         taken = {survey_of.get(other) for other in earlier[file]}
         survey_of[file] = next(survey for survey in count() if survey not in taken)
@@ -91,7 +91,9 @@ def _differ(small: Raster, large: Raster) -> bool:
         left, top = (np.subtract(small.grid.size, size) * shares).astype(int).tolist()
         ours, valid = small.stored(Window(left, top, width, height), (height, width))
         shown += int(valid.sum())
-        if there := Footprint.of(small.grid.affine_to(large.grid, left, top, width, height), width, height, large.grid):
+        if there := WarpedWindow.of(
+            small.grid.affine_to(large.grid, left, top, width, height), width, height, large.grid
+        ):
             theirs, known = large.stored(there.window, there.shape)
             both = valid & (there.warped(known.view(np.uint8), outside=0) > 0)
             one, other = ours[small.natural.shown[0]], theirs[large.natural.shown[0]].astype(np.float32)
@@ -102,10 +104,10 @@ def _differ(small: Raster, large: Raster) -> bool:
     return len(values) > shown / 2 and bool(np.abs(np.diff(values)).mean() > 0.12 * values.std(axis=0).mean())
 
 
-class Claims:
+class CoveredGround:
     """What some files show."""
 
-    def __init__(self, files: Sequence[Place], bands: Sequence[str] | None) -> None:
+    def __init__(self, files: Sequence[Location], bands: Sequence[str] | None) -> None:
         self.files = files
         self._raster = lru_cache(32)(lambda path: Raster(path, bands, passing=True))
 
@@ -119,7 +121,7 @@ class Claims:
             x, y = np.floor(shared.bounds[:2]).astype(int).tolist()
             cols, rows = (np.ceil(shared.bounds[2:]).astype(int) - (x, y)).tolist()
             if raster.all_data:
-                shown = painted(np.array([shared]), [1], x, y, cols, rows)
+                shown = rasterize(np.array([shared]), [1], x, y, cols, rows)
             else:
                 shown = resampled(raster, grid.affine_to(raster.grid, x, y, cols, rows), cols, rows)[..., -1]
             claimed[y - top : y - top + rows, x - left : x - left + cols] |= shown > 0

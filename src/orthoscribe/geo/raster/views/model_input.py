@@ -9,13 +9,13 @@ from affine import Affine
 from shapely.affinity import affine_transform
 
 from orthoscribe.errors import ModelError
+from orthoscribe.geo.frame import Frame, evident_unit, metres_of
 from orthoscribe.geo.raster.bands import Rendering
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.image import resampled
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.north_up import north_up
-from orthoscribe.geo.raster.views.plane import Frame, evident_unit, metres_of
 from orthoscribe.geo.raster.views.signature import Signature, thinned
 
 _SAME_SIZE = 1.05  # resampling by less would blur more than it would mend
@@ -39,7 +39,7 @@ def _coarseness(frame: Frame, path: object, taught: Signature, given_metres: flo
     return frame.metres_per_pixel and 1.0
 
 
-class Conformed:
+class ModelInput:
     """`metres_per_pixel` overrides what the image's grid says. The image is restyled."""
 
     def __init__(

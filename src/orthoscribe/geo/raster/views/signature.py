@@ -8,16 +8,16 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from orthoscribe.errors import ImageError, ModelError
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.raster.bands import COLOURS, Rendering, stored_range, tone_range
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.views.plane import Frame
 
 _TOPS = (255.0, 1.0, 4095.0, 65535.0, 1023.0, 2047.0, 16383.0, 10000.0)  # of stored values, the commonest first
 _LEEWAY, _LOYALTY = 1.4, 3.0  # factors by which an image may be lighter or darker: than any taught, and in their type
 _THINNED = 20_000  # samples of a file
 
 
-class Profile(NamedTuple):
+class RasterSample(NamedTuple):
     """What is kept of a file while the others are looked at."""
 
     colours: np.ndarray  # (3, N) stored values
@@ -29,7 +29,7 @@ class Profile(NamedTuple):
     colour_names: tuple[str, ...]
 
     @classmethod
-    def of(cls, raster: Raster) -> "Profile":
+    def of(cls, raster: Raster) -> "RasterSample":
         sample, extras = thinned(raster.sample), _extra_bands(raster)
         colours = sample[list(_colour_bands(raster))]
         if raster.natural.palette is not None and sample.size:
@@ -81,7 +81,7 @@ class Signature:
     map_units_per_pixel: float | None = None  # if it was taught on world files that name no unit
 
     @classmethod
-    def of(cls, profiles: Sequence[Profile], *, heights: bool = False) -> Self:
+    def of(cls, profiles: Sequence[RasterSample], *, heights: bool = False) -> Self:
         """The bands that all have, in the commonest data type and at the median resolution."""
         shown = [each for each in profiles if each.colours.size] or profiles
         dtype = Counter(each.colours.dtype.name for each in shown).most_common(1)[0][0]

@@ -7,17 +7,17 @@ import numpy as np
 from orthoscribe.segment import filters
 from orthoscribe.segment.operator import Steps
 from orthoscribe.segment.operators.learned import context
-from orthoscribe.segment.pipeline import Networks, Run
+from orthoscribe.segment.pipeline import Networks, Pipeline
 from orthoscribe.segment.tokens import grain_of
 
 
-def shaping(steps: Steps, networks: Networks) -> Steps:
+def depth_sequence(steps: Steps, networks: Networks) -> Steps:
     """The sequence whose depth parts the objects. Context helps them even where it does nothing for the mask."""
     longer = [(*steps[:length], context.key) for length in range(len(steps))]
     return max((way for way in longer if way in networks), key=len, default=steps)
 
 
-class Fields(NamedTuple):
+class ScoreMaps(NamedTuple):
     """Each is (rows, cols) float32, from 0 to 1."""
 
     mask: np.ndarray  # the target is where it is above 0.5
@@ -26,9 +26,9 @@ class Fields(NamedTuple):
     data: np.ndarray  # the share of the pixel that is not nodata
 
     @classmethod
-    def of(cls, run: Run, steps: Steps, *, for_objects: bool, shift: float = 0.0) -> "Fields":
+    def of(cls, run: Pipeline, steps: Steps, *, for_objects: bool, shift: float = 0.0) -> "ScoreMaps":
         mask = run[steps]
-        shaped = run[shaping(steps, run.networks)] if for_objects else mask
+        shaped = run[depth_sequence(steps, run.networks)] if for_objects else mask
         data = filters.shrunk(mask.scene.valid * np.uint8(255), grain_of(mask.scene.step)) / np.float32(255)
         probability = mask.values if mask.probability is None else mask.probability
         depth = filters.blurred(probability, 2) if shaped.depth is None else shaped.depth
