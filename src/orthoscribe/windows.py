@@ -6,7 +6,9 @@ from collections.abc import Callable, Hashable
 from itertools import product
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Box(NamedTuple):
@@ -51,6 +53,31 @@ def blocks_of(size: tuple[int, int], side: int = 2048) -> list[Box]:
     """Squares from the top left, cut to this width and height."""
     corners = product(range(0, size[1], side), range(0, size[0], side))
     return [Box(left, top, left + side, top + side) & Box(0, 0, *size) for top, left in corners]
+
+
+def warp(
+    values: np.ndarray,
+    to_values: np.ndarray,
+    size: tuple[int, int],
+    interpolation: int = cv2.INTER_LINEAR,
+    *,
+    outside: float | None = None,
+) -> np.ndarray:
+    """Resample (rows, cols) or (rows, cols, channels) values to a window of this width and height.
+
+    The (2, 3) matrix takes the window's pixel coordinates to those of the values. In both, (0, 0) is the top-left
+    corner of the first pixel. Beyond the values lies `outside` or, by default, the nearest of them.
+    """
+    # OpenCV puts whole numbers at the centres of pixels.
+    matrix = np.column_stack([to_values[:, :2], to_values @ [0.5, 0.5, 1] - 0.5])
+    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(values, matrix, size, flags=flags, borderMode=border, borderValue=outside or 0)
+
+
+def relative_to(matrix: np.ndarray, corner: ArrayLike) -> np.ndarray:
+    """A (2, 3) matrix that leads into a grid, changed to lead into the window with this left and top."""
+    return np.column_stack([matrix[:, :2], matrix[:, 2] - corner])
 
 
 def assembled(

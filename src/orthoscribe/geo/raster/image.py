@@ -9,7 +9,7 @@ import numpy as np
 
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
-from orthoscribe.windows import Tiles, assembled
+from orthoscribe.windows import Tiles, assembled, relative_to, warp
 
 TILE = 256
 _CACHED_TILES = 512  # 128 MB
@@ -132,10 +132,8 @@ def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int, *, s
     if sides.max() > 1.2:
         sigma_x, sigma_y = 0.35 * np.sqrt(np.maximum(sides**2 - 1, 0.01))
         rgba = cv2.GaussianBlur(rgba, (7, 7), sigma_x, sigmaY=sigma_y)
-    # OpenCV puts whole numbers at the centres of pixels.
-    warp = np.column_stack([to_pixels[:, :2], to_pixels @ [0.5, 0.5, 1] - 0.5 - low])
-    flags = cv2.WARP_INVERSE_MAP
-    result = cv2.warpAffine(rgba, warp, (width, height), flags=flags | cv2.INTER_LINEAR)
+    to_window = relative_to(to_pixels, low)
+    result = warp(rgba, to_window, (width, height), outside=0)
     if sharp:
-        result[..., :3] = cv2.warpAffine(rgba[..., :3], warp, (width, height), flags=flags | cv2.INTER_CUBIC)
+        result[..., :3] = warp(rgba[..., :3], to_window, (width, height), cv2.INTER_CUBIC, outside=0)
     return unblended(result)

@@ -7,12 +7,13 @@ import numpy as np
 from rasterio.windows import Window
 
 from orthoscribe.geo.grid import Grid
+from orthoscribe.windows import relative_to, warp
 
 
 class WarpedWindow(NamedTuple):
     window: Window  # to read from the file
     shape: tuple[int, int]  # to read it in: never much finer than is needed
-    warp: np.ndarray
+    to_read: np.ndarray  # (2, 3), from the window's pixels to those that are read
     size: tuple[int, int]
 
     @classmethod
@@ -27,14 +28,11 @@ class WarpedWindow(NamedTuple):
             return None
         cols, rows = np.minimum(high - low, 2 * (max(width, height) + margin)).astype(int).tolist()
         scale = [cols, rows] / (high - low)
-        # OpenCV puts whole numbers at the centres of pixels.
-        warp = np.column_stack([to_file[:, :2] * scale[:, None], (to_file @ [0.5, 0.5, 1] - low) * scale - 0.5])
-        return cls(Window(*low, *(high - low)), (rows, cols), warp, (width, height))
+        to_read = relative_to(to_file, low) * scale[:, None]
+        return cls(Window(*low, *(high - low)), (rows, cols), to_read, (width, height))
 
     def warped(self, values: np.ndarray, blend: int = cv2.INTER_NEAREST, outside: float | None = None) -> np.ndarray:
         """Beyond the file lies `outside`, or else its nearest value."""
-        if self.shape == self.size[::-1] and np.abs(self.warp - np.eye(2, 3)).max() < 1e-5:
+        if self.shape == self.size[::-1] and np.abs(self.to_read - np.eye(2, 3)).max() < 1e-5:
             return values
-        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-        flags = blend | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(values, self.warp, self.size, flags=flags, borderMode=border, borderValue=outside or 0)
+        return warp(values, self.to_read, self.size, blend, outside=outside)

@@ -25,7 +25,7 @@ from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.segmentation import Cells, Segmentation
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.tokens import grain_of
-from orthoscribe.windows import Box
+from orthoscribe.windows import Box, relative_to, warp
 
 if TYPE_CHECKING:
     from orthoscribe.segment.objects.outlines import FoundObject
@@ -50,7 +50,7 @@ def novelty_note(cells: Iterable[tuple[int, float]]) -> str | None:
 class ResultWindow:
     box: Box  # in the file's pixels
     fields: ScoreMaps
-    to_fields: np.ndarray  # (2, 3), between the centres of pixels
+    to_fields: np.ndarray  # (2, 3), from the box's pixels to those of the score maps
     valid: np.ndarray | None  # None where all is data
     lacks_heights: bool = False  # for over a hundredth of it, where the image has data
 
@@ -66,8 +66,7 @@ class ResultWindow:
         return self._with_nodata(np.rint(self.sampled(self.fields.probability) * 256) / 256, np.nan)  # it packs better
 
     def sampled(self, field: np.ndarray, blend: int = cv2.INTER_LINEAR) -> np.ndarray:
-        flags = blend | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(field, self.to_fields, self.box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return warp(field, self.to_fields, self.box.shape[::-1], blend)
 
     def _with_nodata(self, values: np.ndarray, nodata: float) -> np.ndarray:
         if self.valid is not None:
@@ -104,8 +103,7 @@ class SegmentedImage:
         corners = to_fields @ np.array([(*corner, 1) for corner in product((0, box.shape[1]), (0, box.shape[0]))]).T
         window = Box(*np.concatenate([corners.min(axis=1), corners.max(axis=1)]).astype(int).tolist())
         window = window.grown(2) & self.segmentation.extent
-        to_fields[:, 2] = to_fields @ [0.5, 0.5, 1] - 0.5 - window[:2]
-        return window, to_fields
+        return window, relative_to(to_fields, window[:2])
 
     def on_map(self, found: "list[FoundObject]") -> dict[str, np.ndarray]:
         """Their "shapes", cut to the image, and their fields."""

@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
 import shapely
 from affine import Affine
@@ -27,7 +26,7 @@ from orthoscribe.segment import filters
 from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeSamples, tile_box, tiles_in
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.teaching.gathering import step_for_strokes
-from orthoscribe.windows import Box
+from orthoscribe.windows import Box, relative_to, warp
 
 Source = Literal["strokes", "model", "corrected model"]
 _MOST_TAUGHT_TILES, _TILES_OF_A_LABEL = 160, 6
@@ -166,11 +165,9 @@ class LivePreview:
     def _probability(self, lesson: _Learned, box: Box, step: int = 1) -> np.ndarray:
         """In a box of pixels that are `step` times as large as the image's."""
         steps = self._steps_over(lesson, Box(*(side * step for side in box)))
-        to_steps = ~self._to_image(lesson) @ Affine.scale(step) @ Affine.translation(box.left + 0.5, box.top + 0.5)
-        warp = np.reshape(to_steps[:6], (2, 3)) - [[0, 0, steps.left + 0.5], [0, 0, steps.top + 0.5]]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            lesson.probability(steps), warp, box.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+        to_steps = ~self._to_image(lesson) @ Affine.scale(step) @ Affine.translation(box.left, box.top)
+        return warp(
+            lesson.probability(steps), relative_to(np.reshape(to_steps[:6], (2, 3)), steps[:2]), box.shape[::-1]
         )
 
     def _opened(self) -> Raster | Mosaic:
