@@ -11,6 +11,7 @@ import shapely
 from rasterio.windows import Window
 
 from orthoscribe.errors import ImageError
+from orthoscribe.geo.footprints import require_georeferencing, touching
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.bands import tone_range
@@ -55,8 +56,8 @@ class Heights:
 
     def check(self, images: Sequence[Grid]) -> None:
         """They must lie on at least one of these."""
-        if len(images) > 1 and not all(grid.georeferenced for grid in (*images, *self.grids)):
-            raise ImageError(f"{self.path} can serve several images only if it and they are georeferenced.")
+        unplaced = ImageError(f"{self.path} can serve several images only if it and they are georeferenced.")
+        require_georeferencing(images, unplaced, source=self.grids)
         if not any(self.over(grid).placed for grid in images):
             own = shapely.total_bounds([grid.outline_in(images[0].crs) for grid in self.grids])
             raise ImageError(
@@ -66,10 +67,7 @@ class Heights:
 
     def over(self, image: Grid) -> "HeightMap":
         if image.georeferenced and all(grid.georeferenced for grid in self.grids):
-            ground = shapely.Polygon(image.outline)
-            outlines = np.array([grid.outline_in(image.crs) for grid in self.grids], object)
-            near = np.flatnonzero(np.isfinite(shapely.area(outlines)))
-            return HeightMap(self, {k: self.grids[k] for k in near.tolist() if (outlines[k] & ground).area})
+            return HeightMap(self, {k: self.grids[k] for k in touching(self.grids, image, by_area=True)})
         if [(grid.width, grid.height) for grid in self.grids] != [(image.width, image.height)]:
             raise ImageError(
                 f"{self.path} is {self.grids[0].width} x {self.grids[0].height} pixels, but the image is {image.width} "
