@@ -17,20 +17,20 @@ class Source(Protocol):
 
     @property
     def size(self) -> tuple[int, int]:
-        """The width and height."""
+        """The width and height, in pixels."""
 
     def tones(self, shares: np.ndarray) -> np.ndarray:
-        """(bands, shares): quantiles over the whole image."""
+        """Return (bands, shares) quantiles over the whole image, from 0 to 255."""
 
     def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        """(bands, height, width) uint8, and which pixels hold data."""
+        """Return a window as (bands, height, width) uint8, and which of its pixels hold data."""
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
-        """(height, width) metres above the ground, or NaN; None if the model takes none."""
+        """Return (height, width) metres above the ground, NaN where unknown, or None if the model takes no heights."""
 
 
 def usual_side(step: int) -> int:
-    """Large beside the margins, which are wasted work, yet small enough for the memory."""
+    """Return the side of a cell in pixels: large beside the margins, which are wasted work, yet small in memory."""
     return int(np.clip(256 * step, 512, 2048))
 
 
@@ -74,13 +74,13 @@ def cells_of(size: tuple[int, int], side: int, step: int) -> list[Box]:
 
 
 def padded(values: np.ndarray, shape: tuple[int, int], mode: str = "constant") -> np.ndarray:
-    """(..., rows, cols), filled out to the right and below."""
+    """Fill (..., rows, cols) values out to this shape, to the right and below, in a mode of `numpy.pad`."""
     lack = [(0, 0)] * (values.ndim - 2) + [(0, want - has) for want, has in zip(shape, values.shape[-2:], strict=True)]
     return values if values.shape[-2:] == shape else np.pad(values, lack, mode)  # type: ignore[call-overload]
 
 
 def read_scene(source: Source, box: Box, tones: np.ndarray, taught_tones: np.ndarray, step: int) -> Scene | None:
-    """None where there is no data. `box` is aligned to twice the step."""
+    """Read a box that is aligned to twice the step, with its nodata filled. Return None if it has no data."""
     picture, valid = source.read(*(window := (box & Box(0, 0, *source.size)).window))
     if (heights := source.heights(*window)) is not None:
         valid = valid & ~np.isnan(heights)
@@ -92,4 +92,5 @@ def read_scene(source: Source, box: Box, tones: np.ndarray, taught_tones: np.nda
 
 
 def surroundings(cell: Box, margin: int, size: tuple[int, int], step: int) -> Box:
+    """Return a cell with a margin, cut to an image of this width and height, and aligned to twice the step."""
     return (cell.grown(margin) & Box(0, 0, *size)).aligned(2 * step)

@@ -5,47 +5,49 @@ import numpy as np
 
 
 def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian. Wide ones are made at a lower resolution, so that all cost about the same."""
+    """Return a Gaussian blur, with `sigma` in pixels. A wide one is made at a lower resolution, to cost no more."""
     if sigma < 3 or min(values.shape) < 4:
         return cv2.GaussianBlur(values, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
     return cv2.pyrUp(blurred(cv2.pyrDown(values), np.sqrt(sigma**2 - 2) / 2), dstsize=values.shape[::-1])
 
 
 def shrunk(values: np.ndarray, factor: int) -> np.ndarray:
-    """The means of blocks. `factor` is a power of two that divides both sides; OpenCV is quickest at halving."""
+    """Return the means of blocks. `factor` is a power of two that divides both sides."""
     while factor > 1:
         values, factor = cv2.resize(values, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), factor // 2
     return values
 
 
 def resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Resample to (rows, cols) by linear interpolation. Values that have that shape are returned as they are."""
     return values if values.shape == shape else cv2.resize(values, shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
 def slope(values: np.ndarray, across: int, down: int) -> np.ndarray:
-    """The derivative of these orders in x and y."""
+    """Return the derivative of these orders in x and y, for each pixel."""
     return cv2.Sobel(values, -1, across, down, ksize=3, scale=1 / 8 if across + down == 1 else 1 / 4)
 
 
 def magnitude(across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """Not OpenCV's, whose last bit depends on where the arrays lie in memory: teaching would not be repeatable."""
+    """Return the length of a vector for each pixel. OpenCV's own depends, in its last bit, on where arrays lie."""
     squares = across * across
     squares += down * down
     return np.asarray(np.sqrt(squares, out=squares))
 
 
 def bends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the difference of the two principal curvatures."""
+    """Return the sum and the difference of the two principal curvatures."""
     xx, yy = slope(values, 2, 0), slope(values, 0, 2)
     return xx + yy, magnitude(xx - yy, 2 * slope(values, 1, 1))
 
 
 def square(radius: int) -> np.ndarray:
+    """Return a square kernel for morphology, which reaches so many pixels from its middle."""
     return np.ones((2 * radius + 1,) * 2, np.uint8)
 
 
 def lightness(picture: np.ndarray) -> np.ndarray:
-    """From 0 to 1, of a (bands, rows, cols) picture in bytes."""
+    """Return the (rows, cols) lightness, from 0 to 1, of a (bands, rows, cols) picture in bytes."""
     red, green, blue = picture[:3]
     return cv2.addWeighted(cv2.addWeighted(red, 0.7, blue, 0.3, 0), 0.42 / 255, green, 0.58 / 255, 0, dtype=cv2.CV_32F)
 

@@ -25,7 +25,7 @@ Prior = Callable[[Box], np.ndarray]  # a model's probability in a box of steps
 
 
 class StrokeSamples(NamedTuple):
-    """(N, features) for each."""
+    """The (N, features) rows of the pixels of each kind in one tile."""
 
     background: np.ndarray
     target: np.ndarray
@@ -41,16 +41,20 @@ class LiveLearner:
         self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
 
     def samples(self, col: int, row: int, labels: np.ndarray) -> StrokeSamples:
-        """`labels` is (SIDE, SIDE): negative where there are none."""
+        """Draw the samples of a tile. `labels` is (SIDE, SIDE): 0, above 0 for the target, or negative for none."""
         tile, random = self._tiles.tile(col, row), np.random.default_rng([col, row])
         rows, data = tile[..., :-1].reshape(SIDE**2, -1), tile[..., -1].ravel() > 0
-        kinds = labels.ravel() == 0, labels.ravel() > 0, (labels.ravel() < 0) & bool(self._prior)
+        unpainted = labels.ravel() < 0 if self._prior else np.zeros(labels.size, bool)
+        kinds = labels.ravel() == 0, labels.ravel() > 0, unpainted
         return StrokeSamples(*(rows[random.permutation(np.flatnonzero(kind & data))[:_PER_TILE]] for kind in kinds))
 
     def fit(self, samples: Mapping[tuple[int, int], StrokeSamples]) -> Network | None:
-        """None if there is nothing to tell apart. The paints weigh the same: strokes do not say how common each is."""
+        """Fit a network, or return None if there is nothing to tell apart.
+
+        The two paints weigh the same, since strokes do not say how common each is.
+        """
         pools = [np.concatenate(parts) for parts in zip(*samples.values(), strict=True)]
-        shares = np.array([share * bool(len(pool)) for share, pool in zip((1, 1, _DEFERENCE), pools, strict=False)])
+        shares = np.array([share if len(pool) else 0 for share, pool in zip((1, 1, _DEFERENCE), pools, strict=False)])
         if np.count_nonzero(shares) < 2:
             return None
         random, counts = np.random.default_rng(0), (_ROWS * shares / shares.sum()).astype(int)
@@ -59,7 +63,7 @@ class LiveLearner:
         return fitted(rows[order], answers[order], np.ones(len(rows)), _HIDDEN, 0, penalty=_PENALTY, batch=64)
 
     def probability(self, network: Network, box: Box) -> np.ndarray:
-        """In a box of steps. NaN where there is no data."""
+        """Return the probability of the target in a box of steps. It is NaN where there is no data."""
         result = np.empty(box.shape, np.float32)
         for col, row in tiles_in(box):
             tile, place = self._tiles.tile(col, row), tile_box(col, row)
@@ -94,9 +98,11 @@ class LiveLearner:
 
 
 def tile_box(col: int, row: int) -> Box:
+    """Return the box of a tile, in steps."""
     return Box(col * SIDE, row * SIDE, (col + 1) * SIDE, (row + 1) * SIDE)
 
 
 def tiles_in(box: Box) -> list[tuple[int, int]]:
+    """List the column and row of each tile that a box of steps touches."""
     left, top, right, bottom = box.over(SIDE)
     return [(col, row) for row in range(top, bottom) for col in range(left, right)]

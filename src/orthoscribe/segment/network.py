@@ -10,10 +10,12 @@ _SURE = 0.03
 
 
 class Network(NamedTuple):
+    """Dense layers with ReLU between them, and a sigmoid at the end."""
+
     layers: list[np.ndarray]  # each (outputs, inputs + 1), with the biases last
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        """From (inputs, ...) to (outputs, ...) probabilities."""
+        """Turn (inputs, ...) features into (outputs, ...) probabilities."""
         columns = features.reshape(len(features), features[0].size)
         logits = np.empty((len(self.layers[-1]), columns.shape[1]), np.float32)
         for start in range(0, columns.shape[1], _CHUNK):
@@ -28,7 +30,10 @@ class Network(NamedTuple):
 
 
 def averaged(networks: Sequence[Network], features: np.ndarray) -> np.ndarray:
-    """Where the first is sure that there is nothing, as it is of most ground, the others are not asked."""
+    """Return the mean of the networks' (outputs, ...) probabilities.
+
+    Where the first is sure that there is nothing, as it is of most ground, the others are not asked.
+    """
     found = networks[0](columns := features.reshape(len(features), -1))
     if len(networks) > 1:
         doubtful = np.flatnonzero(found[0] > _SURE)

@@ -15,12 +15,15 @@ def _looks(picture: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 class NoveltyDetector(NamedTuple):
+    """Compares the tone and texture of a scene with those of the taught cells."""
+
     taught: np.ndarray  # (examples, features)
     spread: np.ndarray
     reach: float  # how far from the nearest of them a scene may lie
 
     @classmethod
     def of(cls, pictures: Mapping[str, np.ndarray], groups: np.ndarray) -> "NoveltyDetector":
+        """Fit it to the (examples, features) states of the taught pictures. Examples of one group are not compared."""
         taught = _looks(pictures)
         spread = np.maximum(taught.std(axis=0), _LEAST_SPREAD)
         gaps = np.linalg.norm((taught[:, None] - taught) / spread, axis=2)
@@ -28,5 +31,5 @@ class NoveltyDetector(NamedTuple):
         return cls(taught, spread, max(_LENIENCE * float(np.quantile(nearest, 0.95)), _LEAST_REACH))
 
     def novelty(self, picture: Mapping[str, np.ndarray]) -> float:
-        """Above 1, the scene is unlike them all."""
+        """Return the distance to the nearest taught cell. Above 1, the scene is unlike them all."""
         return float(np.linalg.norm((self.taught - _looks(picture)) / self.spread, axis=1).min() / self.reach)

@@ -44,9 +44,11 @@ class Operator:
 
     @property
     def learned(self) -> bool:
+        """Whether teaching fits a network to what its function returns."""
         return self.hidden is not None
 
     def step_after(self, step: int, usual: int) -> int:
+        """Return the side of its result's pixels, given that of the token that it takes and the usual step."""
         return max(int(usual * self.scale), 1) if self.takes == "image" != self.gives else step
 
 
@@ -71,31 +73,38 @@ class Library(dict[str, Operator]):
         self.step = step
 
     def kind(self, steps: Steps) -> Kind:
+        """Return the kind of token that a sequence gives."""
         return self[steps[-1]].gives if steps else "image"
 
     def following(self, steps: Steps) -> list[str]:
-        """Those of the right kind that come later in the library, so that no set of operators is tried twice."""
+        """List the keys that may come next: of the right kind, and later in the library so no set is tried twice."""
         keys, used = list(self), {self[key].family for key in steps}
         later = keys[keys.index(steps[-1]) + 1 :] if steps else keys
         return [key for key in later if self[key].takes == self.kind(steps) and self[key].family not in used]
 
     def sequences(self, depth: int, allowed: Callable[[Steps], bool], start: Steps = ()) -> Iterator[Steps]:
-        """All that end in a mask, each of whose beginnings is `allowed`. Those that begin alike come together."""
+        """Yield the sequences that end in a mask, and all of whose beginnings are `allowed`.
+
+        Those that begin alike come together. None has more than `depth` operators.
+        """
         if self.kind(start) == "mask":
             yield start
-        for key in self.following(start) if len(start) < depth else ():
+        if len(start) >= depth:
+            return
+        for key in self.following(start):
             if allowed((*start, key)):
                 yield from self.sequences(depth, allowed, (*start, key))
 
     def step_of(self, steps: Steps) -> int:
+        """Return the side of a pixel of a sequence's result, in the image's pixels."""
         return self[steps[-1]].step_after(self.step_of(steps[:-1]), self.step) if steps else 1
 
     def margin(self, steps: Steps) -> int:
-        """In pixels of the image."""
+        """Return how far a sequence looks, in the image's pixels."""
         return sum(self[key].margin * self.step_of(steps[: index + 1]) for index, key in enumerate(steps))
 
     def cost(self, *sequences: Steps) -> float:
-        """Nanoseconds for a pixel of the image, to run them all. What they begin with in common is run once."""
+        """Return the nanoseconds that all these take for a pixel of the image. A shared beginning counts once."""
         beginnings = sorted({steps[:length] for steps in sequences for length in range(1, len(steps) + 1)})
         return _READING_AND_WRITING + sum(
             self[steps[-1]].cost / self.step_of(steps) ** 2 + self[steps[-1]].input_cost / self.step_of(steps[:-1]) ** 2

@@ -32,17 +32,16 @@ class Pipeline:
         if steps not in self._way:
             operator, before = self._library[steps[-1]], self[steps[:-1]]
             values = operator.function(before)
-            token = (
-                classified(operator, before, values, self.networks[steps])
-                if operator.learned
-                else _following(operator, before, values)
-            )
+            if operator.learned:
+                token = classified(operator, before, values, self.networks[steps])
+            else:
+                token = _following(operator, before, values)
             self._way = {key: kept for key, kept in self._way.items() if key == steps[: len(key)]} | {steps: token}
         return self._way[steps]
 
 
 def classified(operator: Operator, before: Token, features: np.ndarray, networks: Sequence[Network]) -> Token:
-    """The result of a learned operator. Its features may be coarser than the token that it took."""
+    """Return the token that a learned operator gives. Its (channels, rows, cols) features may be at any resolution."""
     step = operator.step_after(before.step, before.scene.step)
     shape = tuple(side // step for side in before.scene.valid.shape)
     inside, *deeper = averaged(networks, features)
@@ -55,9 +54,10 @@ def classified(operator: Operator, before: Token, features: np.ndarray, networks
 
 def _following(operator: Operator, before: Token, values: np.ndarray) -> Token:
     step = operator.step_after(before.step, before.scene.step)
-    shape, flat = tuple(side // step for side in before.scene.valid.shape), operator.gives in ("probability", "mask")
-    if np.shape(values)[-2:] != shape or np.ndim(values) != 3 - flat:
-        wanted = shape if flat else ("channels", *shape)
+    shape = tuple(side // step for side in before.scene.valid.shape)
+    has_channels = operator.gives in ("image", "features")
+    if np.shape(values)[-2:] != shape or np.ndim(values) != (3 if has_channels else 2):
+        wanted = ("channels", *shape) if has_channels else shape
         raise UsageError(f"Operator '{operator.key}' returned an array of {np.shape(values)}, and not of {wanted}.")
     values = np.ascontiguousarray(values, np.uint8 if operator.gives == "image" else np.float32)
     probability = values if operator.gives == "probability" else before.probability

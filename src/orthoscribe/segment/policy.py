@@ -40,7 +40,7 @@ class Choice(NamedTuple):
 
 
 def followed(choose: Callable[[Steps], Steps]) -> Steps:
-    """The sequence that is submitted, when `choose(steps so far)` gives each option."""
+    """Return the sequence that is submitted when `choose(steps so far)` gives each option."""
     steps: Steps = ()
     while SUBMIT not in steps:
         steps += choose(steps)
@@ -49,22 +49,25 @@ def followed(choose: Callable[[Steps], Steps]) -> Steps:
 
 @dataclass(frozen=True)
 class Policy:
+    """What to do after each beginning of a sequence. Calling it on a scene gives the sequence to submit."""
+
     name: str
     choices: dict[Steps, Choice]  # by the steps taken so far
 
     @classmethod
     def fixed(cls, name: str, steps: Steps) -> "Policy":
+        """Return the policy that always submits this sequence."""
         return cls(name, {(): Choice([(*steps, SUBMIT)])})
 
     @property
     def sequences(self) -> list[Steps]:
-        """All that it can submit."""
+        """All the sequences that it can submit."""
         ways = [steps + option for steps, choice in self.choices.items() for option in choice.options]
         return sorted(way[:-1] for way in ways if way[-1] == SUBMIT)
 
     @property
     def needs(self) -> list[Steps]:
-        """All that it may run."""
+        """All the sequences that it may run, with those that it only looks at."""
         return self.sequences + [way for _, chooser in self.choices.values() if chooser for way in chooser.results]
 
     def __call__(self, run: Pipeline, picture: dict[str, np.ndarray]) -> Steps:

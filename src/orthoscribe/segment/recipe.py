@@ -16,6 +16,8 @@ COARSE = "coarse"  # the policy for imagery without the fine texture that the ot
 
 @dataclass(frozen=True)
 class Recipe:
+    """The operators, networks and policies of a model: all that is needed to segment with it."""
+
     library: Library
     tones: np.ndarray  # of a typical taught image
     networks: dict[Steps, list[Network]]
@@ -26,7 +28,7 @@ class Recipe:
     novelty_detector: NoveltyDetector
 
     def trimmed(self) -> "Recipe":
-        """Without the operators and networks that no policy uses."""
+        """Return it without the operators and networks that no policy uses."""
         ways = [steps for policy in self.policies.values() for steps in policy.needs]
         ways += [depth_sequence(steps, self.networks) for steps in ways]
         used = [each for key, each in self.library.items() if any(key in way for way in ways)]

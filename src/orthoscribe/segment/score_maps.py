@@ -12,13 +12,13 @@ from orthoscribe.segment.tokens import grain_of
 
 
 def depth_sequence(steps: Steps, networks: Networks) -> Steps:
-    """The sequence whose depth parts the objects. Context helps them even where it does nothing for the mask."""
+    """Return the sequence whose depth parts the objects. Context helps there even if it does nothing for the mask."""
     longer = [(*steps[:length], context.key) for length in range(len(steps))]
     return max((way for way in longer if way in networks), key=len, default=steps)
 
 
 class ScoreMaps(NamedTuple):
-    """Each is (rows, cols) float32, from 0 to 1."""
+    """What a sequence says of each pixel. Each map is (rows, cols) float32, from 0 to 1."""
 
     mask: np.ndarray  # the target is where it is above 0.5
     probability: np.ndarray
@@ -27,6 +27,7 @@ class ScoreMaps(NamedTuple):
 
     @classmethod
     def of(cls, run: Pipeline, steps: Steps, *, for_objects: bool, shift: float = 0.0) -> "ScoreMaps":
+        """Run a sequence, and bring its maps to the scene's grain. `shift` is added to the mask."""
         mask = run[steps]
         shaped = run[depth_sequence(steps, run.networks)] if for_objects else mask
         data = filters.shrunk(mask.scene.valid * np.uint8(255), grain_of(mask.scene.step)) / np.float32(255)
@@ -38,4 +39,5 @@ class ScoreMaps(NamedTuple):
 
     @property
     def found(self) -> np.ndarray:
+        """Which pixels are the target, as booleans."""
         return np.asarray((self.mask > 0.5) & (self.data >= 0.5))

@@ -18,7 +18,7 @@ _BLEND = 8  # steps on each side of a border
 
 
 class CellResult(NamedTuple):
-    """One cell's result."""
+    """The score maps of one cell, and how sure and how novel they are."""
 
     fields: np.ndarray  # (fields, rows, cols) uint8, with the rim that is blended; empty if there is no data
     pixels: int  # of data
@@ -30,6 +30,8 @@ Cells = Callable[[int], CellResult]
 
 
 class Segmentation:
+    """The score maps of one image. They are in pixels of the `grain`, which are that many of the source's a side."""
+
     def __init__(
         self,
         recipe: Recipe,
@@ -78,7 +80,7 @@ class Segmentation:
         )
 
     def touching(self, box: Box) -> list[int]:
-        """The cells that have a say in a box of field pixels."""
+        """List the cells that have a say in a box of the score maps' pixels."""
         near = self.cells.touching(Box(*(side * self.grain for side in box)).grown(_BLEND * self._step + self.grain))
         return [number for number in near if (self._span(number) & box).area]
 
@@ -87,11 +89,9 @@ class Segmentation:
         return self.cells[number].grown(_BLEND * self._step).over(self.grain) & self.extent
 
     def fields(self, box: Box) -> ScoreMaps:
-        """For a box of field pixels within the `extent`. Each cell fades out as the next fades in."""
-        total, weights = (
-            np.zeros((len(ScoreMaps._fields), *box.shape), np.float32),
-            np.full(box.shape, 1e-12, np.float32),
-        )
+        """Return the score maps of a box within the `extent`. Each cell fades out as the next fades in."""
+        total = np.zeros((len(ScoreMaps._fields), *box.shape), np.float32)
+        weights = np.full(box.shape, 1e-12, np.float32)
         for number in self.touching(box):
             if not (stored := self.cell(number).fields).size:
                 continue

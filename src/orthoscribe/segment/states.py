@@ -60,11 +60,12 @@ PICTURE_FEATURES: dict[str, Callable[[Scene], np.ndarray]] = {
 
 
 def picture_state(scene: Scene) -> dict[str, np.ndarray]:
+    """Return a few numbers about the colours and texture of a scene, by the name of each set of features."""
     return {name: measure(scene) for name, measure in PICTURE_FEATURES.items()}
 
 
 def result_state(token: Token) -> np.ndarray:
-    """How much was found, in how large pieces, how surely, and the IoU to expect if the probability is true."""
+    """Return four numbers: how much was found, in how large pieces, how surely, and the IoU to expect."""
     found = (token.values > 0.5).view(np.uint8)
     probability = token.values if token.probability is None else token.probability
     area, expected = cv2.countNonZero(found) + 1, cv2.sumElems(probability)[0] + 1

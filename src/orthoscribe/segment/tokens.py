@@ -26,14 +26,14 @@ class Scene:
     _lightness: dict[int, np.ndarray] = field(default_factory=dict, init=False)
 
     def lightness(self, step: int) -> np.ndarray:
-        """From 0 to 1, in pixels `step` times as large as the picture's."""
+        """Return the lightness from 0 to 1, in pixels `step` times as large as the picture's."""
         if step not in self._lightness:
             self._lightness[step] = filters.lightness(np.stack([filters.shrunk(b, step) for b in self.picture[:3]]))
         return self._lightness[step]
 
 
 def grain_of(step: int) -> int:
-    """The side of the pixels on which results are compared and blended: the finest that an operator classifies."""
+    """Return the side of the pixels on which results are compared and blended: the finest that is classified."""
     return max(step // 2, 1)
 
 
@@ -56,4 +56,5 @@ class Token:
 
     @classmethod
     def of(cls, scene: Scene) -> "Token":
+        """Return the token that every sequence begins with: the picture itself."""
         return cls("image", scene.picture, 1, scene)

@@ -22,12 +22,14 @@ _SIMPLIFIED = 0.05
 
 
 class FoundObject(NamedTuple):
+    """An object's outline, and the chance from 0 to 1 that a person would have drawn one like it."""
+
     shape: shapely.Geometry
     confidence: float
 
 
 class Pieces(NamedTuple):
-    """Of objects too large for one cell to see whole."""
+    """The parts, within one cell, of objects that are too large for it to see whole."""
 
     held: np.ndarray  # what lies in the cell
     seen: np.ndarray  # all that the cell saw of it
@@ -35,9 +37,10 @@ class Pieces(NamedTuple):
 
 
 def cell_objects(segmentation: Segmentation, number: int, splitter: Splitter) -> tuple[list[FoundObject], Pieces]:
-    """The objects whose middle is in a cell, and its pieces of large ones. Both are in field pixels."""
+    """Return the objects whose middle is in a cell, and its pieces of large ones, in the score maps' pixels."""
     found, large, core = [], [], segmentation.cells[number].over(segmentation.grain)
-    for box, whole in _around(segmentation, core, splitter) if segmentation.cell(number).pixels else ():
+    nearby = list(_around(segmentation, core, splitter)) if segmentation.cell(number).pixels else []
+    for box, whole in nearby:
         x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
         if max(box.shape) > _LARGE:
             large.append(whole)
@@ -49,7 +52,7 @@ def cell_objects(segmentation: Segmentation, number: int, splitter: Splitter) ->
 
 
 def outlines(found: list[FoundObject], grain: int, extent: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
-    """Valid polygons in the source's pixels, cut to the extent of its image, and the confidence of each."""
+    """Return valid polygons in the source's pixels, cut to the extent of its image, and the confidence of each."""
     shapes, confidences = _arrays(found)
     shapes = shapely.transform(shapes, lambda points: points * grain)
     over = ~shapely.covers(extent, shapely.envelope(shapes))
@@ -94,7 +97,7 @@ def _outline(numbers: np.ndarray, number: int, fields: ScoreMaps, box: Box) -> s
 
 
 def reunited(pieces: Pieces) -> list[FoundObject]:
-    """Two pieces are of one object if each one's cell saw it run on into the other."""
+    """Join pieces into objects. Two are of one object if each one's cell saw it run on into the other."""
     held, seen, confidences = pieces
     links = [
         (a, b)

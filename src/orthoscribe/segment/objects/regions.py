@@ -15,7 +15,7 @@ _SMOOTHING = 1.2  # of the depth, in pixels
 
 
 class Fragments(NamedTuple):
-    """One for each summit of the depth: too many, but each lies within one object."""
+    """One region for each summit of the depth. They are too many, but each lies within one object."""
 
     numbers: np.ndarray  # (rows, cols), from 1
     pairs: np.ndarray  # (N, 2): those that touch
@@ -23,6 +23,7 @@ class Fragments(NamedTuple):
 
     @classmethod
     def of(cls, fields: ScoreMaps) -> "Fragments":
+        """Cut the found ground into fragments by a watershed, and measure each pair that touches."""
         found = fields.found
         width = np.minimum(cv2.distanceTransform(found.view(np.uint8), cv2.DIST_L2, 5), 32)
         height = (filters.blurred(fields.depth + width / 200, _SMOOTHING) + 1e-3) * found
@@ -45,13 +46,13 @@ class Fragments(NamedTuple):
         return cls(numbers, pairs.T, np.array(measures, np.float32))
 
     def joined(self, chosen: np.ndarray) -> np.ndarray:
-        """Numbered anew, with the chosen pairs as one. The background stays 0."""
+        """Number them anew, with the pairs that these (N,) booleans choose as one. The background stays 0."""
         links = coo_matrix((np.ones(chosen.sum()), self.pairs[chosen].T), (self.numbers.max() + 1,) * 2)
         return np.asarray(connected_components(links, directed=False)[1][self.numbers])
 
 
 def object_measures(numbers: np.ndarray, fields: ScoreMaps) -> np.ndarray:
-    """(features, objects + 1), of which the first is the logarithm of the area."""
+    """Return (features, objects + 1) measures of numbered objects. The first is the logarithm of the area in pixels."""
     everywhere, (_, sides) = numbers.ravel(), _contacts(numbers)
     areas = np.bincount(everywhere) + 1
     rim = np.bincount(sides.ravel(), minlength=len(areas)) + 1

@@ -20,11 +20,16 @@ def _between_extremes(light: np.ndarray) -> Iterator[np.ndarray]:
         yield from ((light - (high + low) / 2) / span, np.log(span))
         if 1 < radius < 16:
             yield from ((smooth - cv2.dilate(low, square)) / span, (cv2.erode(high, square) - smooth) / span)
-        for sigma in (1, 2) if radius == 4 else ():
-            wider = filters.blurred(light, sigma)
-            total, difference = filters.bends(wider)
-            steepness = filters.magnitude(filters.slope(wider, 1, 0), filters.slope(wider, 0, 1))
-            yield from ((total + difference) / span, (total - difference) / span, steepness / span)
+        if radius == 4:
+            yield from (derivative / span for sigma in (1, 2) for derivative in _derivatives(light, sigma))
+
+
+def _derivatives(light: np.ndarray, sigma: float) -> tuple[np.ndarray, ...]:
+    """The two principal curvatures, and the steepness."""
+    smooth = filters.blurred(light, sigma)
+    total, difference = filters.bends(smooth)
+    steepness = filters.magnitude(filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1))
+    return total + difference, total - difference, steepness
 
 
 @operator("features", "features", margin=0, cost=150, key="local contrast")

@@ -23,6 +23,7 @@ _SEEN: WeakKeyDictionary[Scene, dict[int, np.ndarray]] = WeakKeyDictionary()
 
 
 def installed() -> bool:
+    """Tell whether the `deep` extra is installed."""
     return bool(find_spec("torch") and find_spec("transformers"))
 
 

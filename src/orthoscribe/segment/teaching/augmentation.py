@@ -12,11 +12,12 @@ from orthoscribe.windows import Box
 _SIDE = 112  # steps
 _ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms
 _VARIED, _RELIT = 36, 20  # about how many copies
+_HAZY_SHARE = 0.35
 _RELIT_WEIGHT = 0.2  # of them all, against the examples
 
 
 def cropped(example: Example, side: int, random: np.random.Generator) -> Example:
-    """A part of at most this side, around one of its objects if it has any."""
+    """Return a part of at most `side` pixels a side, around one of its objects if it has any."""
     known, scene = example.known, example.scene
     whole = Box(0, 0, *known.shape[::-1])
     if max(whole.shape) <= side:
@@ -31,7 +32,7 @@ def cropped(example: Example, side: int, random: np.random.Generator) -> Example
 
 
 def varied(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
-    """Zoomed, and exposed a little otherwise. None is turned: the sun's side is worth knowing."""
+    """Return copies that are zoomed, and exposed a little otherwise."""
     copies = []
     for example in list(examples) * max(round(_VARIED / len(examples)), 1):
         gain, gamma = np.exp(random.normal(0, [_EXPOSURE, _EXPOSURE / 2]))
@@ -41,12 +42,15 @@ def varied(examples: Sequence[Example], random: np.random.Generator) -> list[Exa
 
 
 def relit(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
-    """As another flight might show them: darker or lighter, tinted, perhaps hazy."""
+    """Return copies as another flight might show them: darker or lighter, tinted, perhaps hazy."""
     copies, weight = [], _RELIT_WEIGHT * sum(example.weight for example in examples) / _RELIT
     for index in np.resize(random.permutation(len(examples)), _RELIT).tolist():
         part = cropped(examples[index], _SIDE * examples[index].scene.step, random)
-        tint = random.normal(0, 0.07, (len(part.scene.tones), 1)) * np.ptp(part.scene.tones[:3], axis=0).any()
-        haze = random.uniform(0.15, 0.45) * (random.random() < 0.35)
+        tint, haze = random.normal(0, 0.07, (len(part.scene.tones), 1)), random.uniform(0.15, 0.45)
+        if not np.ptp(part.scene.tones[:3], axis=0).any():  # grey stays grey
+            tint = np.zeros_like(tint)
+        if random.random() >= _HAZY_SHARE:
+            haze = 0.0
         copy = _exposed(part, np.exp(random.uniform(-0.7, 0.35) + tint), np.exp(random.normal(0, 0.15)), haze)
         copies.append(replace(copy, weight=weight, relit=True))
     return copies

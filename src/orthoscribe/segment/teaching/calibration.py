@@ -16,7 +16,7 @@ _SACRIFICE = 0.004  # of IoU, for the right cover: the mask that overlaps best i
 def calibrated(
     examples: Sequence[Example], results: Sequence[ScoreMaps], *, shift: bool
 ) -> tuple[float, list[Agreement]]:
-    """The shift to add to the masks, and each example's agreement with it."""
+    """Return the shift to add to the masks so that the cover is right, and each example's agreement with it."""
     above = np.empty((len(examples), 2, _LEVELS + 1))  # pixels at each level or higher: of background, and of target
     for index, (example, fields) in enumerate(zip(examples, results, strict=True)):
         levels = (filters.resized(fields.mask, example.known.shape) * _LEVELS).astype(np.uint8)
@@ -37,11 +37,12 @@ def calibrated(
 
 
 def tempered_bias(found: np.ndarray, true: np.ndarray) -> float:
-    """Of the total over the examples. One that fails outright must not shrink the results of all the others."""
+    """Return the relative error of the total over the examples. One that fails outright counts only so far."""
     return float(np.minimum(found, 1.5 * true + true.mean() / 4).sum() / true.sum() - 1)
 
 
 def by_image(examples: Sequence[Example], agreements: Sequence[Agreement]) -> dict[int, Agreement]:
+    """Add up the agreements of the examples of each image."""
     parts: dict[int, list[Agreement]] = {}
     for example, agreement in zip(examples, agreements, strict=True):
         parts.setdefault(example.image, []).append(agreement)
@@ -49,5 +50,5 @@ def by_image(examples: Sequence[Example], agreements: Sequence[Agreement]) -> di
 
 
 def mean_iou(examples: Sequence[Example], agreements: Sequence[Agreement]) -> float:
-    """Over images, as a new survey would be scored."""
+    """Return the mean IoU over images, as a new survey would be scored."""
     return float(np.mean([agreement.iou for agreement in by_image(examples, agreements).values()]))

@@ -29,7 +29,7 @@ LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.Polic
 
 
 class Standing(NamedTuple):
-    """Means over held-out cells."""
+    """How well a kind of policy did, as means over held-out cells."""
 
     iou: float
     relit_iou: float  # on their copies under other light
@@ -37,6 +37,8 @@ class Standing(NamedTuple):
 
 
 class Chosen(NamedTuple):
+    """The winning kind of policy, and the evidence for it."""
+
     name: str
     policies: dict[str, Policy]  # for each effort
     sequences: list[Steps]  # for each example, when it was held out
@@ -45,7 +47,7 @@ class Chosen(NamedTuple):
 
 
 def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[..., float]) -> Chosen:
-    """`relative_cost(*sequences)` is in usual sequences."""
+    """Try each kind of policy on held-out examples. `relative_cost(*sequences)` is their time, in usual runs."""
     costs, everyone = np.array([relative_cost(steps) for steps in expansion.sequences]), np.arange(len(expansion.ious))
     rewards = {name: _tempered(expansion.ious) - each.price * costs for name, each in EFFORTS.items()}
     paid, real, weights = rewards[effort], expansion.real, expansion.weights

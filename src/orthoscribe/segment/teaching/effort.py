@@ -6,6 +6,8 @@ from orthoscribe.errors import UsageError
 
 
 class Effort(NamedTuple):
+    """The settings of one level of effort."""
+
     price: float  # the IoU that it is worth, to save the time of one usual sequence
     dearest: float  # the highest cost of an operator that is tried at all
     folds: int
@@ -22,6 +24,7 @@ EFFORTS = {
 
 
 def effort_named(name: str) -> Effort:
+    """Return the settings of "low", "normal" or "high". Any other name is refused."""
     if name not in EFFORTS:
         raise UsageError(f"The effort is one of {', '.join(EFFORTS)}, not {name!r}.")
     return EFFORTS[name]

@@ -17,7 +17,7 @@ _NEAR = 3  # steps from an object
 
 
 class Samples(NamedTuple):
-    """Drawn more densely in and near objects, where those are rare."""
+    """Pixels of an example to learn from. They are drawn more densely in and near objects, where those are rare."""
 
     rows: np.ndarray
     cols: np.ndarray
@@ -25,7 +25,7 @@ class Samples(NamedTuple):
     ground: np.ndarray  # the area that each stands for, 1 on average
 
     def of(self, features: np.ndarray, scene: Scene) -> np.ndarray:
-        """(N, channels), from (channels, rows, cols) that cover the scene at any resolution."""
+        """Return their (N, channels) rows of (channels, rows, cols) features that cover the scene at any resolution."""
         (rows, cols), (height, width) = features.shape[1:], scene.valid.shape
         places = self.rows * rows // height * cols + self.cols * cols // width
         return np.ascontiguousarray(features.reshape(len(features), -1).take(places, axis=1).T, np.float32)
@@ -33,6 +33,8 @@ class Samples(NamedTuple):
 
 @dataclass(eq=False)
 class Example:
+    """A labelled cell of an image."""
+
     image: int  # the number of the image that it is from
     cell: Box  # its core in that image
     scene: Scene  # with a margin
@@ -46,6 +48,7 @@ class Example:
     held_out: dict[Steps, Token] = field(default_factory=dict)  # from networks that never saw its fold
 
     def samples(self, count: int, seed: int) -> Samples:
+        """Draw so many of its labelled pixels, with replacement."""
         random, step = np.random.default_rng(seed), self.scene.step
         shares = filters.shrunk((self.objects > 0).view(np.uint8) * np.uint8(255), step)
         near = cv2.resize(cv2.dilate(shares, filters.square(_NEAR)), self.known.shape[::-1], interpolation=0) > 0

@@ -18,6 +18,8 @@ _PAYS = 0.0005  # the least that an operator must add to the mean of the best re
 
 @dataclass(frozen=True)
 class Expansion:
+    """The IoU of every sequence on every example, and the states on the way."""
+
     library: Library
     sequences: list[Steps]
     ious: np.ndarray  # (examples, sequences)
@@ -29,11 +31,12 @@ class Expansion:
 
     @cached_property
     def columns(self) -> dict[Steps, int]:
+        """Each sequence's column in `ious`."""
         return {steps: column for column, steps in enumerate(self.sequences)}
 
     @cached_property
     def actions(self) -> dict[Steps, list[str]]:
-        """What can be done in each state."""
+        """The actions that can be taken in each state."""
         actions: dict[Steps, dict[str, None]] = defaultdict(dict)
         for steps in self.sequences:
             for length, action in enumerate((*steps, SUBMIT)):
@@ -41,10 +44,11 @@ class Expansion:
         return {steps: list(found) for steps, found in actions.items()}
 
     def columns_of(self, sequences: Iterable[Steps]) -> list[int]:
+        """List the columns of these sequences in `ious`."""
         return [self.columns[steps] for steps in sequences]
 
     def exact_q(self, rewards: np.ndarray) -> dict[Steps, np.ndarray]:
-        """(examples, actions) for each state, by dynamic programming from rewards like `ious`, undiscounted."""
+        """Return the undiscounted (examples, actions) Q of each state, from rewards in the shape of `ious`."""
         q: dict[Steps, np.ndarray] = {}
         for steps in sorted(self.actions, key=len, reverse=True):
             q[steps] = np.column_stack(
@@ -63,7 +67,10 @@ def expand(
     charges: Sequence[Callable[[Steps], float]] | None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Expansion:
-    """With `charges`, operators that pay under none of them are dropped: after a few examples, and at the end."""
+    """Try every sequence on every example.
+
+    With `charges`, the operators that pay under none of them are dropped: after a few examples, and at the end.
+    """
     ious: dict[Example, dict[Steps, float]] = {}
     results: dict[Example, dict[Steps, np.ndarray]] = {}
     for example in examples:

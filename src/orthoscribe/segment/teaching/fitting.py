@@ -30,7 +30,7 @@ def fitted(
     penalty: float = 0.25,
     batch: int = 256,
 ) -> Network:
-    """`targets` is (N, 2 or more) booleans."""
+    """Fit a network to (N, features) rows and (N, 2 or more) boolean targets. Its inputs need no scaling."""
     mean, spread = rows[:20_000].mean(axis=0, dtype=float), rows[:20_000].std(axis=0, dtype=float)
     # A feature that never varied here must count for nothing where it does.
     gain = np.where(spread > 1e-5, 1 / np.maximum(spread, 1e-5), 0).astype(np.float32)
@@ -55,7 +55,7 @@ def fitted(
 
 
 def draw(examples: Sequence[Example], count: int, seed: int) -> list[Samples]:
-    """About `count` in all, shared by the examples' weights, but not many more than there are pixels to learn from."""
+    """Draw about `count` samples in all, shared by the examples' weights, and not many more than there are pixels."""
     pixels = sum(np.count_nonzero(example.known) / example.scene.step**2 for example in examples)
     share = np.clip(2 * pixels, min(_FEWEST_SAMPLES, count), count) / sum(example.weight for example in examples)
     return [example.samples(int(share * example.weight) + 1, seed + k) for k, example in enumerate(examples)]
@@ -64,7 +64,7 @@ def draw(examples: Sequence[Example], count: int, seed: int) -> list[Samples]:
 def fitted_on(
     rows: Sequence[np.ndarray], samples: Sequence[Samples], chosen: np.ndarray, hidden: tuple[int, ...], seed: int
 ) -> Network:
-    """From the chosen examples. Far ground gets back some of the weight that sampling took from it."""
+    """Fit a network to the chosen examples. Ground far from objects gets back some of the weight that sampling took."""
     order = np.random.default_rng(seed).permutation(sum(len(rows[k]) for k in chosen))
     inputs, targets, ground = (
         np.concatenate([parts[k] for k in chosen])[order]
@@ -74,6 +74,8 @@ def fitted_on(
 
 
 class CrossFitter:
+    """Fits learned operators fold by fold, on the examples and on varied copies of them."""
+
     def __init__(self, library: Library, examples: Sequence[Example], count: int, seed: int) -> None:
         self._library, self._examples, self._seed = library, examples, seed
         real = [example for example in examples if not example.relit]
@@ -84,8 +86,9 @@ class CrossFitter:
         self._varied = [(copy.scene, copy.fold, samples) for copy, samples in zip(copies, drawn, strict=True)]
 
     def __call__(self, steps: Steps) -> list[Network]:
-        """A network for each fold, for the learned operator that ends these steps. Examples keep their results."""
-        operator, rows, kept, room = self._library[steps[-1]], [], {}, _KEPT_BYTES
+        """Return a network for each fold, for the learned operator that ends the steps. Examples keep the results."""
+        operator, room = self._library[steps[-1]], _KEPT_BYTES
+        rows, kept = [], {}
         folds, samples = [example.fold for example in self._samples], list(self._samples.values())
 
         def features_of(scene: Scene, ready: dict[Steps, Token]) -> tuple[Token, np.ndarray]:
@@ -97,10 +100,11 @@ class CrossFitter:
             rows.append(drawn.of(features, example.scene))
             if (room := room - features.nbytes) > 0:
                 kept[example] = before, features
-        for scene, fold, drawn in self._varied if operator.takes != "probability" else ():
-            rows.append(drawn.of(features_of(scene, {})[1], scene))
-            folds.append(fold)
-            samples.append(drawn)
+        if operator.takes != "probability":  # the copies have no held-out probability to take
+            for scene, fold, drawn in self._varied:
+                rows.append(drawn.of(features_of(scene, {})[1], scene))
+                folds.append(fold)
+                samples.append(drawn)
         networks = [
             fitted_on(rows, samples, np.flatnonzero(np.array(folds) != fold), operator.hidden or (), self._seed + fold)
             for fold in range(max(folds) + 1)

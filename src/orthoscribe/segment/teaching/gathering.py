@@ -26,8 +26,11 @@ _BORDER, _SHOWN = 8, 0.2  # labels are strokes if less than that share of the ta
 
 
 class Labelled(Protocol):
+    """An image with its labels."""
+
     @property
-    def source(self) -> Source: ...
+    def source(self) -> Source:
+        """The image, as the model will take it."""
 
     @property
     def plots(self) -> shapely.Geometry:
@@ -38,12 +41,15 @@ class Labelled(Protocol):
 
 
 class Gathered(NamedTuple):
+    """The examples that were cut from the images."""
+
     examples: list[Example]
     share: float  # of the labelled cells that were used
     strokes: bool  # whether the labels are dabs that hardly ever show where the target ends
 
 
 def gather(images: Sequence[Labelled], effort: Effort, random: np.random.Generator) -> Gathered:
+    """Cut the labelled ground into as many examples as the effort allows, and deal them into folds."""
     step, strokes = _usual_step(images, random)
     room, side = min(effort.pixels * step**2, _MOST_PIXELS), usual_side(step)
     while True:
@@ -92,7 +98,7 @@ def _labelled_cells(
 
 
 def step_for_strokes(area_over_perimeter: float) -> int:
-    """A brush is chosen to suit the objects, so it says how finely they must be seen."""
+    """Return the step for labels of this area over perimeter, in pixels. A brush is chosen to suit the objects."""
     return 1 << int(np.log2(np.clip(1.3 * area_over_perimeter, 1, _COARSEST)))
 
 

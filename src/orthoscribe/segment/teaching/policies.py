@@ -59,6 +59,8 @@ class PolicyLearner(ABC):
         return [steps] if steps in self._expansion.results else []
 
     def sequence_for(self, example: int) -> Steps:
+        """Return the sequence that the policy submits for an example, taught or not."""
+
         def choose(steps: Steps) -> Steps:
             fit = self.fitted(steps)
             return fit.options[int(fit.scores[example].argmax())]
@@ -66,6 +68,7 @@ class PolicyLearner(ABC):
         return followed(choose)
 
     def saved(self, name: str) -> Policy:
+        """Return the policy with only the choices that the taught examples reach."""
         choices: dict[Steps, Choice] = {}
         waiting: list[Steps] = [()]
         while waiting:
@@ -157,13 +160,13 @@ class LeastCommitment(PolicyLearner):
 
 
 def held_out(expansion: Expansion, learn: Callable[[np.ndarray], PolicyLearner], folds: int) -> list[Steps]:
-    """The sequence for each example, by a policy that learned without its fold. `learn` is told from which."""
+    """Return the sequence for each example, by a policy that learned without its fold. `learn` is told from which."""
     parts = expansion.groups % folds
     learners = {part: learn(np.flatnonzero(parts != part)) for part in np.unique(parts).tolist()}
     return [learners[part].sequence_for(example) for example, part in enumerate(parts.tolist())]
 
 
 def random_chances(expansion: Expansion) -> np.ndarray:
-    """How likely each sequence is, when every action is drawn evenly."""
+    """Return how likely each sequence is, when every action is drawn evenly."""
     counts = ([len(expansion.actions[steps[:k]]) for k in range(len(steps) + 1)] for steps in expansion.sequences)
     return np.array([1 / np.prod(each) for each in counts])

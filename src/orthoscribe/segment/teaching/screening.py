@@ -21,9 +21,11 @@ _MOST_TRIALS = 16
 
 
 def classifiers(library: Library, depth: int, start: Steps = ()) -> list[Steps]:
-    """All the sequences that end in their first learned operator, and leave room for a threshold."""
-    found = []
-    for key in library.following(start) if len(start) < depth - 1 else ():
+    """List the sequences that end in their first learned operator, and leave room for a threshold."""
+    found: list[Steps] = []
+    if len(start) >= depth - 1:
+        return found
+    for key in library.following(start):
         if library[key].learned:
             found.append((*start, key))
         elif library[key].gives in ("image", "features"):
@@ -40,7 +42,10 @@ def screened(
     seed: int,
     progress: Callable[[float], None],
 ) -> list[Steps]:
-    """The best first. It starts from the shortest, tries each single change, and joins those that paid."""
+    """Return the classifiers that are worth fitting in full, the best first.
+
+    It starts from the shortest, tries each single change, and joins the changes that paid.
+    """
     candidates = classifiers(library, depth)
     if len(candidates) <= effort.classifiers:
         return candidates
@@ -67,7 +72,8 @@ def screened(
     ):
         wanted = (set(leader) - (set(start) - set(steps))) | (set(steps) - set(start))
         if joined := next((each for each in candidates if set(each) == wanted), None):
-            attempt([joined] if joined not in rewards else [])
+            if joined not in rewards:
+                attempt([joined])
             leader = leader if gain(leader, joined) > _NOISE else joined
     kept = [leader]
     while len(kept) < effort.classifiers:

@@ -23,7 +23,7 @@ _ROWS = 8000  # drawn with replacement, so that few objects get as long a fit as
 
 
 def fit_splitter(examples: Sequence[Example], results: Sequence[ScoreMaps], seed: int) -> tuple[Splitter, Agreement]:
-    """Also how well it does on these examples."""
+    """Fit a `Splitter` to the held-out results. Also return how its objects agree with those of the labels."""
     grain = grain_of(examples[0].scene.step)
     middles = np.s_[grain // 2 :: grain, grain // 2 :: grain]
     results = [each._replace(data=each.data * ex.known[middles]) for ex, each in zip(examples, results, strict=True)]

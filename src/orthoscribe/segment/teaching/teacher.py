@@ -37,6 +37,8 @@ _MOST_SEQUENCES = 50_000
 
 @dataclass(frozen=True)
 class TeachingResult:
+    """A recipe, with all that the report says of how it was found."""
+
     recipe: Recipe
     examples: list[Example]
     share: float  # of the labelled cells that were used
@@ -60,9 +62,10 @@ def learn(
     on_map: bool = False,
     progress: StageProgress = lambda *_: None,
 ) -> TeachingResult:
-    """Without `prune`, every classifier is fitted in full and every sequence is tried on every example.
+    """Learn a recipe from labelled images.
 
-    Images that are `on_map` have a known resolution, so a classifier is kept ready for coarser ones.
+    Without `prune`, every classifier is fitted in full and every sequence is tried on every example. Images that are
+    `on_map` have a known resolution, so a classifier is kept ready for coarser ones.
     """
     settings = effort_named(effort)
 
@@ -94,12 +97,11 @@ def learn(
     learned = kept if plain else [steps for start in kept for steps in _learned_from(library, start, depth)]
     sequences: list[Steps] = [_FOR_STROKES] if plain else _sequences(library, learned, depth)
     spare = on_map and library.step > 1 and set(_SMOOTHED) <= set(library)
-    learned += [_SMOOTHED[:-1]] if spare and _SMOOTHED[:-1] not in learned else []
+    if spare and _SMOOTHED[:-1] not in learned:
+        learned.append(_SMOOTHED[:-1])
 
-    report, cross_fit = (
-        stage("Fitting classifiers", 0.4),
-        CrossFitter(library, everyone, settings.samples, seed),
-    )
+    report = stage("Fitting classifiers", 0.4)
+    cross_fit = CrossFitter(library, everyone, settings.samples, seed)
     networks: dict[Steps, list[Network]] = {}
     for steps in learned:
         networks[steps] = cross_fit(steps)

@@ -40,7 +40,7 @@ def _coarseness(frame: Frame, path: object, taught: Signature, given_metres: flo
 
 
 class ModelInput:
-    """`metres_per_pixel` overrides what the image's grid says. The image is restyled."""
+    """An image as a `Source` for a model. `metres_per_pixel` overrides what its grid says. The image is restyled."""
 
     def __init__(
         self,
@@ -86,15 +86,18 @@ class ModelInput:
 
     @property
     def size(self) -> tuple[int, int]:
+        """The width and height, in pixels of the taught size."""
         return self.grid.width, self.grid.height
 
     def tones(self, shares: np.ndarray) -> np.ndarray:
+        """Return (bands, shares) quantiles over the whole image, from 0 to 255."""
         parts = [self._style(each).of_sample(thinned(each.sample)) for each in self.image.rasters if each.has_data]
         sample = np.concatenate(parts) if parts else np.full((1, self.image.channels - 1), 128, np.uint8)
         counts = [np.bincount(band.ravel(), minlength=256).cumsum() for band in self._bands(sample[None])]
         return np.array([np.searchsorted(below, shares * len(sample)) for below in counts], float)
 
     def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return a window as (bands, height, width) uint8, and which of its pixels hold data."""
         if isinstance(self.turned, Raster) and (self.scale == 1).all():
             bands, valid = self.turned.planes(left, top, width, height)
             return self._greyed(bands), valid
@@ -105,6 +108,7 @@ class ModelInput:
         return bands[:-1], bands[-1] > 0
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
+        """Return (height, width) metres above the ground, NaN where unknown, or None if the model takes no heights."""
         return (
             self.height_map.read(self.grid, left, top, width, height)
             if self.height_map and self.signature.heights

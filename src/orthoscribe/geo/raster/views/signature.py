@@ -30,6 +30,7 @@ class RasterSample(NamedTuple):
 
     @classmethod
     def of(cls, raster: Raster) -> "RasterSample":
+        """Keep a sample of the values of a raster, and the names and size of its pixels."""
         sample, extras = thinned(raster.sample), _extra_bands(raster)
         colours = sample[list(_colour_bands(raster))]
         if raster.natural.palette is not None and sample.size:
@@ -41,6 +42,7 @@ class RasterSample(NamedTuple):
 
 
 def thinned(sample: np.ndarray) -> np.ndarray:
+    """Return at most about 20,000 evenly spaced columns of a (bands, N) sample."""
     return sample[:, :: sample.shape[1] // _THINNED | 1]
 
 
@@ -82,7 +84,7 @@ class Signature:
 
     @classmethod
     def of(cls, profiles: Sequence[RasterSample], *, heights: bool = False) -> Self:
-        """The bands that all have, in the commonest data type and at the median resolution."""
+        """Describe the bands that all the images have, in the commonest data type and at the median resolution."""
         shown = [each for each in profiles if each.colours.size] or profiles
         dtype = Counter(each.colours.dtype.name for each in shown).most_common(1)[0][0]
         usual = [each for each in shown if each.colours.dtype.name == dtype]
@@ -112,10 +114,11 @@ class Signature:
 
     @property
     def bands(self) -> list[str]:
+        """The names of the model's bands, in order."""
         return [*(["gray"] if self.colour == "grey" else self.colour_names), *self.extras]
 
     def ranges_for(self, colours: np.ndarray) -> tuple[float, ...]:
-        """The taught ranges if these stored values suit them; else the depth that makes them as light as taught."""
+        """Return the taught ranges if these stored values suit them, or else the depth that makes them as light."""
         taught = np.reshape(self.ranges, (-1, 2))
         shared = (taught == taught[0]).all(axis=1, keepdims=True)
         options = [np.where(shared, [0, top], taught) for top in _TOPS]
@@ -135,6 +138,7 @@ class Signature:
         return tuple(min(options, key=misfit).ravel().tolist())
 
     def rendering(self, raster: Raster, ranges: tuple[float, ...]) -> Rendering:
+        """Return the way from a raster's stored values to the model's bands. One that lacks a band is refused."""
         if raster.pages > 1 and not raster.grid.georeferenced:
             raise ImageError(
                 f"{raster.path} is a stack of {raster.pages} pages. Save each as an image or, if they are channels of "
