@@ -1,9 +1,9 @@
 import "ol/ol.css";
 import "./style.css";
-import { get, project } from "./api";
-import { report } from "./panel";
-import { showStart } from "./start";
-import { showWorkspace } from "./workspace";
+import { get, project } from "./shared/api";
+import { report } from "./shared/panel";
+import { showStart } from "./start/start";
+import { showWorkspace } from "./editor";
 
 async function begin(): Promise<void> {
   for (const button of document.querySelectorAll("[data-close]")) {

@@ -1,14 +1,14 @@
 /** The tools that label the image, and those that correct crowns. */
 
 import { Circle, Polygon } from "ol/geom";
-import type { Pixel, Pointer, Schemas } from "../api";
-import { toMap } from "../image";
-import { onKey } from "../keys";
-import { path, spot, styled, vectors } from "../layers";
-import { element } from "../panel";
-import { BACKGROUND, brushed, dot, DROPPED, line, PREVIEW, TARGET } from "../styles";
-import type { Tool } from "../toolbox";
-import type { Workspace } from "../workspace";
+import type { Pixel, Pointer, Schemas } from "../shared/api";
+import { toMap } from "../shared/image";
+import { onKey } from "../shared/keys";
+import { path, spot, styled, vectors } from "../shared/layers";
+import { element } from "../shared/panel";
+import { BACKGROUND, brushed, dot, DROPPED, line, PREVIEW, TARGET } from "../shared/styles";
+import type { Tool } from "../shared/toolbox";
+import type { Workspace } from "../editor";
 
 export function paintingTools({ map, glass, connection, toolbox, preview }: Workspace): Record<string, Tool> {
   const size = element<HTMLInputElement>("brush");

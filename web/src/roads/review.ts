@@ -1,14 +1,14 @@
 /** Loading a road layer, and stepping through what wants a look. */
 
-import { post, type Schemas } from "./api";
-import { chooseFile } from "./files";
-import { goTo } from "./image";
-import { onKey } from "./keys";
-import { latestOnly, path, spot, styled, vectors } from "./layers";
-import { counted, element, onClick, report } from "./panel";
+import { post, type Schemas } from "../shared/api";
+import { chooseFile } from "../shared/files";
+import { goTo } from "../shared/image";
+import { onKey } from "../shared/keys";
+import { latestOnly, path, spot, styled, vectors } from "../shared/layers";
+import { counted, element, onClick, report } from "../shared/panel";
 import type { Selection } from "./selection";
-import { line, PROPOSED, ring, TRACKED } from "./styles";
-import type { Workspace } from "./workspace";
+import { line, PROPOSED, ring, TRACKED } from "../shared/styles";
+import type { Workspace } from "../editor";
 
 type Place = Schemas["Reviewed"]["place"];
 

@@ -1,9 +1,9 @@
 /** Choosing the bands and the contrast. It lasts as long as the tab. */
 
-import { storageKey } from "./api";
-import { showBands } from "./image";
-import { element, made, onClick } from "./panel";
-import type { Workspace } from "./workspace";
+import { storageKey } from "../shared/api";
+import { showBands } from "../shared/image";
+import { element, made, onClick } from "../shared/panel";
+import type { Workspace } from "../editor";
 
 export function addDisplay({ map, image }: Workspace): void {
   const dialog = element<HTMLDialogElement>("display-dialog");

@@ -3,14 +3,14 @@
 import type Map from "ol/Map";
 import { Point } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
-import { type Pointer, post, type Schemas } from "./api";
-import type { Connection } from "./connection";
-import { corners, toMap } from "./image";
-import { onKey } from "./keys";
-import { latestOnly, path, styled, vectors } from "./layers";
-import { element, report } from "./panel";
-import { line, PREVIEW, PROPOSED, ring } from "./styles";
-import type { Workspace } from "./workspace";
+import { type Pointer, post, type Schemas } from "../shared/api";
+import type { Connection } from "../shared/connection";
+import { corners, toMap } from "../shared/image";
+import { onKey } from "../shared/keys";
+import { latestOnly, path, styled, vectors } from "../shared/layers";
+import { element, report } from "../shared/panel";
+import { line, PREVIEW, PROPOSED, ring } from "../shared/styles";
+import type { Workspace } from "../editor";
 
 type Proposal = Schemas["Proposal"];
 

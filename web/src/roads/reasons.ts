@@ -1,4 +1,4 @@
-import type { StopReason } from "./api";
+import type { StopReason } from "../shared/api";
 
 const ASKS = "#ffab40";
 const DONE = "#8fd3ff";

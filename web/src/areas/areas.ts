@@ -1,12 +1,12 @@
 /** The labels and the crowns on the map. */
 
 import type Feature from "ol/Feature";
-import { post } from "./api";
-import { corners } from "./image";
-import { area, latestOnly, styled, vectors } from "./layers";
-import { counted, element, onClick, report, toggled } from "./panel";
-import { CROWN, label } from "./styles";
-import type { Workspace } from "./workspace";
+import { post } from "../shared/api";
+import { corners } from "../shared/image";
+import { area, latestOnly, styled, vectors } from "../shared/layers";
+import { counted, element, onClick, report, toggled } from "../shared/panel";
+import { CROWN, label } from "../shared/styles";
+import type { Workspace } from "../editor";
 
 export function addAreas({ map, connection, toolbox }: Workspace): void {
   const paint = vectors(map, { zIndex: 2, many: true, className: "of-areas", opacity: 0.75 });

@@ -1,14 +1,14 @@
 /** Stepping through a sample's points, one key each. For change, the later image is shown beside this one. */
 
 import type Map from "ol/Map";
-import type { Schemas, Update } from "../api";
-import { chooseFile } from "../files";
-import { laterMap, toMap } from "../image";
-import { spot, styled, vectors } from "../layers";
-import { counted, element, notify, onClick } from "../panel";
-import { sight } from "../styles";
-import type { Tool } from "../toolbox";
-import type { Workspace } from "../workspace";
+import type { Schemas, Update } from "../shared/api";
+import { chooseFile } from "../shared/files";
+import { laterMap, toMap } from "../shared/image";
+import { spot, styled, vectors } from "../shared/layers";
+import { counted, element, notify, onClick } from "../shared/panel";
+import { sight } from "../shared/styles";
+import type { Tool } from "../shared/toolbox";
+import type { Workspace } from "../editor";
 
 const CLOSE_UP = 0.5; // the image's pixels to one of the screen's
 const LEAST_LOOK = 150; // milliseconds; nobody judges a point sooner after it appears

@@ -1,10 +1,10 @@
 /** Shows a run as it goes, and keeps its tip in view. */
 
 import type Map from "ol/Map";
-import { type Line, Mark, type StopReason } from "./api";
+import { type Line, Mark, type StopReason } from "../shared/api";
 import type { Drawing } from "./drawing";
-import { calm, toMap } from "./image";
-import { path } from "./layers";
+import { calm, toMap } from "../shared/image";
+import { path } from "../shared/layers";
 
 const MARGIN = 0.14; // of the view: a tip nearer to its side than this has too little road ahead of it
 

@@ -1,13 +1,13 @@
 /** The tools that change finished lines. */
 
-import { type Pixel, type Pointer, post, type Schemas } from "../api";
-import { toMap } from "../image";
-import { path, spot, styled } from "../layers";
-import { report } from "../panel";
-import type { Selection } from "../selection";
-import { line, PREVIEW, ring } from "../styles";
-import type { Tool } from "../toolbox";
-import type { Workspace } from "../workspace";
+import { type Pixel, type Pointer, post, type Schemas } from "../shared/api";
+import { toMap } from "../shared/image";
+import { path, spot, styled } from "../shared/layers";
+import { report } from "../shared/panel";
+import type { Selection } from "./selection";
+import { line, PREVIEW, ring } from "../shared/styles";
+import type { Tool } from "../shared/toolbox";
+import type { Workspace } from "../editor";
 
 const GRIP = 8; // screen pixels
 

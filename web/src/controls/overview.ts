@@ -1,9 +1,9 @@
 /** The whole image in small, with the view marked on it. A click or a drag there moves the view. */
 
-import { address } from "./api";
-import { corners, toMap } from "./image";
-import { element } from "./panel";
-import type { Workspace } from "./workspace";
+import { address } from "../shared/api";
+import { corners, toMap } from "../shared/image";
+import { element } from "../shared/panel";
+import type { Workspace } from "../editor";
 
 const SIDE = 150; // screen pixels
 

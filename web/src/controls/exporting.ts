@@ -1,6 +1,6 @@
-import { address, request } from "./api";
-import { element, made, notify, onClick, report } from "./panel";
-import type { Workspace } from "./workspace";
+import { address, request } from "../shared/api";
+import { element, made, notify, onClick, report } from "../shared/panel";
+import type { Workspace } from "../editor";
 
 const FILES = {
   mask: [

@@ -1,9 +1,9 @@
 /** The project's model: loading it, teaching it fully and running it, the last two in the background. */
 
-import { get, post, type Schemas, type Update } from "./api";
-import { chooseFile } from "./files";
-import { element, notify, onClick, report } from "./panel";
-import type { Workspace } from "./workspace";
+import { get, post, type Schemas, type Update } from "../shared/api";
+import { chooseFile } from "../shared/files";
+import { element, notify, onClick, report } from "../shared/panel";
+import type { Workspace } from "../editor";
 
 const POLL = 400; // milliseconds
 const TITLES = { teach: "Teaching", run: "Running" };

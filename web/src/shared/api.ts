@@ -1,6 +1,6 @@
 /** Calls to the server, typed by its OpenAPI description. Points are image pixels: x right, y down. */
 
-import type { components, paths } from "./schema";
+import type { components, paths } from "../schema";
 
 export type Schemas = components["schemas"];
 export type Pixel = [number, number];

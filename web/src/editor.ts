@@ -2,28 +2,28 @@
 
 import type Map from "ol/Map";
 import type VectorSource from "ol/source/Vector";
-import type { ImageFacts } from "./api";
-import { addAreas } from "./areas";
-import { checkingTools } from "./tools/checking";
-import { Connection } from "./connection";
-import { addDisplay } from "./display";
-import { Drawing } from "./drawing";
-import { addExport } from "./exporting";
-import { fit, glassOver, imageMap, rememberView } from "./image";
-import { addInput } from "./input";
-import { addKeys } from "./keys";
-import { vectors } from "./layers";
-import { addModel } from "./model";
-import { addOverlay } from "./overlay";
-import { addOverview } from "./overview";
-import * as panel from "./panel";
-import { Proposals } from "./proposals";
-import { addReview } from "./review";
-import { Selection } from "./selection";
-import { Toolbox } from "./toolbox";
-import { editingTools } from "./tools/editing";
-import { paintingTools } from "./tools/painting";
-import { tracingTools } from "./tools/tracing";
+import type { ImageFacts } from "./shared/api";
+import { addAreas } from "./areas/areas";
+import { checkingTools } from "./check/checking";
+import { Connection } from "./shared/connection";
+import { addDisplay } from "./controls/display";
+import { Drawing } from "./roads/drawing";
+import { addExport } from "./controls/exporting";
+import { fit, glassOver, imageMap, rememberView } from "./shared/image";
+import { addInput } from "./shared/input";
+import { addKeys } from "./shared/keys";
+import { vectors } from "./shared/layers";
+import { addModel } from "./areas/model";
+import { addOverlay } from "./areas/overlay";
+import { addOverview } from "./controls/overview";
+import * as panel from "./shared/panel";
+import { Proposals } from "./roads/proposals";
+import { addReview } from "./roads/review";
+import { Selection } from "./roads/selection";
+import { Toolbox } from "./shared/toolbox";
+import { editingTools } from "./roads/editing";
+import { paintingTools } from "./areas/painting";
+import { tracingTools } from "./roads/tracing";
 
 /** What the parts of the page share. */
 export interface Workspace {

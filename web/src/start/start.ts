@@ -1,8 +1,8 @@
 /** The page that opens an image or a recent project. */
 
-import { type Body, post, Problem, type Schemas } from "./api";
-import { chooseFile, entryButton } from "./files";
-import { clearProblems, element, report } from "./panel";
+import { type Body, post, Problem, type Schemas } from "../shared/api";
+import { chooseFile, entryButton } from "../shared/files";
+import { clearProblems, element, report } from "../shared/panel";
 
 async function open(wanted: Body<"open">): Promise<void> {
   const start = element<HTMLElement>("start");

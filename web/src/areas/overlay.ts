@@ -2,12 +2,12 @@
 
 import ImageLayer from "ol/layer/Image";
 import ImageCanvas from "ol/source/ImageCanvas";
-import { type Pixel, post, type Schemas } from "./api";
-import { corners, goTo } from "./image";
-import { latestOnly, spot, styled, vectors } from "./layers";
-import { element, made, onClick, report, toggled } from "./panel";
-import { PREVIEW, ring } from "./styles";
-import type { Workspace } from "./workspace";
+import { type Pixel, post, type Schemas } from "../shared/api";
+import { corners, goTo } from "../shared/image";
+import { latestOnly, spot, styled, vectors } from "../shared/layers";
+import { element, made, onClick, report, toggled } from "../shared/panel";
+import { PREVIEW, ring } from "../shared/styles";
+import type { Workspace } from "../editor";
 
 const SAYS: Record<Schemas["Overlay"]["status"], string> = {
   untaught: "It appears once you have painted both the target and something else.",

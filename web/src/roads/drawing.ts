@@ -4,12 +4,12 @@ import type Feature from "ol/Feature";
 import { type Geometry, LineString, MultiLineString, MultiPoint } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
 import Style from "ol/style/Style";
-import { type Line, Mark, type Pixel, type StopReason, type Update } from "./api";
-import { labelSide, toMap } from "./image";
-import { path, spot, styled, vectors } from "./layers";
+import { type Line, Mark, type Pixel, type StopReason, type Update } from "../shared/api";
+import { labelSide, toMap } from "../shared/image";
+import { path, spot, styled, vectors } from "../shared/layers";
 import { REASONS } from "./reasons";
-import { BRIDGE, CLICKED, dot, line, LOADED, ring, TRACKED } from "./styles";
-import type { Workspace } from "./workspace";
+import { BRIDGE, CLICKED, dot, line, LOADED, ring, TRACKED } from "../shared/styles";
+import type { Workspace } from "../editor";
 
 const FINISHED = { clicked: line(CLICKED, 1.75), tracked: line(TRACKED, 1.75), dot: dot("#fff", 2.5) };
 const FROM_LAYER = { ...FINISHED, clicked: line(LOADED, 2) };
