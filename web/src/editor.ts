@@ -1,40 +1,28 @@
 /** The page of an open project, put together. */
 
-import type Map from "ol/Map";
-import type VectorSource from "ol/source/Vector";
-import type { ImageFacts } from "./shared/api";
 import { addAreas } from "./areas/areas";
+import { addModel } from "./areas/model";
+import { addOverlay } from "./areas/overlay";
+import { paintingTools } from "./areas/painting";
 import { checkingTools } from "./check/checking";
-import { Connection } from "./shared/connection";
 import { addDisplay } from "./controls/display";
-import { Drawing } from "./roads/drawing";
 import { addExport } from "./controls/exporting";
+import { addOverview } from "./controls/overview";
+import { Drawing } from "./roads/drawing";
+import { editingTools } from "./roads/editing";
+import { Proposals } from "./roads/proposals";
+import { addReview } from "./roads/review";
+import { Selection } from "./roads/selection";
+import { tracingTools } from "./roads/tracing";
+import type { ImageFacts } from "./shared/api";
+import { Connection } from "./shared/connection";
 import { fit, glassOver, imageMap, rememberView } from "./shared/image";
 import { addInput } from "./shared/input";
 import { addKeys } from "./shared/keys";
 import { vectors } from "./shared/layers";
-import { addModel } from "./areas/model";
-import { addOverlay } from "./areas/overlay";
-import { addOverview } from "./controls/overview";
 import * as panel from "./shared/panel";
-import { Proposals } from "./roads/proposals";
-import { addReview } from "./roads/review";
-import { Selection } from "./roads/selection";
 import { Toolbox } from "./shared/toolbox";
-import { editingTools } from "./roads/editing";
-import { paintingTools } from "./areas/painting";
-import { tracingTools } from "./roads/tracing";
-
-/** What the parts of the page share. */
-export interface Workspace {
-  image: ImageFacts;
-  map: Map;
-  glass: Map;
-  connection: Connection;
-  toolbox: Toolbox;
-  /** What the tool in hand would do. It is cleared by each action and each change of tool. */
-  preview: VectorSource;
-}
+import type { Workspace } from "./shared/workspace";
 
 export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   panel.element("workspace").hidden = false;

@@ -1,9 +1,9 @@
 import "ol/ol.css";
 import "./style.css";
+import { showWorkspace } from "./editor";
 import { get, project } from "./shared/api";
 import { report } from "./shared/panel";
 import { showStart } from "./start/start";
-import { showWorkspace } from "./editor";
 
 async function begin(): Promise<void> {
   for (const button of document.querySelectorAll("[data-close]")) {

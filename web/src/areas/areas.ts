@@ -6,7 +6,7 @@ import { corners } from "../shared/image";
 import { area, latestOnly, styled, vectors } from "../shared/layers";
 import { counted, element, onClick, report, toggled } from "../shared/panel";
 import { CROWN, label } from "../shared/styles";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 export function addAreas({ map, connection, toolbox }: Workspace): void {
   const paint = vectors(map, { zIndex: 2, many: true, className: "of-areas", opacity: 0.75 });

@@ -3,7 +3,7 @@
 import { get, post, type Schemas, type Update } from "../shared/api";
 import { chooseFile } from "../shared/files";
 import { element, notify, onClick, report } from "../shared/panel";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 const POLL = 400; // milliseconds
 const TITLES = { teach: "Teaching", run: "Running" };

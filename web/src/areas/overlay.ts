@@ -7,7 +7,7 @@ import { corners, goTo } from "../shared/image";
 import { latestOnly, spot, styled, vectors } from "../shared/layers";
 import { element, made, onClick, report, toggled } from "../shared/panel";
 import { PREVIEW, ring } from "../shared/styles";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 const SAYS: Record<Schemas["Overlay"]["status"], string> = {
   untaught: "It appears once you have painted both the target and something else.",

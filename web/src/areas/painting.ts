@@ -8,7 +8,7 @@ import { path, spot, styled, vectors } from "../shared/layers";
 import { element } from "../shared/panel";
 import { BACKGROUND, brushed, dot, DROPPED, line, PREVIEW, TARGET } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 export function paintingTools({ map, glass, connection, toolbox, preview }: Workspace): Record<string, Tool> {
   const size = element<HTMLInputElement>("brush");

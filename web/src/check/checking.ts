@@ -8,7 +8,7 @@ import { spot, styled, vectors } from "../shared/layers";
 import { counted, element, notify, onClick } from "../shared/panel";
 import { sight } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 const CLOSE_UP = 0.5; // the image's pixels to one of the screen's
 const LEAST_LOOK = 150; // milliseconds; nobody judges a point sooner after it appears

@@ -3,7 +3,7 @@
 import { storageKey } from "../shared/api";
 import { showBands } from "../shared/image";
 import { element, made, onClick } from "../shared/panel";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 export function addDisplay({ map, image }: Workspace): void {
   const dialog = element<HTMLDialogElement>("display-dialog");

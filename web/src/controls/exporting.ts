@@ -1,6 +1,6 @@
 import { address, request } from "../shared/api";
 import { element, made, notify, onClick, report } from "../shared/panel";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 const FILES = {
   mask: [

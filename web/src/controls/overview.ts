@@ -3,7 +3,7 @@
 import { address } from "../shared/api";
 import { corners, toMap } from "../shared/image";
 import { element } from "../shared/panel";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 const SIDE = 150; // screen pixels
 

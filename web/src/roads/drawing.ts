@@ -7,9 +7,9 @@ import Style from "ol/style/Style";
 import { type Line, Mark, type Pixel, type StopReason, type Update } from "../shared/api";
 import { labelSide, toMap } from "../shared/image";
 import { path, spot, styled, vectors } from "../shared/layers";
-import { REASONS } from "./reasons";
 import { BRIDGE, CLICKED, dot, line, LOADED, ring, TRACKED } from "../shared/styles";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
+import { REASONS } from "./reasons";
 
 const FINISHED = { clicked: line(CLICKED, 1.75), tracked: line(TRACKED, 1.75), dot: dot("#fff", 2.5) };
 const FROM_LAYER = { ...FINISHED, clicked: line(LOADED, 2) };

@@ -4,10 +4,10 @@ import { type Pixel, type Pointer, post, type Schemas } from "../shared/api";
 import { toMap } from "../shared/image";
 import { path, spot, styled } from "../shared/layers";
 import { report } from "../shared/panel";
-import type { Selection } from "./selection";
 import { line, PREVIEW, ring } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
+import type { Selection } from "./selection";
 
 const GRIP = 8; // screen pixels
 

@@ -2,9 +2,9 @@
 
 import type Map from "ol/Map";
 import { type Line, Mark, type StopReason } from "../shared/api";
-import type { Drawing } from "./drawing";
 import { calm, toMap } from "../shared/image";
 import { path } from "../shared/layers";
+import type { Drawing } from "./drawing";
 
 const MARGIN = 0.14; // of the view: a tip nearer to its side than this has too little road ahead of it
 

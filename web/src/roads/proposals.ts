@@ -10,7 +10,7 @@ import { onKey } from "../shared/keys";
 import { latestOnly, path, styled, vectors } from "../shared/layers";
 import { element, report } from "../shared/panel";
 import { line, PREVIEW, PROPOSED, ring } from "../shared/styles";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
 
 type Proposal = Schemas["Proposal"];
 

@@ -6,9 +6,9 @@ import { goTo } from "../shared/image";
 import { onKey } from "../shared/keys";
 import { latestOnly, path, spot, styled, vectors } from "../shared/layers";
 import { counted, element, onClick, report } from "../shared/panel";
-import type { Selection } from "./selection";
 import { line, PROPOSED, ring, TRACKED } from "../shared/styles";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
+import type { Selection } from "./selection";
 
 type Place = Schemas["Reviewed"]["place"];
 

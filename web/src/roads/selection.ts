@@ -3,12 +3,12 @@
 import { MultiPoint } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
 import type { Line } from "../shared/api";
-import type { Drawing } from "./drawing";
 import { toMap } from "../shared/image";
 import { path, spot, styled, vectors } from "../shared/layers";
 import { element, made, onClick } from "../shared/panel";
 import { arrow, HANDLE, line, SELECTED } from "../shared/styles";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
+import type { Drawing } from "./drawing";
 
 const CROWDED = 4; // screen pixels between vertices, below which they would hide the line
 

@@ -1,16 +1,16 @@
 /** Tracing, and deleting by a click. The server decides what a click means. */
 
 import type { Pixel, Pointer, Schemas } from "../shared/api";
-import type { Drawing } from "./drawing";
-import { Follower } from "./follow";
 import { labelSide } from "../shared/image";
 import { path, spot, styled, vectors } from "../shared/layers";
 import { element, made, onClick } from "../shared/panel";
-import type { Proposals } from "./proposals";
-import { REASONS } from "./reasons";
 import { DROPPED, line, PREVIEW, ring } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
-import type { Workspace } from "../editor";
+import type { Workspace } from "../shared/workspace";
+import type { Drawing } from "./drawing";
+import { Follower } from "./follow";
+import type { Proposals } from "./proposals";
+import { REASONS } from "./reasons";
 
 const LABELS = { start: undefined, extend: undefined, resume: "Continue this line", cut: "Cut back to here" };
 const RESTING = 14; // screen pixels

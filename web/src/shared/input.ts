@@ -4,7 +4,7 @@ import DragPan from "ol/interaction/DragPan";
 import type { Pixel, Pointer } from "./api";
 import { toPixel } from "./image";
 import { element, showCoordinates } from "./panel";
-import type { Workspace } from "../editor";
+import type { Workspace } from "./workspace";
 
 const REACH = 7; // screen pixels within which the pointer is on a line
 const DRAG = 4;

@@ -3,7 +3,7 @@
 import type { Input } from "./input";
 import { element } from "./panel";
 import type { Mode } from "./toolbox";
-import type { Workspace } from "../editor";
+import type { Workspace } from "./workspace";
 
 const ARROWS: Record<string, number[]> = {
   arrowleft: [-1, 0],
