@@ -4,9 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from road_helpers import findings, points, write_layer
 from scenery import in_pixels, read_lines
-from test_editing import findings, points
-from test_revising import write_layer
 
 HALVES = [[(150, 200), (200, 200)], [(200, 200), (250, 200)], [(200, 120), (200, 200)], [(200, 200), (200, 280)]]
 

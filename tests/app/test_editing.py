@@ -1,28 +1,13 @@
 """Editing lines, through the API."""
 
-from itertools import combinations
-
 import numpy as np
 import pytest
 import shapely
+from road_helpers import findings, points, unnoded
 from scenery import at, offsets, read_lines
 from serving import served
 
 from orthoscribe.project.project import Project
-
-
-def points(client, number):
-    return client.lines()[number]["points"]
-
-
-def unnoded(client):
-    """The places where two lines meet with no vertex in common."""
-    found = []
-    for first, second in combinations((line["points"] for line in client.lines().values()), 2):
-        shared = shapely.MultiPoint([point for point in first if point in second])
-        met = shapely.get_coordinates(shapely.LineString(first) & shapely.LineString(second))
-        found += [place.round().tolist() for place in met if not shapely.dwithin(shared, shapely.Point(place), 0.2)]
-    return found
 
 
 @pytest.fixture
@@ -108,13 +93,6 @@ def test_names_arrive_as_the_same_text(client, tee, tmp_path):
     client.act("describe", line=tee[1], name='=Ж <b>"x"</b>', kind="track")
     _, fields, _ = read_lines(client.save("export/gpkg", tmp_path / "roads.gpkg"))
     assert (fields["name"].tolist(), fields["class"].tolist()) == ([None, '=Ж <b>"x"</b>'], [None, "track"])
-
-
-def findings(client, **options):
-    found, place = [], None
-    while place := (answer := client.ask("review", after=place, **options))["place"]:
-        found += [answer["finding"] | {"place": place}] if answer["finding"] else []
-    return found
 
 
 def test_the_review_steps_both_ways_and_a_dismissal_lasts(client):

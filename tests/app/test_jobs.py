@@ -12,8 +12,8 @@ import skimage.measure
 from browsing import opened
 from orchards import iou, read_band, read_objects
 from playwright.sync_api import expect
+from road_helpers import read_layer
 from scenery import on_map
-from test_revising import read_layer
 
 
 def open_from_start(app, image):

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import shapely
+from area_helpers import BARE, PLOT, finished, overlay, paint
 from browsing import App, opened
 from orchards import iou, place, read_band
 from playwright.sync_api import expect
 from scenery import write_image
 from serving import served
-from test_teaching import BARE, PLOT, finished, overlay, paint
 
 import orthoscribe
 from orthoscribe.project.areas import crowns

@@ -6,10 +6,9 @@ import pytest
 import shapely
 from browsing import opened
 from playwright.sync_api import expect
+from road_helpers import exported, findings, points, write_layer
 from scenery import at
 from serving import served
-from test_editing import findings, points
-from test_revising import exported, write_layer
 
 from orthoscribe.project.project import Project
 from orthoscribe.trace.stroke import Mark, Stroke

@@ -9,9 +9,9 @@ import pyproj
 import pytest
 import shapely
 from rasterio.transform import from_origin
+from road_helpers import LINES, read_layer, write_layer
 from scenery import UTM, on_map, write_image
 from serving import served
-from test_revising import LINES, read_layer, write_layer
 
 from orthoscribe.project.project import Project
 

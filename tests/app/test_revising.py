@@ -1,60 +1,18 @@
 """Loading a road layer, revising it, and getting it back."""
 
-import datetime
-import io
 import json
-import zipfile
 
 import numpy as np
 import pyarrow as pa
 import pyogrio
-import pyproj
 import pytest
 import shapely
+from road_helpers import FAR, FIELDS, LINES, exported, findings, points, read_layer, unnoded, write_layer
 from scenery import UTM, at, offsets, on_map, write_image
 from serving import served
-from test_editing import findings, points, unnoded
 
 from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.project.project import Project
-
-FAR = [(-9000, 100), (-8000, 100)]
-LINES = [
-    [(100, 100), (150.123, 101.456), (200, 100), (700, 100)],
-    [(200, 100), (200, 200)],
-    [(300, 50), (300, 150)],  # it crosses the first with no junction
-    [(100, 300), (200, 300)],
-    FAR,
-]
-FIELDS = {
-    "NAME": pa.array(["Ж <b>", None, "=1+1", "d", "e"]),
-    "lanes": pa.array([2, None, 4, 1, 1], pa.int32()),
-    "osm_id": pa.array([2**53 + 1, 2, None, 4, 5], pa.int64()),
-    "speed": pa.array([0.1, 0.25, None, 3.0, 5.0]),
-    "built": pa.array([datetime.date(1999, 1, 2), None, None, None, None]),
-}
-
-
-def write_layer(path, lines=LINES, crs="EPSG:4326", fields=FIELDS, kind="LineString", shapes=None, **options):
-    to_file = pyproj.Transformer.from_crs(UTM, crs, always_xy=True).transform
-    shapes = shapes or [shapely.LineString(np.column_stack(to_file(*on_map(line).T))) for line in lines]
-    table = pa.table({**fields, "shape": shapely.to_wkb(shapes, flavor="iso").tolist()})
-    pyogrio.write_arrow(table, path, geometry_name="shape", geometry_type=kind, crs=crs, **options)
-    return path
-
-
-def read_layer(path):
-    meta, table = pyogrio.read_arrow(path)
-    geometry = meta["geometry_name"] or "wkb_geometry"
-    ids = pyogrio.raw.read(path, return_fids=True, read_geometry=False)[1].tolist()
-    return table.drop_columns(geometry), shapely.from_wkb(table[geometry].to_numpy()), ids, meta["crs"]
-
-
-def exported(client, folder, suffix):
-    if suffix != "shp":
-        return read_layer(client.save(f"export/{suffix}", folder / f"out.{suffix}"))
-    zipfile.ZipFile(io.BytesIO(client.get("api/export/shp").content)).extractall(folder / "out")
-    return read_layer(folder / "out" / "roads.shp")
 
 
 @pytest.mark.parametrize(

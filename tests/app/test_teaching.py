@@ -1,13 +1,11 @@
 """Teaching in the app, through the API."""
 
-import base64
-import time
-
 import cv2
 import numpy as np
 import pytest
 import shapely
-from orchards import iou, orchard, place, read_band, read_objects
+from area_helpers import BARE, PLOT, WHOLE, finished, overlay, paint
+from orchards import iou, place, read_band, read_objects
 from scenery import write_image
 from serving import served
 
@@ -15,35 +13,10 @@ import orthoscribe
 from orthoscribe.project.areas import live_preview
 from orthoscribe.project.project import Project
 
-PLOT = orchard(11, 384)
-WHOLE = [[0, 0], [384, 384]]
-BARE = np.argwhere(cv2.distanceTransform((~PLOT.mask).view(np.uint8), cv2.DIST_L2, 3) > 7)[:, ::-1]
-
 
 @pytest.fixture
 def photo(tmp_path):
     return write_image(tmp_path / "trees.tif", PLOT.rgb, transform=place())
-
-
-def paint(client, kind, places, radius=6):
-    for point in places:
-        client.act("brush", kind=kind, points=[np.asarray(point, float).tolist()], radius=radius)
-
-
-def overlay(client, layer="mask"):
-    found = client.ask("overlay", corners=WHOLE, layer=layer)
-    if not found["png"]:
-        return found["status"], None
-    alpha = cv2.imdecode(np.frombuffer(base64.b64decode(found["png"]), np.uint8), cv2.IMREAD_UNCHANGED)[..., 3]
-    assert found["corners"] == WHOLE
-    return found["status"], cv2.resize(alpha, (384, 384), interpolation=cv2.INTER_NEAREST)
-
-
-def finished(client, kind):
-    client.ask("start-job", kind=kind, effort="low")
-    while (job := client.get("api/job").json())["status"] == "working":
-        time.sleep(0.1)
-    return job
 
 
 def test_a_few_strokes_give_an_overlay_that_undo_and_reopening_restore(photo):
