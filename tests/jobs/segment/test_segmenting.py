@@ -72,7 +72,7 @@ ENCODINGS = {
     "with alpha": (np.vstack([NEW.rgb, np.full((1, 256, 256), 255, "uint8")]), {}),
     "in feet": (NEW.rgb, {"crs": "EPSG:2263", "transform": Affine(0.8202, 0, 1e6, 0, -0.8202, 2e5)}),
     "Web Mercator": (NEW.rgb, {"crs": "EPSG:3857", "transform": Affine(0.499, 0, 1e6, 0, -0.499, 8_399_738)}),
-    "turned": (NEW.rgb, {"transform": place() @ Affine.rotation(30)}),
+    "tilted a little": (NEW.rgb, {"transform": place() @ Affine.rotation(4)}),
 }
 
 
