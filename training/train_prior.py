@@ -11,10 +11,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from crops import Tile, load_tile, random_crop
 from muon import Muon
 from network import RoadNetwork
-from refining import restored, trust
+from prior.crops import Tile, load_tile, random_crop
+from prior.refining import restored, trust
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -62,9 +62,7 @@ def train(folder: Path, output: Path, steps: int, seed: int, first_stage: Path |
     del tiles[::HELD_OUT_EVERY]
 
     network.to(device, memory_format=torch.channels_last)
-    hidden = {
-        name: w for name, w in network.named_parameters() if w.ndim == 4 and not name.startswith(("head", "down2"))
-    }
+    hidden = network.hidden_filters()
     others = [w for name, w in network.named_parameters() if name not in hidden]
     rate, dark_roads = (0.007, 0.04) if first_stage else (0.01, 0.0)
     optimisers = [Muon(hidden.values(), rate, weight_decay=0.03), torch.optim.AdamW(others, 0.4 * rate, weight_decay=0)]

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import onnx
 import torch
-from crops import Tile
 from network import STRIDE, RoadNetwork
 from torch import Tensor, nn
+
+from prior.crops import Tile
 
 _FILTER_NORM = 1.5  # near where Muon's steps and the weight decay balance
 

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import numba
 import numpy as np
 import pyogrio.raw
 import rasterio
 import shapely
-from network import DIRECTIONS, STRIDE
+from network import STRIDE
+from targets import ridges
 
 SIZE = 160
-RIDGE_SIGMA = 2.0
 
 
 @dataclass
@@ -31,27 +30,6 @@ def load_tile(image: Path, labels: Path) -> Tile:
     lines = shapely.transform(lines, lambda xy: np.column_stack(to_pixels * tuple(xy.T)))
     vertices = [shapely.get_coordinates(line) for line in shapely.simplify(lines, 0.6)]
     return Tile(pixels, np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in vertices]))
-
-
-@numba.njit
-def _targets(segments: np.ndarray) -> np.ndarray:
-    size = SIZE // STRIDE
-    sigma = RIDGE_SIGMA / STRIDE
-    targets = np.zeros((1 + DIRECTIONS, size, size), np.float32)
-    for (x0, y0), (x1, y1) in segments / STRIDE - 0.5:
-        dx, dy = x1 - x0, y1 - y0
-        turn = np.arctan2(dy, dx) / np.pi * DIRECTIONS - np.arange(DIRECTIONS)
-        shares = np.exp(-0.5 * (((turn + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2) / 0.8) ** 2)
-        for row in range(max(int(min(y0, y1)) - 4, 0), min(int(max(y0, y1)) + 5, size)):
-            for col in range(max(int(min(x0, x1)) - 4, 0), min(int(max(x0, x1)) + 5, size)):
-                along = min(max(((col - x0) * dx + (row - y0) * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
-                squared = (col - x0 - along * dx) ** 2 + (row - y0 - along * dy) ** 2
-                if squared < 16 * sigma**2:
-                    ridge = np.exp(-0.5 * squared / sigma**2)
-                    targets[0, row, col] = max(targets[0, row, col], ridge)
-                    for k in range(DIRECTIONS):
-                        targets[1 + k, row, col] = max(targets[1 + k, row, col], ridge * shares[k])
-    return targets
 
 
 def _retoned(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -112,4 +90,4 @@ def random_crop(
         rgb = _resurfaced(rgb, segments, zoom * rng.uniform(6, 11), rng)
     rgb = _retoned(rgb, rng)
     rgb[~valid] = 128
-    return rgb, _targets(segments), valid[::STRIDE, ::STRIDE]
+    return rgb, ridges(segments / STRIDE, SIZE // STRIDE), valid[::STRIDE, ::STRIDE]

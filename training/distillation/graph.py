@@ -1,0 +1,41 @@
+"""An ONNX graph, written node by node."""
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+_OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+_IR_VERSION = 8  # The onnx package would write its newest, which older releases of ONNX Runtime refuse.
+
+
+class Graph:
+    """A graph whose one input is `rgb`, uint8 (1, H, W, 3)."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+        self.outputs: list[onnx.ValueInfoProto] = []
+
+    def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: object) -> str:
+        """Add a node and return the name of its result. An input is such a name, or a constant."""
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        result = f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [result], result, **attributes))
+        return result
+
+    def _constant(self, value: np.ndarray | np.generic) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def output(self, name: str, result: str, channels: int) -> None:
+        """Give a float32 result of the shape (1, rows, cols, channels) as the output `name`."""
+        self.nodes.append(helper.make_node("Identity", [result], [name]))
+        shape = [1, f"{name}_rows", f"{name}_cols", channels]
+        self.outputs.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
+
+    def model(self, name: str) -> onnx.ModelProto:
+        """Return the finished model."""
+        rgb = helper.make_tensor_value_info("rgb", onnx.TensorProto.UINT8, [1, "rows", "cols", 3])
+        graph = helper.make_graph(self.nodes, name, [rgb], self.outputs, self.constants)
+        return helper.make_model(graph, opset_imports=_OPSETS, ir_version=_IR_VERSION)

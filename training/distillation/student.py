@@ -1,0 +1,36 @@
+"""The two small networks that learn from the teacher."""
+
+from network import DIRECTIONS, UNet
+from torch import Tensor, nn
+from torch.nn import functional
+
+from distillation.augment import augment
+from distillation.corpus import CLASSES
+
+TEACHER_CHANNELS = 384
+_SHAPES = {
+    "roads": ((16, 32, 64, 128), (2, 3), 1 + DIRECTIONS),
+    "cover": ((16, 48, 96, 160), (2, 3), len(CLASSES) + 2),
+}
+
+
+class Student(UNet):
+    """The U-Net for the task "roads" or "cover", with a second head that mimics the teacher's features in training.
+
+    The logits for roads are any centreline and then each direction. Those for cover are the CLASSES, then a
+    building's outline, then a tree's stem.
+    """
+
+    def __init__(self, task: str) -> None:
+        widths, depths, outputs = _SHAPES[task]
+        super().__init__(widths, depths, outputs)
+        self.task = task
+        self.mimic = nn.Conv2d(widths[2], TEACHER_CHANNELS, 1)
+
+    def view_of(self, rgb: Tensor) -> Tensor:
+        """Return a batch of the teacher's crops, in 0..1, as this network trains on it: smaller, augmented, 0..255."""
+        if self.task == "roads":
+            smaller = functional.avg_pool2d(rgb, 2)
+        else:
+            smaller = functional.interpolate(rgb, size=320, mode="bilinear", antialias=True)
+        return 255 * augment(smaller)
