@@ -27,7 +27,7 @@ def roads(
     """Extract the whole road network, unattended."""
     from orthoscribe.jobs.roads import network
 
-    def run(advance: Callable[[float], None]) -> network.RoadsFound:
+    def run(advance: Callable[[float], None]) -> network.RoadsResult:
         return network.roads(
             source,
             output,
@@ -42,12 +42,12 @@ def roads(
             progress=advance,
         )
 
-    def show(found: network.RoadsFound) -> None:
-        for each in found.notes:
-            note(each)
-        text = f"Wrote {counted(found.roads, 'road')}, {measured(found.length, found.unit)} in all, to {output}"
+    def show(result: network.RoadsResult) -> None:
+        for text in result.notes:
+            note(text)
+        text = f"Wrote {counted(result.roads, 'road')}, {measured(result.length, result.unit)} in all, to {output}"
         if existing:
-            text += f"\nFlagged {counted(found.flagged, 'part')} of the existing lines, in {found.files[-1]}"
-        typer.echo(json.dumps(found._asdict(), default=str) if as_json else text)
+            text += f"\nFlagged {counted(result.flagged, 'part')} of the existing lines, in {result.files[-1]}"
+        typer.echo(json.dumps(result._asdict(), default=str) if as_json else text)
 
     unattended("Finding roads", output, run, show)

@@ -22,7 +22,7 @@ from orthoscribe.cli.options import (
 from orthoscribe.cli.output import counted, note, unattended
 
 if TYPE_CHECKING:
-    from orthoscribe.jobs.segment.segmenting import Segmented
+    from orthoscribe.jobs.segment.results import SegmentResult
 
 _LISTED = 40  # images, zones and notes
 
@@ -49,7 +49,7 @@ def segment(
     """Write the mask of what a model finds, and report its cover."""
     from orthoscribe.jobs.segment.model import load_model
 
-    def run(advance: Callable[[float], None]) -> "Segmented":
+    def run(advance: Callable[[float], None]) -> "SegmentResult":
         return load_model(model).segment(
             source,
             output,
@@ -72,7 +72,7 @@ def segment(
     unattended("Segmenting", output, run, lambda done: _show(done, output, as_json=as_json))
 
 
-def _show(done: "Segmented", output: Path, *, as_json: bool) -> None:
+def _show(done: "SegmentResult", output: Path, *, as_json: bool) -> None:
     for text in done.notes[:_LISTED]:
         note(text)
     note(f"There are {len(done.notes) - _LISTED} more such notes; --json has them all." * (len(done.notes) > _LISTED))

@@ -12,7 +12,7 @@ from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES, grid_of
 from orthoscribe.geo.vector.reading import Features, single_parts
 from orthoscribe.jobs.labels.annotation_formats import Annotation, Drawn
-from orthoscribe.jobs.labels.labels import Labels, in_pixels, of_outlines
+from orthoscribe.jobs.labels.labels import Labels, in_pixels, labels_of_outlines
 from orthoscribe.jobs.labels.pairing import NamePairing
 
 _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for holes, and for unlabelled ground
@@ -41,7 +41,7 @@ class Annotations:
         return picture.name.casefold() in self._pictures
 
 
-def of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> Labels:
+def labels_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> Labels:
     """Return the labels on `grid`, which is the `own` grid of the image called `name`, or that scaled."""
     if annotation.size and annotation.size != own.size:
         raise LabelError(
@@ -58,7 +58,7 @@ def of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> L
         shapes = shapely.transform(shapes, own.to_map)
     for hole in np.flatnonzero(labels == _BACKGROUND):
         shapes[:hole] = shapely.difference(shapes[:hole], shapes[hole])
-    found = of_outlines(_features(shapes[(labels != _BACKGROUND) & (labels != _IGNORED)], own), grid)
+    found = labels_of_outlines(_features(shapes[(labels != _BACKGROUND) & (labels != _IGNORED)], own), grid)
     if _IGNORED in labels:
         return found.within(
             found.plots - shapely.union_all(in_pixels(_features(shapes[labels == _IGNORED], own), grid))

@@ -16,8 +16,8 @@ from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
 from orthoscribe.jobs.labels.annotation_formats import ANNOTATION_SUFFIXES, Annotation, read_annotations
-from orthoscribe.jobs.labels.annotations import Annotations, of_annotation
-from orthoscribe.jobs.labels.labels import Labels, of_mask, of_outlines
+from orthoscribe.jobs.labels.annotations import Annotations, labels_of_annotation
+from orthoscribe.jobs.labels.labels import Labels, labels_of_mask, labels_of_outlines
 from orthoscribe.jobs.labels.pairing import NamePairing
 
 
@@ -109,7 +109,7 @@ class LabelFiles:
     def labels(self, image: Location, own: Grid, grid: Grid) -> Labels | None:
         """On `grid`, which is the image's `own` or that scaled. None where there are none for this image."""
         if annotation := self.annotation_for(image):
-            return of_annotation(annotation, str(image), own, grid)
+            return labels_of_annotation(annotation, str(image), own, grid)
         if (file := self.file_for(image)) is None:
             return None
         served = (own,) if self.by_stem else self._grids
@@ -118,7 +118,7 @@ class LabelFiles:
             features = self._features(file, served, "polygon", layer=self._layer)
             if features.crs and not own.georeferenced and file.suffix.lower() not in GEOJSON_SUFFIXES:
                 raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
-            return of_outlines(features, grid)
+            return labels_of_outlines(features, grid)
         mask = self._mask(file)
         _check_shared(file, [*served, mask.raster.grid] if len(served) > 1 else [])
         if mask.possible_void and mask.possible_void in self._voids:
@@ -129,7 +129,7 @@ class LabelFiles:
                 f"{file} misses {image}: it covers {covered.bounds}, and the image {own.bounds}. "
                 "Check that it is the right file, and its coordinate system."
             )
-        labels = of_mask(mask, own, str(image), grid)
+        labels = labels_of_mask(mask, own, str(image), grid)
         return labels if labels.plots.area else None
 
     @cached_property
@@ -142,10 +142,10 @@ def _listed(path: Path, result: Path | None) -> list[Path]:
     if not is_folder(path):
         return [path]
     files = files_under(path, MASK_SUFFIXES | VECTOR_SUFFIXES | ANNOTATION_SUFFIXES)
-    return outside(files, result, path) if result else files
+    return without_subfolder(files, result, path) if result else files
 
 
-def outside(files: list[Path], inner: Path, folder: Path) -> list[Path]:
+def without_subfolder(files: list[Path], inner: Path, folder: Path) -> list[Path]:
     """Return the files of a folder without those of `inner`, if that is one of its subfolders."""
     if folder.resolve() not in inner.resolve().parents:
         return files

@@ -34,7 +34,7 @@ def in_pixels(features: Features, grid: Grid) -> np.ndarray:
     return np.asarray(shapely.make_valid(shapely.transform(features.in_pixels(frame, 0)[0], frame.to_pixels)))
 
 
-def of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
+def labels_of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
     """`grid` is the image's, or that scaled."""
     from skimage.measure import label as numbered  # slow to import, and a sample does without it
 
@@ -48,7 +48,7 @@ def of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
     return Labels(mask.plots(placed, grid) & shapely.box(0, 0, grid.width, grid.height), read)
 
 
-def of_outlines(features: Features, grid: Grid) -> Labels:
+def labels_of_outlines(features: Features, grid: Grid) -> Labels:
     """All that is not outlined is background."""
     outlines = in_pixels(features, grid)
     tree = shapely.STRtree(outlines)

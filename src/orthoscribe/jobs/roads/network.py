@@ -5,21 +5,23 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from orthoscribe.errors import OutputError, UsageError
-from orthoscribe.geo.frame import FINEST_PIXEL
+from orthoscribe.geo.places import Location
 from orthoscribe.geo.vector.formats import FORMATS, format_of
 from orthoscribe.geo.vector.reading import read_features
-from orthoscribe.jobs.roads.group import RoadOrder, group_roads
+from orthoscribe.jobs.roads.group import RoadPlan, group_roads
+from orthoscribe.jobs.roads.options import RoadOptions
 from orthoscribe.jobs.run.batch import Batch
 from orthoscribe.jobs.run.earlier_results import EarlierResult, mark_drafts, written_by_roads
+from orthoscribe.jobs.run.workers import Progress
 from orthoscribe.jobs.tables import LineTable
 
 _SECONDS_A_PIXEL = 3e-7  # roughly
 
 
-class RoadsFound(NamedTuple):
+class RoadsResult(NamedTuple):
+    """How many roads were found, their whole length in the `unit`, and the files that were written."""
+
     roads: int
     length: float
     unit: str
@@ -41,51 +43,96 @@ def roads(
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda _: None,
-) -> RoadsFound:
+) -> RoadsResult:
     """Write the noded road network of an image to a file, or those of a folder's images to a folder.
 
     Roads within `tolerance` metres of a line in `existing` are left out, and its stretches that lie on no road go to
     a second file, NAME-flagged. `pixel_size`, in metres, is for images that do not state theirs, or state it wrongly.
     `progress` is told each share of the work as it is done. After an interruption, the same call resumes it.
     """
-    if not 0.01 <= tolerance < np.inf or not FINEST_PIXEL <= (1 if pixel_size is None else pixel_size) < np.inf:
-        raise UsageError(
-            f"The tolerance must be 0.01 m or more and a pixel {FINEST_PIXEL} m or more, "
-            f"not {tolerance} and {pixel_size}."
-        )
-    batch = Batch(source, output, bands, workers, scheduler)
-    output, work, grids = batch.output, batch.work, [file.grid for file in batch.files]
-    if not batch.is_folder:
-        format_of(output)
-    elif output.suffix.lower() in FORMATS or output.is_file():
-        raise OutputError(f"{source} is a folder, so its output is a folder too. Give one in place of {output}.")
-    clipped = {file.place: output / f"{batch.stems[file.place]}.gpkg" for file in batch.files if batch.is_folder}
-    whole = output / "merged.gpkg" if clipped else output
-    flagged = whole.with_stem(f"{whole.stem}-flagged")
-    mergeable = not clipped or all(grid.crs for grid in grids)
-    if existing and not mergeable:
-        raise UsageError(f"Some images in {source} have no coordinate system, so {existing} cannot be laid over them.")
-    joint = [whole] * mergeable + [flagged] * bool(existing)
-    inputs = [*batch.inputs, Path(existing)] if existing else batch.inputs
-    planned, earlier = [*clipped.values(), *joint], EarlierResult(output, written_by_roads, inputs)
-    work.check(planned, inputs, overwrite=overwrite)
-    earlier.check(planned, overwrite=overwrite)
-    mapped = read_features(Path(existing), grids, "line", layer=layer) if existing else None
+    options = RoadOptions(
+        existing=existing,
+        layer=layer,
+        tolerance=tolerance,
+        pixel_size=pixel_size,
+        bands=bands,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+    )
+    return _find_roads(source, output, options, progress)
 
-    order = RoadOrder(work, pixel_size, mapped, tolerance, {place: work.draft(path) for place, path in clipped.items()})
-    with batch.running(sum(file.pixels for file in batch.files) * _SECONDS_A_PIXEL, progress) as pool:
-        networks, flags = zip(*batch.each_group(pool, group_roads, order).values(), strict=True)
-        for path, tables in {whole: networks, flagged: flags}.items():
-            if path in joint:
-                LineTable.joined(tables).write(work.draft(path), overwrite=True)
-        files = [clipped[file.place] for file in batch.files if clipped] + joint
-        count, astray = (sum(len(table.shapes) for table in tables) for tables in (networks, flags))
-        length = sum(float(table.lengths.sum()) for table in networks)
-        unit, notes = networks[0].grid.unit, batch.notes
+
+def _find_roads(
+    source: str | PathLike[str], output: str | PathLike[str], options: RoadOptions, progress: Progress
+) -> RoadsResult:
+    batch = Batch(source, output, options)
+    work = batch.work
+    outputs = _output_paths(batch, source, options)
+    inputs = [*batch.inputs, Path(options.existing)] if options.existing else batch.inputs
+    planned = outputs.files(batch)
+    earlier = EarlierResult(batch.output, written_by_roads, inputs)
+    work.check(planned, inputs, overwrite=options.overwrite)
+    earlier.check(planned, overwrite=options.overwrite)
+    existing = None
+    if options.existing:
+        existing = read_features(Path(options.existing), batch.grids, "line", layer=options.layer)
+
+    drafts = {place: work.draft(path) for place, path in outputs.by_image.items()}
+    plan = RoadPlan(work, options.pixel_size, existing, options.tolerance, drafts)
+    with batch.running(sum(file.pixels for file in batch.files) * _SECONDS_A_PIXEL, progress) as workers:
+        networks, flags = zip(*batch.each_group(workers, group_roads, plan).values(), strict=True)
+        if outputs.network:
+            LineTable.joined(networks).write(work.draft(outputs.network), overwrite=True)
+        if outputs.flagged:
+            LineTable.joined(flags).write(work.draft(outputs.flagged), overwrite=True)
+        files = outputs.files(batch)
+        notes = batch.notes
         if batch.is_folder:
-            mark_drafts(list(map(work.draft, files)), len(batch.files))
+            mark_drafts([work.draft(path) for path in files], len(batch.files))
             notes += earlier.set_aside(files)
+        unit = networks[0].grid.unit
         if unit != "m":
-            assumed = "" if pixel_size else " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
-            notes.append(f"The image has no coordinate system, so lengths are in {unit}.{assumed}")
-        return batch.finish(files, RoadsFound(count, length, unit, astray, files, notes))
+            note = f"The image has no coordinate system, so lengths are in {unit}."
+            if not options.pixel_size:
+                note += " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
+            notes.append(note)
+        result = RoadsResult(
+            roads=sum(len(table.shapes) for table in networks),
+            length=sum(float(table.lengths.sum()) for table in networks),
+            unit=unit,
+            flagged=sum(len(table.shapes) for table in flags),
+            files=files,
+            notes=notes,
+        )
+        return batch.finish(files, result)
+
+
+class _OutputPaths(NamedTuple):
+    by_image: dict[Location, Path]  # empty unless the source is a folder
+    network: Path | None  # None for a folder whose images cannot be put on one map
+    flagged: Path | None  # None without existing roads
+
+    def files(self, batch: Batch) -> list[Path]:
+        """Return all the outputs, leaving out those of the images that have failed so far."""
+        files = [path for place, path in self.by_image.items() if place not in batch.failed]
+        return files + [path for path in (self.network, self.flagged) if path]
+
+
+def _output_paths(batch: Batch, source: str | PathLike[str], options: RoadOptions) -> _OutputPaths:
+    output = batch.output
+    if batch.is_folder:
+        if output.suffix.lower() in FORMATS or output.is_file():
+            raise OutputError(f"{source} is a folder, so its output is a folder too. Give one in place of {output}.")
+        by_image = {file.place: output / f"{batch.stems[file.place]}.gpkg" for file in batch.files}
+        network = output / "merged.gpkg" if all(grid.crs for grid in batch.grids) else None
+    else:
+        format_of(output)  # which refuses an unknown suffix
+        by_image, network = {}, output
+    if not options.existing:
+        return _OutputPaths(by_image, network, None)
+    if network is None:
+        raise UsageError(
+            f"Some images in {source} have no coordinate system, so {options.existing} cannot be laid over them."
+        )
+    return _OutputPaths(by_image, network, network.with_stem(f"{network.stem}-flagged"))

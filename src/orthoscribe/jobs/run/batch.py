@@ -24,38 +24,46 @@ from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.result_marks import marked_masks
 from orthoscribe.jobs.run.checkpoints import Checkpoints, WorkFolder
 from orthoscribe.jobs.run.cluster import cluster_workers
+from orthoscribe.jobs.run.options import BatchOptions
 from orthoscribe.jobs.run.workers import Job, Progress, Result, Workers, local_workers
 
-Done = TypeVar("Done")
-_FAULTS_OF_A_FILE = (ImageError, ModelError, UsageError)
+Summary = TypeVar("Summary")
+_ERRORS_OF_A_FILE = (ImageError, ModelError, UsageError)
 _WINDOW = 2600  # pixels a side, at most, that a task reads
-_NAMED, _NAMED_STRAYS = 40, 10  # files in a message
+_NAMED = 40  # failed files that a message names
+_NAMED_STRAYS = 10  # the same, for files that are no tiles
 
 
 @dataclass(frozen=True)
 class ImageFile:
+    """What is known of one image file without reading its pixels. It is small, so it can be sent to workers."""
+
     place: Location
     grid: Grid = field(repr=False)
     state: tuple[tuple[int, int], ...]  # the size and time of each file that it is read from
-    decoded: int  # bytes, to read one of its windows: a striped file gives whole rows
-    earlier: tuple[Location, ...] = field(
-        default=(), repr=False
-    )  # files that have the first claim on some of its ground
+    window_bytes: int  # decoded, to read one window: a striped file gives whole rows
+    # The files that come before it and show some of its ground. That ground counts for them.
+    earlier: tuple[Location, ...] = field(default=(), repr=False)
 
     @classmethod
     def at(cls, place: Location) -> "ImageFile":
+        """Read the header of the image at this path or URL, or raise `ImageError`."""
         with open_dataset(place) as dataset:
-            grid, state = Frame(Grid.of(dataset)).grid, []
-            for name in [name for name in dataset.files if not name.endswith(".aux.xml")]:  # viewers rewrite those
+            grid = Frame(Grid.of(dataset)).grid  # which refuses a grid that does not lie on the Earth
+            state = []
+            for name in dataset.files:
+                if name.endswith(".aux.xml"):  # viewers rewrite those
+                    continue
                 with suppress(OSError):
-                    state.append(((facts := Path(name).stat()).st_size, facts.st_mtime_ns))
+                    status = Path(name).stat()
+                    state.append((status.st_size, status.st_mtime_ns))
             columns = max(dataset.block_shapes[0][1], _WINDOW)
-            return cls(
-                place, grid, tuple(state), _WINDOW * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
-            )
+            window_bytes = _WINDOW * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+            return cls(place, grid, tuple(state), window_bytes)
 
     @property
     def pixels(self) -> int:
+        """The image's width times its height."""
         return self.grid.width * self.grid.height
 
 
@@ -68,64 +76,75 @@ class ImageGroup:
     bands: tuple[str, ...] | None
 
     def open(self) -> Raster | Mosaic:
+        """Open the files as one raster, or as a mosaic if there are several."""
         return open_files(self.source, [file.place for file in self.files], self.bands)
 
-    def kept(self, work: WorkFolder, image: Raster | Mosaic, *causes: object) -> Checkpoints:
-        """A sample of the image stands for the state of a file at a URL."""
+    def checkpoints(self, work: WorkFolder, image: Raster | Mosaic, *causes: object) -> Checkpoints:
+        """Return the checkpoints for work on this group. They begin anew if a file or one of the `causes` changes.
+
+        `image` is the opened group. A sample of its pixels stands for the state of a file at a URL.
+        """
         files = [(file.place.name, file.grid, file.state) for file in self.files]
         return work.kept(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
 
-    def claims_of_others(self) -> CoveredGround:
-        """The ground that the files of earlier groups show, where they overlap this one."""
+    def covered_by_others(self) -> CoveredGround:
+        """Return the ground that the files of earlier groups show, where they overlap this one."""
         others = {place for file in self.files for place in file.earlier} - {file.place for file in self.files}
         return CoveredGround(list(others), self.bands)
 
     @property
     def name(self) -> str:
+        """What the group is called in a message."""
         others = len(self.files) - 1
-        return f"{self.files[0].place}" + f" and {others} adjoining it" * bool(others)
+        return f"{self.files[0].place} and {others} adjoining it" if others else str(self.files[0].place)
 
 
 class Batch:
-    def __init__(
-        self,
-        source: str | PathLike[str],
-        output: str | PathLike[str],
-        bands: Sequence[str] | None,
-        workers: int | None,
-        scheduler: str | None,
-    ) -> None:
-        if workers is not None and scheduler is not None:
+    """The images of a file or a folder, and the place where their results go.
+
+    An image that cannot be used is noted in `failed` and skipped. If all fail, the first one's error is raised.
+    """
+
+    def __init__(self, source: str | PathLike[str], output: str | PathLike[str], options: BatchOptions) -> None:
+        if options.workers is not None and options.scheduler is not None:
             raise UsageError("--workers is for this machine. With --scheduler, all the cluster's workers are used.")
         self.source, self.output = location_of(source), Path(output)
-        if scheduler is not None:  # its workers have their own working folders
+        if options.scheduler is not None:  # its workers have their own working folders
             self.source, self.output = self.source.absolute(), self.output.absolute()
-        self._bands, self._count, self._scheduler = None if bands is None else tuple(bands), workers, scheduler
+        self._options = options
+        self._bands = None if options.bands is None else tuple(options.bands)
         self.is_folder = self.source.is_dir()
         self.work = WorkFolder.of(self.output, is_folder=self.is_folder)
         self.places: Sequence[Location] = [self.source]
-        self.stems, self._strays = {self.source: self.source.stem}, Strays()  # the stems are those of the outputs
+        self.stems = {self.source: self.source.stem}  # of the outputs
+        self._strays = Strays()
         if isinstance(self.source, Path) and self.is_folder:
             self.places, self._strays = sorted_out(self.source, strays_among_tiles)
             self.stems = dict(distinct_stems(self.source, self.places).items())
         # An output folder may lie within the input. The masks that were written there are neither inputs nor news.
-        output = self.output.resolve()
-        ours = {path for path in self._strays if path.parent.resolve() == output and marked_masks(path)}
+        output_folder = self.output.resolve()
+        ours = {path for path in self._strays if path.parent.resolve() == output_folder and marked_masks(path)}
         self._strays = {path: what for path, what in self._strays.items() if path not in ours}
         self.inputs = [*self.places, *self._strays]  # that no output may replace
-        self.failed = dict[Location, OrthoscribeError]()
+        self.failed: dict[Location, OrthoscribeError] = {}
         self._files = []
         for place in self.places:
-            if isinstance(file := _attempted(ImageFile.at, place), ImageFile):
+            file = _result_or_error(ImageFile.at, place)
+            if isinstance(file, ImageFile):
                 self._files.append(file)
             else:
                 self._fail([place], file)
-        self._repeats = repeating([file.place for file in self._files], [file.grid for file in self._files], bands)
+        self._repeats = repeating([file.place for file in self._files], self.grids, options.bands)
 
     @property
     def files(self) -> list[ImageFile]:
-        """Those that have not failed."""
+        """The files that have not failed."""
         return [file for file in self._files if file.place not in self.failed]
+
+    @property
+    def grids(self) -> list[Grid]:
+        """The grids of the files that have not failed."""
+        return [file.grid for file in self.files]
 
     @property
     def repeats(self) -> list[tuple[Location, Location]]:
@@ -134,11 +153,12 @@ class Batch:
 
     @property
     def notes(self) -> list[str]:
-        """What was left out, and what did not count."""
+        """Sentences for the user on the files that were left out, and on ground that counted only once."""
         notes = [f"{path} seems to be {what}, and was left out." for path, what in self._strays.items()]
         if len(notes) > _NAMED_STRAYS:
             notes[_NAMED_STRAYS:] = [f"{len(notes) - _NAMED_STRAYS} more files that are no tiles were left out."]
-        for later, earlier in self.repeats[:1]:
+        if self.repeats:
+            later, earlier = self.repeats[0]
             notes.append(
                 f"Some images show the same ground, as {earlier} and {later} do. Each has its own result, and in the "
                 "totals that ground counts once. If they are of two years, give each survey a folder of its own."
@@ -146,17 +166,22 @@ class Batch:
         return notes
 
     @contextmanager
-    def running(self, seconds: float, progress: Progress, *more: Location, cache: float = 0) -> Iterator[Workers]:
-        """`seconds` is a guess of the work, on one core. The workers need `more` files besides the images.
+    def running(
+        self, seconds: float, progress: Progress, *other_inputs: Location, cache: float = 0
+    ) -> Iterator[Workers]:
+        """Lock the outputs and yield the workers, which report to `progress`.
 
-        `cache` is the least bytes of decoded image that each should keep.
+        `seconds` is a guess of the work on one core. `other_inputs` are files that the workers need besides the images.
+        `cache` is the least bytes of decoded image that each worker should keep.
         """
-        shared = [path for path in (self.source, self.work.folder, *more) if isinstance(path, Path)]
-        if self._scheduler is None:
-            hired = local_workers(self._count, seconds, max(cache, *(file.decoded for file in self.files)))
+        shared = [path for path in (self.source, self.work.folder, *other_inputs) if isinstance(path, Path)]
+        if self._options.scheduler is None:
+            pool = local_workers(
+                self._options.workers, seconds, max(cache, *(file.window_bytes for file in self.files))
+            )
         else:
-            hired = cluster_workers(self._scheduler, shared)
-        with self.work.begun(), hired as workers:
+            pool = cluster_workers(self._options.scheduler, shared)
+        with self.work.begun(), pool as workers:
             yield replace(workers, progress=progress)
 
     def _groups(self, *, one_resolution: bool = False) -> list[ImageGroup]:
@@ -166,12 +191,12 @@ class Batch:
             groups += [[survey[k] for k in mosaic] for mosaic in mosaics]
         order = [number for group in groups for number in group]
         earlier = earlier_overlaps([files[number].grid for number in order])
-        claims = {number: [order[k] for k in others] for number, others in zip(order, earlier, strict=True)}
+        overlaps = {number: [order[k] for k in others] for number, others in zip(order, earlier, strict=True)}
 
-        def claimed(number: int) -> ImageFile:
-            return replace(files[number], earlier=tuple(files[k].place for k in claims[number]))
+        def with_overlaps(number: int) -> ImageFile:
+            return replace(files[number], earlier=tuple(files[k].place for k in overlaps[number]))
 
-        return [ImageGroup(self.source, tuple(map(claimed, group)), self._bands) for group in groups]
+        return [ImageGroup(self.source, tuple(map(with_overlaps, group)), self._bands) for group in groups]
 
     def each_group(
         self,
@@ -182,20 +207,25 @@ class Batch:
         check: Callable[[Job, Raster], object] = lambda *_: None,
         one_resolution: bool = False,
     ) -> dict[ImageGroup, Result]:
-        """When a file fails, its group is done again without it. `check` tries a mosaic's files beforehand."""
-        groups, results = self._groups(one_resolution=one_resolution), dict[ImageGroup, Result]()
+        """Return `task(job, group, workers)` for each group of adjoining files, in the groups' order.
+
+        When a file fails, its group is done again without it. `check` tries each file of a mosaic beforehand. With
+        `one_resolution`, files of different pixel sizes are not grouped.
+        """
+        groups = self._groups(one_resolution=one_resolution)
+        results: dict[ImageGroup, Result] = {}
         members = [file.place for group in groups if len(group.files) > 1 for file in group.files]
-        faults = workers.given(0).map(partial(_attempted, _checked, check, self._bands), job, members)
-        for place, fault in zip(members, faults, strict=True):
-            if fault:
-                self._fail([place], fault)
+        errors = workers.with_share(0).map(partial(_result_or_error, _check_file, check, self._bands), job, members)
+        for place, error in zip(members, errors, strict=True):
+            if error:
+                self._fail([place], error)
         while True:
             if any(file.place in self.failed for group in groups for file in group.files):
                 groups = self._groups(one_resolution=one_resolution)
             if not (waiting := [group for group in groups if group not in results]):
                 return {group: results[group] for group in groups}
             pixels = [sum(file.pixels for file in group.files) for group in waiting]
-            outcomes = workers.spread(partial(_attempted, task), job, waiting, pixels)
+            outcomes = workers.spread(partial(_result_or_error, task), job, waiting, pixels)
             for group, outcome in zip(waiting, outcomes, strict=True):
                 if isinstance(outcome, DamagedImageError):
                     self._fail([place for place in self.places if place == outcome.path], outcome)
@@ -204,34 +234,36 @@ class Batch:
                 else:
                     results[group] = outcome
 
-    def finish(self, outputs: Sequence[Path], result: Done) -> Done:
-        """Put the outputs in place. If any file failed, the result comes in a `PartlyDoneError`."""
+    def finish(self, outputs: Sequence[Path], result: Summary) -> Summary:
+        """Put the outputs in place and return `result`. If any file failed, raise a `PartlyDoneError` that holds it."""
         self.work.finish(outputs)
         if not self.failed:
             return result
         causes = list(dict.fromkeys(map(str, self.failed.values())))
-        more = [f"And {len(causes) - _NAMED} more."] * (len(causes) > _NAMED)
+        if len(causes) > _NAMED:
+            causes[_NAMED:] = [f"And {len(causes) - _NAMED} more."]
         heading = f"{len(self.failed)} of the {len(self.places)} images could not be used. The rest are done."
-        error = PartlyDoneError("\n".join([heading, *causes[:_NAMED], *more]))
-        error.failed, error.result = {place: str(fault) for place, fault in self.failed.items()}, result
-        raise error
+        partly_done = PartlyDoneError("\n".join([heading, *causes]))
+        partly_done.failed = {place: str(error) for place, error in self.failed.items()}
+        partly_done.result = result
+        raise partly_done
 
-    def _fail(self, places: Sequence[Location], fault: OrthoscribeError) -> None:
-        self.failed |= dict.fromkeys(places, fault)
+    def _fail(self, places: Sequence[Location], error: OrthoscribeError) -> None:
+        self.failed |= dict.fromkeys(places, error)
         if not places or len(self.failed) == len(self.places):
             # The work on a damaged file is of no use. That on a lost drive or server is.
-            if isinstance(fault, DamagedImageError) and isinstance(fault.path, Path) and fault.path.exists():
+            if isinstance(error, DamagedImageError) and isinstance(error.path, Path) and error.path.exists():
                 self.work.discard()
-            raise fault if not places else next(iter(self.failed.values()))
+            raise error if not places else next(iter(self.failed.values()))
 
 
-def _attempted(task: Callable[..., Result], *arguments: object) -> Result | OrthoscribeError:
+def _result_or_error(task: Callable[..., Result], *arguments: object) -> Result | OrthoscribeError:
     try:
         return task(*arguments)
-    except _FAULTS_OF_A_FILE as fault:
-        return fault
+    except _ERRORS_OF_A_FILE as error:
+        return error
 
 
-def _checked(check: Callable[[Job, Raster], object], bands: Sequence[str] | None, job: Job, place: Location) -> None:
+def _check_file(check: Callable[[Job, Raster], object], bands: Sequence[str] | None, job: Job, place: Location) -> None:
     with Raster(place, bands, passing=True) as raster:
         check(job, raster)

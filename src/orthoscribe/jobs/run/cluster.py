@@ -13,12 +13,17 @@ from orthoscribe import __version__
 from orthoscribe.errors import WorkerError
 from orthoscribe.jobs.run.workers import Workers
 
-_CONNECTING, _WITHOUT_WORKERS = 10, 60  # seconds of patience
+_CONNECTING = 10  # seconds to wait for the scheduler
+_WITHOUT_WORKERS = 60  # seconds to wait for a worker
 
 
 @contextmanager
 def cluster_workers(address: str, shared: Sequence[Path]) -> Iterator[Workers]:
-    """Each of them must see the `shared` files, at the same paths."""
+    """Yield the workers of the Dask scheduler at `address`.
+
+    It raises `WorkerError` if the scheduler is lost, or if a worker has another version of orthoscribe or cannot see
+    the `shared` files at the same paths.
+    """
     try:
         import distributed
     except ImportError as error:
@@ -30,9 +35,11 @@ def cluster_workers(address: str, shared: Sequence[Path]) -> Iterator[Workers]:
     with client:
         try:
             _wait_for_a_worker(client)
-            _check(client, shared)
+            _check_workers(client, shared)
             count = sum(client.nthreads().values())
-            yield Workers(client.get_executor(pure=False), count, apart=True, awaited=partial(_awaited, client))
+            yield Workers(
+                client.get_executor(pure=False), count, in_processes=True, wait_for=partial(_wait_for_result, client)
+            )
         except distributed.KilledWorker as error:
             raise WorkerError("Several workers died on one task, perhaps out of memory. Give each 1 GB.") from error
         except Exception as error:
@@ -53,22 +60,23 @@ def _wait_for_a_worker(client: Any) -> None:
         raise CancelledError from error
 
 
-def _awaited(client: Any, future: Future[Any]) -> Any:
+def _wait_for_result(client: Any, future: Future[Any]) -> Any:
     """Dask gives a lost worker's tasks to the others, and would wait for ever if there were none."""
     while not wait([future], timeout=10).done:
         _wait_for_a_worker(client)
     return future.result()
 
 
-def _check(client: Any, shared: Sequence[Path]) -> None:
+def _check_workers(client: Any, shared: Sequence[Path]) -> None:
     # A lambda travels whole, so a worker without orthoscribe can answer.
     versions = client.run(lambda: import_module("orthoscribe").__version__, on_error="return")
     unseen = client.run(lambda: [path for path in shared if not path.exists()], on_error="return")
     for worker, version in versions.items():
         if version != __version__:
-            held = f"orthoscribe {version}" if isinstance(version, str) else "no orthoscribe"
-            raise WorkerError(f"The worker at {worker} has {held}. Install {__version__} there.")
-        if isinstance(paths := unseen.get(worker), list) and paths:
+            installed = f"orthoscribe {version}" if isinstance(version, str) else "no orthoscribe"
+            raise WorkerError(f"The worker at {worker} has {installed}. Install {__version__} there.")
+        paths = unseen.get(worker)
+        if isinstance(paths, list) and paths:
             raise WorkerError(
                 f"The worker at {worker} cannot see {paths[0]}. All must share the input and the output's folder, "
                 "at the same paths."

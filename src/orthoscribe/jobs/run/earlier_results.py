@@ -12,8 +12,10 @@ from orthoscribe.geo.result_marks import has_layer, mark, mark_layer, marked_mas
 from orthoscribe.geo.vector.formats import FORMATS
 
 JOINT_LAYERS = ("merged.gpkg", "merged-flagged.gpkg", "zones.gpkg")
-_OBJECT_FIELDS, _ZONE_FIELDS = ("area", "diameter", "confidence"), ("imaged_percent", "cover_percent")
-_ROAD_FIELDS, _FLAG_FIELDS = ("length", "width", "confidence"), ("feature", "status", "offset")
+_OBJECT_FIELDS = ("area", "diameter", "confidence")
+_ZONE_FIELDS = ("imaged_percent", "cover_percent")
+_ROAD_FIELDS = ("length", "width", "confidence")
+_FLAG_FIELDS = ("feature", "status", "offset")
 
 
 def mark_drafts(drafts: Sequence[Path], images: int) -> None:
@@ -41,7 +43,7 @@ def written_by_roads(path: Path) -> bool:
 
 
 def _is_layer(path: Path, fields: Sequence[str]) -> bool:
-    """One for the whole folder is known by its name and fields, with or without a mark."""
+    """Tell whether it is one of our layers. One for a whole folder is known by its name and fields, marked or not."""
     return path.suffix == ".gpkg" and has_layer(path, fields, marked=path.name not in JOINT_LAYERS)
 
 
@@ -55,7 +57,7 @@ class EarlierResult:
 
     def check(self, outputs: Sequence[Path], *, overwrite: bool) -> None:
         """Refuse to put these outputs among files of an earlier result, unless the user asked to replace it."""
-        if not overwrite and (stale := self._apart_from(outputs)):
+        if not overwrite and (stale := self._stale_files(outputs)):
             raise OutputError(
                 f"{self.folder} holds an earlier result, such as {stale[0].name}. Choose another folder, or replace "
                 "that result with --overwrite."
@@ -63,9 +65,10 @@ class EarlierResult:
 
     def set_aside(self, outputs: Sequence[Path]) -> list[str]:
         """Move the files that these outputs will not replace to a new subfolder. Return a note if there were any."""
-        if not (stale := self._apart_from(outputs)):
+        if not (stale := self._stale_files(outputs)):
             return []
-        aside = next(place for k in count(1) if not (place := self.folder / EARLIER_RESULTS / str(k)).exists())
+        subfolders = (self.folder / EARLIER_RESULTS / str(number) for number in count(1))
+        aside = next(subfolder for subfolder in subfolders if not subfolder.exists())
         try:
             aside.mkdir(parents=True)
             for path in stale:
@@ -77,7 +80,7 @@ class EarlierResult:
             raise OutputError(f"An earlier result could not be moved to {aside}: {error}") from error
         return [f"{stale[0].name} and any other files of an earlier result that were not replaced are now in {aside}."]
 
-    def _apart_from(self, outputs: Sequence[Path]) -> list[Path]:
+    def _stale_files(self, outputs: Sequence[Path]) -> list[Path]:
         if not self.folder.is_dir():
             return []
         kept = {path.resolve() for path in (*outputs, *self.inputs) if isinstance(path, Path)}

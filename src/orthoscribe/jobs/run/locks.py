@@ -18,7 +18,8 @@ from filelock import FileLock, Timeout
 from orthoscribe.errors import OutputError
 from orthoscribe.files import writing_to
 
-_ATTEMPTS, _LONGEST_PAUSE = 5, 0.1  # seconds
+_ATTEMPTS = 5
+_LONGEST_PAUSE = 0.1  # seconds
 
 
 class OutputInUseError(OutputError):
@@ -35,13 +36,13 @@ def locked(paths: Sequence[Path]) -> Iterator[None]:
         for folder in dict.fromkeys(path.parent for path in paths):
             own = [path for path in paths if path.parent == folder]
             with writing_to(own[0]):
-                held.enter_context(_made(folder))
-                held.enter_context(_won(folder, {_listed_name(path): path for path in own}))
+                held.enter_context(_folder_made(folder))
+                held.enter_context(_names_locked(folder, {_listed_name(path): path for path in own}))
         yield
 
 
 @contextmanager
-def _made(folder: Path) -> Iterator[None]:
+def _folder_made(folder: Path) -> Iterator[None]:
     absent = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +54,7 @@ def _made(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _won(folder: Path, paths: dict[bytes, Path]) -> Iterator[None]:
+def _names_locked(folder: Path, paths: dict[bytes, Path]) -> Iterator[None]:
     """Each job lists its outputs before it looks at the others', so of two jobs at least one sees the other."""
     for _ in range(_ATTEMPTS):
         listing = folder.absolute() / f".orthoscribe-{secrets.token_hex(8)}.outputs"
@@ -84,7 +85,7 @@ def _names_in_use(listing: Path) -> list[bytes]:
 
 
 def _listed_name(path: Path) -> bytes:
-    """A line that is the same for names that are one file on Windows or macOS."""
+    """Return a line that is the same for names that are one file on Windows or macOS."""
     return ascii(unicodedata.normalize("NFC", path.name).lower()).encode() + b"\n"
 
 

@@ -54,15 +54,15 @@ def check_apart(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
 
     An input that is a folder stands for the rasters, vector files and labels in it. Any that is no `Path` is ignored.
     """
-    for name, uses in Counter(path.name.lower() for path in outputs).most_common(1):
+    for name, uses in Counter(path.name.lower() for path in outputs).most_common():
         if uses > 1:
             raise OutputError(f"Two results would both be named {name}. Rename the image of that name.")
     parts = [part for path in outputs if path.name for part in with_sidecars(path, sidecars(path))]
     replaced = {identity: part for part in parts if (identity := _identity(part))}
     if not replaced:
         return
-    given = [file for path in inputs if isinstance(path, Path) for file in _files_of(path, _DATA_SUFFIXES)]
-    for file, origin in referred_files(given):
+    input_files = [file for path in inputs if isinstance(path, Path) for file in _files_of(path, _DATA_SUFFIXES)]
+    for file, origin in referred_files(input_files):
         if part := replaced.get(_identity(file)):
             role = "an input" if file == origin else f"part of the input {origin}"
             raise OutputError(f"{part} is {role}, and the result would replace it. Choose another name.")
@@ -80,8 +80,10 @@ def _files_of(path: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def _identity(path: Path) -> Hashable:
-    """What is the same for all the names of a file, through links and in any case that the disk accepts."""
+    """Return a value that is the same for all the names of a file, or None if the file does not exist."""
     with suppress(OSError, ValueError):
-        facts = path.stat()
-        return (facts.st_dev, facts.st_ino) if facts.st_ino else os.path.normcase(path.resolve())  # some drives give 0
+        status = path.stat()
+        return (
+            (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
+        )  # some drives give 0
     return None

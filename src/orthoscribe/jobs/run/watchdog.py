@@ -9,8 +9,11 @@ from contextlib import suppress
 import psutil
 
 
-def exit_with_parent(pid: int, tidy: Callable[[], object] = bool) -> None:
-    """It polls, because on Windows a thread that waits on a pipe can stall the import of NumPy."""
+def exit_with_parent(pid: int, tidy: Callable[[], object] = lambda: None) -> None:
+    """Start a thread that calls `tidy` and ends this process once the process `pid` has gone.
+
+    It polls, because on Windows a thread that waits on a pipe can stall the import of NumPy.
+    """
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

@@ -20,6 +20,7 @@ from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.run.batch import ImageFile
 from orthoscribe.jobs.segment.model_file import fingerprint
+from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.segment.recipe import COARSE, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.segmentation import Cells, Segmentation
@@ -31,42 +32,53 @@ if TYPE_CHECKING:
     from orthoscribe.segment.objects.outlines import FoundObject
 
 NODATA = 255
-_TEXTURE_LOST, _TOO_COARSE = 1.15, 4  # an image's pixel, in taught pixels and in steps
+_TEXTURE_LOST = 1.15  # taught pixels; an image with larger ones lacks the taught texture
+_TOO_COARSE = 4  # steps of the model; an image with larger pixels cannot show the target
 
 
 def novelty_note(cells: Iterable[tuple[int, float]]) -> str | None:
-    """From each cell's pixels of data, and its novelty."""
+    """Return a warning if a tenth or more of an image is unlike the taught imagery, and otherwise None.
+
+    `cells` gives each cell's number of pixels with data, and its novelty, which is above 1 where it is unlike.
+    """
     pixels, novelty = np.array(list(cells)).T
     share = pixels[novelty > 1].sum() / max(pixels.sum(), 1)
     if share < 0.1:
         return None
+    subject = "It" if share > 0.95 else f"About {share:.0%} of it"
     return (
-        f"{'It' if share > 0.95 else f'About {share:.0%} of it'} is unlike the imagery that the model was taught on. "
+        f"{subject} is unlike the imagery that the model was taught on. "
         "Check the result, or label some of it and teach again."
     )
 
 
 @dataclass(frozen=True)
 class ResultWindow:
+    """The model's scores around one box of a grid, and the way from that box's pixels to them."""
+
     box: Box  # in the file's pixels
-    fields: ScoreMaps
-    to_fields: np.ndarray  # (2, 3), from the box's pixels to those of the score maps
+    scores: ScoreMaps
+    to_scores: np.ndarray  # (2, 3), from the box's pixels to those of the score maps
     valid: np.ndarray | None  # None where all is data
     lacks_heights: bool = False  # for over a hundredth of it, where the image has data
 
     @property
-    def place(self) -> tuple[slice, slice]:
+    def slices(self) -> tuple[slice, slice]:
+        """The rows and columns of the box, in an array of the whole grid."""
         return self.box.within(Box(0, 0, 0, 0))
 
     @property
     def mask(self) -> np.ndarray:
-        return self._with_nodata((self.sampled(self.fields.mask) > 0.5).view(np.uint8), NODATA)
+        """The (rows, cols) uint8 mask: 1 for the target, 0 for the background, and NODATA."""
+        return self._with_nodata((self.resample(self.scores.mask) > 0.5).view(np.uint8), NODATA)
 
     def probability(self) -> np.ndarray:
-        return self._with_nodata(np.rint(self.sampled(self.fields.probability) * 256) / 256, np.nan)  # it packs better
+        """Return (rows, cols) float32 from 0 to 1, with NaN for nodata. It has steps of 1/256, which compress well."""
+        return self._with_nodata(np.rint(self.resample(self.scores.probability) * 256) / 256, np.nan)
 
-    def sampled(self, field: np.ndarray, blend: int = cv2.INTER_LINEAR) -> np.ndarray:
-        return warp(field, self.to_fields, self.box.shape[::-1], blend)
+    def resample(self, scores: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+        """Bring one of the score maps, or an array like them, to the (rows, cols) of the box."""
+        return warp(scores, self.to_scores, self.box.shape[::-1], interpolation)
 
     def _with_nodata(self, values: np.ndarray, nodata: float) -> np.ndarray:
         if self.valid is not None:
@@ -76,51 +88,65 @@ class ResultWindow:
 
 @dataclass(frozen=True)
 class SegmentedImage:
+    """An image with the model's result on it. Each cell is segmented when it is first needed."""
+
     source: ModelInput
     segmentation: Segmentation
     recipe: Recipe
     coarse: bool  # whether the image lacks the fine texture of the taught ones
     needs_heights: bool  # so that there is no result without them
 
-    def block(self, grid: Grid, box: Box, raster: Raster | None = None) -> ResultWindow:
-        """For a box of any grid. Nodata is that of the `raster`, whose grid it is."""
-        window, to_fields = self.placed(grid, box)
+    def window(self, grid: Grid, box: Box, raster: Raster | None = None) -> ResultWindow:
+        """Return the result in a box of any grid. If that is the grid of a `raster`, its nodata is the result's."""
+        window, to_scores = self._score_window(grid, box)
         valid = raster.read(*box.window).valid if raster and not raster.all_data else None
-        block = ResultWindow(box, self.segmentation.fields(window), to_fields, valid)
+        result = ResultWindow(box, self.segmentation.fields(window), to_scores, valid)
         if not self.needs_heights:
-            return block
-        known = block.sampled(block.fields.data) >= 0.5
-        shown = np.ones_like(known) if valid is None else valid
-        return replace(block, valid=known & shown, lacks_heights=bool(np.mean(shown & ~known) > 0.01))
+            return result
+        has_heights = result.resample(result.scores.data) >= 0.5
+        has_data = np.ones_like(has_heights) if valid is None else valid
+        return replace(
+            result, valid=has_heights & has_data, lacks_heights=bool(np.mean(has_data & ~has_heights) > 0.01)
+        )
 
-    def placed(self, grid: Grid, box: Box) -> tuple[Box, np.ndarray]:
-        """The field pixels around a box of any grid, and the matrix from the box's pixels to them."""
+    def cells_for(self, grid: Grid, box: Box) -> list[int]:
+        """Return the numbers of the cells that the result in a box of any grid depends on."""
+        window, _ = self._score_window(grid, box)
+        return self.segmentation.touching(window)
+
+    def _score_window(self, grid: Grid, box: Box) -> tuple[Box, np.ndarray]:
+        """Return the score maps' pixels around a box of any grid, and the matrix from the box's pixels to them."""
         if grid == self.source.turned.grid:
-            to_fields = np.column_stack([np.eye(2), box[:2]]) / self.source.scale[:, None]
+            to_scores = np.column_stack([np.eye(2), box[:2]]) / self.source.scale[:, None]
         else:
-            to_fields = grid.affine_to(self.source.grid, *box.window).round(9)
-        to_fields /= self.segmentation.grain
-        corners = to_fields @ np.array([(*corner, 1) for corner in product((0, box.shape[1]), (0, box.shape[0]))]).T
+            to_scores = grid.affine_to(self.source.grid, *box.window).round(9)
+        to_scores /= self.segmentation.grain
+        corners = to_scores @ np.array([(*corner, 1) for corner in product((0, box.shape[1]), (0, box.shape[0]))]).T
         window = Box(*np.concatenate([corners.min(axis=1), corners.max(axis=1)]).astype(int).tolist())
         window = window.grown(2) & self.segmentation.extent
-        return window, relative_to(to_fields, window[:2])
+        return window, relative_to(to_scores, window[:2])
 
     def on_map(self, found: "list[FoundObject]") -> dict[str, np.ndarray]:
-        """Their "shapes", cut to the image, and their fields."""
+        """Return (N,) arrays of the objects' "shapes" on the map, cut to the image, and of their "confidence".
+
+        With heights, there is also the "height" of each one's tallest point, in metres.
+        """
         from orthoscribe.segment.objects.outlines import outlines  # SciPy and scikit-image are slow to import
 
-        own, extent = self.source.image.grid, self.source.extent
-        polygons, confidences = outlines(found, self.segmentation.grain, extent)
-        shapes, heights = shapely.transform(polygons, self.source.grid.to_map), self.source.height_map
-        tallest = {"height": heights.tallest(shapes, own)} if heights else {}
-        return {"shapes": shapes, "confidence": confidences.round(2), **tallest}
+        polygons, confidences = outlines(found, self.segmentation.grain, self.source.extent)
+        shapes = shapely.transform(polygons, self.source.grid.to_map)
+        columns = {"shapes": shapes, "confidence": confidences.round(2)}
+        if heights := self.source.height_map:
+            columns["height"] = heights.tallest(shapes, self.source.image.grid)
+        return columns
 
     def notes(self) -> list[str]:
-        """What was done to make the image fit the model."""
-        notes, taught = [], self.source.signature.metres_per_pixel
+        """Return sentences for the user on what was done to make the image fit the model."""
+        notes = []
+        taught = self.source.signature.metres_per_pixel
         if self.source.coarseness != 1:
             size = f"{taught:.3g} m a pixel" if taught else "resolution"
-            advice = " They are coarser than that, so a model taught on them would do better." * self.coarse
+            advice = " They are coarser than that, so a model taught on them would do better." if self.coarse else ""
             notes.append(f"Images were resampled to the taught {size}.{advice}")
         elif taught and not self.source.resolution_known:
             notes.append(
@@ -131,10 +157,9 @@ class SegmentedImage:
             notes.append("The model was taught without heights, so they do not help it to find or split objects.")
         if self.source.height_map and self.source.height_map.gaps_are_ground:
             notes.append("The heights have values only where something stands, so their nodata was taken for ground.")
-        if other := self.source.other_range:
-            notes.append(
-                f"Values were scaled from {other[0]:g} (black) to {other[1]:g} (white), to match the taught ones."
-            )
+        if self.source.other_range:
+            black, white = self.source.other_range
+            notes.append(f"Values were scaled from {black:g} (black) to {white:g} (white), to match the taught ones.")
         return notes
 
 
@@ -150,18 +175,13 @@ class Segmenter:
     min_height: float | None
 
     @classmethod
-    def of(
-        cls,
-        recipe: Recipe,
-        signature: Signature,
-        effort: str | None = None,
-        pixel_size: float | None = None,
-        heights: Heights | None = None,
-        min_height: float | None = None,
-    ) -> Self:
+    def of(cls, recipe: Recipe, signature: Signature, options: SegmentOptions, heights: Heights | None) -> Self:
+        """Take the effort, pixel size and least height from `options`, or raise `UsageError` if one is unfit."""
+        min_height, pixel_size = options.min_height, options.pixel_size
         if min_height is not None and not (heights and 0 <= min_height < np.inf):
             raise UsageError("A least height must be 0 m or more, and needs a canopy height model (--height).")
-        effort_named(effort := effort or recipe.effort)
+        effort = options.effort or recipe.effort
+        effort_named(effort)  # which refuses an unknown one
         if pixel_size and not signature.metres_per_pixel:
             raise UsageError(
                 "This model was taught on images that state no resolution, so a pixel size says nothing to it. "
@@ -172,14 +192,20 @@ class Segmenter:
         return cls(recipe, signature, effort, pixel_size, heights, min_height)
 
     def fingerprint(self) -> object:
+        """Return a value that changes whenever the results could, to tell whether checkpoints still hold."""
         files = [(path.name, ImageFile.at(path).state) for path in self.heights.files] if self.heights else None
         return fingerprint(self.recipe, self.signature), self.effort, self.pixel_size, files, self.min_height
 
-    def planned(
-        self, image: Raster | Mosaic, kept: Callable[[Cells], Cells], *, objects: bool = False
+    def prepare(
+        self, image: Raster | Mosaic, cached: Callable[[Cells], Cells], *, objects: bool = False
     ) -> SegmentedImage:
-        """With no cell segmented yet."""
-        source, recipe = ModelInput(image, self.signature, self.pixel_size, self.heights), self.recipe
+        """Lay the model over an image, with no cell segmented yet. It raises `ModelError` if the image is too coarse.
+
+        `cached` wraps the function that segments a cell, to remember its results. With `objects`, the score maps also
+        have what is needed to tell objects apart.
+        """
+        recipe = self.recipe
+        source = ModelInput(image, self.signature, self.pixel_size, self.heights)
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
                 f"The pixels of {image.path} are {source.coarseness:.3g} times as large as the taught ones, too large "
@@ -188,12 +214,13 @@ class Segmenter:
             )
         coarse = bool(1 / source.scale.min() > _TEXTURE_LOST)  # along either axis
         policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]
-        limit = partial(self._tall_enough, source) if self.min_height else None
-        segmentation = Segmentation(recipe, policy, source, kept, objects=objects, limit=limit)
-        return SegmentedImage(source, segmentation, recipe, coarse, self.signature.heights or bool(limit))
+        height_limit = partial(self._tall_enough, source) if self.min_height else None
+        segmentation = Segmentation(recipe, policy, source, cached, objects=objects, limit=height_limit)
+        needs_heights = self.signature.heights or height_limit is not None
+        return SegmentedImage(source, segmentation, recipe, coarse, needs_heights)
 
     def _tall_enough(self, source: ModelInput, box: Box) -> np.ndarray:
-        """A soft mask."""
+        """Return a soft mask for a box of the score maps, which is above 0.5 where things are tall enough."""
         assert source.height_map
         grid = source.grid.window(0, 0, *source.size, grain_of(self.recipe.library.step))
         return np.asarray(np.clip(0.5 + source.height_map.read(grid, *box.window) - (self.min_height or 0), 0, 1))

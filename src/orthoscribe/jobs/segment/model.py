@@ -12,16 +12,15 @@ from numpy.typing import ArrayLike
 
 from orthoscribe.errors import ModelError
 from orthoscribe.files import check_free
-from orthoscribe.geo.places import location_of
 from orthoscribe.geo.raster.arrays import raster_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.views.signature import Signature
-from orthoscribe.jobs.assess.zones import Zones
-from orthoscribe.jobs.run.batch import Batch
 from orthoscribe.jobs.run.workers import local_workers
 from orthoscribe.jobs.segment.inference import Segmenter, novelty_note
 from orthoscribe.jobs.segment.model_file import FORMAT_VERSION, read_model, write_model
-from orthoscribe.jobs.segment.segmenting import Segmented, segment_files
+from orthoscribe.jobs.segment.options import SegmentOptions
+from orthoscribe.jobs.segment.results import SegmentResult
+from orthoscribe.jobs.segment.segmenting import SegmentJob
 from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.recipe import Recipe
 from orthoscribe.windows import blocks_of
@@ -30,12 +29,15 @@ _log = logging.getLogger("orthoscribe")
 
 
 class Model:
-    """Made by `teach` or `load_model`. `summary` says how it was taught and how well it did."""
+    """A taught model, as `teach` and `load_model` return it. `summary` says how it was taught and how well it did."""
 
     def __init__(
         self, recipe: Recipe, signature: Signature, summary: dict[str, Any], report: str | None = None
     ) -> None:
-        self.recipe, self.signature, self.summary, self._report = recipe, signature, summary, report
+        self.recipe = recipe
+        self.signature = signature
+        self.summary = summary
+        self._report = report
         self._file: Path | None = None  # that it was loaded from
 
     def predict(
@@ -49,24 +51,26 @@ class Model:
         pixel_size: float | None = None,
         bands: Sequence[str] | None = None,
     ) -> np.ndarray:
-        """From (bands, rows, cols) to a (rows, cols) mask: 1 target, 0 background, 255 where it is masked or NaN.
+        """Segment a (bands, rows, cols) array, and return a (rows, cols) uint8 mask.
 
-        With `probability` it is float32 from 0 to 1, and NaN there. The array is taken to have the taught resolution,
-        unless `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground.
+        The mask is 1 for the target, 0 for the background, and 255 where the array is masked or NaN. With `probability`
+        the result is float32 from 0 to 1 instead, and NaN there. The array is taken to have the taught resolution,
+        unless `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground, and
+        `min_height` leaves out what is lower.
         """
         heights = None if height is None else Heights(raster_of(height, "The array of heights", collars=False))
-        segmenter = Segmenter.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
+        options = SegmentOptions(effort=effort, pixel_size=pixel_size, min_height=min_height)
+        segmenter = Segmenter.of(self.recipe, self.signature, options, heights)
         with raster_of(array, "The array", bands) as raster, local_workers(None) as workers:
             raster.keeps_tiles = False
-            segmented_image, grid = segmenter.planned(raster, cache), raster.grid
-            segmentation, result = (
-                segmented_image.segmentation,
-                np.empty((grid.height, grid.width), np.float32 if probability else np.uint8),
-            )
+            grid = raster.grid
+            image = segmenter.prepare(raster, cache)
+            segmentation = image.segmentation
             cells = list(workers.map(lambda _, number: segmentation.cell(number), None, range(len(segmentation.cells))))
+            result = np.empty((grid.height, grid.width), np.float32 if probability else np.uint8)
             for box in blocks_of(grid.size):
-                block = segmented_image.block(grid, box, raster)
-                result[block.place] = block.probability() if probability else block.mask
+                window = image.window(grid, box, raster)
+                result[window.slices] = window.probability() if probability else window.mask
         if note := novelty_note((cell.pixels, cell.novelty) for cell in cells):
             _log.warning("The array: %s", note)
         return result
@@ -90,25 +94,29 @@ class Model:
         scheduler: str | None = None,
         overwrite: bool = False,
         progress: Callable[[float], None] = lambda _: None,
-    ) -> Segmented:
-        """Write the mask of an image to a GeoTIFF, or those of a folder's images to a folder.
+    ) -> SegmentResult:
+        """Write the mask of an image to a GeoTIFF, or those of a folder's images to a folder, and return the figures.
 
-        `progress` is told each share of the work as it is done. After an interruption, the same call resumes it.
+        The keywords are the options of `orthoscribe segment`. `pixel_size` and `min_height` are in metres. `progress`
+        is told each share of the work as it is done. After an interruption, the same call resumes it. If some of a
+        folder's images fail, the rest are written, and the figures are the `result` of a `PartlyDoneError`.
         """
-        heights = None if height is None else Heights(location_of(height).absolute())
-        segmenter = Segmenter.of(self.recipe, self.signature, effort, pixel_size, heights, min_height)
-        batch, wards = Batch(source, output, bands, workers, scheduler), None
-        if self._file:
-            batch.inputs.append(self._file)
-        if heights:
-            heights.check([file.grid for file in batch.files])
-            batch.inputs += heights.files
-        if zones is not None:
-            wards = Zones.read(Path(zones), [file.grid for file in batch.files], layer, zone_name)
-            batch.inputs.append(Path(zones))
-        return segment_files(
-            segmenter, batch, wards, progress, objects=objects, probability=probability, overwrite=overwrite
+        options = SegmentOptions(
+            objects=objects,
+            probability=probability,
+            zones=zones,
+            layer=layer,
+            zone_name=zone_name,
+            height=height,
+            min_height=min_height,
+            effort=effort,
+            pixel_size=pixel_size,
+            bands=bands,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
         )
+        return SegmentJob(self.recipe, self.signature, source, output, options, self._file).run(progress)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:
         """Write the model to one file, whole or not at all."""
@@ -117,12 +125,16 @@ class Model:
 
     @property
     def report(self) -> str:
-        """A page of HTML. It shows the taught images, so it is not saved in the model."""
+        """The report on the teaching, as a page of HTML.
+
+        It shows the taught images, so it is not saved with the model, and a loaded model raises `ModelError`.
+        """
         if self._report is None:
             raise ModelError("A loaded model has no report. It is made by `teach`.")
         return self._report
 
     def describe(self) -> dict[str, Any]:
+        """Return what the model was taught on and its cross-validated figures, as values that JSON can hold."""
         signature = self.signature
         return {
             "format_version": FORMAT_VERSION,
@@ -137,7 +149,10 @@ class Model:
 
 
 def load_model(path: str | PathLike[str], *, operators: Sequence[Operator] = ()) -> Model:
-    """`operators` are any of your own that it was taught with. Loading runs no code from the file."""
+    """Read a model file, or raise `ModelError` if it is damaged or too new. Loading runs no code from the file.
+
+    `operators` are any of your own that the model was taught with.
+    """
     model = Model(*read_model(Path(path), [*OPERATORS, *operators]))
     model._file = Path(path).absolute()
     return model

@@ -24,7 +24,8 @@ from orthoscribe.segment.recipe import Recipe
 
 SUFFIX = ".model"
 FORMAT_VERSION = 2
-_FORMAT, _INDEX = "orthoscribe model", "model.json"
+_FORMAT = "orthoscribe model"
+_INDEX = "model.json"
 _MOST_BYTES = 256 * 2**20  # unpacked; real ones have about 1 MB
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -40,7 +41,7 @@ _DAMAGE = (
 
 
 def is_model(path: Path) -> bool:
-    """Whether the file is meant as a model, sound or not."""
+    """Tell whether the file is meant as a model, whether it is sound or not."""
     return path.suffix.lower() == SUFFIX or (path.is_file() and zipfile.is_zipfile(path))
 
 
@@ -63,23 +64,24 @@ def _content(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> d
 
 
 def fingerprint(recipe: Recipe, signature: Signature) -> str:
-    """The same for models that compute the same."""
+    """Return a hash that is the same for models that compute the same."""
     text = json.dumps(_content(recipe, signature, {}), default=lambda array: sha256(array.tobytes()).hexdigest())
     return sha256(text.encode()).hexdigest()
 
 
 def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> None:
-    """The same model always gives the same bytes."""
+    """Write a model whole or not at all. The same model always gives the same bytes."""
     content = _content(recipe, signature, summary)
     with drafted(path) as draft, zipfile.ZipFile(draft, "w") as archive:
 
-        def stored(array: np.ndarray) -> dict[str, str]:
-            name, data = f"{len(archive.namelist())}.npy", io.BytesIO()
+        def store_array(array: np.ndarray) -> dict[str, str]:
+            name = f"{len(archive.namelist())}.npy"
+            data = io.BytesIO()
             np.save(data, array, allow_pickle=False)
             archive.writestr(zipfile.ZipInfo(name), data.getvalue(), zipfile.ZIP_DEFLATED)
             return {"array": name}
 
-        header = json.loads(json.dumps(content, default=stored))
+        header = json.loads(json.dumps(content, default=store_array))
         header["checksum"] = _checksum(header, archive)
         archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(header), zipfile.ZIP_DEFLATED)
 
@@ -91,11 +93,14 @@ def _checksum(header: dict[str, Any], archive: zipfile.ZipFile) -> str:
 
 
 def read_model(
-    path: Path, operators: Sequence[Operator], held: bytes | None = None
+    path: Path, operators: Sequence[Operator], file_bytes: bytes | None = None
 ) -> tuple[Recipe, Signature, dict[str, Any]]:
-    """`held` is the file's content, if it has been read already."""
+    """Return a model's recipe, signature and summary, or raise `ModelError` if it is damaged or too new.
+
+    `operators` must include all that it uses. If `file_bytes` is given, `path` only names the model in messages.
+    """
     try:
-        with zipfile.ZipFile(path if held is None else io.BytesIO(held)) as archive:
+        with zipfile.ZipFile(path if file_bytes is None else io.BytesIO(file_bytes)) as archive:
             if (size := sum(entry.file_size for entry in archive.infolist())) > _MOST_BYTES:
                 raise ModelError(f"{path} unpacks to {size // 2**20} MB, and a model may have {_MOST_BYTES // 2**20}.")
             index = archive.read(_INDEX)
@@ -115,13 +120,13 @@ def read_model(
             }
         content = json.loads(index, object_hook=lambda part: arrays[part["array"]] if "array" in part else part)
         known = {each.key: each for each in operators}
-        if lacking := [key for key in content["operators"] if key not in known]:
+        if unknown := [key for key in content["operators"] if key not in known]:
             raise ModelError(
-                f"{path} uses the operator '{lacking[0]}', which is not part of orthoscribe. Load it in Python, with "
+                f"{path} uses the operator '{unknown[0]}', which is not part of orthoscribe. Load it in Python, with "
                 "load_model(path, operators=...) and the operators that it was taught with."
             )
         imagery: dict[str, Any] = {
-            name: tuple(v) if isinstance(v, list) else v for name, v in content["imagery"].items()
+            name: tuple(value) if isinstance(value, list) else value for name, value in content["imagery"].items()
         }
         return _recipe(content, [known[key] for key in content["operators"]]), Signature(**imagery), content["summary"]
     except OSError as error:
@@ -153,6 +158,6 @@ def _recipe(content: dict[str, Any], operators: list[Operator]) -> Recipe:
 
 def _choice(options: list[list[str]], chooser: Any) -> Choice:
     if chooser:
-        results, likeness, weights = chooser
-        chooser = Chooser(list(map(tuple, results)), KernelFeatures(*likeness), weights)
+        results, features, weights = chooser
+        chooser = Chooser(list(map(tuple, results)), KernelFeatures(*features), weights)
     return Choice(list(map(tuple, options)), chooser)

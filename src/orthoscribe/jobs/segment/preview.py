@@ -11,6 +11,7 @@ from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.model import Model
+from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.segment.filters import square
 from orthoscribe.segment.objects.regions import Fragments
 from orthoscribe.windows import Box
@@ -19,29 +20,34 @@ MOST_CELLS = 16
 
 
 class ModelPreview:
-    """Cells are segmented as they are first needed, just as in a run over the whole image. It restyles the image."""
+    """A model's result on an image, whose cells are segmented as they are first needed.
+
+    The result is the same as that of a run over the whole image. It changes how `image` renders its bands, so give it
+    one that nothing else reads.
+    """
 
     def __init__(self, model: Model, image: Raster | Mosaic, heights: Heights | None) -> None:
-        segmenter = Segmenter.of(model.recipe, model.signature, heights=heights)
-        self._surveyed = segmenter.planned(image, lru_cache(3 * MOST_CELLS), objects=True)
-        self.grain = float(
-            self._surveyed.segmentation.grain * self._surveyed.source.scale.min()
-        )  # in the image's pixels
+        segmenter = Segmenter.of(model.recipe, model.signature, SegmentOptions(), heights)
+        self._image = segmenter.prepare(image, lru_cache(3 * MOST_CELLS), objects=True)
+        # The side of a pixel of the score maps, in the image's pixels.
+        self.grain = float(self._image.segmentation.grain * self._image.source.scale.min())
 
     def cells_for(self, grid: Grid, box: Box) -> list[int]:
-        return self._surveyed.segmentation.touching(self._surveyed.placed(grid, box)[0])
+        """Return the numbers of the cells that must be segmented for a box of any grid."""
+        return self._image.cells_for(grid, box)
 
     def fields(self, grid: Grid, box: Box) -> tuple[np.ndarray, np.ndarray]:
-        """The soft mask and the probability in a box of another grid. NaN where there is no data."""
-        block = self._surveyed.block(grid, box)
-        blank = np.where(block.sampled(block.fields.data) >= 0.5, 0, np.nan).astype(np.float32)
-        return block.sampled(block.fields.mask) + blank, block.sampled(block.fields.probability) + blank
+        """Return the soft mask and the probability in a box of any grid, as (rows, cols) with NaN for nodata."""
+        window = self._image.window(grid, box)
+        nodata = np.where(window.resample(window.scores.data) >= 0.5, 0, np.nan).astype(np.float32)
+        return window.resample(window.scores.mask) + nodata, window.resample(window.scores.probability) + nodata
 
     def objects(self, grid: Grid, box: Box) -> np.ndarray:
-        """Its mask, with a number for each object."""
-        block, splitter = self._surveyed.block(grid, box), self._surveyed.recipe.splitter
-        fragments = Fragments.of(block.fields)
+        """Return (rows, cols) int32 for a box of any grid, with a number for each object and 0 for the background."""
+        window = self._image.window(grid, box)
+        splitter = self._image.recipe.splitter
+        fragments = Fragments.of(window.scores)
         numbers = fragments.joined(splitter.joiner(fragments.measures)[0] > splitter.join_above)
         # Grown a little, so that the mask's smooth edge lies within them.
         grown = np.where(numbers > 0, numbers, cv2.dilate(numbers.astype(np.float32), square(1))).astype(np.float32)
-        return np.asarray(block.sampled(grown, cv2.INTER_NEAREST).astype(np.int32) * block.mask)
+        return np.asarray(window.resample(grown, cv2.INTER_NEAREST).astype(np.int32) * window.mask)

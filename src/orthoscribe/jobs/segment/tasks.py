@@ -16,132 +16,154 @@ from orthoscribe.jobs.assess.zones import Tally, Zoning
 from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
 from orthoscribe.jobs.run.checkpoints import Arrays, Checkpoints, WorkFolder
 from orthoscribe.jobs.segment.inference import NODATA, Segmenter
+from orthoscribe.jobs.segment.output_paths import OutputPaths
 from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.segment.segmentation import CellResult, Cells
 from orthoscribe.windows import Box
 
-_LARGE = "large objects"
-_HELD_CELLS = 12
+_LARGE_OBJECTS = "large objects"
+_CACHED_CELLS = 12
 
 
 @dataclass(frozen=True)
-class Order:
+class SegmentPlan:
+    """All that a worker needs to know of a segment job. It is pickled, and holds no open file."""
+
     segmenter: Segmenter
     fingerprint: object  # of all in the segmenter
     work: WorkFolder
-    objects: bool
-    probability: bool
+    outputs: OutputPaths
+    finds_objects: bool  # to write them, to count them by zone, or to hand them back
     zones: Features | None  # their ids count from 0
 
 
 class MaskBlock(NamedTuple):
-    mask: np.ndarray
-    probability: np.ndarray | None
+    """The result in one block of a file. Areas are in the square of the file's unit."""
+
+    mask: np.ndarray  # (rows, cols) uint8
+    probability: np.ndarray | None  # (rows, cols) float16, which holds its 257 levels; None unless it is wanted
     areas: np.ndarray  # of the target, and of all the data
     own_areas: Tally  # the same, without what earlier files show
     lacks_heights: bool  # for some of the image's data
 
 
 class StoredObjects(NamedTuple):
-    """Where some objects are kept."""
+    """Some objects that lie in a checkpoint on the disk, and what is needed of them without reading it."""
 
-    kept: Checkpoints
+    checkpoints: Checkpoints
     name: str
     grid: Grid
     bounds: np.ndarray  # on the map; NaN if there are none
     own: np.ndarray  # which of them no earlier group shows
     counts: Tally  # of those
 
+    def table(self) -> ObjectTable:
+        """Read all of them from the checkpoints, including those that an earlier group shows."""
+        arrays = self.checkpoints[self.name]
+        fields = {name: arrays[name] for name in ("confidence", "height") if name in arrays}
+        return ObjectTable(self.grid, arrays["shapes"], fields)
+
 
 def object_rows(grid: Grid, objects: StoredObjects, *, clipped: bool = False) -> FeatureBatch:
-    """Their own, on the map of a grid; or all that lie on it, `clipped`."""
-    arrays = objects.kept[objects.name]
-    table = ObjectTable(objects.grid, arrays["shapes"], {k: arrays[k] for k in ("confidence", "height") if k in arrays})
-    return (table.clipped(grid) if clipped else table.only(objects.own).on_map_of(grid)).rows()
+    """Return the objects that no earlier group shows, whole and on the grid's map.
+
+    With `clipped`, return instead all that lie on the grid, cut to its outline.
+    """
+    table = objects.table()
+    if clipped:
+        return table.clipped(grid).rows()
+    return table.only(objects.own).on_map_of(grid).rows()
 
 
 class SegmentTasks:
-    def __init__(self, order: Order, group: ImageGroup) -> None:
-        self.order, self.group, self.image = order, group, group.open()
+    """The tasks for one group of files. Unpickling it opens the files anew, so any process can do them."""
+
+    def __init__(self, plan: SegmentPlan, group: ImageGroup) -> None:
+        self.plan, self.group = plan, group
+        self.image = group.open()
         self.image.keeps_tiles = False
-        self._kept = group.kept(order.work, self.image, order.fingerprint, order.objects)
-        self.segmented_image = order.segmenter.planned(self.image, self._remembered, objects=order.objects)
-        self._zoning, self._file = lru_cache(4)(partial(Zoning, order.zones)), lru_cache(4)(self._opened)
-        self._other_groups = group.claims_of_others()
+        self._checkpoints = group.checkpoints(plan.work, self.image, plan.fingerprint, plan.finds_objects)
+        self.segmented_image = plan.segmenter.prepare(self.image, self._with_checkpoints, objects=plan.finds_objects)
+        self._zoning = lru_cache(4)(partial(Zoning, plan.zones))
+        self._file = lru_cache(4)(self._open_file)
+        self._other_groups = group.covered_by_others()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SegmentTasks, (self.order, self.group)
+        return SegmentTasks, (self.plan, self.group)
 
     def cells_on_files(self) -> list[int]:
-        """The cells that have a say in some file's mask. A mosaic may be mostly empty ground."""
-        segmentation, found = self.segmented_image.segmentation, set()
+        """Return the numbers of the cells that some file's mask needs. A mosaic may be mostly empty ground."""
+        numbers = set()
         for file in self.group.files:
-            found.update(segmentation.touching(self.segmented_image.placed(file.grid, Box(0, 0, *file.grid.size))[0]))
-        return sorted(found)
+            numbers.update(self.segmented_image.cells_for(file.grid, Box(0, 0, *file.grid.size)))
+        return sorted(numbers)
 
     def cell(self, number: int) -> tuple[int, float]:
-        """Its pixels of data, and its novelty."""
+        """Segment a cell into its checkpoint. Return how many pixels of data it has, and its novelty."""
         result = self.segmented_image.segmentation.cell(number)
         return result.pixels, result.novelty
 
     def objects(self, number: int) -> tuple[StoredObjects, list[np.ndarray]]:
-        """Those of a cell, and its pieces of large ones."""
+        """Find and store a cell's objects. Return them, and its pieces of those that reach beyond it."""
         from orthoscribe.segment.objects import outlines  # SciPy and scikit-image are slow to import
 
-        def found() -> Arrays:
-            whole, pieces = outlines.cell_objects(
-                self.segmented_image.segmentation, number, self.segmented_image.recipe.splitter
-            )
-            return {**self.segmented_image.on_map(whole), **pieces._asdict()}
+        image = self.segmented_image
 
-        arrays = self._kept(name := f"objects {number}", found)
-        return self._counted(name, arrays), [arrays[name] for name in outlines.Pieces._fields]
+        def find() -> Arrays:
+            whole, pieces = outlines.cell_objects(image.segmentation, number, image.recipe.splitter)
+            return {**image.on_map(whole), **pieces._asdict()}
+
+        name = f"objects {number}"
+        arrays = self._checkpoints(name, find)
+        return self._stored_objects(name, arrays), [arrays[field] for field in outlines.Pieces._fields]
 
     def large_objects(self, pieces: list[list[np.ndarray]]) -> StoredObjects:
+        """Join the pieces that `objects` gave for all the cells into whole objects, and store them."""
         from orthoscribe.segment.objects import outlines
 
         together = outlines.Pieces(*map(np.concatenate, zip(*pieces, strict=True)))
-        return self._counted(
-            _LARGE, self._kept(_LARGE, lambda: self.segmented_image.on_map(outlines.reunited(together)))
-        )
+        arrays = self._checkpoints(_LARGE_OBJECTS, lambda: self.segmented_image.on_map(outlines.reunited(together)))
+        return self._stored_objects(_LARGE_OBJECTS, arrays)
 
     def block(self, place: tuple[ImageFile, Box]) -> MaskBlock:
+        """Return the mask and the areas in one box of a file's pixels."""
         file, box = place
         raster, earlier = self._file(file)
-        block = self.segmented_image.block(file.grid, box, raster)
-        mask, area = block.mask, file.grid.pixel_area(np.reshape(box, (2, 2)).mean(axis=0))
-        target, data, own = mask == 1, mask != NODATA, ~earlier.on(file.grid, *box.window)
+        window = self.segmented_image.window(file.grid, box, raster)
+        mask = window.mask
+        pixel_area = file.grid.pixel_area(np.reshape(box, (2, 2)).mean(axis=0))
+        target, data = mask == 1, mask != NODATA
+        own = ~earlier.on(file.grid, *box.window)
         return MaskBlock(
-            mask,
-            block.probability().astype(np.float16) if self.order.probability else None,  # which holds its 257 levels
-            area * np.array([np.count_nonzero(target), np.count_nonzero(data)]),
-            self._zoning(file.grid).pixels(box, target & own, data & own).times(area),
-            block.lacks_heights,
+            mask=mask,
+            probability=window.probability().astype(np.float16) if self.plan.outputs.probability else None,
+            areas=pixel_area * np.array([np.count_nonzero(target), np.count_nonzero(data)]),
+            own_areas=self._zoning(file.grid).pixels(box, target & own, data & own).times(pixel_area),
+            lacks_heights=window.lacks_heights,
         )
 
-    def _opened(self, file: ImageFile) -> tuple[Raster, CoveredGround]:
+    def _open_file(self, file: ImageFile) -> tuple[Raster, CoveredGround]:
         bands = self.group.bands
         raster = self.image if isinstance(self.image, Raster) else Raster(file.place, bands, passing=True)
         return raster, CoveredGround(file.earlier, bands)
 
-    def _remembered(self, segmented: Cells) -> Cells:
-        @lru_cache(_HELD_CELLS)
+    def _with_checkpoints(self, segment_cell: Cells) -> Cells:
+        @lru_cache(_CACHED_CELLS)
         def cell(number: int) -> CellResult:
-            def made() -> Arrays:
-                fields, *figures = segmented(number)
+            def compute() -> Arrays:
+                fields, *figures = segment_cell(number)
                 return {"fields": fields, "figures": np.array(figures)}
 
-            arrays = self._kept(f"cell {number}", made)
+            arrays = self._checkpoints(f"cell {number}", compute)
             pixels, novelty, doubt = arrays["figures"].tolist()
             return CellResult(arrays["fields"], int(pixels), novelty, doubt)
 
         return cell
 
-    def _counted(self, name: str, arrays: Arrays) -> StoredObjects:
+    def _stored_objects(self, name: str, arrays: Arrays) -> StoredObjects:
         grid, shapes = self.image.grid, arrays["shapes"]
-        middles = shapely.get_coordinates(shapely.centroid(shapes))
-        own = ~self._other_groups.at(middles, grid.crs)
+        centroids = shapely.get_coordinates(shapely.centroid(shapes))
+        own = ~self._other_groups.at(centroids, grid.crs)
         bounds = shapely.total_bounds(shapes) if len(shapes) else np.full(4, np.nan)
-        return StoredObjects(
-            self._kept, name, grid, bounds, own, self._zoning(grid).points(grid.to_pixels(middles[own]))
-        )
+        counts = self._zoning(grid).points(grid.to_pixels(centroids[own]))
+        return StoredObjects(self._checkpoints, name, grid, bounds, own, counts)

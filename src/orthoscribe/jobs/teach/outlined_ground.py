@@ -13,14 +13,21 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.jobs.labels.labels import Labels
 
-# In objects' widths: half the gap that parts two plots, how far a plot vouches, and the rim that belongs to it.
-_PLOT_LINK, _PLOT_REACH, _PLOT_RIM = 2.0, 2.5, 0.15
+# These three are in objects' widths.
+_PLOT_LINK = 2.0  # half the gap that parts two plots
+_PLOT_REACH = 2.5  # how far beyond a plot the ground counts as looked at
+_PLOT_RIM = 0.15  # the rim that belongs to a plot
 _MANY_TILES = 3
-_WHOLE_ALONE, _WHOLE_AMONG_MANY = 0.6, 0.25  # the share of an image that outlines must vouch for
+# The share of an image that must be within reach of its plots, before all of it can count as labelled.
+_WHOLE_ALONE = 0.6
+_WHOLE_AMONG_MANY = 0.25
 # The share of an image's target that may seem to be left out; and the same where most images show plots.
-_MOST_MISSED, _MOST_MISSED_AMONG_PLOTS = 0.1, 0.02
-_WINDOW, _MOST_WINDOWS = 1024, 12
-_PIXELS, _PIXELS_OF_AN_IMAGE = 60_000, 500  # sampled from all the images; and the least from one
+_MOST_MISSED = 0.1
+_MOST_MISSED_AMONG_PLOTS = 0.02
+_WINDOW = 1024  # pixels a side
+_MOST_WINDOWS = 12
+_PIXELS = 60_000  # sampled from all the images
+_PIXELS_OF_AN_IMAGE = 500  # the least from one
 _WIDTH_SEEN = 24  # pixels to which objects are shrunk, for speed
 _BLURS = (1, 3)
 _FOLDS = 3
@@ -29,13 +36,13 @@ _FOLDS = 3
 class _Sample(NamedTuple):
     """Random pixels of an image."""
 
-    looks: np.ndarray  # (N, features)
+    features: np.ndarray  # (N, features)
     outlined: np.ndarray
     beyond: np.ndarray  # whether it lies outside the plots
     patches: np.ndarray  # near pixels share a number, so that they can be held out together
 
 
-def guessed_plots(images: Sequence[tuple[ModelInput, Labels]], labelled_images: int) -> list[shapely.Geometry | None]:
+def guess_plots(images: Sequence[tuple[ModelInput, Labels]], labelled_images: int) -> list[shapely.Geometry | None]:
     """Return each image's labelled ground in its pixels, or None if that is the whole image.
 
     Each image has outlines. The ground is the hulls of their clusters, unless they are spread over the image and
@@ -48,8 +55,8 @@ def guessed_plots(images: Sequence[tuple[ModelInput, Labels]], labelled_images: 
         width = float(np.sqrt(np.median(shapely.area(labels.outlines))))
         hulls = _hulls(np.asarray(labels.outlines), width)
         plots.append(shapely.union_all(shapely.buffer(hulls, _PLOT_RIM * width, quad_segs=2)))
-        vouched = shapely.union_all(shapely.buffer(hulls, _PLOT_REACH * width)) & labels.plots
-        if vouched.area >= least_share * labels.plots.area:
+        within_reach = shapely.union_all(shapely.buffer(hulls, _PLOT_REACH * width)) & labels.plots
+        if within_reach.area >= least_share * labels.plots.area:
             count = max(_PIXELS // len(images), _PIXELS_OF_AN_IMAGE)
             samples[number] = _sample(source, labels, plots[-1], width, count)
     shares = _missed_shares(list(samples.values()))
@@ -62,7 +69,8 @@ def guessed_plots(images: Sequence[tuple[ModelInput, Labels]], labelled_images: 
 
 def _hulls(outlines: np.ndarray, width: float) -> list[shapely.Geometry]:
     grown = shapely.buffer(shapely.envelope(outlines), _PLOT_LINK * width, quad_segs=1)
-    tree, clusters = shapely.STRtree(outlines), shapely.get_parts(shapely.union_all(grown))
+    tree = shapely.STRtree(outlines)
+    clusters = shapely.get_parts(shapely.union_all(grown))
     return [shapely.GeometryCollection(list(outlines[tree.query(each, "intersects")])).convex_hull for each in clusters]
 
 
@@ -74,27 +82,32 @@ def _sample(source: ModelInput, labels: Labels, plots: shapely.Geometry, width: 
     ]
     chosen = random.permutation(windows)[:_MOST_WINDOWS].tolist()
     parts = []
-    for window in chosen:
-        bands, valid = source.read(*window)
-        objects, known = labels.read(*window)
+    for left, top, *size in chosen:
+        bands, valid = source.read(left, top, *size)
+        objects, known = labels.read(left, top, *size)
         usable = np.flatnonzero(valid & known)
-        rows, cols = np.divmod(random.choice(usable, min(len(usable), count // len(chosen)), False), valid.shape[1])
-        looks = _looks(bands, max(width / _WIDTH_SEEN, 1))
-        x, y = cols + window[0] + 0.5, rows + window[1] + 0.5
+        picked = random.choice(usable, min(len(usable), count // len(chosen)), replace=False)
+        rows, cols = np.divmod(picked, valid.shape[1])
+        features = _pixel_features(bands, max(width / _WIDTH_SEEN, 1))
+        x, y = cols + left + 0.5, rows + top + 0.5
+        patch_col, patch_row = x // (2 * width), y // (2 * width)
         parts.append(
             _Sample(
-                looks[rows * looks.shape[0] // valid.shape[0], cols * looks.shape[1] // valid.shape[1]],
-                objects[rows, cols] > 0,
-                ~shapely.contains_xy(plots, x, y),
-                x // (2 * width) + y // (2 * width) * source.size[0],
+                features=features[
+                    rows * features.shape[0] // valid.shape[0], cols * features.shape[1] // valid.shape[1]
+                ],
+                outlined=objects[rows, cols] > 0,
+                beyond=~shapely.contains_xy(plots, x, y),
+                patches=patch_col + patch_row * source.size[0],
             )
         )
     return _Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _looks(bands: np.ndarray, step: float) -> np.ndarray:
-    """(rows, cols, features) in pixels `step` times as large: tone, colour and roughness, at two scales."""
-    size = np.ceil(np.array(bands.shape[:0:-1]) / step).astype(int).tolist()
+def _pixel_features(bands: np.ndarray, step: float) -> np.ndarray:
+    """Return (rows, cols, features) in pixels `step` times as large: tone, colour and roughness, at two scales."""
+    _, height, width = bands.shape
+    size = np.ceil(np.array([width, height]) / step).astype(int).tolist()
     tone = bands.mean(axis=0, dtype=np.float32)
     planes = [tone, np.abs(cv2.Laplacian(tone, cv2.CV_32F)), *(band / (tone + 8) for band in bands)]
     small = [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes]
@@ -110,13 +123,13 @@ def _missed_shares(samples: list[_Sample]) -> list[float]:
     """
     if not samples:
         return []
-    looks, outlined, beyond, patches = map(np.concatenate, zip(*samples, strict=True))
-    images = np.repeat(np.arange(len(samples)), [len(sample.looks) for sample in samples])
+    features, outlined, beyond, patches = map(np.concatenate, zip(*samples, strict=True))
+    images = np.repeat(np.arange(len(samples)), [len(sample.features) for sample in samples])
     groups = np.unique(np.column_stack([images, patches]), axis=0, return_inverse=True)[1].ravel()
     if not beyond.any() or min(len(np.unique(groups[side])) for side in (outlined, ~outlined)) < _FOLDS:
         return [0.0] * len(samples)
     forest = ExtraTreesRegressor(20, min_samples_leaf=20, max_features=0.5, random_state=0)
-    scores = cross_val_predict(forest, looks, outlined, groups=groups, cv=GroupKFold(_FOLDS))
+    scores = cross_val_predict(forest, features, outlined, groups=groups, cv=GroupKFold(_FOLDS))
     alike = scores >= np.median(scores[outlined])
     missed = np.bincount(images, alike & beyond, len(samples)) / alike[outlined].mean()
     return list(missed / np.maximum(missed + np.bincount(images, outlined, len(samples)), 1))

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from orthoscribe.errors import UsageError
 from orthoscribe.jobs.segment.model import Model
-from orthoscribe.jobs.teach.report import report_of
-from orthoscribe.jobs.teach.suggestions import worth_labelling
-from orthoscribe.jobs.teach.teaching_set import TeachingSet, teaching_set
+from orthoscribe.jobs.teach.options import TeachOptions
+from orthoscribe.jobs.teach.report import teaching_report
+from orthoscribe.jobs.teach.suggestions import suggest_places
+from orthoscribe.jobs.teach.teaching_set import TeachingSet, read_teaching_set
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.operators import deep
@@ -19,7 +18,7 @@ from orthoscribe.segment.teaching.calibration import mean_iou
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.teaching.teacher import DEPTH, StageProgress, TeachingResult, learn
 
-_POOR = 0.3  # IoU
+_POOR_IOU = 0.3  # IoU
 
 
 def teach(
@@ -38,65 +37,87 @@ def teach(
     seed: int = 0,
     progress: StageProgress = lambda *_: None,
 ) -> Model:
-    """Learn to find what the labels mark.
+    """Learn to find what the labels mark, and return the model. The same inputs and `seed` give the same model.
 
     `images` is a file, a folder, a (bands, rows, cols) array, or a list of files or arrays. `labels` is a mask or a
     vector file, a folder of them with the images' stems, a file or folder from a labelling tool (labelme, COCO, Pascal
-    VOC or DeepForest), or an array or list to match the images. `area` is a vector file of the plots in which every
-    object is labelled. `height` is a canopy height model, or arrays of metres like the labels. `depth` is the most
-    operators in a sequence.
+    VOC or DeepForest), or a (rows, cols) array or a list to match the images.
+
+    `area` is a vector file of the plots in which every object is labelled. `height` is a canopy height model, or arrays
+    of metres like the labels. `depth` is the most operators in a sequence. `progress` is told the name of the stage and
+    each share of the work as it is done.
     """
-    settings = effort_named(effort)
-    if depth < 2 or seed < 0:
-        raise UsageError(f"The depth must be 2 or more and the seed 0 or more, not {depth} and {seed}.")
-    progress("Opening the images", 0)
-    given = teaching_set(
-        images, labels, Path(area) if area else None, layer=layer, area_layer=area_layer, bands=bands, height=height
+    options = TeachOptions(
+        area=area,
+        layer=layer,
+        area_layer=area_layer,
+        height=height,
+        bands=bands,
+        effort=effort,
+        depth=depth,
+        operators=operators,
+        prune=prune,
+        seed=seed,
     )
-    if deep.probe in operators and deep.probe.cost <= settings.dearest and not deep.installed():
+    progress("Opening the images", 0)
+    return _fit_model(read_teaching_set(images, labels, options), options, progress)
+
+
+def _fit_model(teaching_set: TeachingSet, options: TeachOptions, progress: StageProgress) -> Model:
+    operators = options.operators
+    wants_deep = deep.probe in operators and deep.probe.cost <= effort_named(options.effort).dearest
+    if wants_deep and not deep.installed():
         operators = [each for each in operators if each is not deep.probe]
-        given.notes.append('High effort can also use DINOv2. To let it, install the extra: pip install ".[deep]"')
+        teaching_set.notes.append(
+            'High effort can also use DINOv2. To let it, install the extra: pip install ".[deep]"'
+        )
     with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
-        lesson = learn(
-            given.labelled,
+        result = learn(
+            teaching_set.labelled,
             operators,
-            effort=effort,
-            depth=depth,
-            prune=prune,
-            seed=seed,
-            on_map=given.signature.metres_per_pixel is not None,
+            effort=options.effort,
+            depth=options.depth,
+            prune=options.prune,
+            seed=options.seed,
+            on_map=teaching_set.signature.metres_per_pixel is not None,
             progress=progress,
         )
         progress("Writing the report", 0.05)
-        summary = _summary(lesson, given)
-        suggestions = worth_labelling(lesson, given)
-    return Model(lesson.recipe.trimmed(), given.signature, summary, report_of(lesson, given, summary, suggestions))
+        summary = _summary(result, teaching_set)
+        suggestions = suggest_places(result, teaching_set)
+    return Model(
+        result.recipe.trimmed(),
+        teaching_set.signature,
+        summary,
+        teaching_report(result, teaching_set, summary, suggestions),
+    )
 
 
-def _summary(lesson: TeachingResult, given: TeachingSet) -> dict[str, Any]:
-    """It names no file, since models are passed around."""
-    notes, iou = list(given.notes), mean_iou(lesson.examples, lesson.agreements)
-    if iou < _POOR:
+def _summary(result: TeachingResult, teaching_set: TeachingSet) -> dict[str, Any]:
+    """Return the figures and notes that are saved with the model. They name no file, since models are passed around."""
+    notes = list(teaching_set.notes)
+    iou = mean_iou(result.examples, result.agreements)
+    if iou < _POOR_IOU:
         notes.append("The model finds little of the target. Check that the labels fill each object, and lie on it.")
-    if lesson.strokes:
+    if result.strokes:
         notes.append(
             "The labels are strokes, which do not show where objects end. So the IoU flatters the model, and its count "
             "of objects is not to be trusted. For better, outline every object in a few plots."
         )
-    if lesson.share < 1:
-        notes.append(f"There were more labels than this effort needs, so {lesson.share:.0%} of them were used.")
+    if result.share < 1:
+        notes.append(f"There were more labels than this effort needs, so {result.share:.0%} of them were used.")
     return {
-        "effort": lesson.recipe.effort,
-        "images": len({example.image for example in lesson.examples}),
-        "cells": len(lesson.examples),
+        "effort": result.recipe.effort,
+        "images": len({example.image for example in result.examples}),
+        "cells": len(result.examples),
         "iou": round(iou, 3),
-        "cover_bias": round(Agreement.total(lesson.agreements).bias, 3) + 0.0,  # never minus zero
-        "object_f1": round(lesson.objects.f1, 3),
-        **({"strokes": True} if lesson.strokes else {}),
-        "policy": lesson.chosen.name,
+        "cover_bias": round(Agreement.total(result.agreements).bias, 3) + 0.0,  # never minus zero
+        "object_f1": round(result.objects.f1, 3),
+        **({"strokes": True} if result.strokes else {}),
+        "policy": result.chosen.name,
         "policies": {
             name: {measure: round(value, 4) for measure, value in standing._asdict().items()}
-            for name, standing in lesson.chosen.standings.items()
+            for name, standing in result.chosen.standings.items()
         },
         "notes": notes,
     }

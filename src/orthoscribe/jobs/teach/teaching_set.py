@@ -19,13 +19,14 @@ from orthoscribe.geo.raster.mosaics.mosaic import image_files
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import RasterSample, Signature, thinned
-from orthoscribe.jobs.labels.files import LabelFiles, outside, read_area
-from orthoscribe.jobs.labels.labels import Labels, in_pixels, of_mask
-from orthoscribe.jobs.teach.outlined_ground import guessed_plots
+from orthoscribe.jobs.labels.files import LabelFiles, read_area, without_subfolder
+from orthoscribe.jobs.labels.labels import Labels, in_pixels, labels_of_mask
+from orthoscribe.jobs.teach.options import TeachOptions
+from orthoscribe.jobs.teach.outlined_ground import guess_plots
 
 
-class _Transient(ModelInput):
-    """Holds no file open and no pixels between reads, since there may be thousands."""
+class _ClosingInput(ModelInput):
+    """A model's input that holds no file open and no pixels between reads, since there may be thousands."""
 
     def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
         with self.image:
@@ -34,79 +35,87 @@ class _Transient(ModelInput):
 
 @dataclass(frozen=True)
 class LabelledImage:
+    """An image at the model's resolution, with its labels on the same pixels."""
+
     source: ModelInput
-    plots: shapely.Geometry
-    read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]
+    plots: shapely.Geometry  # the labelled ground, in the pixels of `source`
+    read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]  # as that of `Labels`
 
 
 @dataclass
 class TeachingSet:
+    """The images that a model is taught on, and the `signature` of bands and resolution that they share."""
+
     signature: Signature
     labelled: list[LabelledImage] = field(default_factory=list)
     unlabelled: list[ModelInput] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was assumed, for the user to check
 
 
-def teaching_set(
-    images: Any,
-    labels: Any,
-    area: Path | None = None,
-    *,
-    layer: str | None = None,
-    area_layer: str | None = None,
-    bands: Sequence[str] | None = None,
-    height: Any = None,
-) -> TeachingSet:
-    """Each of `images` and `labels` is a path, an array, or a list of either. `height` is like `labels`."""
-    height = None if height is None else _listed(images, height, "heights")[1]
-    images, labels = _listed(images, labels, "labels")
-    rasters = [_opened(image, f"image {number}", bands) for number, image in enumerate(images)]
-    grids, profiles = [raster.grid for raster in rasters], [RasterSample.of(raster) for raster in rasters]
-    found = TeachingSet(Signature.of(profiles, heights=height is not None))
-    if any(len(profile.names) > len(found.signature.extras) for profile in profiles):
-        found.notes.append(f"Only the bands that all the images have are used: {', '.join(found.signature.bands)}.")
-    pairs = zip(rasters, _heights(height, grids), strict=True)
-    sources = [_Transient(raster, found.signature, heights=heights) for raster, heights in pairs]
-    paths = [raster.path for raster in rasters]
-    if files := LabelFiles(Path(labels), grids, layer, images=paths) if _is_path(labels) else None:
-        found.notes += _unmatched(files, paths)
-        given = [files.labels(source.image.path, source.image.grid, source.grid) for source in sources]
-    else:
-        given = [_own_labels(own, source, layer) for own, source in zip(labels, sources, strict=True)]
-    plots = read_area(area, grids, area_layer) if area else None
+def teaching_set(images: Any, labels: Any, area: Path | None = None) -> TeachingSet:
+    """Read a teaching set as `teach` does by default, for experiments that do their own learning."""
+    return read_teaching_set(images, labels, TeachOptions(area=area))
 
-    guessed = {} if plots else _guessed(sources, given)
-    for number, (source, each) in enumerate(zip(sources, given, strict=True)):
-        if each and plots:
-            each = each.within(shapely.union_all(in_pixels(plots, source.grid)))
-        elif each and number in guessed:
-            each = each.within(guessed[number])
-        elif each and _is_empty(each) and files and not files.has_own_file(source.image.path):
-            each = None  # the one file for all has nothing here, which does not say that there is nothing
-        if each and each.plots.area:
-            found.labelled.append(LabelledImage(source, each.plots, each.read))
+
+def read_teaching_set(images: Any, labels: Any, options: TeachOptions) -> TeachingSet:
+    """Pair each image with its labels, and find which of its ground they speak for.
+
+    Each of `images` and `labels` is a path, an array, or a list of either. It raises `LabelError` if no image has
+    labels.
+    """
+    height = options.height
+    if height is not None:
+        _, height = _as_lists(images, height, "heights")
+    images, labels = _as_lists(images, labels, "labels")
+    rasters = [_open_image(image, f"image {number}", options.bands) for number, image in enumerate(images)]
+    grids = [raster.grid for raster in rasters]
+    samples = [RasterSample.of(raster) for raster in rasters]
+    result = TeachingSet(Signature.of(samples, heights=height is not None))
+    if any(len(sample.names) > len(result.signature.extras) for sample in samples):
+        result.notes.append(f"Only the bands that all the images have are used: {', '.join(result.signature.bands)}.")
+    pairs = zip(rasters, _heights(height, grids), strict=True)
+    sources = [_ClosingInput(raster, result.signature, heights=heights) for raster, heights in pairs]
+    paths = [raster.path for raster in rasters]
+    files = LabelFiles(Path(labels), grids, options.layer, images=paths) if _is_path(labels) else None
+    if files:
+        result.notes += _unmatched_note(files, paths)
+        all_labels = [files.labels(source.image.path, source.image.grid, source.grid) for source in sources]
+    else:
+        all_labels = [_own_labels(own, source, options.layer) for own, source in zip(labels, sources, strict=True)]
+    plots = read_area(Path(options.area), grids, options.area_layer) if options.area else None
+
+    guessed = {} if plots else _guess_plots(sources, all_labels)
+    for number, (source, image_labels) in enumerate(zip(sources, all_labels, strict=True)):
+        if image_labels and plots:
+            image_labels = image_labels.within(shapely.union_all(in_pixels(plots, source.grid)))
+        elif image_labels and number in guessed:
+            image_labels = image_labels.within(guessed[number])
+        elif image_labels and _is_empty(image_labels) and files and not files.has_own_file(source.image.path):
+            image_labels = None  # the one file for all has nothing here, which does not say that there is nothing
+        if image_labels and image_labels.plots.area:
+            result.labelled.append(LabelledImage(source, image_labels.plots, image_labels.read))
         else:
-            found.unlabelled.append(source)
-    if not found.labelled:
+            result.unlabelled.append(source)
+    if not result.labelled:
         raise LabelError("None of the images has labels. Outline some of the target, or mark it in a mask.")
     if guessed:
-        found.notes.append(
+        result.notes.append(
             f"In {len(guessed)} of the images the outlines cover only a part, so only the ground among them was "
             "taught as background. To teach other ground too, such as fields and roofs, draw the plots and "
             "give --area."
         )
-    return found
+    return result
 
 
 def _is_empty(labels: Labels) -> bool:
     return labels.outlines is not None and not len(labels.outlines)
 
 
-def _guessed(sources: Sequence[ModelInput], given: list[Labels | None]) -> dict[int, shapely.Geometry]:
-    """The labelled ground of each image whose outlines cover only a part of it, by the image's number."""
-    labelled = {number: each for number, each in enumerate(given) if each and not _is_empty(each)}
+def _guess_plots(sources: Sequence[ModelInput], all_labels: list[Labels | None]) -> dict[int, shapely.Geometry]:
+    """Return the labelled ground of each image whose outlines cover only a part of it, by the image's number."""
+    labelled = {number: each for number, each in enumerate(all_labels) if each and not _is_empty(each)}
     outlined = {number: (sources[number], each) for number, each in labelled.items() if each.outlines is not None}
-    plots = guessed_plots(list(outlined.values()), len(labelled))
+    plots = guess_plots(list(outlined.values()), len(labelled))
     return {number: ground for number, ground in zip(outlined, plots, strict=True) if ground is not None}
 
 
@@ -115,34 +124,39 @@ def _is_path(value: object) -> bool:
 
 
 def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
-    """For each image."""
+    """Return the canopy height model of each image, once it is checked against the image's grid."""
 
-    def checked(given: Any, served: list[Grid]) -> Heights:
+    def open_heights(source: Any, served: list[Grid]) -> Heights:
         heights = Heights(
-            location_of(given) if _is_path(given) else raster_of(given, "An array of heights", collars=False)
+            location_of(source) if _is_path(source) else raster_of(source, "An array of heights", collars=False)
         )
         heights.check(served)
         return heights
 
-    if height is None or _is_path(height):
-        return [None if height is None else checked(height, grids)] * len(grids)
-    return [checked(each, [grid]) for each, grid in zip(height, grids, strict=True)]
+    if height is None:
+        return [None] * len(grids)
+    if _is_path(height):
+        return [open_heights(height, grids)] * len(grids)
+    return [open_heights(each, [grid]) for each, grid in zip(height, grids, strict=True)]
 
 
-def _listed(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
-    """The images as a list, and the labels as one path or as a list like it."""
+def _as_lists(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
+    """Return the images as a list, and the labels as one path or as a list like it."""
     if _is_path(images) and Path(images).is_dir():
         files = image_files(Path(images))
-        images = outside(files, Path(labels), Path(images)) if _is_path(labels) else files
+        images = without_subfolder(files, Path(labels), Path(images)) if _is_path(labels) else files
     elif _is_path(images) or (isinstance(images, np.ndarray) and images.ndim < 4):
-        images, labels = [images], [labels] if isinstance(labels, np.ndarray) else labels
+        images = [images]
+        if isinstance(labels, np.ndarray):
+            labels = [labels]
     if not len(images) or (not _is_path(labels) and len(labels) != len(images)):
         raise UsageError(f"Give one or more images, and {what} for each of them or one path for all.")
     return images, labels
 
 
-def _opened(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
-    with Raster(location_of(image), bands) if _is_path(image) else raster_of(image, name, bands) as raster:
+def _open_image(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
+    raster = Raster(location_of(image), bands) if _is_path(image) else raster_of(image, name, bands)
+    with raster:
         if len(raster.roles) > MOST_BANDS:
             raise UsageError(
                 f"{raster.path} has {len(raster.roles)} bands, and a model can take {MOST_BANDS}. "
@@ -152,16 +166,16 @@ def _opened(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
         return raster
 
 
-def _unmatched(files: LabelFiles, images: list[Location]) -> list[str]:
-    """A note on the label files that belong to no image."""
+def _unmatched_note(files: LabelFiles, images: list[Location]) -> list[str]:
+    """Return a note on the label files that belong to no image, if there are any."""
     used = {file.resolve(): file for file in map(files.file_for, images) if file}
     if not used:
         raise LabelError(f"Nothing in {files.path} has the name of an image, such as {images[0].stem}.")
     pictures = {image.resolve() for image in images}
     if both := used.keys() & pictures:
         raise LabelError(f"{used[min(both)]} is among both the images and the labels. Keep masks in their own folder.")
-    idle = [file.name for file in files.files if file.resolve() not in used.keys() | pictures]
-    return [f"Label files that have the name of no image were not used: {len(idle)} of them."] if idle else []
+    unused = [file.name for file in files.files if file.resolve() not in used.keys() | pictures]
+    return [f"Label files that have the name of no image were not used: {len(unused)} of them."] if unused else []
 
 
 def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> Labels | None:
@@ -174,4 +188,4 @@ def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> Labels | 
             f"The labels of {image.path} must be (rows, cols), not {np.shape(labels)}. Give several images as a list."
         )
     mask = Mask(raster_of(labels, f"the labels of {image.path}", collars=False))
-    return of_mask(mask, image.grid, str(image.path), source.grid)
+    return labels_of_mask(mask, image.grid, str(image.path), source.grid)
