@@ -42,8 +42,8 @@ def compare(image: Path, truth: np.ndarray, seed: int, *, forest: bool) -> list[
         grid, journal, whole = project.image.grid, project.journal, Box(0, 0, *truth.shape[::-1])
         live_preview = LivePreview(project.open_image, grid)
         for number, (kind, path) in enumerate(scripted(truth, seed), 1):
-            began, shape = time.perf_counter(), labelling.brushed(path, RADIUS)
-            journal.record(kind, labels=labelling.with_label(journal.state.labels, kind, shape, grid))
+            began = time.perf_counter()
+            labelling.paint(journal, grid, kind, path, RADIUS)
             overlay = live_preview.overlay(journal.state, whole, 1) if number >= STROKES - 1 else None
         seconds, painted = (
             time.perf_counter() - began,

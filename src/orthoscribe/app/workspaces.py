@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +21,6 @@ from orthoscribe.project import linked_rasters
 from orthoscribe.project.project import Project
 from orthoscribe.project.storage.database import is_project
 from orthoscribe.project.storage.location import default_project, is_project_of
-from orthoscribe.trace.edit.review import Reviewer
 
 if TYPE_CHECKING:
     from orthoscribe.project.areas.live_preview import LivePreview
@@ -61,10 +60,6 @@ class Workspace:
                 raise OutOfDateError
             action()
             return answers.answer(self.reporter.update(before))
-
-    @cached_property
-    def reviewer(self) -> Reviewer:
-        return Reviewer(self.project.plane, self.project.editor, self.project.proposer)
 
     @contextmanager
     def live_preview(self) -> Iterator["LivePreview"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -12,12 +12,15 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.datasets import as_stored
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.project.roads.editing import LineEdits
+from orthoscribe.project.roads.review import Review
 from orthoscribe.project.storage import database
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.location import default_project
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edit import junctions
+from orthoscribe.trace.edit.review import Reviewer
 from orthoscribe.trace.methods import editor_for, proposer_for
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Stroke
@@ -75,7 +78,13 @@ class Project:
             journal.link.check(image_path, link.grid, path)
             journal.relink(link)
             self.journal = journal
+            self.edits = LineEdits(journal, self.editor, self.plane.size)
             self._opened = opened.pop_all()
+
+    @cached_property
+    def review(self) -> Review:
+        """The review of this project's lines. It shares `proposer`, so the two must not be used at once."""
+        return Review(self.journal, self.edits, Reviewer(self.plane, self.editor, self.proposer))
 
     @property
     def sketch(self) -> Sketch:
@@ -125,14 +134,13 @@ class Project:
             sketch = self.editor.withdraw_run(sketch, number)
         self.journal.record("finish", self.editor.finish(sketch, number))
 
-    def settled(self) -> Sketch:
-        """The sketch with no line unfinished, as an edit needs it."""
-        return self.sketch if self.active is None else self.editor.finish(self.sketch, self.active)
-
     def line_at(self, pointer: Pointer) -> int | None:
         return junctions.line_at(self.sketch, pointer.point, pointer.reach)
 
-    def delete(self, number: int | None) -> None:
+    def delete(self, number: int | None, *, or_active: bool = False) -> None:
+        """Delete a line, if there is one of that number. With `or_active`, None means the line being traced."""
+        if number is None and or_active:
+            number = self.active
         if number is not None and number in self.sketch.lines:
             self.journal.record("delete", self.editor.delete(self.sketch, number))
 

@@ -34,7 +34,11 @@ class Reporter:
         self.coarsest = coarsest_level(project.image)
 
     def pointer(self, message: requests.Pointer) -> Pointer:
-        return Pointer(self._frame.from_pixels(message.point), message.reach, message.straight)
+        return Pointer(self.point(message.point), message.reach, message.straight)
+
+    def point(self, pixel: requests.Pixel) -> np.ndarray:
+        """Return one of the image's pixels as a point of the frame. It may lie off the image."""
+        return self._frame.from_pixels(pixel)
 
     def points(self, pixels: Sequence[requests.Pixel]) -> np.ndarray:
         """In the frame, and on the image."""

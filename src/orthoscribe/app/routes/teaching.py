@@ -30,32 +30,16 @@ def _box(view: requests.View) -> Box:
 @routes.post("/brush", response_model=answers.Update)
 def brush(work: Work, message: requests.Brush) -> Any:
     """Paint the target or the background, or rub labels out. What is not painted is unlabelled."""
-
-    def action() -> None:
-        before, grid = work.journal.state.labels, work.project.image.grid
-        shape = labelling.brushed(np.array(message.points), message.radius)
-        labels = (
-            labelling.erased(before, shape, grid)
-            if message.kind == "erase"
-            else labelling.with_label(before, message.kind, shape, grid)
-        )
-        if labels.changes_since(before):
-            work.journal.record(message.kind, labels=labels)
-
-    return work.act(message, action)
+    grid = work.project.image.grid
+    path = np.array(message.points)
+    return work.act(message, lambda: labelling.paint(work.journal, grid, message.kind, path, message.radius))
 
 
 @routes.post("/outline", response_model=answers.Update)
 def outline(work: Work, message: requests.Outline) -> Any:
     """Outline one object, or a plot in which all that is not labelled is background."""
-
-    def action() -> None:
-        shape, grid = labelling.outlined(np.array(message.points)), work.project.image.grid
-        work.journal.record(
-            message.kind, labels=labelling.with_label(work.journal.state.labels, message.kind, shape, grid)
-        )
-
-    return work.act(message, action)
+    grid = work.project.image.grid
+    return work.act(message, lambda: labelling.outline(work.journal, grid, message.kind, np.array(message.points)))
 
 
 @routes.post("/overlay", response_model=answers.Overlay)
@@ -171,5 +155,4 @@ def crowns_in_view(work: Work, message: requests.View) -> Any:
 @routes.post("/edit-crowns", response_model=answers.Update)
 def edit_crowns(work: Work, message: requests.CrownEdit) -> Any:
     """Delete or merge the crowns that a path touches, or split those that it crosses."""
-    pixels = np.array(list(dict.fromkeys(message.points)))
-    return work.act(message, lambda: crowns.correct(work.journal, message.kind, pixels))
+    return work.act(message, lambda: crowns.correct(work.journal, message.kind, message.points))

@@ -44,9 +44,8 @@ def delete(work: Work, message: requests.Delete) -> Any:
     """Delete a line."""
 
     def action() -> None:
-        project = work.project
-        chosen = project.line_at(work.reporter.pointer(message.pointer)) if message.pointer else message.line
-        project.delete(project.active if chosen is None and message.or_active else chosen)
+        line = work.project.line_at(work.reporter.pointer(message.pointer)) if message.pointer else message.line
+        work.project.delete(line, or_active=message.or_active)
 
     return work.act(message, action)
 

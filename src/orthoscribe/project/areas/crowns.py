@@ -1,5 +1,6 @@
 """Correcting the crowns that a model found. All geometry is on the map."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -19,10 +20,10 @@ _WIDEST_GAP = 0.5  # that merging closes, in widths of the crowns
 _LEAST_SHARE, _LEAST_PIXELS = 0.1, 10  # a piece with less of a crown's area, or fewer pixels, is a sliver
 
 
-def correct(journal: Journal, kind: Literal["delete", "split", "merge"], pixels: np.ndarray) -> None:
-    """Delete, split or merge the crowns along a path of (N, 2) distinct image pixels, in one action."""
+def correct(journal: Journal, kind: Literal["delete", "split", "merge"], pixels: Sequence[tuple[float, float]]) -> None:
+    """Delete, split or merge the crowns along a path of the image's pixels, in one action."""
     grid, crowns = journal.frame.grid, journal.state.crowns
-    points = grid.to_map(pixels)
+    points = grid.to_map(np.array(list(dict.fromkeys(pixels))))
     path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
     if kind == "split":
         crowns = split(crowns, path, shapely.Polygon(grid.outline).area / (grid.width * grid.height))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -13,6 +14,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED
 from orthoscribe.geo.raster.writing import geotiff
 from orthoscribe.geo.rasterizing import rasterize
+from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.shapes import Area, Areas, LabelKind
 from orthoscribe.windows import Box
 
@@ -20,11 +22,33 @@ _ORDER = {"plot": 0, "target": 1, "background": 1, "object": 2}  # in which they
 BLOCK = 512
 
 
-def brushed(path: np.ndarray, radius: float) -> shapely.Geometry:
+def paint(
+    journal: Journal, grid: Grid, kind: Literal["target", "background", "erase"], path: np.ndarray, radius: float
+) -> None:
+    """Paint or erase along an (N, 2) path, in one action. Erasing where there is no label records nothing.
+
+    The path and the radius are in the grid's pixels. Painting wholly outside the grid raises `UsageError`.
+    """
+    before = journal.state.labels
+    shape = _brush_shape(path, radius)
+    labels = _erased(before, shape, grid) if kind == "erase" else _with_label(before, kind, shape, grid)
+    if labels.changes_since(before):
+        journal.record(kind, labels=labels)
+
+
+def outline(journal: Journal, grid: Grid, kind: Literal["object", "plot"], ring: np.ndarray) -> None:
+    """Label what a ring of (N, 2) pixels encloses, in one action. The ring may be open, and may cross itself.
+
+    One that encloses less than a pixel, or nothing of the grid, raises `UsageError`.
+    """
+    journal.record(kind, labels=_with_label(journal.state.labels, kind, _enclosed_shape(ring), grid))
+
+
+def _brush_shape(path: np.ndarray, radius: float) -> shapely.Geometry:
     return shapely.LineString([path[0], *path]).simplify(radius / 10).buffer(radius, quad_segs=4)
 
 
-def outlined(ring: np.ndarray) -> shapely.Geometry:
+def _enclosed_shape(ring: np.ndarray) -> shapely.Geometry:
     """A hand's loop may cross itself."""
     shape = (
         shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False) if len(ring) > 2 else None
@@ -34,14 +58,14 @@ def outlined(ring: np.ndarray) -> shapely.Geometry:
     return shape
 
 
-def with_label(labels: Areas, kind: LabelKind, pixels: shapely.Geometry, grid: Grid) -> Areas:
+def _with_label(labels: Areas, kind: LabelKind, pixels: shapely.Geometry, grid: Grid) -> Areas:
     inside = shapely.intersection(pixels, shapely.box(0, 0, grid.width, grid.height)).buffer(0)
     if not inside.area:
         raise UsageError("That lies outside the image.")
     return labels.changed({labels.next_number: Area(shapely.transform(inside, grid.to_map), kind)})
 
 
-def erased(labels: Areas, pixels: shapely.Geometry, grid: Grid) -> Areas:
+def _erased(labels: Areas, pixels: shapely.Geometry, grid: Grid) -> Areas:
     """Paint is rubbed out. An object that is touched goes whole, and so does a plot whose border is."""
     rubber = shapely.make_valid(shapely.transform(pixels, grid.to_map))
     changes: dict[int, Area | None] = {}
