@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,21 +42,42 @@ def check_free(path: Path, sidecars: Sequence[str] = (), *, overwrite: bool) -> 
 
 
 @contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """A hidden file beside it, which takes its place if all goes well."""
-    draft = path.with_name(f".orthoscribe-{secrets.token_hex(8)}.part")
+def temporary_file(path: Path) -> Iterator[Path]:
+    """Make the folder for a draft at `path`, and afterwards remove the draft if it has not been moved away."""
     try:
-        with writing_to(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            yield draft
-            draft.replace(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path
     finally:
         with suppress(OSError):
-            draft.unlink()
+            path.unlink()
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Give the path of a hidden file beside `path`, which takes its place if the block ends without an error."""
+    with writing_to(path), temporary_file(path.with_name(f".orthoscribe-{secrets.token_hex(8)}.part")) as draft:
+        yield draft
+        draft.replace(path)
+
+
+@contextmanager
+def drafted_with_sidecars(path: Path, sidecars: Sequence[str]) -> Iterator[Path]:
+    """Work as `drafted` does, for a format that needs its suffix and may have sidecars. Use it within `writing_to`.
+
+    The draft lies in a hidden folder of its own, and is moved by `put_in_place`.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as folder:
+        draft = Path(folder, f"draft{path.suffix.lower()}")
+        yield draft
+        put_in_place(draft, path, sidecars)
 
 
 def put_in_place(draft: Path, path: Path, sidecars: Sequence[str]) -> None:
-    """The file comes last, after its sidecars. Any that the draft lacks would describe an older file, and go."""
+    """Flush a draft and its sidecars to the disk, and move them to `path`.
+
+    The main file is moved last. Any sidecar that the draft lacks would describe an older file, and is removed.
+    """
     moves = list(zip(with_sidecars(draft, sidecars), with_sidecars(path, sidecars), strict=True))
     for new, _ in moves:
         with suppress(FileNotFoundError), new.open("r+b") as file:

@@ -10,6 +10,7 @@ from scenery import TRANSFORM, UTM, on_map, read_lines, write_lines
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector.formats import FORMATS
+from orthoscribe.geo.vector.layer import Layer
 from orthoscribe.geo.vector.reading import read_features
 
 GRID = Grid(640, 640, TRANSFORM[:6], UTM)
@@ -99,3 +100,13 @@ def test_a_coordinate_that_is_no_number_is_traced_to_its_feature(tmp_path):
     (tmp_path / "torn.geojson").write_text('{"type": "LineString", "coordinates": [[9, 60], [Infinity, 60]]}')
     with pytest.raises(VectorError, match=r"Feature 0 of .*torn\.geojson"):
         read_shapes(tmp_path / "torn.geojson", GRID, "line")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".gpkg", ".shp"])
+def test_measures_are_loaded_without_a_warning(tmp_path, suffix):
+    line = shapely.from_wkt(f"LINESTRING M ({', '.join(f'{x} {y} {m}' for m, (x, y) in enumerate(LINE))})")
+    path, wkb = tmp_path / f"roads{suffix}", shapely.to_wkb(np.array([line]), flavor="iso")
+    pyogrio.raw.write(path, wkb, [], [], geometry_type="Measured LineString", crs=UTM)
+    layer = Layer.read(path, GRID)
+    assert shapely.get_coordinates(layer.shapes, include_m=True)[:, 2].tolist() == [0, 1, 2]

@@ -6,9 +6,10 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TypeVar
 
 import rasterio
 import rasterio.shutil
@@ -19,8 +20,10 @@ from orthoscribe.errors import ImageError
 from orthoscribe.geo.places import Location, Url
 from orthoscribe.geo.raster.exif import Upright, upright
 
+Result = TypeVar("Result")
 PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
-PAUSES = (0, 1, 3)  # seconds before each new try of a reply that broke off
+_PAUSES = (0, 1, 3)  # seconds before each new try of a reply that broke off
+_BROKEN_OFF = "transfer closed|bytes missing|reset|Empty reply|TIFFRead|Cannot read"
 _MOST_BANDS = 512
 _OPENING = threading.Lock()  # warning filters belong to the whole process
 
@@ -30,22 +33,32 @@ if "GDAL_CACHEMAX" not in os.environ:
 
 @contextmanager
 def ungeoreferenced_allowed() -> Iterator[None]:
+    """Silence rasterio's warning about missing georeferencing. It holds a lock, so it must not be nested."""
     with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         yield
 
 
-def _fetched(url: Url) -> DatasetReader:
+def with_retries(attempt: Callable[[], Result], failure: type[Exception], transient: str = "") -> Result:
+    """Return what `attempt` gives, and try again up to three times while it raises a `failure`.
+
+    GDAL asks a busy server again, but not one whose reply breaks off. A failure whose message does not match the
+    pattern `transient` gets only one more try, at once.
+    """
+    for pause in _PAUSES:
+        try:
+            return attempt()
+        except failure as error:
+            if not re.search(transient, str(error)):
+                break
+            time.sleep(pause)
+    return attempt()
+
+
+def _open_url(url: Url) -> DatasetReader:
     # What GDAL remembers of an address may be of an older file.
     with rasterio.Env(CPL_VSIL_CURL_NON_CACHED=url.for_gdal, GDAL_HTTP_CONNECTTIMEOUT=20):
-        for pause in PAUSES:
-            try:
-                return rasterio.open(url.for_gdal)
-            except RasterioError as error:
-                if not re.search("transfer closed|bytes missing|reset|Empty reply|TIFFRead|Cannot read", str(error)):
-                    break
-                time.sleep(pause)
         try:
-            return rasterio.open(url.for_gdal)
+            return with_retries(lambda: rasterio.open(url.for_gdal), RasterioError, _BROKEN_OFF)
         except RasterioError as error:
             raise ImageError(
                 f"{url} could not be read as an image. Check the address, and that its server answers requests for "
@@ -54,18 +67,21 @@ def _fetched(url: Url) -> DatasetReader:
 
 
 def gdal_message(error: RasterioError, path: Location) -> str:
-    """GDAL's own words, without the keys that a URL may hold."""
+    """Return GDAL's own words for an error, without the keys that a URL may hold."""
     words = str(error.__cause__ or error)
     return re.sub(r"\S*(vsicurl|://|\?)\S*", "the file", words) if isinstance(path, Url) else words
 
 
 def open_dataset(path: Location) -> DatasetReader:
-    """One picture. A photograph with no georeferencing comes upright, as its EXIF orientation says."""
+    """Open a file or URL that holds one picture, or raise an `ImageError` that says why not.
+
+    A photograph with no georeferencing comes upright, as its EXIF orientation says.
+    """
     if isinstance(path, Path) and not path.exists():
         raise ImageError(f"{path} does not exist.")
     try:
         with ungeoreferenced_allowed():
-            dataset = rasterio.open(path.absolute()) if isinstance(path, Path) else _fetched(path)
+            dataset = rasterio.open(path.absolute()) if isinstance(path, Path) else _open_url(path)
     except UnicodeEncodeError as error:
         raise ImageError(f"The name of {path} is not in UTF-8, so it cannot be opened. Rename it.") from error
     except RasterioError as error:
@@ -76,9 +92,10 @@ def open_dataset(path: Location) -> DatasetReader:
             ) from error
         raise ImageError(f"{path} is not an image, or is damaged: {error}") from error
     if not dataset.count or len(set(dataset.dtypes)) > 1 or "complex" in dataset.dtypes[0]:
-        held = (
-            f"bands of {', '.join(dataset.dtypes)}" if dataset.count else ", ".join(dataset.subdatasets) or "no bands"
-        )
+        if dataset.count:
+            held = f"bands of {', '.join(dataset.dtypes)}"
+        else:
+            held = ", ".join(dataset.subdatasets) or "no bands"
         dataset.close()
         raise ImageError(f"{path} is not one picture: it holds {held}. Extract one with gdal_translate.")
     if (count := dataset.count) > _MOST_BANDS:
@@ -92,7 +109,7 @@ def open_dataset(path: Location) -> DatasetReader:
 
 @contextmanager
 def as_stored(path: Path) -> Iterator[Path]:
-    """Where to open an image so that its EXIF orientation is ignored. That may be a temporary VRT of it."""
+    """Give a path at which an image opens with its EXIF orientation ignored. That may be a temporary VRT of it."""
     with nullcontext() if path.is_dir() else open_dataset(path) as dataset:
         is_turned = isinstance(dataset, Upright)
     if not is_turned:
@@ -100,5 +117,6 @@ def as_stored(path: Path) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="orthoscribe-") as folder:
         with ungeoreferenced_allowed():
-            rasterio.shutil.copy(path.absolute(), plain := Path(folder, f"{path.stem}.vrt"), driver="VRT")
+            plain = Path(folder, f"{path.stem}.vrt")
+            rasterio.shutil.copy(path.absolute(), plain, driver="VRT")
         yield plain

@@ -2,7 +2,6 @@
 
 import io
 import shutil
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from orthoscribe.files import CUT_SHORT, check_free, put_in_place, writing_to
+from orthoscribe.files import CUT_SHORT, check_free, drafted_with_sidecars, writing_to
 from orthoscribe.geo.vector import geopackage, shapefile
 from orthoscribe.geo.vector.formats import format_of, layer_name
 from orthoscribe.geo.vector.paths import folder_for_writing, for_reading
@@ -57,24 +56,20 @@ def with_other_contents(draft: Path, path: Path, merged: Path) -> Path:
 
 
 def _write(path: Path, layer: NewLayer, earlier: Path) -> int:
-    with writing_to(earlier):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as beside:
-            draft = Path(beside, f"draft{path.suffix.lower()}")
-            try:
-                count = _write_draft(draft, layer, earlier)
-            except (DataSourceError, DataLayerError) as error:
-                cause = str(error).rpartition(" failed: ")[2]  # GDAL may quote a page of SQL before it
-                raise OSError(f"{cause.rstrip('.')}. Check that the disk has room.") from error
-            put_in_place(draft, path, format_of(path).sidecars)
-    return count
+    with writing_to(earlier), drafted_with_sidecars(path, format_of(path).sidecars) as draft:
+        try:
+            return _write_draft(draft, layer, earlier)
+        except (DataSourceError, DataLayerError) as error:
+            cause = str(error).rpartition(" failed: ")[2]  # GDAL may quote a page of SQL before it
+            raise OSError(f"{cause.rstrip('.')}. Check that the disk has room.") from error
 
 
 def _write_draft(draft: Path, layer: NewLayer, earlier: Path) -> int:
     """GDAL does not always report a full disk. So Python writes the bytes where it can, and the rest is checked."""
     driver, name = format_of(draft).driver, layer_name(layer.name, draft)
     if driver in ("GeoJSON", "FlatGeobuf"):
-        count = _stream(content := io.BytesIO(), driver, name, layer)
+        content = io.BytesIO()
+        count = _stream(content, driver, name, layer)
         draft.write_bytes(content.getbuffer())
         return count
     with folder_for_writing(draft.parent) as folder:
@@ -90,7 +85,8 @@ def _write_draft(draft: Path, layer: NewLayer, earlier: Path) -> int:
 
 
 def _stream(target: Path | io.BytesIO, driver: str, name: str, layer: NewLayer) -> int:
-    counts, faults = [], list[BaseException]()
+    counts = []
+    faults: list[BaseException] = []
 
     def batches() -> Iterator[pa.RecordBatch]:
         try:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyogrio
 
-from orthoscribe.files import check_free, put_in_place, writing_to
+from orthoscribe.files import check_free, drafted_with_sidecars, writing_to
 from orthoscribe.geo.vector.paths import for_reading
 from orthoscribe.geo.vector.reading import geojson_features, read_fields
 
@@ -32,7 +32,7 @@ def read_collection(path: Path) -> tuple[Json | None, list[Json]]:
     return {key: value for key, value in members.items() if key not in ("features", "bbox")}, features
 
 
-def read_plainly(features: list[Json]) -> tuple[pa.Table, pa.ChunkedArray]:
+def read_table_of(features: list[Json]) -> tuple[pa.Table, pa.ChunkedArray]:
     """Return the features' properties as a table, under their own names, and their WKB."""
     rows = [properties_of(feature) for feature in features]
     names = list(dict.fromkeys(name for row in rows for name in row))
@@ -77,12 +77,8 @@ def with_geometry(feature: Json, parts: list[np.ndarray], *, multiple: bool) -> 
 def write_collection(path: Path, members: Json, features: list[Json], *, overwrite: bool) -> None:
     """Write a FeatureCollection that has these other `members`, whole or not at all."""
     check_free(path, (), overwrite=overwrite)
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".orthoscribe-") as beside:
-            draft = Path(beside, "draft.geojson")
-            draft.write_bytes(_encoded(members | {"features": features}))
-            put_in_place(draft, path, ())
+    with writing_to(path), drafted_with_sidecars(path, ()) as draft:
+        draft.write_bytes(_encoded(members | {"features": features}))
 
 
 def _encoded(content: Any) -> bytes:

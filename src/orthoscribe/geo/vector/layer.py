@@ -43,7 +43,7 @@ class Layer:
         id_name = meta["fid_column"] if meta["fid_column"] not in ("", "OGC_FID") else "fid"  # GDAL swallows that name
         collection, features = geojson.read_collection(path)
         if features:
-            table, stored = geojson.read_plainly(features)
+            table, stored = geojson.read_table_of(features)
             ids, id_name = np.arange(len(features)), "fid"
             has_ids = any(feature.get("id") is not None for feature in features)
         columns = {_ID: pa.array(ids, pa.int64()), _SHAPE: pa.array(stored.to_pylist(), pa.binary())}

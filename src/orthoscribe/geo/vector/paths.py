@@ -10,6 +10,7 @@ pyogrio takes every path for a URL: it reads `new!roads.gpkg` as `roads.gpkg` in
 """
 
 import tempfile
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -45,14 +46,18 @@ def for_reading(path: Path) -> str:
     Any character may be in the path. A zip is opened at the folder that holds its Shapefiles, if there is just one.
     Pass the result on as it is: text that is made from it is parsed again.
     """
-    if not is_utf8(path := path.absolute()):
+    # pyogrio says this of any layer with measures, though its Arrow reader keeps them. The filter stays: filters
+    # belong to the process, so putting them back would undo another thread's.
+    warnings.filterwarnings("ignore", r"Measured \(M\) geometry types are not supported", UserWarning)
+    path = path.absolute()
+    if not is_utf8(path):
         raise DataSourceError("its name is not in UTF-8, so it cannot be opened. Rename it.")
     if path.suffix.lower() == ".zip" and not path.is_dir():
         if len(folders := _shapefile_folders(path)) == 1:
             return f"/vsizip/{path.as_posix()}/{folders.pop()}".removesuffix("/.")
         if not path.name.lower().endswith(_ZIPS_THAT_GDAL_OPENS):
             return f"/vsizip/{path.as_posix()}"
-    return str(path) if _is_unharmed(path) else _Verbatim(path)
+    return str(path) if _survives_parsing(path) else _Verbatim(path)
 
 
 @contextmanager
@@ -63,7 +68,7 @@ def folder_for_writing(near: Path) -> Iterator[Path]:
     path, it is among the system's temporary files, and so may be on another disk.
     """
     places = [near.absolute(), near.resolve(), Path(tempfile.gettempdir())]
-    usable = [place for place in places if _is_unharmed(place / "draft")]
+    usable = [place for place in places if _survives_parsing(place / "draft")]
     if not usable:
         raise OutputError(f"{near} cannot be written to while the temporary folder has a '!' too. Set TMPDIR.")
     with tempfile.TemporaryDirectory(dir=usable[0], prefix=".orthoscribe-") as folder:
@@ -75,7 +80,7 @@ def is_utf8(path: Path) -> bool:
     return not any("\ud800" <= letter <= "\udfff" for letter in str(path))
 
 
-def _is_unharmed(path: Path) -> bool:
+def _survives_parsing(path: Path) -> bool:
     return bool(vsi_path(str(path)) == str(path))
 
 

@@ -36,15 +36,21 @@ _LAYER_TYPES = {
 
 @dataclass(frozen=True)
 class Features:
+    """The shapes of one kind from a vector file, in that file's coordinate system."""
+
     shapes: np.ndarray  # valid, flat and of one part each
     ids: np.ndarray  # of the feature that each came from, as QGIS shows them
     crs: str | None
 
     def on_map_of(self, grid: Grid) -> np.ndarray:
+        """Return the shapes in the grid's coordinate system. A vertex that has no place there is not finite."""
         return np.asarray(shapely.transform(self.shapes, reprojection(self.crs, grid.crs)))
 
     def in_pixels(self, frame: Frame, margin: float) -> tuple[np.ndarray, np.ndarray]:
-        """The parts of the shapes that lie within `margin` pixels of an image, and their ids."""
+        """Return the shapes cut to within `margin` pixels of an image, in the frame's pixels, and their ids.
+
+        A shape may come in several parts, each with its id. One that merely touches the margin is left out.
+        """
         grid = frame.grid
         box = shapely.box(-margin, -margin, *(frame.size + margin))
         to_file = reprojection(grid.crs, self.crs)
@@ -59,10 +65,42 @@ class Features:
 def read_features(
     path: Path, grids: Sequence[Grid], kind: ShapeKind, *, layer: str | None = None, option: str = "--layer"
 ) -> Features:
-    """The shapes of one kind, meant for these images. A file may be empty, but may not miss them all.
+    """Read the shapes of one kind that are meant for these images. Invalid shapes are mended.
 
-    `option` is how the user names the `layer`.
+    The file may be empty, but if it has shapes that miss all the images, a `VectorError` says so. With no `grids`, that
+    is not checked. `option` is what messages call the way to choose a `layer`.
     """
+    shapes, ids, crs = _read_shapes(path, kind, layer, option)
+    signs = axis_signs(shapes, grids)
+    if signs[1] < 0:
+        shapes = shapely.transform(shapes, lambda points: points * signs)
+    parts, owners = single_parts(shapely.make_valid(shapes))
+    fitting = shapely.get_dimensions(parts) == _DIMENSIONS[kind]
+    if len(parts) and not fitting.any():
+        raise VectorError(f"{path} holds no {kind}s, only {parts[0].geom_type} features.")
+    features = Features(parts[fitting], ids[owners[fitting]], crs)
+    if grids and fitting.any():
+        _check_overlap(path, features, grids)
+    return features
+
+
+def axis_signs(shapes: np.ndarray, grids: Sequence[Grid]) -> np.ndarray:
+    """Return the factors for x and y that lay a file's shapes on these images, and that lead back again.
+
+    They are (1, -1) if no image is georeferenced and most vertices lie below the x axis, where QGIS lays such an
+    image. Otherwise they are (1, 1).
+    """
+    if grids and not any(grid.georeferenced for grid in grids):
+        ys = shapely.get_coordinates(shapes)[:, 1]
+        if np.sign(ys).sum() < 0:
+            return np.array([1, -1])
+    return np.array([1, 1])
+
+
+def _read_shapes(
+    path: Path, kind: ShapeKind, layer: str | None, option: str
+) -> tuple[np.ndarray, np.ndarray, str | None]:
+    """Return each feature's flat shape, its id, and the coordinate system. A damaged file is refused."""
     if not path.exists():
         raise VectorError(f"{path} does not exist.")
     try:
@@ -71,7 +109,8 @@ def read_features(
         )
     except (DataSourceError, DataLayerError) as error:
         raise VectorError(f"{path} is not a vector file, or is damaged: {error}") from error
-    if (lost := sum(map(_has_coordinates, geojson_features(path))) - np.count_nonzero(stored)) > 0:
+    lost = sum(map(_has_coordinates, geojson_features(path))) - np.count_nonzero(stored)
+    if lost > 0:
         raise VectorError(
             f"{lost} of the features in {path} cannot be read. Check how their types are spelt, and that their "
             "coordinates are numbers."
@@ -82,36 +121,34 @@ def read_features(
         shapes = shapely.from_wkb(stored, on_invalid="fix")
     points, owners = shapely.get_coordinates(shapes, return_index=True)
     # A ring that begins with NaN cannot be closed, and so is not made at all.
-    unmade = [
-        k for k in np.flatnonzero(shapely.is_missing(shapes)) if np.float64("nan").tobytes() in (stored[k] or b"")
-    ]
+    nan = np.float64("nan").tobytes()
+    unmade = [row for row in np.flatnonzero(shapely.is_missing(shapes)) if nan in (stored[row] or b"")]
     if broken := [*owners[~np.isfinite(points).all(axis=1)], *unmade]:
         raise VectorError(
             f"Feature {ids[broken[0]]} of {path} has a coordinate that is not a number. Mend or delete it."
         )
-    if grids and not any(grid.georeferenced for grid in grids) and np.sum(np.sign(points[:, 1])) < 0:
-        shapes = shapely.transform(shapes, lambda xy: xy * [1, -1])  # QGIS lays such an image below the x axis
-    found, owners = single_parts(shapely.make_valid(shapes))
-    fitting = shapely.get_dimensions(found) == _DIMENSIONS[kind]
-    if len(found) and not fitting.any():
-        raise VectorError(f"{path} holds no {kind}s, only {found[0].geom_type} features.")
-    features = Features(found[fitting], ids[owners[fitting]], _stated_crs(meta["crs"]))
-    if grids and fitting.any() and not any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
-        if not np.isfinite(bounds := shapely.total_bounds(features.on_map_of(grids[0]))).all():
-            raise VectorError(
-                f"{path} covers {_extent(shapely.total_bounds(features.shapes))}, which is not on the Earth in "
-                f"{features.crs:.40}. Give it the right coordinate system. GeoJSON is in degrees unless it names one."
-            )
+    return shapes, ids, _stated_crs(meta["crs"])
+
+
+def _check_overlap(path: Path, features: Features, grids: Sequence[Grid]) -> None:
+    """Refuse features that miss all the images."""
+    if any(len(features.in_pixels(Frame(grid), 0)[0]) for grid in grids):
+        return
+    bounds = shapely.total_bounds(features.on_map_of(grids[0]))
+    if not np.isfinite(bounds).all():
         raise VectorError(
-            f"{path} misses the image: it covers {_extent(bounds)}, and "
-            f"the image covers {_extent(np.array(grids[0].bounds))}. Check that it is the right file, and its "
-            "coordinate system."
+            f"{path} covers {_extent(shapely.total_bounds(features.shapes))}, which is not on the Earth in "
+            f"{features.crs:.40}. Give it the right coordinate system. GeoJSON is in degrees unless it names one."
         )
-    return features
+    raise VectorError(
+        f"{path} misses the image: it covers {_extent(bounds)}, and "
+        f"the image covers {_extent(np.array(grids[0].bounds))}. Check that it is the right file, and its "
+        "coordinate system."
+    )
 
 
 def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.Table, pa.ChunkedArray]:
-    """Facts about a layer; and every feature's id, its fields with their own types, and its WKB."""
+    """Return pyogrio's facts about a layer, and every feature's id, its fields with their own types, and its WKB."""
     try:
         with warnings.catch_warnings(action="ignore"):  # that measures are dropped, which Arrow keeps
             source = for_reading(path)
@@ -133,16 +170,23 @@ def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.
 
 
 def read_table(path: Path, grids: Sequence[Grid], kind: ShapeKind, layer: str | None) -> tuple[Features, pa.Table, int]:
-    """The shapes; the fields of each feature that has some, with any key of its own; and how many have none."""
+    """Return the shapes, a row of fields for each feature that has a shape, and how many features have none.
+
+    A primary key to which the user gave a name of their own is the first field.
+    """
     features = read_features(path, grids, kind, layer=layer)
     meta, ids, fields, _ = read_fields(path, layer_named(path, kind, layer, "--layer"))
     if (key := meta["fid_column"]) not in ("", "fid", "OGC_FID", *fields.column_names):
         fields = fields.add_column(0, key, pa.array(ids))
-    return features, fields.filter(shaped := np.isin(ids, features.ids)), int((~shaped).sum())
+    has_shape = np.isin(ids, features.ids)
+    return features, fields.filter(has_shape), int((~has_shape).sum())
 
 
 def geojson_features(path: Path) -> list[dict[str, Any]]:
-    """As they are written, since GDAL skips a faulty one without a word. None for another format, or loose JSON."""
+    """Return a GeoJSON file's features as they are written, since GDAL skips a faulty one without a word.
+
+    The list is empty for another format, and for JSON that only GDAL can parse.
+    """
     if path.suffix.lower() in GEOJSON_SUFFIXES:
         with suppress(ValueError, LookupError, TypeError):
             return [each for each in json.loads(path.read_bytes())["features"] if isinstance(each, dict)]
@@ -150,33 +194,40 @@ def geojson_features(path: Path) -> list[dict[str, Any]]:
 
 
 def is_folder(path: Path) -> bool:
-    """A File Geodatabase is one only to the file system."""
+    """Return whether the path is a folder of files. A File Geodatabase is not: it counts as one file."""
     return path.is_dir() and path.suffix.lower() != ".gdb"
 
 
 def kind_in(path: Path) -> ShapeKind:
-    """Polygons if it has a layer of them; else lines."""
+    """Return "polygon" if the file has a layer of polygons, and otherwise "line", also if it cannot be read."""
     try:
         polygons = read_features(path, [], "polygon").shapes
     except VectorError:
         return "line"
-    return "polygon" if len(polygons) or "Polygon" in pyogrio.list_layers(for_reading(path))[0][1] else "line"
+    if len(polygons):
+        return "polygon"
+    _, declared_type = pyogrio.list_layers(for_reading(path))[0]
+    return "polygon" if "Polygon" in declared_type else "line"
 
 
 def holds_points(path: Path, layer: str | None) -> bool:
-    """Whether that layer does. Without one: whether they all do, or one is a sample."""
+    """Return whether that layer holds points. With no `layer`, whether all layers do, or one is a drawn sample."""
     if path.suffix.lower() not in VECTOR_SUFFIXES:
         return False
-    points = {}
+    is_sample = {}  # by the name of each layer of points
     for name in layers_of(path, "point"):
         with suppress(DataSourceError, DataLayerError):
             meta, _, first, _ = pyogrio.raw.read(for_reading(path), layer=name, max_features=1, force_2d=True)
-            if "Point" in meta["geometry_type"] or 0 in shapely.get_dimensions(
-                shapely.from_wkb(first, on_invalid="ignore")
-            ):
-                points[name] = "draw" in map(str.lower, meta["fields"])
-    others = {*layers_of(path, "polygon"), *layers_of(path, "line")} - points.keys()
-    return layer in points if layer else bool(points) and (not others or any(points.values()))
+            if "Point" in meta["geometry_type"] or _has_point(first):
+                is_sample[name] = "draw" in map(str.lower, meta["fields"])
+    if layer:
+        return layer in is_sample
+    others = {*layers_of(path, "polygon"), *layers_of(path, "line")} - is_sample.keys()
+    return bool(is_sample) and (not others or any(is_sample.values()))
+
+
+def _has_point(wkb: np.ndarray) -> bool:
+    return _DIMENSIONS["point"] in shapely.get_dimensions(shapely.from_wkb(wkb, on_invalid="ignore"))
 
 
 def _stated_crs(crs: str | None) -> str | None:
@@ -194,11 +245,12 @@ def _with_codes(table: pa.Table) -> pa.Table:
 
 
 def _has_coordinates(feature: dict[str, Any]) -> bool:
-    return isinstance(geometry := feature.get("geometry"), dict) and bool(geometry.get("coordinates"))
+    geometry = feature.get("geometry")
+    return isinstance(geometry, dict) and bool(geometry.get("coordinates"))
 
 
 def layers_of(path: Path, kind: ShapeKind) -> list[str]:
-    """The names of those that may hold such shapes; none if the file cannot be read."""
+    """Return the names of the layers that may hold this kind of shape. A file that cannot be read has none."""
     try:
         listed = pyogrio.list_layers(for_reading(path))
     except DataSourceError:
@@ -207,12 +259,16 @@ def layers_of(path: Path, kind: ShapeKind) -> list[str]:
 
 
 def read_objects(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The polygons that `segment` wrote, just as they are, and their confidences."""
+    """Return the polygons that `segment` wrote, just as they are, and the confidence of each."""
     _, _, shapes, (confidences,) = pyogrio.raw.read(for_reading(path), columns=["confidence"])
     return shapely.from_wkb(shapes), confidences
 
 
 def layer_named(path: Path, kind: ShapeKind, wanted: str | None, option: str) -> str:
+    """Return the `wanted` layer's name or, if that is None, the name of the only layer of this kind.
+
+    Otherwise a `VectorError` lists the layers, and tells the user to choose one with `option`.
+    """
     layers: dict[str, str] = {name: held for name, held in pyogrio.list_layers(for_reading(path)) if held}
     fitting = layers_of(path, kind)
     if wanted in layers:
@@ -227,7 +283,7 @@ def layer_named(path: Path, kind: ShapeKind, wanted: str | None, option: str) ->
 
 
 def single_parts(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The parts that are not empty, and the index of the shape that each is from."""
+    """Return the shapes' single parts that are not empty, and the index of the shape that each is from."""
     parts, owners = shapely.get_parts(shapes, return_index=True)
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
         parts, inner = shapely.get_parts(parts, return_index=True)

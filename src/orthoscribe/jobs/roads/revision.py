@@ -13,6 +13,7 @@ from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.vector.layer import Layer, free_name
 from orthoscribe.geo.vector.layer_writing import RevisedLayer
+from orthoscribe.geo.vector.reading import axis_signs
 from orthoscribe.geo.vector.round_trip import reversible_reprojection
 from orthoscribe.jobs.roads.export import Exported, simplified_lines
 from orthoscribe.jobs.roads.vertex_origins import LoadedPart, Origins
@@ -42,7 +43,7 @@ class Revision:
         frame, corners = self._frame, self._frame.size
         to_file = reprojection(frame.grid.crs, self.layer.crs)
         outline = shapely.transform(shapely.box(0, 0, *corners).segmentize(corners.max() / 16), frame.to_map)
-        outline = shapely.transform(outline, lambda points: to_file(points) * self._flip)
+        outline = shapely.transform(outline, lambda points: to_file(points) * self._axis_signs)
         # A junction beyond the image's edge can be dragged too, and all its lines must be there to follow.
         parts = self._meeting(np.flatnonzero(self._roads & shapely.intersects(self._parts, outline)))
         strokes = {}
@@ -133,7 +134,7 @@ class Revision:
             if source is not None and _alike(line.points, parts[source].pixels):
                 vertices.append(parts[source].stored)
                 continue
-            places, loaded = to_file(self._frame.to_map(line.points)) * self._flip, [(everywhere, known)]
+            places, loaded = to_file(self._frame.to_map(line.points)) * self._axis_signs, [(everywhere, known)]
             if source is not None:
                 loaded.append((parts[source].stored[:, :2], cKDTree(parts[source].pixels)))
             for stored, tree in loaded:
@@ -171,13 +172,11 @@ class Revision:
         return np.asarray(shapely.get_coordinates(self._parts[part], **self.layer.dimensions))
 
     @cached_property
-    def _flip(self) -> np.ndarray:
-        """QGIS lays an image without georeferencing below the x axis."""
-        below = not self._frame.grid.georeferenced and np.sign(shapely.get_coordinates(self._parts)[:, 1]).sum() < 0
-        return np.array([1, -1 if below else 1])
+    def _axis_signs(self) -> np.ndarray:
+        return axis_signs(self._parts, [self._frame.grid])
 
     def _pixels(self, parts: np.ndarray) -> list[np.ndarray]:
-        points = shapely.get_coordinates(self._parts[parts]) * self._flip
+        points = shapely.get_coordinates(self._parts[parts]) * self._axis_signs
         pixels = self._frame.from_map(reprojection(self.layer.crs, self._frame.grid.crs)(points))
         return np.split(pixels, np.cumsum(shapely.get_num_coordinates(self._parts[parts])))[:-1]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from shapely.errors import GEOSException
 
 from orthoscribe.errors import ImageError, ProjectError, ProjectPlaceError
+from orthoscribe.files import temporary_file
 
 SUFFIX = ".orthoscribe"
 FORMAT_VERSION = 3
@@ -59,11 +60,12 @@ _UPGRADES = (_TO_VERSION_2, _TO_VERSION_3)
 
 
 def version_of(connection: sqlite3.Connection) -> int:
+    """Return the format version that a project file states."""
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def is_project(path: Path) -> bool:
-    """Whether the file is meant as a project, sound or not."""
+    """Return whether the file is meant as a project, by its suffix or its header. It may still be damaged."""
     return path.suffix.lower() == SUFFIX or _has_project_header(path)
 
 
@@ -76,25 +78,25 @@ def _has_project_header(path: Path) -> bool:
 
 
 def create(path: Path, image: str) -> None:
-    """Make an empty project. It appears only once it is whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    """Make an empty project, unless there is one. `image` is the JSON of its link to the image.
+
+    The file appears only once it is whole.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        # Its name is longer than the project's, so that one too long for SQLite's journal is refused now.
+        with temporary_file(path.with_name(f".{path.name}.{os.getpid()}.part")) as draft:
             with closing(sqlite3.connect(draft.absolute())) as connection, connection:
                 connection.executescript(f"BEGIN; {_SCHEMA} {''.join(_UPGRADES)}")
                 connection.execute("INSERT INTO project VALUES (?, 0, 0)", [image])
             if not path.exists():  # another server may have made it meanwhile
                 draft.rename(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
         raise ProjectPlaceError(f"{path} cannot be created: {cause}. Choose another place (--project).") from error
 
 
 class Database:
-    """One connection. Its owner must not use it from two threads at once."""
+    """A connection to a project file, which is checked on opening. Only one thread may use it at a time."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -126,7 +128,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view. Values that cannot be decoded inside it count as damage."""
+        """Give the connection within one consistent view. Values that cannot be decoded there count as damage."""
         try:
             with self._transaction("BEGIN"):
                 yield self._connection
@@ -137,7 +139,10 @@ class Database:
 
     @contextmanager
     def writing(self, *, upgrade: bool = False) -> Iterator[sqlite3.Connection]:
-        """With `upgrade`, an older file is first brought to this format, in the same transaction."""
+        """Give the connection within a transaction, which is on the disk when the block ends, or is undone.
+
+        With `upgrade`, an older file is first brought to this format, in the same transaction.
+        """
         try:
             with self._transaction("BEGIN IMMEDIATE"):
                 if upgrade:
@@ -157,4 +162,5 @@ class Database:
             yield
 
     def close(self) -> None:
+        """Close the connection."""
         self._connection.close()

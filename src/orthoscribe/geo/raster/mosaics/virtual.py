@@ -8,26 +8,41 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import rasterio.features
 import shapely
+from affine import Affine
 from rasterio.io import DatasetReader
+from rasterio.windows import Window
 
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.raster.datasets import open_dataset
+from orthoscribe.geo.raster.datasets import open_dataset, ungeoreferenced_allowed
+from orthoscribe.geo.raster.mosaics.members import VIRTUAL_DRIVERS, is_plain_path, read_tile_index
 
 _RECTANGLE = ("xOff", "yOff", "xSize", "ySize")
-_DEEPEST = 8  # mosaics within mosaics
+_MAX_DEPTH = 8  # mosaics within mosaics
 
 
 def uncovered_ground(dataset: DatasetReader) -> shapely.Geometry | None:
-    """What no tile covers, in pixels. None if there is no such ground, as in any plain file.
+    """Return the ground that no tile covers, in pixels, or None if there is none, as in any plain file.
 
-    A mosaic that has lost a tile is refused.
+    A mosaic that has lost a tile raises an `ImageError`.
     """
-    if dataset.driver not in ("VRT", "GTI"):
+    if dataset.driver not in VIRTUAL_DRIVERS:
         return None
-    gaps = shapely.box(0, 0, dataset.width, dataset.height) - _covered(dataset, _DEEPEST)
+    gaps = shapely.box(0, 0, dataset.width, dataset.height) - _covered(dataset, _MAX_DEPTH)
     return None if gaps.buffer(-0.25).is_empty else gaps
+
+
+def covered_pixels(uncovered: shapely.Geometry | None, window: Window, shape: tuple[int, ...]) -> np.ndarray:
+    """Return which pixels of a window, read at this (rows, cols) shape, lie outside the `uncovered_ground`."""
+    left, top, width, height = window.flatten()
+    gaps = uncovered and shapely.clip_by_rect(uncovered, left, top, left + width, top + height)
+    if not gaps:
+        return np.ones(shape, bool)
+    to_pixels = Affine(width / shape[1], 0, left, 0, height / shape[0], top)
+    with ungeoreferenced_allowed():
+        return np.asarray(rasterio.features.geometry_mask([gaps], shape, to_pixels))
 
 
 def _covered(dataset: DatasetReader, depth: int) -> shapely.Geometry:
@@ -37,18 +52,13 @@ def _covered(dataset: DatasetReader, depth: int) -> shapely.Geometry:
         names, footprints = _indexed_tiles(dataset)
     else:
         names, footprints = dataset.files, list(_source_footprints(dataset, depth))
-    if missing := [name for name in names if _is_local(name) and not Path(name).exists()]:
+    if missing := [name for name in names if is_plain_path(name) and not Path(name).exists()]:
         others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
         raise ImageError(
             f"{dataset.name} refers to {missing[0]}{others}, which cannot be found. Put that back, or build the "
             "mosaic again without it."
         )
     return shapely.union_all(footprints) if footprints else shapely.box(0, 0, dataset.width, dataset.height)
-
-
-def _is_local(name: str) -> bool:
-    """Not so for a URL, a file in an archive, or a part of a file such as NETCDF:a.nc:band."""
-    return not name.startswith("/vsi") and (Path(name).is_absolute() or ":" not in name)
 
 
 def _source_footprints(dataset: DatasetReader, depth: int) -> Iterator[shapely.Geometry]:
@@ -65,7 +75,8 @@ def _source_footprints(dataset: DatasetReader, depth: int) -> Iterator[shapely.G
         if path.suffix.lower() == ".vrt" and path.is_file():
             with open_dataset(path) as inner:
                 shown &= _covered(inner, depth - 1)
-        (x, y), (across, down) = to_corner - from_corner * to_size / from_size, to_size / from_size
+        x, y = to_corner - from_corner * to_size / from_size
+        across, down = to_size / from_size
         yield shapely.affinity.affine_transform(shown, [across, 0, 0, down, x, y])
 
 
@@ -74,25 +85,9 @@ def _corner_and_size(rectangle: ElementTree.Element) -> np.ndarray:
 
 
 def _indexed_tiles(dataset: DatasetReader) -> tuple[list[str], list[shapely.Geometry]]:
-    import pyogrio  # slow to import, and few images need it
-
-    from orthoscribe.geo.vector.paths import for_reading
-
-    index, layer, field = Path(dataset.name), None, None
-    folder = index.parent
-    if index.suffix.lower() == ".gti":  # which is XML that names the index
-        settings = ElementTree.parse(index)
-        layer, field = settings.findtext("IndexLayer"), settings.findtext("LocationField")
-        index = Path(_beside(folder, settings.findtext("IndexDataset", "")))
-    stated = pyogrio.read_info(for_reading(index), layer=layer)["layer_metadata"] or {}
-    field = field or stated.get("LOCATION_FIELD", "location")
-    meta, _, shapes, (locations,) = pyogrio.raw.read(for_reading(index), layer=layer, columns=[field])
+    """Return the names of a tile index's tiles, and their footprints in its pixels."""
+    index = read_tile_index(Path(dataset.name))
     grid = Grid.of(dataset)
-    to_map = reprojection(meta["crs"], grid.crs)
-    footprints = shapely.transform(shapely.from_wkb(shapes), lambda points: grid.to_pixels(to_map(points)))
-    return [_beside(folder, name) for name in locations if name], list(shapely.make_valid(footprints))
-
-
-def _beside(folder: Path, name: str) -> str:
-    """GDAL looks for a relative name beside the index, and then in the working folder."""
-    return str(folder / name) if _is_local(name) and (folder / name).exists() else name
+    to_map = reprojection(index.crs, grid.crs)
+    footprints = shapely.transform(shapely.from_wkb(index.footprints), lambda points: grid.to_pixels(to_map(points)))
+    return index.names, list(shapely.make_valid(footprints))
