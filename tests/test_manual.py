@@ -35,6 +35,12 @@ def test_every_link_leads_somewhere(page):
         assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_source_file_that_is_named_exists(page):
+    for path in re.findall(r"[\w/]+/\w+\.(?:py|ts|onnx)\b", page.read_text("utf-8")):
+        assert any((folder / path).exists() for folder in (ROOT, ROOT / "src" / "orthoscribe")), path
+
+
 def test_every_option_is_in_the_manual():
     manual = (ROOT / "docs" / "command-line.md").read_text("utf-8")
     for command in typer.main.get_command(commands).commands.values():

@@ -1,0 +1,104 @@
+"""Follow the manual's first lesson in Chromium, and take the picture of each of the app's modes.
+
+    python benchmarks/manual_pictures.py docs
+
+It needs the `test` extra, and prints what the app says at each step, to compare with docs/first-lesson.md.
+The imagery is the demo's generated scene.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browsing import App, launched, opened
+
+WINDOW = (1100, 760)
+# Places on the demo's scene, in pixels.
+ROAD_CLICKS = [(6, 779), (1210, 420)]
+TREES = [
+    [(860, 210), (980, 200), (900, 380)],
+    [(200, 460), (340, 470), (310, 550)],
+    [(100, 208), (230, 278)],
+    [(520, 778), (645, 822)],
+]
+OTHER_GROUND = [
+    [(330, 100), (400, 250), (540, 280), (740, 310), (680, 480)],
+    [(60, 300), (130, 340), (250, 370)],
+    [(1060, 270), (1120, 310), (1150, 520), (1240, 580)],
+    [(130, 950), (220, 920), (190, 760), (300, 640)],
+    [(430, 480), (560, 620), (560, 730), (720, 615), (860, 680), (1000, 850)],
+]
+
+
+def report(app: App, *selectors: str) -> None:
+    print(" | ".join(app.page.inner_text(selector) for selector in selectors), flush=True)
+
+
+def take_picture(app: App, path: Path) -> None:
+    if app.page.is_visible("#hint"):
+        app.press("y")
+    app.page.mouse.move(0, 0)
+    app.page.wait_for_function("() => !document.querySelector('#notices').innerText", timeout=90_000)
+    app.page.wait_for_load_state("networkidle")
+    app.settle()
+    app.page.screenshot(path=path, type="jpeg", quality=70)
+
+
+def trace_a_road(app: App, folder: Path, pictures: Path) -> None:
+    report(app, "#hint")
+    for point in ROAD_CLICKS:
+        app.click(point)
+        report(app, "#status", "#tally")
+    app.press("Enter", "p")
+    report(app, "#status", "#tally", "#accept-all")
+    take_picture(app, pictures / "roads.jpg")
+    app.press("Shift+A")
+    report(app, "#status", "#tally")
+    print(app.export(folder, "lines", "gpkg").name)
+
+
+def paint_trees(app: App, folder: Path, pictures: Path) -> Path:
+    """Return the exported mask."""
+    app.press("2")
+    app.press(*"[" * 5)  # a brush as narrow as the hedges
+    for key, strokes in (("t", TREES), ("b", OTHER_GROUND)):
+        app.press(key)
+        for stroke in strokes:
+            app.drag(*stroke)
+        report(app, "#overlay")
+    take_picture(app, pictures / "areas.jpg")
+    for key in ("g", "r"):
+        app.press(key)
+        app.finish_job()
+        report(app, "#notices", "#overlay", "#crown-count")
+    return app.export(folder, "mask")
+
+
+def check_a_point(app: App, mask: Path, pictures: Path) -> None:
+    points = mask.with_name("points.gpkg")
+    command = [sys.executable, "-m", "orthoscribe", "sample", mask, "-o", points, "--precision", "5", "--seed", "1"]
+    subprocess.run(command, check=True)
+    app.press("3", "p")
+    app.choose(points)
+    report(app, "#answers")
+    take_picture(app, pictures / "check.jpg")
+
+
+def main(pictures: Path) -> None:
+    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        launched(chromium) as browser,
+        opened(browser, "demo", "--folder", folder, size=WINDOW) as app,
+    ):
+        trace_a_road(app, Path(folder), pictures)
+        mask = paint_trees(app, Path(folder), pictures)
+        check_a_point(app, mask, pictures)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
