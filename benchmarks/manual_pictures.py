@@ -38,6 +38,11 @@ def report(app: App, *selectors: str) -> None:
     print(" | ".join(app.page.inner_text(selector) for selector in selectors), flush=True)
 
 
+def click_button(app: App, name: str) -> None:
+    app.page.get_by_role("button", name=name).click()
+    app.settle()
+
+
 def take_picture(app: App, path: Path) -> None:
     if app.page.is_visible("#hint"):
         app.press("y")
@@ -56,23 +61,23 @@ def trace_a_road(app: App, folder: Path, pictures: Path) -> None:
     app.press("Enter", "p")
     report(app, "#status", "#tally", "#accept-all")
     take_picture(app, pictures / "roads.jpg")
-    app.press("Shift+A")
+    click_button(app, "Accept 4 of 70% or more")
     report(app, "#status", "#tally")
     print(app.export(folder, "lines", "gpkg").name)
 
 
 def paint_trees(app: App, folder: Path, pictures: Path) -> Path:
     """Return the exported mask."""
-    app.press("2")
+    click_button(app, "Areas")
     app.press(*"[" * 5)  # a brush as narrow as the hedges
-    for key, strokes in (("t", TREES), ("b", OTHER_GROUND)):
-        app.press(key)
+    for tool, strokes in (("Target", TREES), ("Other", OTHER_GROUND)):
+        click_button(app, tool)
         for stroke in strokes:
             app.drag(*stroke)
         report(app, "#overlay")
     take_picture(app, pictures / "areas.jpg")
-    for key in ("g", "r"):
-        app.press(key)
+    for job in ("Teach fully", "Run on the whole image"):
+        click_button(app, job)
         app.finish_job()
         report(app, "#notices", "#overlay", "#crown-count")
     return app.export(folder, "mask")

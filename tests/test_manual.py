@@ -15,6 +15,7 @@ from serving import Client, running
 
 import orthoscribe
 from orthoscribe.cli.main import commands
+from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.jobs.assess.sample_points import Points
 from orthoscribe.jobs.roads.demo import prepare_demo
 
@@ -37,7 +38,8 @@ def test_every_link_leads_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_source_file_that_is_named_exists(page):
-    for path in re.findall(r"[\w/]+/\w+\.(?:py|ts|onnx)\b", page.read_text("utf-8")):
+    # A path that begins in capitals stands for a folder of the user's.
+    for path in re.findall(r"(?<![\w/])[a-z][\w/]*/\w+\.(?:py|ts|onnx)\b", page.read_text("utf-8")):
         assert any((folder / path).exists() for folder in (ROOT, ROOT / "src" / "orthoscribe")), path
 
 
@@ -69,7 +71,7 @@ def files(model, plots, tmp_path_factory):
     write_image(folder / "chm.tif", heights, transform=place(0))
     shutil.copy(folder / "2018-mask.tif", folder / "checked-mask.tif")
     orthoscribe.sample(folder / "checked-mask.tif", points := folder / "checked-points.gpkg", points=50)
-    drawn = Points.read(points, [orthoscribe.geo.mosaic.grid_of(folder / "survey.tif")])
+    drawn = Points.read(points, [grid_of(folder / "survey.tif")])
     drawn.answered({row: row % 2 for row in range(50)}).write(points, overwrite=True)
     return folder
 
