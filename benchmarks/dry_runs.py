@@ -23,16 +23,16 @@ CLICK_LENGTH, LONGEST_GAIN, ROADS = 130, 400, 7
 
 
 class _RememberingMeasurer(RoadMeasurer):
-    """Surveys do not depend on the settings."""
+    """Measurements do not depend on the settings."""
 
     def __init__(self, plane: Plane) -> None:
         super().__init__(plane)
         self._known = {}
 
-    def _measure(self, points, widths, *belief):
-        key = points.tobytes(), widths.tobytes(), belief
+    def _measure(self, points, widths, *prior):
+        key = points.tobytes(), widths.tobytes(), prior
         if key not in self._known:
-            self._known[key] = super()._measure(points, widths, *belief)
+            self._known[key] = super()._measure(points, widths, *prior)
         return self._known[key]
 
 
@@ -42,7 +42,8 @@ class DryRuns:
 
         self._plane = Plane(open_image(path))
         self._plane.read = cache(self._plane.read)
-        self._measurer, self._roads = _RememberingMeasurer(self._plane), []
+        self._measurer = _RememberingMeasurer(self._plane)
+        self._roads = []
         random, tolerance = np.random.default_rng(0), roads.tolerance
         for points in sorted(roads.roads[path], key=len, reverse=True)[: 2 * ROADS : 2]:
             road = _Road(points, tolerance)
@@ -53,14 +54,16 @@ class DryRuns:
         """For each click, how far its run was good, and whether it then went wrong."""
         follower = ProfileFollower(self._plane, settings)
         follower._measurer = self._measurer
-        editor, sketch, found = Editor(self._plane, follower), Sketch(), []
+        editor = Editor(self._plane, follower)
+        sketch = Sketch()
+        found = []
         for road, clicks in self._roads:
             number, sketch = sketch.next_number, editor.start(sketch, clicks[0], reach=0, run=False)
             for click in clicks[1:]:
                 sketch = editor.extend(sketch, number, click, straight=True)
                 before, _, clean, _ = road.judge(sketch.lines[number].points)
                 if clean and before < road.end - 2 * road.tolerance:
-                    after, _, clean, _ = road.judge(editor._ran(sketch, number).lines[number].points)
+                    after, _, clean, _ = road.judge(editor._run_ahead(sketch, number).lines[number].points)
                     found.append(
                         (min(after - before, LONGEST_GAIN), not clean and after < road.end - 2 * road.tolerance)
                     )

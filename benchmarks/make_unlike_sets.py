@@ -20,7 +20,7 @@ from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.scenes.canvas import Canvas
 
 
-def drawn(roads: np.ndarray, shape: tuple[int, ...], width: int) -> np.ndarray:
+def rasterize(roads: np.ndarray, shape: tuple[int, ...], width: int) -> np.ndarray:
     mask = np.zeros(shape[:2], np.uint8)
     lines = [np.rint((np.array(road.coords) - 0.5) * 16).astype(np.int32) for road in roads]
     return cv2.polylines(mask, lines, False, 255, width, cv2.LINE_AA, 4).astype(np.float32) / 255
@@ -49,7 +49,7 @@ def paper_map(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
     """Thin red roads among brown contours, blue streams, a grid and lettering."""
     canvas.rgb[:] = np.array([240, 234, 216]) * (1 + 0.015 * canvas.noise(2, 60)[..., None])
     canvas.paint((canvas.noise(90, 250) > 0.4).astype(np.float32), (200, 222, 178))
-    canvas.paint(drawn(roads, rgb.shape, 2), (190, 50, 45))
+    canvas.paint(rasterize(roads, rgb.shape, 2), (190, 50, 45))
     for height, colour in (
         (2.2 * canvas.noise(130, 300), (170, 115, 70)),
         (0.25 * canvas.noise(160, 400), (70, 130, 200)),
@@ -67,7 +67,7 @@ def paper_map(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
 def rivers(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
     """Murky water of changing width along the lines, in the photo turned round, whose own roads now mislead."""
     canvas.rgb[:] = rgb[::-1, ::-1]
-    water = cv2.GaussianBlur(drawn(roads, rgb.shape, 7), (0, 0), 3) + 0.06 * canvas.noise(5, 30)
+    water = cv2.GaussianBlur(rasterize(roads, rgb.shape, 7), (0, 0), 3) + 0.06 * canvas.noise(5, 30)
     canvas.paint(np.clip((water - 0.45) * 8, 0, 1) * (canvas.noise(9) < 1.7), (48, 66, 70), 0.1 * canvas.noise(2, 120))
     return canvas.rgb
 

@@ -27,18 +27,20 @@ BOUNDS = {"inertia": (0.1, 0.8), "gap": (2.5, 6), "step": (0.7, 2), "budget": (4
 PAIRS, IMAGES, SPREAD = 5, 16, 0.22
 
 
-def varied(start: Settings, names: list[str], logarithms: np.ndarray) -> Settings:
+def scale_settings(start: Settings, names: list[str], logarithms: np.ndarray) -> Settings:
     features, values = dict(start.features), {}
     for name, logarithm in zip(names, logarithms, strict=True):
         before = features[name] if name in features else getattr(start, name)
         value = np.clip(before * np.exp(logarithm), *BOUNDS.get(name, (0, np.inf)))
-        (features if name in features else values)[name] = type(before)(float(f"{value:.3g}"))
+        changed = features if name in features else values
+        changed[name] = type(before)(float(f"{value:.3g}"))
     return replace(start, features=features, **values)
 
 
 def tune(roads: RoadSet, method: str, generations: int) -> None:
     names, start = TUNED[method].split(), METHODS[method]
-    place, random, choice = np.zeros(len(names)), np.random.default_rng(0), np.random.default_rng(1)
+    place = np.zeros(len(names))
+    random, choice = np.random.default_rng(0), np.random.default_rng(1)
     traced = [path for path, lines in roads.roads.items() if lines]
     for generation in range(generations):
         cost = partial(
@@ -46,10 +48,12 @@ def tune(roads: RoadSet, method: str, generations: int) -> None:
         )
         moves = random.normal(0, SPREAD, (PAIRS, len(place)))
         moves = np.vstack([moves, -moves])
-        costs = np.log([cost(varied(start, names, place + move)) for move in moves])
+        costs = np.log([cost(scale_settings(start, names, place + move)) for move in moves])
         merits = (costs.mean() - costs) / (costs.std() + 0.005)
         place += (1.2 - 0.8 * generation / generations) * merits @ moves / len(moves)
-        print(f"{generation + 1}: mean cost {np.exp(costs.mean()):.3f}", varied(start, names, place), flush=True)
+        print(
+            f"{generation + 1}: mean cost {np.exp(costs.mean()):.3f}", scale_settings(start, names, place), flush=True
+        )
 
 
 if __name__ == "__main__":

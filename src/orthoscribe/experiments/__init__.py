@@ -1,1 +1,1 @@
-"""Both papers' experiments, seeded. Each module's `reproduce` returns `Findings`."""
+"""Both papers' experiments, seeded. Each module's `reproduce` returns an `ExperimentReport`."""

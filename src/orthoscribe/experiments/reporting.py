@@ -19,17 +19,23 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str | int | float | None]]
 
     def markdown(self) -> str:
-        cells = [list(self.columns), *([_shown(value) for value in row] for row in self.rows)]
+        cells = [list(self.columns), *([_cell_text(value) for value in row] for row in self.rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         lines = (" | ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)) for row in cells)
         return f"## {self.title}\n\n" + "\n".join(f"| {line} |" for line in lines)
 
 
-def _shown(value: str | int | float | None) -> str:
+def _cell_text(value: str | int | float | None) -> str:
     if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.3g}"
+        if np.isnan(value):
+            return ""
+        return f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.3g}"
     return "" if value is None else str(value)
+
+
+def _nan_as_none(value: str | int | float | None) -> str | int | float | None:
+    return None if isinstance(value, float | np.floating) and np.isnan(value) else value
 
 
 class Claim(NamedTuple):
@@ -45,7 +51,12 @@ class Claim(NamedTuple):
     def of_lead(cls, claim: str, leads: ArrayLike, measure: str) -> "Claim":
         """That some paired differences are above 0 on average. It is "unclear" while chance could explain them."""
         mean, low, high = interval(leads)
-        verdict = "held" if low > 0 else "failed" if high < 0 else "unclear"
+        if low > 0:
+            verdict = "held"
+        elif high < 0:
+            verdict = "failed"
+        else:
+            verdict = "unclear"
         return cls(claim, verdict, f"{measure} by {mean:+.4f} (95%: {low:+.4f} to {high:+.4f})")
 
 
@@ -74,7 +85,7 @@ class ExperimentReport:
     def as_json(self) -> dict[str, Any]:
         tables = {
             table.title: [
-                {name: value if value == value else None for name, value in zip(table.columns, row, strict=True)}
+                {name: _nan_as_none(value) for name, value in zip(table.columns, row, strict=True)}
                 for row in table.rows
             ]
             for table in self.tables

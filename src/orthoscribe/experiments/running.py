@@ -22,8 +22,8 @@ class Running:
         self.progress(0, title)
         with local_workers(1 if self.quick else None, seconds=float("inf")) as workers:
             reporting = replace(workers, progress=lambda part: self.progress(part * share, title))
-            return list(reporting.map(_called, task, list(cases)))
+            return list(reporting.map(_call, task, list(cases)))
 
 
-def _called(task: Callable[..., Result], case: tuple[Any, ...]) -> Result:
+def _call(task: Callable[..., Result], case: tuple[Any, ...]) -> Result:
     return task(*case)

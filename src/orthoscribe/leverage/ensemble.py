@@ -28,7 +28,7 @@ class Round(NamedTuple):
     shift: np.ndarray
 
 
-def predicted(hypothesis: Any, X: np.ndarray) -> np.ndarray:
+def predict_outputs(hypothesis: Any, X: np.ndarray) -> np.ndarray:
     """(samples, outputs), however many outputs there are."""
     return np.asarray(hypothesis.predict(X), float).reshape(len(X), -1)
 
@@ -46,9 +46,12 @@ class Ensemble(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def staged_predict(self, X: ArrayLike) -> Iterator[np.ndarray]:
         """The prediction after each round."""
         check_is_fitted(self, "rounds_")
-        rows, total = validate_data(self, X, reset=False), np.zeros(1)
+        rows = validate_data(self, X, reset=False)
+        total = np.zeros(1)
         for hypotheses, step, shift in self.rounds_:
-            total = total + step * np.mean([predicted(hypothesis, rows) for hypothesis in hypotheses], axis=0) + shift
+            total = (
+                total + step * np.mean([predict_outputs(hypothesis, rows) for hypothesis in hypotheses], axis=0) + shift
+            )
             yield total[:, 0] if self._flat else total
 
     def __sklearn_tags__(self) -> Tags:
@@ -61,7 +64,8 @@ class Ensemble(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.n_rounds, Integral) or self.n_rounds < 1:
             raise UsageError(f"n_rounds must be a whole number, 1 or more, not {self.n_rounds!r}.")
         rows, targets = validate_data(self, X, y, multi_output=True, y_numeric=True)
-        self._flat, self.rounds_ = targets.ndim == 1, []
+        self._flat = targets.ndim == 1
+        self.rounds_ = []
         return rows, np.asarray(targets, float).reshape(len(rows), -1), check_random_state(self.random_state)
 
     def _hypothesis(self, X: np.ndarray, targets: np.ndarray, random: np.random.RandomState) -> Any:

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orthoscribe.leverage.ensemble import Ensemble, Round, predicted
+from orthoscribe.leverage.ensemble import Ensemble, Round, predict_outputs
 
 
 class ResLev(Ensemble):
@@ -26,7 +26,7 @@ class ResLev(Ensemble):
         errors = [np.mean(residuals**2)]
         for _ in range(self.n_rounds):
             hypothesis = self._hypothesis(rows, residuals, random)
-            residuals = residuals - predicted(hypothesis, rows)
+            residuals = residuals - predict_outputs(hypothesis, rows)
             errors.append(np.mean(residuals**2))
             self.rounds_.append(Round([hypothesis], np.ones(1), np.zeros(1)))
         self.sample_errors_, self.condition_held_ = np.array(errors[1:]), np.diff(errors) < 0

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orthoscribe.leverage.ensemble import Ensemble, Round, predicted
+from orthoscribe.leverage.ensemble import Ensemble, Round, predict_outputs
 
 
 class SquareLevR(Ensemble):
@@ -27,7 +27,7 @@ class SquareLevR(Ensemble):
         for _ in range(self.n_rounds):
             centred = residuals - residuals.mean(axis=0)
             hypothesis = self._hypothesis(rows, centred, random)
-            guess = predicted(hypothesis, rows)
+            guess = predict_outputs(hypothesis, rows)
             covariance, variance = np.mean(centred * guess, axis=0), guess.var(axis=0)
             # What varies by rounding alone would get a vast step.
             varies = variance > 1e-20 * np.mean(guess**2, axis=0) + 1e-300

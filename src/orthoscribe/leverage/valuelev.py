@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils import Tags
 
-from orthoscribe.leverage.ensemble import Ensemble, Round, predicted
+from orthoscribe.leverage.ensemble import Ensemble, Round, predict_outputs
 
 _START = 1.5  # how firmly the first policy prefers what is best on average
 _SHARPNESS = 3  # steps are judged by a policy that is nearer to the greedy one, yet still smooth
@@ -46,20 +46,27 @@ class ValueLev(Ensemble):
         names, members = np.unique(states if groups is None else groups, return_inverse=True)
         count = max(min(self.n_folds, len(names)), 1)
         folds = (random.permutation(len(names)) % count)[members]
-        taught = [(folds != fold) | (count == 1) for fold in range(count)]
-        preferences = np.stack([np.broadcast_to(_START * gains[part].mean(axis=0), gains.shape) for part in taught])
-        shift, reached = _START * gains.mean(axis=0), []
+        training_parts = [(folds != fold) | (count == 1) for fold in range(count)]
+        preferences = np.stack(
+            [np.broadcast_to(_START * gains[part].mean(axis=0), gains.shape) for part in training_parts]
+        )
+        shift = _START * gains.mean(axis=0)
+        reached = []
         for number in range(self.n_rounds):
             policies = softmax(preferences, axis=2)
             advantages = gains - np.sum(policies * gains, axis=2, keepdims=True)
             natural = (
-                advantages - np.stack([advantages[k, part].mean(axis=0) for k, part in enumerate(taught)])[:, None]
+                advantages
+                - np.stack([advantages[k, part].mean(axis=0) for k, part in enumerate(training_parts)])[:, None]
             )
             gradients = policies * advantages if number else natural
             spread = max(gradients.std(), 1e-300)
-            gradients, steps = gradients / spread, _STEPS * (1 if number else spread)
-            hypotheses = [self._hypothesis(rows[part], gradients[k, part], random) for k, part in enumerate(taught)]
-            moves = np.stack([predicted(hypothesis, rows) for hypothesis in hypotheses])
+            gradients = gradients / spread
+            steps = _STEPS * (1 if number else spread)
+            hypotheses = [
+                self._hypothesis(rows[part], gradients[k, part], random) for k, part in enumerate(training_parts)
+            ]
+            moves = np.stack([predict_outputs(hypothesis, rows) for hypothesis in hypotheses])
             trials = preferences[folds, states] + steps[:, None, None] * moves[folds, states]
             earned = np.sum(softmax(_SHARPNESS * trials, axis=2) * gains, axis=2)
             rises = np.stack([np.bincount(members, each) for each in earned - earned[0]])

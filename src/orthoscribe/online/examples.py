@@ -40,7 +40,8 @@ def checked_column(values: ArrayLike | None, length: int, what: str) -> np.ndarr
     hidden = values.mask if isinstance(values, np.ma.MaskedArray) else False
     if column.shape != (length,):
         raise UsageError(f"{what} must have one value for each of the {length} examples, not the shape {column.shape}.")
-    if (np.abs(column := np.where(hidden, np.nan, column)) > LARGEST).any():
+    column = np.where(hidden, np.nan, column)
+    if (np.abs(column) > LARGEST).any():
         raise UsageError(f"{what} must not hold infinity, or numbers beyond {LARGEST}.")
     return column
 

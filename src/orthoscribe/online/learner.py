@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from orthoscribe.errors import UsageError
 from orthoscribe.online import core
 from orthoscribe.online.examples import LARGEST, checked_column, checked_examples, checked_number, numbers
-from orthoscribe.online.saving import Saved, write
+from orthoscribe.online.saving import SavedState, write
 from orthoscribe.online.settings import check_settings, settings_of
 
 Label = TypeVar("Label", bool, int, float)
@@ -74,8 +74,9 @@ class Learner(ABC, Generic[Label]):
         """Labels as the core takes them: NaN where one is None, NaN or masked."""
         targets = checked_column(ys, length, "The labels")
         if self.label_type is not float:
-            for wrong in targets[~np.isin(targets, np.arange(self.outputs + 1)) & ~np.isnan(targets)][:1]:
-                self.target_of(wrong.item())
+            wrong = targets[~np.isin(targets, np.arange(self.outputs + 1)) & ~np.isnan(targets)]
+            if len(wrong):
+                self.target_of(wrong[0].item())  # raises, with the message that suits this learner
         return targets
 
     def learn_one(self, x: ArrayLike, y: Label | None = None, *, elapsed: float = 1.0) -> None:
@@ -117,7 +118,7 @@ class Learner(ABC, Generic[Label]):
     def predict_one(self, x: ArrayLike) -> Label:
         vector = self.vector_of(x)
         found = core.predict_one(self.packed_rule, self._store, self._count, vector)
-        if found != found:
+        if math.isnan(found):
             self._checked(vector, 1)
             found = 0  # it has no features yet
         return self.label_type(found)
@@ -159,16 +160,16 @@ class Learner(ABC, Generic[Label]):
                 f"Each support vector needs {self.outputs} finite coefficient(s), not {weights.shape} in all."
             )
         columns = np.column_stack([vectors, weights]) if len(vectors) else np.zeros((0, self.outputs))
-        self._store, self._count = aligned(columns.T, len(vectors)), len(vectors)
+        self._store, self._count = aligned_copy(columns.T, len(vectors)), len(vectors)
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin._store = aligned(self._store, self._store.shape[1])
+        twin._store = aligned_copy(self._store, self._store.shape[1])
         return twin
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write its parameters and all that it has learned, for `orthoscribe.online.load`."""
-        write(path, Saved(self, {}, {"support_vectors": self.support_vectors, "coefficients": self.coefficients}))
+        write(path, SavedState(self, {}, {"support_vectors": self.support_vectors, "coefficients": self.coefficients}))
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         if not self._count:
@@ -178,7 +179,7 @@ class Learner(ABC, Generic[Label]):
     def _room_for(self, more: int, features: int) -> np.ndarray:
         """The store, or a larger copy of it."""
         store = self._store if self._count else np.zeros((features + self.outputs, 0))
-        return widened(store, self._count + more, self.budget)
+        return widen_store(store, self._count + more, self.budget)
 
     def vector_of(self, x: ArrayLike) -> np.ndarray:
         """The core checks the length and values of a plain array, in a fraction of the time."""
@@ -195,18 +196,20 @@ class Learner(ABC, Generic[Label]):
 _FLOAT = np.dtype(float)
 
 
-def widened(store: np.ndarray, needed: int, budget: int) -> np.ndarray:
+def widen_store(store: np.ndarray, needed: int, budget: int) -> np.ndarray:
     """With columns for so many support vectors. It doubles, so a vast budget costs nothing until it is used."""
     columns = store.shape[-1]
     if columns >= min(needed, budget):
         return store
-    return aligned(store, min(max(needed, 2 * columns, 16), budget))
+    return aligned_copy(store, min(max(needed, 2 * columns, 16), budget))
 
 
-def aligned(store: np.ndarray, columns: int) -> np.ndarray:
+def aligned_copy(store: np.ndarray, columns: int) -> np.ndarray:
     """A copy with room for so many columns, whose rows begin on cache lines: the core then reads it a fifth faster."""
-    shape = *store.shape[:-1], (-(-columns // 8) | 1) * 8  # an odd number of lines, or rows would evict one another
+    cache_lines = math.ceil(columns / 8) | 1  # an odd number, or rows would evict one another
+    shape = *store.shape[:-1], cache_lines * 8
     spare = np.zeros(math.prod(shape) + 8)
-    wider = spare[-spare.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+    first_aligned = -spare.ctypes.data % 64 // 8
+    wider = spare[first_aligned : first_aligned + math.prod(shape)].reshape(shape)
     wider[..., : store.shape[-1]] = store
     return wider

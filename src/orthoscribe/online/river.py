@@ -38,7 +38,7 @@ class _Columns:
 
     def vector(self, x: Named) -> np.ndarray:
         """For a prediction."""
-        if (usual := self._usual(x)) is not None:
+        if (usual := self._known_vector(x)) is not None:
             return usual
         vector = np.zeros(len(self._places) + 1)
         for name, value in x.items():
@@ -47,9 +47,9 @@ class _Columns:
             vector[place] = number if place >= 0 else math.hypot(vector[-1], number)
         return vector
 
-    def lesson(self, x: Named, y: Any) -> np.ndarray:
+    def training_vector(self, x: Named, y: Any) -> np.ndarray:
         """For learning, so new features get columns."""
-        if (vector := self._usual(x)) is None:
+        if (vector := self._known_vector(x)) is None:
             vector = self.vector(x)
             if x.keys() - self._places.keys():
                 self._learner.copy().learn_one(vector, y)  # what is refused must not change the columns
@@ -57,7 +57,7 @@ class _Columns:
                 vector = self.vector(x)
         return vector
 
-    def _usual(self, x: Named) -> np.ndarray | None:
+    def _known_vector(self, x: Named) -> np.ndarray | None:
         """The quick way, for an example with just the known features."""
         if type(x) is dict and len(x) == len(self._places) > 1:  # a Counter would make up the missing ones
             try:
@@ -113,7 +113,7 @@ class KernelClassifier(_Estimator, ClassifierSettings, base.Classifier):
         self._columns = _Columns(self._learner)
 
     def learn_one(self, x: Named, y: Any = None) -> None:
-        self._learner.learn_one(self._columns.lesson(x, y), y)
+        self._learner.learn_one(self._columns.training_vector(x, y), y)
 
     def predict_one(self, x: Named, **_: Any) -> Any:
         return self._learner.predict_one(self._columns.vector(x))
@@ -133,7 +133,7 @@ class KernelRegressor(_Estimator, RegressorSettings, base.Regressor):
 
     def learn_one(self, x: Named, y: Any = None, reading: float | None = None) -> None:
         reading = None if reading is None else checked_number(reading, "A reading")
-        self._learner.learn_one(self._columns.lesson(x, y), y, reading=reading)
+        self._learner.learn_one(self._columns.training_vector(x, y), y, reading=reading)
 
     def predict_one(self, x: Named) -> Any:
         return self._learner.predict_one(self._columns.vector(x))
@@ -158,7 +158,7 @@ class KernelRanker(_Estimator, KernelSettings, base.Classifier):
         if y is not None and y not in self.ranks:
             raise UsageError(f"The label {y!r} is not among the ranks, {self.ranks}.")
         rank = None if y is None else self.ranks.index(y)
-        self._learner.learn_one(self._columns.lesson(x, rank), rank)
+        self._learner.learn_one(self._columns.training_vector(x, rank), rank)
 
     def predict_one(self, x: Named, **_: Any) -> Any:
         return self.ranks[self._learner.predict_one(self._columns.vector(x))]

@@ -13,13 +13,13 @@ from orthoscribe.online.settings import settings_of
 FORMAT, VERSION = "orthoscribe online", 1
 
 
-class Saved(NamedTuple):
+class SavedState(NamedTuple):
     learner: Any
     session: dict[str, Any]  # its settings, or none for a lone learner
     arrays: dict[str, Any]
 
 
-def write(path: str | PathLike[str], saved: Saved) -> None:
+def write(path: str | PathLike[str], saved: SavedState) -> None:
     description = {"format": FORMAT, "version": VERSION, "learner": type(saved.learner).__name__}
     text = json.dumps(
         description | {"settings": settings_of(saved.learner), "session": saved.session}, default=np.generic.item

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from orthoscribe.errors import UsageError
 from orthoscribe.online import loop
 from orthoscribe.online.examples import checked_examples, checked_number
-from orthoscribe.online.learner import Label, Learner, aligned, widened
+from orthoscribe.online.learner import Label, Learner, aligned_copy, widen_store
 from orthoscribe.online.nearest import NearestClassifier
-from orthoscribe.online.saving import Saved, write
+from orthoscribe.online.saving import SavedState, write
 from orthoscribe.online.settings import check_settings
 
 _PROGRESS = ("slot", "owed", "changes", "takeovers", "unasked")
@@ -73,7 +73,9 @@ class Session(Generic[Label]):
         self._needs_readings = learner.label_type is float and threshold == math.inf
         count, features = learner.support_vectors.shape
         self._packed_plan = np.zeros(loop.PLAN.itemsize, np.uint8)
-        self._plans[0] = threshold, takeover, labels, check_every, fresh, 0, 0 if count else labels, 0, 0, 0
+        for name in ("threshold", "takeover", "labels", "check_every", "fresh"):
+            self._plans[name] = self._settings[name]
+        self._plans["owed"] = 0 if count else labels
         self._slots: loop.Slots = self._empty_slots(features if count else 0, count)
         if count:
             self._slots.stores[0, :, :count] = np.column_stack([learner.support_vectors, learner.coefficients]).T
@@ -85,13 +87,15 @@ class Session(Generic[Label]):
         vector = self._learner.vector_of(x)
         if reading is not None or self._needs_readings:
             reading = self._readings(None if reading is None else [checked_number(reading, "A reading")], 1)[0]
-        slots, measured = self._room_for(1, len(vector)), math.nan if reading is None else reading
+        slots = self._room_for(1, len(vector))
+        measured = math.nan if reading is None else reading
         predicted, needs_label = loop.ask_one(
             self._learner.packed_rule, self._packed_plan, tuple(slots), vector, measured, self._scores
         )
-        if predicted != predicted:
+        if math.isnan(predicted):
             self._checked(vector, 1)
-        self._slots, self._waiting = slots, vector.copy() if needs_label else _NOTHING
+        self._slots = slots
+        self._waiting = vector.copy() if needs_label else _NOTHING
         return Answer(self._learner.label_type(predicted), needs_label)
 
     def tell(self, y: Label) -> None:
@@ -138,7 +142,7 @@ class Session(Generic[Label]):
         """Write all its state, even between `ask` and `tell`, for `orthoscribe.online.load`."""
         progress = np.array([self._plans[name][0] for name in _PROGRESS])
         arrays = self._slots._asdict() | {"progress": progress, "waiting": self._waiting, "scores": self._scores}
-        write(path, Saved(self._learner, self._settings, arrays))
+        write(path, SavedState(self._learner, self._settings, arrays))
 
     @classmethod
     def restored(cls, learner: Learner[Any], settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -167,7 +171,7 @@ class Session(Generic[Label]):
         slots, window, outputs = int(self._settings["queue"]) + 1, int(self._settings["window"]), self._learner.outputs
         classes = 1 if self._learner.label_type is float else outputs + 1
         return loop.Slots(
-            aligned(np.zeros((slots, features + outputs, 0)), room),
+            aligned_copy(np.zeros((slots, features + outputs, 0)), room),
             np.zeros(slots, np.int64),
             np.zeros((slots, classes, window, features)),
             np.zeros((slots, classes), np.int64),
@@ -179,7 +183,7 @@ class Session(Generic[Label]):
         budget = self._learner.budget
         if slots.stores.shape[2] >= budget:
             return slots
-        return slots._replace(stores=widened(slots.stores, slots.counts.max() + more, budget))
+        return slots._replace(stores=widen_store(slots.stores, slots.counts.max() + more, budget))
 
     @property
     def _plans(self) -> np.ndarray:

@@ -57,7 +57,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return float(measure(labels, self.predict(X)[known], sample_weight=weights))
 
     @contextmanager
-    def _whole_or_not_at_all(self) -> Iterator[None]:
+    def _rollback_on_error(self) -> Iterator[None]:
         before = dict(vars(self))
         try:
             yield
@@ -96,7 +96,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     score = _Estimator.score
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        with self._whole_or_not_at_all():
+        with self._rollback_on_error():
             return self._fit(X, y, None, first=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -112,8 +112,8 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         if len(names) < 2:
             raise UsageError(f"Two or more classes are needed, but there is {len(names)} class. Give `classes`.")
         numbers = {name: number for number, name in enumerate(names.tolist())}
-        if strange := {*labels.tolist(), *np.ravel([] if classes is None else classes).tolist()} - set(numbers):
-            raise UsageError(f"The labels {sorted(strange)} are not among the classes, {list(numbers)}.")
+        if unknown := {*labels.tolist(), *np.ravel([] if classes is None else classes).tolist()} - set(numbers):
+            raise UsageError(f"The labels {sorted(unknown)} are not among the classes, {list(numbers)}.")
         self._learn(rows, known, np.array([numbers[label] for label in labels.tolist()]), len(names), first=first)
         self.classes_ = names
         return self
@@ -141,7 +141,8 @@ class KernelClassifier(_Classifier, ClassifierSettings):
         return np.asarray(self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)])
 
     def _learn(self, rows: np.ndarray, known: np.ndarray, numbers: np.ndarray, count: int, *, first: bool) -> None:
-        wanted, kind = range(count) if count > 2 else [1], ClassifierSettings
+        wanted = range(count) if count > 2 else [1]
+        kind = ClassifierSettings
         learners = [kernel.KernelClassifier(**self._settings(kind)) for _ in wanted] if first else self._current(kind)
         self._teach(learners, rows, known, targets=[numbers == number for number in wanted])
 
@@ -185,7 +186,7 @@ class KernelRegressor(RegressorMixin, _Estimator, RegressorSettings):  # type: i
     score = _Estimator.score
 
     def fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None = None) -> Self:
-        with self._whole_or_not_at_all():
+        with self._rollback_on_error():
             return self._fit(X, y, readings, first=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None = None) -> Self:
@@ -197,7 +198,8 @@ class KernelRegressor(RegressorMixin, _Estimator, RegressorSettings):  # type: i
 
     def _fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None, *, first: bool) -> Self:
         rows, known, labels = self._checked(X, y, first=first)
-        if not np.isfinite(labels := labels.astype(float)).all():
+        labels = labels.astype(float)
+        if not np.isfinite(labels).all():
             raise UsageError(
                 "Input y contains NaN or infinity. If NaN marks unlabelled rows, set unlabelled=numpy.nan."
             )

@@ -14,7 +14,8 @@ _ROOFS = [(158, 84, 62), (136, 74, 58), (104, 102, 106), (176, 170, 162), (84, 7
 
 def paint_fields(canvas: Canvas, axes: shapely.Geometry, *, dry: bool) -> list[shapely.Polygon]:
     """Cover the ground with parcels that end at the roads, and return them."""
-    random, size, crops = canvas.random, canvas.size, _DRY_CROPS if dry else _GREEN_CROPS
+    random, size = canvas.random, canvas.size
+    crops = _DRY_CROPS if dry else _GREEN_CROPS
     cell = 190
     steps = np.arange(-2 * cell, size + 2 * cell, cell)
     seeds = np.stack(np.meshgrid(steps, steps * 0.75), axis=-1).reshape(-1, 2)
@@ -33,7 +34,8 @@ def paint_fields(canvas: Canvas, axes: shapely.Geometry, *, dry: bool) -> list[s
     )
     colours[0] = np.mean(crops, axis=0) * [0.85, 0.92, 0.8]  # the grass between fields
     angles = 0.24 + random.integers(2, size=count) * np.pi / 2 + random.normal(0, 0.05, count)
-    depths = random.choice([0, 0.025, 0.045], count) * (np.arange(count) > 0)
+    depths = random.choice([0, 0.025, 0.045], count)
+    depths[0] = 0  # the grass has no furrows
     rows, cols = np.indices((size, size), np.float32)
     furrows = np.sin(
         (cols * np.cos(angles)[labels] + rows * np.sin(angles)[labels]) * random.uniform(1, 1.6, count)[labels]
@@ -71,7 +73,8 @@ def paint_houses(canvas: Canvas, street: shapely.LineString, paved: shapely.Geom
     canvas.shade(canvas.mask(outlines(shadows)))
     tiles = 0.04 * canvas.noise(2)
     for corners, left, right, out in roofs:
-        colour, light = np.array(_ROOFS[random.integers(len(_ROOFS))]), 0.2 * float(out @ _SHADOW)
+        colour = np.array(_ROOFS[random.integers(len(_ROOFS))])
+        light = 0.2 * float(out @ _SHADOW)
         canvas.paint(canvas.mask([corners]), colour * (1 + light), tiles)
         canvas.paint(canvas.mask([np.array([left, right, corners[2], corners[3]])]), colour * (1 - light), tiles)
     return houses

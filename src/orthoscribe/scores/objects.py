@@ -10,7 +10,8 @@ SMALLEST_OBJECT = 10  # pixels; a smaller one in a reference is a slip of the pe
 
 def overlaps(result: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of two arrays of numbered objects: each pair of numbers that overlap, and by how many pixels."""
-    both, base = (result > 0) & (reference > 0), int(reference.max()) + 1
+    both = (result > 0) & (reference > 0)
+    base = int(reference.max()) + 1
     pairs, shared = np.unique(result[both].astype(np.int64) * base + reference[both], return_counts=True)
     return *np.divmod(pairs, base), shared
 
@@ -19,6 +20,7 @@ def matched(result: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """For each number of the result, from 0, whether it matches an object of the reference."""
     ours, theirs, shared = overlaps(result, reference)
     areas = np.bincount(result.ravel())
+    # The IoU, shared / (a + b - shared), is above a half.
     good = 3 * shared > areas[ours] + np.bincount(reference.ravel())[theirs]
     return np.isin(np.arange(len(areas)), ours[good])
 
@@ -26,6 +28,7 @@ def matched(result: np.ndarray, reference: np.ndarray) -> np.ndarray:
 def polygon_agreement(result: np.ndarray, reference: np.ndarray) -> Agreement:
     ours, theirs = shapely.STRtree(reference).query(result, predicate="intersects")
     shared = shapely.area(shapely.intersection(result[ours], reference[theirs]))
+    # The IoU, shared / (a + b - shared), is above a half.
     good = 3 * shared > shapely.area(result[ours]) + shapely.area(reference[theirs])
     # Where polygons overlap in one layer, two may match the same one.
     return Agreement(min(len(set(ours[good])), len(set(theirs[good]))), len(result), len(reference))

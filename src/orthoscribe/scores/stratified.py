@@ -25,8 +25,10 @@ def allocation(weights: np.ndarray, error_rates: np.ndarray, margin: float, tota
     spreads = weights * np.sqrt(error_rates * (1 - error_rates))
     present = weights > 0
     if total is None:
-        return np.array(np.ceil(np.maximum(spreads * spreads.sum() * (_Z / margin) ** 2, _LEAST * present)), int)
-    least = min(_LEAST, max(total // (2 * present.sum()), 2)) * present
+        return np.array(
+            np.ceil(np.maximum(spreads * spreads.sum() * (_Z / margin) ** 2, np.where(present, _LEAST, 0))), int
+        )
+    least = np.where(present, min(_LEAST, max(total // (2 * present.sum()), 2)), 0)
     ends = np.rint(np.cumsum(least + (total - least.sum()) * spreads / spreads.sum())).astype(int)
     return np.asarray(np.diff(ends, prepend=0))
 
@@ -44,7 +46,8 @@ class ErrorMatrix(NamedTuple):
         """Over the whole area, of a value for each reference class or for each cell. See (9) and (10)."""
         means = (self._shares * values).sum(axis=1)
         variances = (self._shares * (values - means[:, None]) ** 2).sum(axis=1) / np.maximum(self._sizes - 1, 1)
-        value, (shift, reach) = float(self.weights @ means), self._interval(np.broadcast_to(values, self.counts.shape))
+        value = float(self.weights @ means)
+        shift, reach = self._interval(np.broadcast_to(values, self.counts.shape))
         error = float(np.sqrt(self.weights**2 @ variances))
         return Estimate(value, error, value + min(shift - reach, 0), value + max(shift + reach, 0))
 

@@ -47,7 +47,11 @@ class FeatureMaps:
         self._imagery, self._compute, self._margin = imagery, compute, margin
         self._size = max(_TILE, 2 * margin)
         self._tiles = Tiles(self._tile, self._size, _CACHED_TILES * _TILE**2 // self._size**2)
-        self._held = 0.0, np.zeros(2, int), np.empty((0, 0, 0), np.float32)  # the last window, its scale and corner
+        self._last_window = (
+            0.0,
+            np.zeros(2, int),
+            np.empty((0, 0, 0), np.float32),
+        )  # the last window, its scale and corner
 
     def window(self, corner: np.ndarray, size: np.ndarray, scale: float) -> np.ndarray:
         return self._tiles.window(corner, size, scale)
@@ -58,12 +62,12 @@ class FeatureMaps:
         The pattern gives distances ahead and to the right, in the image's own pixels, as do the centres.
         """
         centres, pattern = centres / scale - 0.5, pattern / scale
-        held_scale, corner, window = self._held
-        if held_scale != scale or not _covers(window, corner, centres, pattern):
+        last_scale, corner, window = self._last_window
+        if last_scale != scale or not _covers(window, corner, centres, pattern):
             reach = np.hypot(*pattern.T).max() + _SLACK
             corner, end = (centres.min(axis=0) - reach).astype(int), (centres.max(axis=0) + reach).astype(int)
             window = self.window(corner, end - corner, scale)
-            self._held = scale, corner, window
+            self._last_window = scale, corner, window
         return _sample(window, corner, centres, np.ascontiguousarray(headings, float), pattern)
 
     def _tile(self, scale: float, col: int, row: int) -> np.ndarray:

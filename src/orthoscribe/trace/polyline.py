@@ -1,4 +1,4 @@
-"""Measures of lines given as (N, 2) arrays."""
+"""Measures of lines given as (N, 2) arrays of x and y. Distances are in the units of the coordinates."""
 
 from collections.abc import Sequence
 
@@ -40,13 +40,16 @@ def resampled(points: np.ndarray, spacing: float, start: float = 0.0, end: float
     return points_at(points, np.linspace(start, end, max(int(np.ceil((end - start) / spacing)), 1) + 1))
 
 
-def resampled_together(lines: Sequence[np.ndarray], spacing: float) -> tuple[np.ndarray, np.ndarray]:
+def resample_together(lines: Sequence[np.ndarray], spacing: float) -> tuple[np.ndarray, np.ndarray]:
     """The points of all the lines, each `resampled` with its ends exact, and the index of each point's line."""
-    vertices, lasts = np.concatenate(lines), np.cumsum([len(line) for line in lines]) - 1
-    firsts, along = np.append(0, lasts[:-1] + 1), distances_along(vertices)
+    vertices = np.concatenate(lines)
+    lasts = np.cumsum([len(line) for line in lines]) - 1
+    firsts = np.append(0, lasts[:-1] + 1)
+    along = distances_along(vertices)
     lengths = along[lasts] - along[firsts]
     steps = np.maximum(np.ceil(lengths / spacing - 1e-6), 1).astype(int)
-    owners, starts = np.repeat(np.arange(len(lines)), steps + 1), np.cumsum(steps + 1) - steps - 1
+    owners = np.repeat(np.arange(len(lines)), steps + 1)
+    starts = np.cumsum(steps + 1) - steps - 1
     points = points_at(
         vertices, along[firsts][owners] + (np.arange(len(owners)) - starts[owners]) * (lengths / steps)[owners]
     )
@@ -54,7 +57,7 @@ def resampled_together(lines: Sequence[np.ndarray], spacing: float) -> tuple[np.
     return points, owners
 
 
-def smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
+def smooth(points: np.ndarray, sigma: float) -> np.ndarray:
     """Smoothed over `sigma` vertices. The ends stay, and so does a straight line."""
     if len(points) < 3:
         return points
@@ -78,7 +81,7 @@ def moving(points: np.ndarray, least: float) -> np.ndarray:
     return np.append(True, np.hypot(steps[:, 0], steps[:, 1]) > least)[: len(points)]
 
 
-def despiked(points: np.ndarray) -> np.ndarray:
+def remove_spikes(points: np.ndarray) -> np.ndarray:
     """Any columns after x and y are kept."""
     while (found := spikes(points)).any():
         points = np.delete(points, 1 + found.argmax(), axis=0)
@@ -115,3 +118,13 @@ def nearest(points: np.ndarray, point: np.ndarray) -> tuple[float, float]:
         return 0.0, float(np.hypot(*(point - points[0])))
     along, gaps = projections(points, point)
     return float(along[gaps.argmin()]), float(gaps.min())
+
+
+def nearest_point(points: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Return the (2,) place on the line that is nearest to the point."""
+    return points_at(points, nearest(points, point)[0])
+
+
+def locate_ends(points: np.ndarray, path: np.ndarray) -> tuple[float, float]:
+    """Return how far along the line it comes nearest to the first point of an (N, 2) path, and to the last."""
+    return nearest(points, path[0])[0], nearest(points, path[-1])[0]

@@ -30,16 +30,16 @@ class RoadMeasurer:
         metres = imagery.metres_per_pixel
         self._usual = max(_USUAL_METRES / metres, 4.0) if metres else _USUAL_PIXELS
         widest = max(_WIDEST_METRES / metres, 32.0) if metres else _WIDEST_PIXELS
-        self._doubt = 0.9 if metres else 2.0  # of the usual width, as a logarithm
+        self._sigma = 0.9 if metres else 2.0  # the deviation of the logarithm of the width
         self._scale = float(2 ** int(np.log2(max(self._usual / 8, 1))))
         self._widths = np.unique(np.rint(np.geomspace(2, widest / self._scale, 28))).astype(int)
-        self._layers = FeatureMaps(imagery, lambda rgb, valid: np.dstack([grey(rgb), valid]), margin=0)
-        self.reach = 40 * self._usual  # how much of a line one survey looks at
+        self._maps = FeatureMaps(imagery, lambda rgb, valid: np.dstack([grey(rgb), valid]), margin=0)
+        self.reach = 40 * self._usual  # how much of a line one measurement looks at
 
     def __call__(self, points: np.ndarray, expected: float | None = None) -> RoadMeasure:
         """Measure the last `reach` of a line. A width is `expected` where the road has been measured before."""
         if expected is None:
-            return self._measure(points, self._widths, self._usual, self._doubt)
+            return self._measure(points, self._widths, self._usual, self._sigma)
         return self._measure(points, self._widths, expected, 0.7)
 
     def width(self, points: np.ndarray, *, samples: int = 3) -> float:
@@ -58,33 +58,35 @@ class RoadMeasurer:
         dx, dy = (part[stride:] - part[:-stride])[::stride].T
         strip, sums = self._strip((part[stride:] + part[:-stride])[::stride] / 2, np.arctan2(dy, dx), 0.0, self._widths)
         contrasts = centred_contrasts(sums, self._widths)
-        merits = np.abs(contrasts) * self._beliefs(self._widths, self._usual, self._doubt)
-        if merits.max() < _FAINTEST:
+        scores = np.abs(contrasts) * self._width_priors(self._widths, self._usual, self._sigma)
+        if scores.max() < _FAINTEST:
             return self._usual
-        width, side = self._widths[merits.argmax()], strip.shape[1] // 2
-        across = np.sign(contrasts[merits.argmax()]) * strip.sum(axis=0)
+        width = self._widths[scores.argmax()]
+        side = strip.shape[1] // 2
+        across = np.sign(contrasts[scores.argmax()]) * strip.sum(axis=0)
         return (_edge(across[side::-1], width) + _edge(across[side:], width)) * self._scale
 
-    def gauge(self, width: float) -> float:
+    def working_width(self, width: float) -> float:
         """The length to work in, for a road of this width: a motorway is wider than a street, but bends as finely."""
-        return min(width, float(width**0.3 * self._usual**0.7)) if self._doubt < 1 else width
+        return min(width, float(width**0.3 * self._usual**0.7)) if self._sigma < 1 else width
 
     def middle(self, points: np.ndarray, width: float) -> np.ndarray:
         """The middle alone, which is quicker to find, of a road of known width."""
         return self._measure(points, np.array([max(round(width / self._scale), 2)]), width, 1.0).middle
 
-    def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, doubt: float) -> RoadMeasure:
+    def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, sigma: float) -> RoadMeasure:
         total = polyline.length(points)
         spacing = max(self._usual / 2, min(total, self.reach) / _STATIONS)
         stations = polyline.resampled(points, spacing, total - self.reach)
-        headings = polyline.headings(polyline.smoothed(stations, 1.0))
+        headings = polyline.headings(polyline.smooth(stations, 1.0))
         strip, sums = self._strip(stations, headings, spacing, widths)
         side = strip.shape[1] // 2
         bands = [best_band(sums, width, _SWERVE_COST * 8 / width) for width in widths]
-        merits = np.array([band[0] for band in bands]) * self._beliefs(widths, centre, doubt)
-        if merits.max() < _FAINTEST:
+        scores = np.array([band[0] for band in bands]) * self._width_priors(widths, centre, sigma)
+        if scores.max() < _FAINTEST:
             return RoadMeasure(float(on_lattice(centre)), stations)
-        width, (_, shifts, signs) = widths[merits.argmax()], bands[merits.argmax()]
+        width = widths[scores.argmax()]
+        _, shifts, signs = bands[scores.argmax()]
         across = signs @ np.take_along_axis(strip, side + shifts[:, None] + np.arange(-width, width + 1), 1)
         left, right = _edge(across[width::-1], width), _edge(across[width:], width)
         sideways = (shifts + (right - left) / 2) * self._scale
@@ -92,7 +94,7 @@ class RoadMeasurer:
         sideways -= _TRUST_IN_CLICKS * (sideways[-1] if total > self.reach else (sideways[0] + sideways[-1]) / 2)
         sideways[[0, -1]] = 0
         middle = stations + sideways[:, None] * polyline.unit_vectors(headings + np.pi / 2)
-        return RoadMeasure(float(on_lattice((left + right) * self._scale)), polyline.smoothed(middle, 1.0))
+        return RoadMeasure(float(on_lattice((left + right) * self._scale)), polyline.smooth(middle, 1.0))
 
     def _strip(
         self, stations: np.ndarray, headings: np.ndarray, depth: float, widths: np.ndarray
@@ -102,17 +104,18 @@ class RoadMeasurer:
         pattern = grid_pattern(
             np.linspace(-0.4, 0.4, 4 if depth else 1) * depth, np.arange(-side, side + 1) * self._scale
         )
-        strip, valid = self._layers.sample(stations, headings, pattern, self._scale).transpose(2, 0, 1)
+        strip, valid = self._maps.sample(stations, headings, pattern, self._scale).transpose(2, 0, 1)
         sums = np.zeros((3, len(stations), 2 * side + 2))
         np.cumsum([strip, strip**2, 1 - valid], axis=2, out=sums[..., 1:])
         return strip, sums
 
-    def _beliefs(self, widths: np.ndarray, centre: float, doubt: float) -> np.ndarray:
-        return np.asarray(np.exp(-0.5 * (np.log(widths * self._scale / centre) / doubt) ** 2))
+    def _width_priors(self, widths: np.ndarray, centre: float, sigma: float) -> np.ndarray:
+        return np.asarray(np.exp(-0.5 * (np.log(widths * self._scale / centre) / sigma) ** 2))
 
 
 def _edge(outward: np.ndarray, width: int) -> float:
     """Where a profile from a light road's middle falls most steeply, to a fraction of a pixel."""
     places = np.arange(len(outward) - 1) + 0.5
-    falls = np.maximum(-np.diff(outward), 0) ** 2 * (np.abs(places - width / 2) <= width / 4 + 0.5)
+    near_edge = np.abs(places - width / 2) <= width / 4 + 0.5
+    falls = np.where(near_edge, np.maximum(-np.diff(outward), 0) ** 2, 0)
     return float(falls @ places / falls.sum()) if falls.any() else width / 2

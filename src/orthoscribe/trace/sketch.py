@@ -67,11 +67,12 @@ class Sketch:
 
     def with_session(self, line: int, layout: str, learner: Learner[bool], context: Mapping[str, Any]) -> Self:
         """With a predictor that has just been taught on this line."""
-        vectors, until = learner.support_vectors.astype(np.float16), self.lines[line].length
+        vectors = learner.support_vectors.astype(np.float16)
+        until = self.lines[line].length
         session = Snapshot(self.next_number, line, until, layout, vectors, learner.coefficients, context)
         return replace(self, sessions=(*self.sessions, session)[-REMEMBERED_SESSIONS:], next_number=session.number + 1)
 
-    def unlearned(self, line: int, beyond: float) -> Self:
+    def without_sessions(self, line: int, beyond: float) -> Self:
         """Without the sessions that were taught on a line beyond this distance along it."""
         kept = tuple(session for session in self.sessions if session.line != line or session.taught_until <= beyond)
         return self if len(kept) == len(self.sessions) else replace(self, sessions=kept)

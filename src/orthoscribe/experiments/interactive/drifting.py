@@ -24,7 +24,10 @@ def drifting_stream(gap: float, random: np.random.Generator) -> Stream:
 
     Between segments both jump by 1.5 to 3 times the gap, and may change places.
     """
-    ys, time, middle, xs = random.random((len(_PATTERNS), SEGMENT)) < 0.5, np.linspace(0, 1, SEGMENT), 0.0, []
+    ys = random.random((len(_PATTERNS), SEGMENT)) < 0.5
+    time = np.linspace(0, 1, SEGMENT)
+    middle = 0.0
+    xs = []
     for labels, pattern in zip(ys, random.permutation(len(_PATTERNS)), strict=True):
         middles = middle + _DRIFT * _PATTERNS[pattern](time)
         xs.append(middles + random.choice([-gap, gap]) * (labels - 0.5) + random.normal(size=SEGMENT))

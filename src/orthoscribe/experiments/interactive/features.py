@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from orthoscribe.experiments.interactive.road_sets import RoadImage, Tool, by_user, road_set, work_of
+from orthoscribe.experiments.interactive.road_sets import ActionCount, RoadImage, Tool, by_user, road_set, work_of
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 from orthoscribe.geo.raster.reading import Raster
@@ -30,8 +30,11 @@ def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
     with road_set(folder, running) as images:
         work = work_of(_TOOLS, images, 1 if running.quick else 3, running)
         figure = _figure(images[0])
-    means = {name: by_user(each).mean(axis=0).tolist() for name, each in work.items()}
-    rows = zip(means.items(), _EFFICIENCIES, _OFFSETS, strict=True)
+    means = {name: ActionCount(*by_user(each).mean(axis=0).tolist()) for name, each in work.items()}
+    rows = [
+        (name, mean.efficiency, their_efficiency, mean.offset, their_offset, mean.actions)
+        for (name, mean), their_efficiency, their_offset in zip(means.items(), _EFFICIENCIES, _OFFSETS, strict=True)
+    ]
     return ExperimentReport(
         "Features for road tracking",
         f"{len(work[_MIX])} virtual user(s) trace the roads of {len(images)} image(s) by the method `paper`. Its other "
@@ -41,18 +44,19 @@ def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
             Table(
                 "Table 1",
                 ("Features", "Efficiency", "In the paper", "Offset, px", "In the paper, px", "Actions for 1000 px"),
-                [(name, e, their_e, o, their_o, a) for (name, (e, o, a)), their_e, their_o in rows],
+                rows,
             )
         ],
-        _claims({name: each[0] for name, each in means.items()}, {name: each[1] for name, each in means.items()}),
+        _claims(means),
         figure,
     )
 
 
-def _claims(efficiency: dict[str, float], offset: dict[str, float]) -> list[Claim]:
+def _claims(means: dict[str, ActionCount]) -> list[Claim]:
+    efficiency = {name: mean.efficiency for name, mean in means.items()}
     leads = {name: efficiency[f"{name}_across"] - efficiency[f"{name}_along"] for name in FEATURES}
     across = {name: efficiency[f"{name}_across"] for name in FEATURES}
-    offsets = {name: offset[f"{name}_across"] for name in FEATURES}
+    offsets = {name: means[f"{name}_across"].offset for name in FEATURES}
     best = max(PROFILE_NAMES, key=efficiency.__getitem__)
 
     def listed(values: dict[str, float]) -> str:
@@ -83,7 +87,7 @@ def _figure(image: RoadImage) -> Figure:
     with Raster(image.path) as raster:
         plane = Plane(raster)
         road = plane.frame.from_pixels(max(image.roads, key=polyline.length))
-        scale = scale_for(RoadMeasurer(plane)(road, None)[0])
+        scale = scale_for(RoadMeasurer(plane)(road).width)
         middle = polyline.points_at(road, polyline.length(road) / 2) / scale
         left, top = np.clip(middle - _SIDE / 2, 0, np.maximum(plane.size / scale - _SIDE, 0)).astype(int).tolist()
         rgb, _ = plane.read(left - _MARGIN, top - _MARGIN, _SIDE + 2 * _MARGIN, _SIDE + 2 * _MARGIN, scale)

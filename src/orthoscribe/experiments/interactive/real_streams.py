@@ -8,7 +8,7 @@ import numpy as np
 from river import datasets, forest, linear_model, naive_bayes, neighbors, optim, tree
 
 from orthoscribe.experiments.interactive.drifting import Stream
-from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tuned
+from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tune
 from orthoscribe.experiments.reporting import Claim, Table
 from orthoscribe.experiments.running import Running
 
@@ -33,9 +33,11 @@ class _Trial(NamedTuple):
 def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
     cases = list(product(_NAMES, (PAPER, NNMA)))
     done = running.each(_trial, ((*case, running.seed, running.quick) for case in cases), "Real streams", share / 3)
-    trials, rows, claims = dict(zip(cases, done, strict=True)), [], []
+    trials = dict(zip(cases, done, strict=True))
+    rows, claims = [], []
     for name in _NAMES:
-        (stream, ours, asked), theirs = trials[name, PAPER], trials[name, NNMA]
+        stream, ours, asked = trials[name, PAPER]
+        theirs = trials[name, NNMA]
         ways = _placements(asked)
         rivals = list(product(list(_RIVALS)[: 2 if running.quick else None], ways))
         contests = ((rival, stream, ways[way], running.seed) for rival, way in rivals)
@@ -59,7 +61,7 @@ def _trial(name: str, method: str, seed: int, quick: bool) -> _Trial:
     random = np.random.default_rng(seed)
     # In several orders, or the search would fit the luck of the first few labels.
     orders = [random.permutation(cut)[:2000] for _ in range(2 if quick else 5)]
-    settings = tuned(method, [Stream(xs[order], ys[order]) for order in orders], _cost, seed, quick=quick)
+    settings = tune(method, [Stream(xs[order], ys[order]) for order in orders], _cost, seed, quick=quick)
     stream = Stream(xs[cut:], ys[cut:])
     return _Trial(stream, outcome(settings, stream), session_with(settings).run(*stream).asked)
 
@@ -75,7 +77,8 @@ def _placements(asked: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _river_accuracy(rival: str, stream: Stream, labelled: np.ndarray, seed: int) -> float:
-    model, right = _RIVALS[rival](seed), 0
+    model = _RIVALS[rival](seed)
+    right = 0
     for row, label, given in zip(stream.xs.tolist(), stream.ys.tolist(), labelled, strict=True):
         x = dict(enumerate(row))
         right += bool(model.predict_one(x)) == label

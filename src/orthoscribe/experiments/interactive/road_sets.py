@@ -12,7 +12,7 @@ import shapely
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from orthoscribe.errors import LabelError
-from orthoscribe.experiments.interactive.virtual_user import Traced, trace_roads
+from orthoscribe.experiments.interactive.virtual_user import TracedRoad, trace_roads
 from orthoscribe.experiments.running import Running
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.mosaics.mosaic import image_files
@@ -47,7 +47,7 @@ class ActionCount(NamedTuple):
     actions: float  # for 1000 pixels
 
     @classmethod
-    def of(cls, roads: Sequence[Traced]) -> "ActionCount":
+    def of(cls, roads: Sequence[TracedRoad]) -> "ActionCount":
         clicks = sum(len(road.clicks) for road in roads)
         return cls(
             1 - clicks / sum(road.by_hand for road in roads),
@@ -56,7 +56,7 @@ class ActionCount(NamedTuple):
         )
 
 
-TracingWork = list[list[list[Traced]]]  # of one tool: by user, then by image
+TracingWork = list[list[list[TracedRoad]]]  # of one tool: by user, then by image
 
 
 @contextmanager
@@ -69,10 +69,8 @@ def road_set(folder: Path | None, running: Running) -> Iterator[list[RoadImage]]
         count, size = (1, 400) if running.quick else (6, 1280)
         images = []
         for number in range(count):
-            scene, path = (
-                countryside(size, count * running.seed + number, dry=number % 3 == 2),
-                Path(scratch, f"{number}.tif"),
-            )
+            scene = countryside(size, count * running.seed + number, dry=number % 3 == 2)
+            path = Path(scratch, f"{number}.tif")
             roads = [road.axis for road in scene.roads[: 2 if running.quick else None]]
             images.append(RoadImage(path, write_scene(path, scene), roads, _Rules().tolerance_px))
         yield images
@@ -86,7 +84,8 @@ def _read(folder: Path) -> list[RoadImage]:
         rules = _Rules.model_validate_json(stated.read_text("utf-8-sig") if stated.exists() else "{}")
     except (ValidationError, UnicodeError) as error:
         raise LabelError(f'{stated} must be like {{"tolerance_px": 5, "shortest_px": 300}}.') from error
-    images, labels = [], LabelFiles(folder / "labels", [])
+    images = []
+    labels = LabelFiles(folder / "labels", [])
     for path in image_files(folder / "images"):
         if file := labels.file_for(path):
             with Raster(path) as raster:
@@ -94,9 +93,8 @@ def _read(folder: Path) -> list[RoadImage]:
             lines = shapely.transform(read_features(file, [grid], "line").on_map_of(grid), grid.to_pixels)
             inside = shapely.clip_by_rect(shapely.multilinestrings(lines), 0, 0, grid.width, grid.height)
             whole = [line for line in shapely.get_parts(shapely.line_merge(inside)) if line.length >= rules.shortest_px]
-            images += [RoadImage(path, grid, list(map(shapely.get_coordinates, whole)), rules.tolerance_px)] * bool(
-                whole
-            )
+            if whole:
+                images.append(RoadImage(path, grid, list(map(shapely.get_coordinates, whole)), rules.tolerance_px))
     if not images:
         raise LabelError(f"No image in {folder} has a labelled road of {rules.shortest_px:g} pixels or more.")
     return images
@@ -113,6 +111,6 @@ def by_user(work: TracingWork) -> np.ndarray:
     return np.array([ActionCount.of([road for image in user for road in image]) for user in work])
 
 
-def _trace(tool: Tool, seed: int, image: RoadImage) -> list[Traced]:
+def _trace(tool: Tool, seed: int, image: RoadImage) -> list[TracedRoad]:
     with Tracer(image.path, tool.method, features=tool.features) as tracer:
         return trace_roads(tracer, image.grid, image.roads, image.tolerance, seed)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from orthoscribe.experiments.interactive.drifting import Stream, drifting_stream
-from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tuned
+from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tune
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 
@@ -38,17 +38,20 @@ Results = dict[tuple[str, float, float], _Result]  # by method, gap and weight
 def reproduce(running: Running) -> ExperimentReport:
     gaps, weights = ((2.0, _GAP), (1.0,)) if running.quick else (_GAPS, _WEIGHTS)
     cases = sorted({*product(_METHODS, gaps, [1.0]), *product(_METHODS, [_GAP], weights)})
-    done = running.each(_tried, ((*case, running.seed, running.quick) for case in cases), "Drifting series", 0.4)
+    done = running.each(
+        _tune_and_test, ((*case, running.seed, running.quick) for case in cases), "Drifting series", 0.4
+    )
     results: Results = dict(zip(cases, done, strict=True))
     leads = {gap: results[NNMA, gap, 1].distances - results[PAPER, gap, 1].distances for gap in gaps}
-    sweep = [
-        (f"{gap:g}", name, *(found := results[name, gap, 1]).mean[:2], float(found.distances.mean()))
-        for gap, name in product(gaps, _METHODS)
-    ]
-    curve = [
-        (f"{weight:g}", name, *results[name, _GAP, weight].mean[:2]) for weight, name in product(weights, _METHODS)
-    ]
-    findings = ExperimentReport(
+    sweep = []
+    for gap, name in product(gaps, _METHODS):
+        result = results[name, gap, 1]
+        sweep.append((f"{gap:g}", name, result.mean.accuracy, result.mean.efficiency, float(result.distances.mean())))
+    curve = []
+    for weight, name in product(weights, _METHODS):
+        mean = results[name, _GAP, weight].mean
+        curve.append((f"{weight:g}", name, mean.accuracy, mean.efficiency))
+    report = ExperimentReport(
         "Interactive classification of streams",
         f"Each method is tuned for each gap by the same search on {2 if running.quick else _TUNING} series, and tested "
         f"on {len(leads[_GAP])} others. Efficiency is the share of examples for which no label was asked, and accuracy "
@@ -69,20 +72,20 @@ def reproduce(running: Running) -> ExperimentReport:
         from orthoscribe.experiments.interactive import real_streams
 
         table, claims = real_streams.compare(running, 0.6)
-        findings.tables.append(table)
-        findings.claims += claims
+        report.tables.append(table)
+        report.claims += claims
     else:
-        findings.notes.append('The real streams were left out: they come with River. pip install ".[river]" adds it.')
-    return findings
+        report.notes.append('The real streams were left out: they come with River. pip install ".[river]" adds it.')
+    return report
 
 
 def _series(gap: float, seed: int, purpose: int, count: int) -> list[Stream]:
     return [drifting_stream(gap, np.random.default_rng([seed, purpose, number])) for number in range(count)]
 
 
-def _tried(method: str, gap: float, weight: float, seed: int, quick: bool) -> _Result:
+def _tune_and_test(method: str, gap: float, weight: float, seed: int, quick: bool) -> _Result:
     cost = partial(Outcome.distance, weight=weight)
-    settings = tuned(method, _series(gap, seed, 0, 2 if quick else _TUNING), cost, seed, quick=quick)
+    settings = tune(method, _series(gap, seed, 0, 2 if quick else _TUNING), cost, seed, quick=quick)
     return _Result(settings, [outcome(settings, each) for each in _series(gap, seed, 1, 3 if quick else _TESTING)])
 
 

@@ -4,14 +4,23 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from orthoscribe.experiments.interactive.road_sets import RoadImage, Tool, TracingWork, by_user, road_set, work_of
+from orthoscribe.experiments.interactive.road_sets import (
+    ActionCount,
+    RoadImage,
+    Tool,
+    TracingWork,
+    by_user,
+    road_set,
+    work_of,
+)
 from orthoscribe.experiments.interactive.tuning import NNMA, PAPER
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 from orthoscribe.geo.raster.reading import Raster
 
 _TOOLS = {PAPER: Tool("paper"), NNMA: Tool("nearest")}
-_IN_THE_PAPER = {PAPER: ("0.70", "1.95"), NNMA: ("0.64", "1.85")}  # efficiency, and pixels off
+_PAPER_EFFICIENCY = {PAPER: "0.70", NNMA: "0.64"}
+_PAPER_OFFSET = {PAPER: "1.95", NNMA: "1.85"}  # pixels
 _SIMILAR = 0.25  # pixels
 _LARGEST_SHOWN = 2000
 
@@ -21,7 +30,7 @@ def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
         work = work_of(_TOOLS, images, 2 if running.quick else 8, running)
         figure = _figure(work, images[0])
     tallies = {name: by_user(each) for name, each in work.items()}
-    means = {name: each.mean(axis=0).tolist() for name, each in tallies.items()}
+    means = {name: ActionCount(*each.mean(axis=0).tolist()) for name, each in tallies.items()}
     leads = tallies[PAPER] - tallies[NNMA]
     return ExperimentReport(
         "Interactive road tracking",
@@ -33,7 +42,10 @@ def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
             Table(
                 "Means over the users",
                 ("Method", "Efficiency", "In the paper", "Offset, px", "In the paper, px", "Actions for 1000 px"),
-                [(name, e, _IN_THE_PAPER[name][0], o, _IN_THE_PAPER[name][1], a) for name, (e, o, a) in means.items()],
+                [
+                    (name, mean.efficiency, _PAPER_EFFICIENCY[name], mean.offset, _PAPER_OFFSET[name], mean.actions)
+                    for name, mean in means.items()
+                ],
             ),
             Table(
                 "Efficiency of each user",
@@ -46,7 +58,7 @@ def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
             Claim.that(
                 f"The two are about as accurate (within {_SIMILAR} px)",
                 abs(leads[:, 1].mean()) <= _SIMILAR,
-                f"{means[PAPER][1]:.2f} against {means[NNMA][1]:.2f} px",
+                f"{means[PAPER].offset:.2f} against {means[NNMA].offset:.2f} px",
             ),
         ],
         figure,

@@ -33,9 +33,8 @@ class Outcome(NamedTuple):
 def session_with(settings: dict[str, Any]) -> Session[bool]:
     own = {name: value for name, value in settings.items() if name in {*_SESSION, "queue", "takeover"}}
     rest = {name: value for name, value in settings.items() if name not in own}
-    return Session(
-        KernelClassifier(**rest) if "gamma" in rest else NearestClassifier(**rest), check_every=0, **{"queue": 0, **own}
-    )
+    learner = KernelClassifier(**rest) if "gamma" in rest else NearestClassifier(**rest)
+    return Session(learner, check_every=0, **{"queue": 0, **own})
 
 
 def outcome(settings: dict[str, Any], stream: Stream) -> Outcome:
@@ -44,10 +43,11 @@ def outcome(settings: dict[str, Any], stream: Stream) -> Outcome:
     return Outcome(float(right[~asked].sum() / max((~asked).sum(), 1)), float(1 - asked.mean()), float(right.mean()))
 
 
-def tuned(
+def tune(
     method: str, streams: Sequence[Stream], cost: Callable[[Outcome], float], seed: int, *, quick: bool
 ) -> dict[str, Any]:
-    ranges, (population, generations) = _RANGES[method], (6, 1) if quick else (50, 39)
+    ranges = _RANGES[method]
+    population, generations = (6, 1) if quick else (50, 39)
 
     def settings_at(place: np.ndarray) -> dict[str, Any]:
         return {name: _between(*ranges[name], share) for name, share in zip(ranges, place.tolist(), strict=True)}

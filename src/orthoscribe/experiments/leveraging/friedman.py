@@ -22,7 +22,7 @@ _BASES = {
         hidden_layer_sizes=(16,), activation="tanh", learning_rate_init=0.03, max_iter=100
     ),
 }
-_TAUGHT, _TESTED = 200, 2000
+_TRAIN_SIZE, _TEST_SIZE = 200, 2000
 
 
 def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
@@ -39,7 +39,9 @@ def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
         ("Problem", "Base learner", *errors, "Rounds in which (1) failed"),
         rows,
     )
-    falls, (weak, strong) = found[..., 2] - found[..., 3], found[..., 4].reshape(3, 2, -1).mean(axis=(0, 2))
+    _, _, first_test_errors, last_test_errors, failures = np.moveaxis(found, -1, 0)
+    falls = first_test_errors - last_test_errors
+    weak, strong = failures.reshape(len(_PROBLEMS), 2, -1).mean(axis=(0, 2))
     return table, [
         Claim.of_lead("On Friedman's problems, ResLev helps weak learners", falls[:, :2], "test error lower"),
         Claim.of_lead("There it can harm strong ones", -falls[:, 2:], "test error higher"),
@@ -51,8 +53,8 @@ def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
 
 def _trial(problem: str, base: str, seed: int, rounds: int) -> list[float]:
     make, noise = _PROBLEMS[problem]
-    table = np.column_stack(make(_TAUGHT + _TESTED, noise=noise, random_state=seed))
-    taught, tested = np.split(StandardScaler().fit(table[:_TAUGHT]).transform(table), [_TAUGHT])
-    model = ResLev(_BASES[base], rounds, random_state=seed).fit(taught[:, :-1], taught[:, -1])
-    errors = [np.mean((stage - tested[:, -1]) ** 2) for stage in model.staged_predict(tested[:, :-1])]
+    table = np.column_stack(make(_TRAIN_SIZE + _TEST_SIZE, noise=noise, random_state=seed))
+    train, test = np.split(StandardScaler().fit(table[:_TRAIN_SIZE]).transform(table), [_TRAIN_SIZE])
+    model = ResLev(_BASES[base], rounds, random_state=seed).fit(train[:, :-1], train[:, -1])
+    errors = [np.mean((stage - test[:, -1]) ** 2) for stage in model.staged_predict(test[:, :-1])]
     return [*model.sample_errors_[[0, -1]], errors[0], errors[-1], 1 - model.condition_held_.mean()]

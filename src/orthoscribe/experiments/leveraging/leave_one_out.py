@@ -36,7 +36,7 @@ class Measures(NamedTuple):
     regret: np.ndarray
 
 
-def without(group: int, expansion: Expansion, setup: Setup, method: str, rounds: int, seed: int) -> Measures:
+def leave_out(group: int, expansion: Expansion, setup: Setup, method: str, rounds: int, seed: int) -> Measures:
     """Errors are measured in the states of the best sequences of the image left out, which no policy can change."""
     expansion = replace(expansion, pictures={name: expansion.pictures[name] for name in setup.features})
     left_out, taught = np.flatnonzero(expansion.groups == group), np.flatnonzero(expansion.groups != group)
@@ -60,15 +60,16 @@ def without(group: int, expansion: Expansion, setup: Setup, method: str, rounds:
         return float(expansion.ious[example, expansion.columns[way]])
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        earned = np.array([[reward(example, stage) for example in left_out.tolist()] for stage in range(rounds)]).mean(
-            axis=1
-        )
-        best, of_q = expansion.ious[left_out].max(axis=1).mean(), []
-        for example in left_out if leveraging is not ValueLev else ():
-            way = expansion.sequences[expansion.ious[example].argmax()]
-            for steps in (way[:length] for length in range(len(way) + 1)):
-                if (fit := learner.fitted(steps)).model:
-                    error = np.mean((staged(steps)[:, example] - fit.worth[example]) ** 2, axis=1)
-                    of_q.append([fit.model.sample_errors_, error, ~fit.model.condition_held_])
+        rewards = [[reward(example, stage) for example in left_out.tolist()] for stage in range(rounds)]
+        earned = np.array(rewards).mean(axis=1)
+        best = expansion.ious[left_out].max(axis=1).mean()
+        of_q = []
+        if leveraging is not ValueLev:
+            for example in left_out:
+                way = expansion.sequences[expansion.ious[example].argmax()]
+                for steps in (way[:length] for length in range(len(way) + 1)):
+                    if (fit := learner.fitted(steps)).model:
+                        error = np.mean((staged(steps)[:, example] - fit.worth[example]) ** 2, axis=1)
+                        of_q.append([fit.model.sample_errors_, error, ~fit.model.condition_held_])
     sample, general, failures = np.mean(of_q, axis=0) if of_q else np.full((3, rounds), np.nan)
     return Measures(sample, general, failures, earned / max(best, 1e-9), best - earned)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from orthoscribe.errors import LabelError
 from orthoscribe.experiments.leveraging import friedman
-from orthoscribe.experiments.leveraging.leave_one_out import METHODS, Measures, Setup, without
+from orthoscribe.experiments.leveraging.leave_one_out import METHODS, Measures, Setup, leave_out
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
 from orthoscribe.experiments.running import Running
 from orthoscribe.jobs.teach.teaching_set import teaching_set
@@ -35,8 +35,10 @@ Results = dict[tuple[str, str], Measures]  # by setup and method. Each measure i
 
 
 def reproduce(images: Path | None, labels: Path | None, running: Running, area: Path | None = None) -> ExperimentReport:
-    expansion = _expanded(images, labels, area, running)
-    setups, groups, rounds = _WEAK | _STRONG, np.unique(expansion.groups).tolist(), 2 if running.quick else 8
+    expansion = _expand_examples(images, labels, area, running)
+    setups = _WEAK | _STRONG
+    groups = np.unique(expansion.groups).tolist()
+    rounds = 2 if running.quick else 8
     if running.quick:
         setups, groups = {name: setups[name] for name in (min(_WEAK), min(_STRONG))}, groups[:2]
     cases = list(product(setups, METHODS))
@@ -44,7 +46,7 @@ def reproduce(images: Path | None, labels: Path | None, running: Running, area: 
         (group, expansion, setups[name], method, rounds, running.seed) for name, method in cases for group in groups
     )
     found = np.reshape(
-        running.each(without, runs, "Leaving each image out", 0.85), (len(cases), len(groups), -1, rounds)
+        running.each(leave_out, runs, "Leaving each image out", 0.85), (len(cases), len(groups), -1, rounds)
     )
     results = {case: Measures(*each.transpose(1, 0, 2)) for case, each in zip(cases, found, strict=True)}
     baselines = _baselines(expansion, groups)
@@ -61,9 +63,9 @@ def reproduce(images: Path | None, labels: Path | None, running: Running, area: 
     )
 
 
-def _expanded(images: Path | None, labels: Path | None, area: Path | None, running: Running) -> Expansion:
+def _expand_examples(images: Path | None, labels: Path | None, area: Path | None, running: Running) -> Expansion:
     running.progress(0, "Trying every sequence")
-    given = teaching_set(images, labels, area) if images else teaching_set(*_generated(running))
+    given = teaching_set(images, labels, area) if images else teaching_set(*_generate_examples(running))
     examples, *_ = gather(given.labelled, EFFORTS["normal"], np.random.default_rng(running.seed))
     if len({example.group for example in examples}) < 3:
         raise LabelError("Leaving one out needs three or more labelled images, or one that is large enough to cut up.")
@@ -74,9 +76,10 @@ def _expanded(images: Path | None, labels: Path | None, area: Path | None, runni
     )
 
 
-def _generated(running: Running) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _generate_examples(running: Running) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Trees in green and in dry country, under various light."""
-    count, random = 4 if running.quick else 32, np.random.default_rng(running.seed)
+    count = 4 if running.quick else 32
+    random = np.random.default_rng(running.seed)
     scenes = [
         countryside(256 if running.quick else 384, count * running.seed + k, dry=k % 2 == 1) for k in range(count)
     ]
@@ -134,10 +137,13 @@ def _claims(results: Results, baselines: dict[str, np.ndarray]) -> list[Claim]:
 
     weak, strong = pooled("ResLev", _WEAK), pooled("ResLev", _STRONG)
     regressions = [each for (_, method), each in results.items() if method != "ValueLev"]
-    errors, rewards = (np.diff([each[index].mean(axis=0) for each in regressions]) for index in (1, 3))
+    errors = np.diff([each.generalisation_error.mean(axis=0) for each in regressions])
+    rewards = np.diff([each.relative_reward.mean(axis=0) for each in regressions])
     least = min(each.relative_reward.mean(axis=0).min() for each in regressions)
     failing = [each.failures[:, 1:].mean() for each in (strong, weak)]
-    ours, chance = pooled("ValueLev", _WEAK | _STRONG), baselines["random"].mean()
+    ours = pooled("ValueLev", _WEAK | _STRONG)
+    chance = baselines["random"].mean()
+    regrets = {rival: pooled(rival, _WEAK | _STRONG).regret[:, -1] for rival in ("ResLev", "SquareLev.R")}
     return [
         Claim.that(
             "Every learned policy beats the random one", least > chance, f"at least {least:.1%} against {chance:.1%}"
@@ -162,10 +168,10 @@ def _claims(results: Results, baselines: dict[str, np.ndarray]) -> list[Claim]:
         *(
             Claim.of_lead(
                 f"Ours: ValueLev has less regret than {rival}",
-                (theirs := pooled(rival, _WEAK | _STRONG).regret[:, -1]) - ours.regret[:, -1],
+                theirs - ours.regret[:, -1],
                 f"{ours.regret[:, -1].mean():.4f} against {theirs.mean():.4f} of IoU: less",
             )
-            for rival in ("ResLev", "SquareLev.R")
+            for rival, theirs in regrets.items()
         ),
         Claim.of_lead(
             "Ours: ValueLev beats the best fixed sequence",

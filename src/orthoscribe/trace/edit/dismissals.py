@@ -9,11 +9,11 @@ from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Dismissal, on_lattice
 
 # An edit or a lesson can turn one of these into the other.
-_ALIKE = ({"near miss", "crossing"}, {"moved", "not seen"}, {"duplicate"})
+_RELATED_KINDS = ({"near miss", "crossing"}, {"moved", "not seen"}, {"duplicate"})
 _DRIFT, _DRIFT_OF_AN_END = 4, 2  # tolerances by which edits may shift a problem that is still the same one
 
 
-def dismissed(sketch: Sketch, finding: Finding, tolerance: float) -> Sketch:
+def dismiss(sketch: Sketch, finding: Finding, tolerance: float) -> Sketch:
     """Record that a problem is to be left. A missing road becomes a rejected proposal."""
     if finding.kind == "missing":
         return sketch.with_rejected(finding.points)
@@ -33,17 +33,17 @@ def remaining(sketch: Sketch, findings: list[Finding], tolerance: float) -> list
         finding
         for finding in findings
         if np.hypot(*(points - finding.point).T).min(initial=np.inf) > tolerance / 4
-        and not _held_by_its_lines(sketch, finding, tolerance)
+        and not _is_dismissed_on_its_lines(sketch, finding, tolerance)
     ]
 
 
-def _held_by_its_lines(sketch: Sketch, finding: Finding, tolerance: float) -> bool:
+def _is_dismissed_on_its_lines(sketch: Sketch, finding: Finding, tolerance: float) -> bool:
     if finding.line is None:
         return False
     held = set(sketch.lines[finding.line].tags.dismissed)
     if finding.other is not None:
         held &= set(sketch.lines[finding.other].tags.dismissed)
-    kinds = next(kinds for kinds in _ALIKE if finding.kind in kinds)
+    kinds = next(kinds for kinds in _RELATED_KINDS if finding.kind in kinds)
     shapes = [_shape(np.array(each.points)) for each in held if each.kind in kinds]
     if not shapes:
         return False

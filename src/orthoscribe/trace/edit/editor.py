@@ -19,8 +19,9 @@ from orthoscribe.trace.stroke import SAME_PLACE, Mark, StopReason, Stroke
 
 _SNAP_PIXELS, _SNAP_METRES = 3.0, 2.5
 _PROPOSAL_REACH = 0.5
-_HALF_SEEN, _SLIDE = 2.0, 0.6  # road widths: from the edge, and along it
+_EDGE_ZONE, _EDGE_DETOUR = 2.0, 0.6  # road widths: from the edge, and along it
 _ENTERING = 5  # half widths, within which a run from the edge must be on data
+_BACKWARDS = -0.6  # the cosine between a line and a link that goes back along it
 
 
 class Editor:
@@ -39,14 +40,15 @@ class Editor:
         line = Stroke.at(junctions.snapped(sketch, point, self._reach if reach is None else reach))
         sketch = sketch.with_lines({number: line})
         self.prefetch(sketch, point)
-        return junctions.noded(self._ran(sketch, number) if run else sketch, number)
+        return junctions.node_line(self._run_ahead(sketch, number) if run else sketch, number)
 
     def preview(
         self, sketch: Sketch, number: int, point: np.ndarray, *, straight: bool = False, reach: float | None = None
     ) -> tuple[Stroke, float]:
         """The line up to a click, and how much of the present line that keeps."""
         line = _unfinished(sketch, number)
-        reach = reach if reach is not None else 0.0 if straight else self._reach
+        if reach is None:
+            reach = 0.0 if straight else self._reach
         target = junctions.snapped(sketch, point, reach, but=number)
         if line.closes_at(point, reach):
             target = line.points[0]
@@ -54,9 +56,11 @@ class Editor:
             passed, gap = polyline.nearest(line.until(line.length - 4 * reach).points, point)
             target = polyline.points_at(line.points, passed) if gap <= reach else target
         self.prefetch(sketch, point)
-        kept, path = (line.length, target[None]) if straight else self.follower.connect(sketch, number, target)
-        if not straight:
-            kept, path = _without_retracing(line.until(kept), path)
+        if straight:
+            kept, path = line.length, target[None]
+        else:
+            link = self.follower.connect(sketch, number, target)
+            kept, path = _without_backtracking(line.until(link.kept), link.path)
         return line.until(kept).extended(path, Mark.LINK), kept
 
     def extend(
@@ -72,15 +76,17 @@ class Editor:
         """Connect, learn and, unless the segment is straight, run ahead."""
         before = _unfinished(sketch, number)
         line, kept = self.preview(sketch, number, point, straight=straight, reach=reach)
-        sketch = self._shortened(sketch, number, kept).with_lines({number: line})
+        sketch = self._cut_back(sketch, number, kept).with_lines({number: line})
         if len(line.points) > 1:
             sketch = self.follower.learn(sketch, number, since=min(kept, before.along[before.last_click]))
-        return junctions.noded(self._ran(sketch, number) if run and not straight else sketch, number, before.shape)
+        return junctions.node_line(
+            self._run_ahead(sketch, number) if run and not straight else sketch, number, before.shape
+        )
 
     def cut(self, sketch: Sketch, number: int, point: np.ndarray) -> Sketch:
         line = _unfinished(sketch, number)
         kept, _ = polyline.nearest(line.points, point)
-        return self._shortened(sketch, number, kept)
+        return self._cut_back(sketch, number, kept)
 
     def withdraw_run(self, sketch: Sketch, number: int) -> Sketch:
         """Take the line back to its last click."""
@@ -95,19 +101,21 @@ class Editor:
         if line.length > line.along[line.last_click]:
             sketch = self.follower.learn(sketch, number, since=line.along[line.last_click])
         finished = replace(line, width=self._measurer.width(line.points), finished=True).forwards()
-        sketch = junctions.with_ends_joined(sketch.with_lines({number: finished}), number, 1.5 * self._reach)
-        return junctions.noded(sketch, number, line.shape)
+        sketch = junctions.join_loose_ends(sketch.with_lines({number: finished}), number, 1.5 * self._reach)
+        return junctions.node_line(sketch, number, line.shape)
 
     def accept(self, sketch: Sketch, paths: Sequence[np.ndarray]) -> Sketch:
         """Add proposed roads as finished lines, and learn from the longest."""
         for index, path in enumerate(sorted(paths, key=polyline.length, reverse=True)):
             first, last = (junctions.snapped(sketch, end, _PROPOSAL_REACH) for end in path[[0, -1]])
-            number, line = sketch.next_number, Stroke.at(first).extended(np.vstack([path[1:-1], last]), Mark.RUN)
+            number = sketch.next_number
+            line = Stroke.at(first).extended(np.vstack([path[1:-1], last]), Mark.RUN)
             if len(line.points) > 1:
                 sketch = sketch.with_lines({number: line})
-                sketch = sketch if index else self.follower.learn(sketch, number, since=0)
+                if index == 0:
+                    sketch = self.follower.learn(sketch, number, since=0)
                 line = replace(line, width=self._measurer.width(path, samples=1), finished=True)
-                sketch = junctions.noded(sketch.with_lines({number: line}), number)
+                sketch = junctions.node_line(sketch.with_lines({number: line}), number)
         return sketch
 
     def resume(self, sketch: Sketch, number: int, *, backwards: bool) -> Sketch:
@@ -118,13 +126,14 @@ class Editor:
 
     def route(self, sketch: Sketch, points: np.ndarray) -> np.ndarray:
         """The path that clicks at these points would give, with no running ahead."""
-        number, paths = sketch.next_number, [points[:1]]
+        number = sketch.next_number
+        paths = [points[:1]]
         for start, end in pairwise(points):
             paths.append(self.follower.connect(sketch.with_lines({number: Stroke.at(start)}), number, end).path)
-        return polyline.despiked(np.vstack(paths))
+        return polyline.remove_spikes(np.vstack(paths))
 
     def delete(self, sketch: Sketch, number: int) -> Sketch:
-        return bridges.carried(sketch, sketch.with_lines({number: None})).unlearned(number, -1)
+        return bridges.update_bridges(sketch, sketch.with_lines({number: None})).without_sessions(number, -1)
 
     def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
         self.follower.prefetch(sketch, point)
@@ -132,15 +141,17 @@ class Editor:
     def close(self) -> None:
         self.follower.close()
 
-    def _shortened(self, sketch: Sketch, number: int, kept: float) -> Sketch:
+    def _cut_back(self, sketch: Sketch, number: int, kept: float) -> Sketch:
         """What was learned beyond the cut is forgotten, and a run that the cut takes back is a lesson."""
         line = sketch.lines[number]
-        sketch = bridges.carried(sketch, sketch.with_lines({number: line.until(kept)})).unlearned(number, kept + 1)
+        sketch = bridges.update_bridges(sketch, sketch.with_lines({number: line.until(kept)})).without_sessions(
+            number, kept + 1
+        )
         if line.along[line.last_click] <= kept < line.length - SAME_PLACE:
             return self.follower.reject(sketch, number, polyline.beyond(line.points, kept))
         return sketch
 
-    def _ran(self, sketch: Sketch, number: int) -> Sketch:
+    def _run_ahead(self, sketch: Sketch, number: int) -> Sketch:
         line = sketch.lines[number]
         if len(line.points) > 2 and (line.points[0] == line.points[-1]).all():
             return sketch.with_lines({number: replace(line, stop_reason=StopReason.JUNCTION)})
@@ -166,9 +177,9 @@ class Editor:
         if path is None:
             return run
         # A road that is half cut off can seem to bend along the edge. Such a last stretch is made straight.
-        clear = polyline.vertices_until(path, polyline.length(path) - _HALF_SEEN * run.width)
-        straight = self._to_edge(line, clear, run.width, _HALF_SEEN + 1)
-        if straight is not None and polyline.length(straight) < polyline.length(path) - _SLIDE * run.width:
+        clear = polyline.vertices_until(path, polyline.length(path) - _EDGE_ZONE * run.width)
+        straight = self._to_edge(line, clear, run.width, _EDGE_ZONE + 1)
+        if straight is not None and polyline.length(straight) < polyline.length(path) - _EDGE_DETOUR * run.width:
             path = straight
         return Run(path, StopReason.EDGE, run.width, crosses=run.crosses)
 
@@ -189,21 +200,22 @@ class Editor:
         return np.vstack([polyline.vertices_until(path, reached - width), end])
 
 
-def _without_retracing(line: Stroke, path: np.ndarray) -> Link:
+def _without_backtracking(line: Stroke, path: np.ndarray) -> Link:
     """A link that sets out back along the line takes that stretch back, or the line would have a spike."""
-    whole, width = np.vstack([line.points[-1], path]), line.width or 0.0
+    whole = np.vstack([line.points[-1], path])
+    width = line.width or 0.0
     if not (line.length and width and polyline.length(whole)):
         return Link(line.length, path)
-    setting_out = polyline.points_at(whole, width / 2) - whole[0]
-    if setting_out @ polyline.unit_vectors(polyline.final_heading(line.points, width / 2)) > -0.6 * np.hypot(
-        *setting_out
-    ):
+    first_step = polyline.points_at(whole, width / 2) - whole[0]
+    forwards = polyline.unit_vectors(polyline.final_heading(line.points, width / 2))
+    if first_step @ forwards > _BACKWARDS * np.hypot(*first_step):
         return Link(line.length, path)
     stations = polyline.resampled(whole, width / 2)
-    doubled = int(np.logical_and.accumulate(shapely.dwithin(line.shape, shapely.points(stations), width / 2)).sum())
-    left = polyline.length(whole) * (doubled - 1) / (len(stations) - 1)
-    kept = max(polyline.nearest(line.points, stations[doubled - 1])[0] - width / 2, 0)
-    return Link(kept, np.vstack([polyline.beyond(whole, left)[1:-1], path[-1]]))
+    on_line = shapely.dwithin(line.shape, shapely.points(stations), width / 2)
+    last_on_line = int(np.logical_and.accumulate(on_line).sum()) - 1
+    backtracked = polyline.length(whole) * last_on_line / (len(stations) - 1)
+    kept = max(polyline.nearest(line.points, stations[last_on_line])[0] - width / 2, 0)
+    return Link(kept, np.vstack([polyline.beyond(whole, backtracked)[1:-1], path[-1]]))
 
 
 def _unfinished(sketch: Sketch, number: int) -> Stroke:

@@ -33,7 +33,7 @@ def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None 
     gaps = np.hypot(*(ends - point).T)
     if gaps.min() <= reach:
         return np.array(ends[gaps.argmin()])
-    return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
+    return on_lattice(polyline.nearest_point(points, point))
 
 
 def meeting_at(sketch: Sketch, vertex: np.ndarray) -> dict[int, Stroke]:
@@ -93,29 +93,32 @@ def _meetings(
         yield first, shapely.LineString(polyline.vertices_until(path, first - 2 * width, fewest=2))
 
 
-def with_ends_joined(sketch: Sketch, number: int, reach: float) -> Sketch:
+def join_loose_ends(sketch: Sketch, number: int, reach: float) -> Sketch:
     """With the loose ends of finished lines that fall just short of this one, or just overshoot it, put onto it.
 
     Loaded lines are left as they are.
     """
-    line, changed = sketch.lines[number], {}
+    line = sketch.lines[number]
+    changed = {}
     for other_number, other in sketch.near(line.shape, reach, but=number).items():
-        for backwards in (
-            (False, True) if other.finished and other.tags.feature is None and other.length > 4 * reach else ()
-        ):
+        if not other.finished or other.tags.feature is not None or other.length <= 4 * reach:
+            continue
+        for backwards in (False, True):
             end = other.points[0 if backwards else -1]
             along, gap = polyline.nearest(line.points, end)
             if gap > reach or line_at(sketch, end, SAME_PLACE, but=other_number) is not None:
                 continue
-            last = 2 * reach
-            tail = polyline.resampled(other.points, 1, *((0, last) if backwards else (other.length - last, np.inf)))
+            if backwards:
+                tail = polyline.resampled(other.points, 1, end=2 * reach)
+            else:
+                tail = polyline.resampled(other.points, 1, start=other.length - 2 * reach)
             crossed = shapely.get_coordinates(shapely.LineString(tail).intersection(line.shape))
-            meeting = np.vstack([crossed, polyline.points_at(line.points, along)])[0]
-            other = changed[other_number] = ending_at(other, meeting, backwards=backwards)
+            meeting = crossed[0] if len(crossed) else polyline.points_at(line.points, along)
+            other = changed[other_number] = move_end(other, meeting, backwards=backwards)
     return sketch.with_lines(changed)
 
 
-def ending_at(line: Stroke, point: np.ndarray, *, backwards: bool) -> Stroke:
+def move_end(line: Stroke, point: np.ndarray, *, backwards: bool) -> Stroke:
     """Cut back or carried on, so that its end (or its start) is at a point nearby."""
     turned = line.reversed() if backwards else line
     since = max(turned.length - 3 * float(np.hypot(*(turned.points[-1] - point))), turned.length / 2)
@@ -126,37 +129,40 @@ def ending_at(line: Stroke, point: np.ndarray, *, backwards: bool) -> Stroke:
     return turned.reversed() if backwards else turned
 
 
-def noded(
+def node_line(
     sketch: Sketch,
     number: int,
-    settled: shapely.Geometry | None = None,
-    spared: Mapping[int, list[np.ndarray]] | None = None,
+    unchanged: shapely.Geometry | None = None,
+    old_crossings: Mapping[int, list[np.ndarray]] | None = None,
 ) -> Sketch:
-    """With a shared vertex wherever this line touches or crosses another, or itself.
+    """Return the sketch with a shared vertex wherever line `number` touches or crosses another, or itself.
 
-    Bridges are left as they are. So are crossings on what is `settled` of the line: a loaded layer may mean them.
-    `spared` has where it crossed each other line without a junction, before an edit that may have moved that a little.
+    Bridges are left as they are. So are crossings on the `unchanged` part of the line, since a loaded layer may mean
+    them. `old_crossings` holds, for each other line, where this one crossed it without a junction before an edit, which
+    may have moved that place a little.
     """
 
-    def fresh(line: Stroke, other: Stroke, earlier: Iterable[np.ndarray]) -> list[np.ndarray]:
+    def new_crossings(line: Stroke, other: Stroke, earlier: Iterable[np.ndarray]) -> list[np.ndarray]:
         places = unnoded_crossings(line, other)
         for each in earlier:
             gaps = [np.hypot(*(place - each)) for place in places]
             places = [place for place, gap in zip(places, gaps, strict=True) if gap > min(*gaps, _SAME_CROSSING)]
-        return [place for place in places if not shapely.dwithin(settled, shapely.Point(place), SAME_PLACE)]
+        return [place for place in places if not shapely.dwithin(unchanged, shapely.Point(place), SAME_PLACE)]
 
     line = sketch.lines[number]
     line = line.with_vertex(line.points[0]).with_vertex(line.points[-1])
     if not line.shape.is_simple:
-        earlier = _part_ends(shapely.node(settled)) if settled is not None and settled.length else ()
+        earlier = _part_ends(shapely.node(unchanged)) if unchanged is not None and unchanged.length else ()
         bridges = map(np.array, bridges_between(line, line))
-        for point in _apart(_part_ends(shapely.node(line.shape)), [*earlier, *bridges]):
+        for point in _distinct_points(_part_ends(shapely.node(line.shape)), [*earlier, *bridges]):
             line = line.with_vertex(point)
     changed = {}
     for other_number, other in sketch.near(line.shape, SAME_PLACE, but=number).items():
         for _ in range(3):  # on lines that run side by side, a rounded vertex can make a new crossing
-            before, touches = (line, other), _touches(line, other)
-            for point in [*touches, *_apart(fresh(line, other, (spared or {}).get(other_number, ())), touches)]:
+            before = line, other
+            touches = _touches(line, other)
+            crossed = new_crossings(line, other, (old_crossings or {}).get(other_number, ()))
+            for point in [*touches, *_distinct_points(crossed, touches)]:
                 line, other = line.with_vertex(point), other.with_vertex(point)
             if (line, other) == before:
                 break
@@ -181,13 +187,15 @@ def shared_vertices(line: Stroke, other: Stroke) -> list[np.ndarray]:
 def bridges_between(line: Stroke, other: Stroke) -> dict[tuple[float, ...], tuple[float, ...]]:
     """Each crossing that is a bridge, with the point that marks it. Edits may have moved the two apart."""
     marks = sorted(_in_common(line.tags.bridges, other.tags.bridges, same_line=line is other))
-    places = _apart(crossings(line, other), shared_vertices(line, other)) if marks else []
+    places = _distinct_points(crossings(line, other), shared_vertices(line, other)) if marks else []
     return {tuple(min(places, key=lambda at: np.hypot(*(at - mark))).tolist()): mark for mark in marks if places}
 
 
 def unnoded_crossings(line: Stroke, other: Stroke) -> list[np.ndarray]:
     """Those that are neither a vertex of both nor a bridge."""
-    return _apart(crossings(line, other), [*shared_vertices(line, other), *map(np.array, bridges_between(line, other))])
+    return _distinct_points(
+        crossings(line, other), [*shared_vertices(line, other), *map(np.array, bridges_between(line, other))]
+    )
 
 
 def _in_common(
@@ -209,7 +217,7 @@ def _touches(line: Stroke, other: Stroke) -> list[np.ndarray]:
     return [end for end in touching if np.hypot(*(bridges - end).T).min(initial=np.inf) > 10 * SAME_PLACE]
 
 
-def _apart(points: Iterable[np.ndarray], taken: list[np.ndarray]) -> list[np.ndarray]:
+def _distinct_points(points: Iterable[np.ndarray], taken: list[np.ndarray]) -> list[np.ndarray]:
     """Those that are not at a place which is taken, or at an earlier one."""
     kept: list[np.ndarray] = []
     for point in points:

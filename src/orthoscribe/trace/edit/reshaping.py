@@ -25,7 +25,7 @@ def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.
     nodes = [k for k in near if k in (0, len(points) - 1) or len(junctions.meeting_at(sketch, points[k])) > 1]
     if near:
         return np.array(points[(nodes or near)[0]])
-    return on_lattice(polyline.points_at(points, polyline.nearest(points, point)[0]))
+    return on_lattice(polyline.nearest_point(points, point))
 
 
 def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> np.ndarray:
@@ -38,25 +38,25 @@ def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray,
 
 def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> dict[int, Stroke]:
     """The lines that follow a vertex, which is added if need be. With no `reach`, this line moves alone."""
-    sketch = _tied(sketch, number)
-    movers = {
+    sketch = _with_junction_vertices(sketch, number)
+    moving_lines = {
         **(junctions.meeting_at(sketch, vertex) if reach else {}),
         number: sketch.lines[number].with_vertex(vertex),
     }
     place = landing(sketch, number, vertex, target, reach)
-    for key, line in movers.items():
+    for key, line in moving_lines.items():
         held = (line.points == vertex).all(axis=1)
         marks = np.where(held, Mark.CLICK, line.marks).astype(np.uint8)
-        movers[key] = line.through(np.where(held[:, None], place, line.points), marks)
-    return movers
+        moving_lines[key] = line.through(np.where(held[:, None], place, line.points), marks)
+    return moving_lines
 
 
 def moved(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
-    return _renoded(_tied(sketch, number), dragged(sketch, number, vertex, target, reach))
+    return _apply_edit(_with_junction_vertices(sketch, number), dragged(sketch, number, vertex, target, reach))
 
 
 def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
-    sketch = _tied(sketch, number)
+    sketch = _with_junction_vertices(sketch, number)
     line = sketch.lines[number]
     kept = (line.points != vertex).any(axis=1)
     if kept.all():
@@ -64,18 +64,23 @@ def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
     if len(junctions.meeting_at(sketch, vertex)) > 1:
         raise UsageError("That vertex holds a junction. Drag it away with Alt held, or make the crossing a bridge.")
     order = np.flatnonzero(kept)
-    order = np.append(order, order[:1]) if line.shape.is_closed and not kept[0] else order
-    return _renoded(sketch, {number: line.through(line.points[order], line.marks[order])})
+    if line.shape.is_closed and not kept[0]:
+        order = np.append(order, order[:1])
+    return _apply_edit(sketch, {number: line.through(line.points[order], line.marks[order])})
 
 
 def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
     """The first part is still that line. The second, `sketch.next_number`, is a new one with the same fields."""
     line = sketch.lines[number].with_vertex(vertex)
-    if len(line.points) < 3 or (gaps := np.hypot(*(line.points[1:-1] - vertex).T)).min() > 10 * SAME_PLACE:
+    gaps = np.hypot(*(line.points[1:-1] - vertex).T)
+    if gaps.min(initial=np.inf) > 10 * SAME_PLACE:
         raise UsageError("A line cannot be split at its end. Point at a place along it.")
     place = int(gaps.argmin()) + 1
-    first, second = (line.through(line.points[part], line.marks[part]) for part in (np.s_[: place + 1], np.s_[place:]))
-    return bridges.carried(sketch, sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)}))
+    first = line.through(line.points[: place + 1], line.marks[: place + 1])
+    second = line.through(line.points[place:], line.marks[place:])
+    return bridges.update_bridges(
+        sketch, sketch.with_lines({number: first, sketch.next_number: second.tagged(part=None)})
+    )
 
 
 def joined(sketch: Sketch, number: int, other: int) -> Sketch:
@@ -92,21 +97,19 @@ def joined(sketch: Sketch, number: int, other: int) -> Sketch:
     added = added.reversed() if at_start != at_end else added
     first, second = (added, line) if at_start else (line, added)
     if _overshoots(first, second):
-        first = junctions.ending_at(first, second.points[0], backwards=False)
+        first = junctions.move_end(first, second.points[0], backwards=False)
     if _doubles_back(first, second):
         raise UsageError("Joining those would double the line back on itself. Choose a line that goes on from its end.")
     whole = line.through(np.vstack([first.points, second.points]), np.append(first.marks, second.marks))
-    after = bridges.carried(sketch, sketch.with_lines({number: _inheriting(whole, added), other: None}))
-    return junctions.noded(after, number, shapely.MultiLineString([line.shape, added.shape]))
+    after = bridges.update_bridges(sketch, sketch.with_lines({number: _with_tags_of(whole, added), other: None}))
+    return junctions.node_line(after, number, shapely.MultiLineString([line.shape, added.shape]))
 
 
 def _overshoots(first: Stroke, second: Stroke) -> bool:
     """Whether the end of the first and the start of the second have run a little past each other."""
     end, start = first.points[-1], second.points[0]
-    (left_at, off_first), (met_at, off_second) = (
-        polyline.nearest(first.points, start),
-        polyline.nearest(second.points, end),
-    )
+    left_at, off_first = polyline.nearest(first.points, start)
+    met_at, off_second = polyline.nearest(second.points, end)
     return (
         max(off_first, off_second) <= _ON_LINE
         and first.length / 2 < left_at < first.length - SAME_PLACE
@@ -126,7 +129,7 @@ def _doubles_back(first: Stroke, second: Stroke) -> bool:
     return bool((np.cos(np.diff(headings)) < _DOUBLING_BACK).any())
 
 
-def _inheriting(line: Stroke, gone: Stroke) -> Stroke:
+def _with_tags_of(line: Stroke, gone: Stroke) -> Stroke:
     """With the bridges and dismissals of a line that it replaces, and the name and class where it has none."""
     return line.tagged(
         name=line.tags.name or gone.tags.name,
@@ -138,66 +141,71 @@ def _inheriting(line: Stroke, gone: Stroke) -> Stroke:
 
 def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
     """With a path that starts and ends on the line, in place of what lay between. Lines that ended there follow."""
-    sketch = _tied(sketch, number)
+    sketch = _with_junction_vertices(sketch, number)
     line = sketch.lines[number]
-    start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
+    start, end = polyline.locate_ends(line.points, path)
     if line.shape.is_closed and abs(start - end) > line.length / 2:  # the shorter way round, which is over its start
-        line = line.with_vertex(middle := on_lattice(polyline.points_at(line.points, (start + end) / 2)))
+        middle = on_lattice(polyline.points_at(line.points, (start + end) / 2))
+        line = line.with_vertex(middle)
         order = np.roll(np.arange(1, len(line.points)), -int(np.hypot(*(line.points[1:] - middle).T).argmin()))
         line = line.through(line.points[[*order, order[0]]], line.marks[[*order, order[0]]])
-        start, end = (polyline.nearest(line.points, each)[0] for each in path[[0, -1]])
+        start, end = polyline.locate_ends(line.points, path)
     if abs(start - end) < 1:
         raise UsageError("The new stretch must end at another place on the line than it began.")
-    path, (start, end) = path if start < end else path[::-1], sorted((start, end))
+    if start > end:
+        path = path[::-1]
+        start, end = end, start
     before, after = line.along < start - SAME_PLACE, line.along > end + SAME_PLACE
     points = np.vstack([line.points[before], on_lattice(path), line.points[after]])
     marks = np.concatenate([line.marks[before], np.full(len(path), Mark.RUN, np.uint8), line.marks[after]])
-    followers = _led_onto(sketch, line.points[~before & ~after], path, but=number)
-    return _renoded(sketch, {number: line.through(points, marks)} | followers)
+    side_roads = _move_ends_onto(sketch, line.points[~before & ~after], path, but=number)
+    return _apply_edit(sketch, {number: line.through(points, marks)} | side_roads)
 
 
-def absorbed(sketch: Sketch, twin: int, survivor: int, *, with_fields: bool) -> Sketch:
+def merge_duplicate(sketch: Sketch, duplicate: int, survivor: int, *, with_fields: bool) -> Sketch:
     """Remove a line that lies along another, which takes on its side roads, and its name and class if it has none.
 
     `with_fields`, the survivor becomes the twin's feature of the loaded layer, and runs in its direction.
     """
-    sketch = _tied(sketch, twin)
-    gone = sketch.lines[twin]
-    kept = _inheriting(sketch.lines[survivor], gone)
+    sketch = _with_junction_vertices(sketch, duplicate)
+    gone = sketch.lines[duplicate]
+    kept = _with_tags_of(sketch.lines[survivor], gone)
     if with_fields:
-        start, end = (polyline.nearest(kept.points, each)[0] for each in gone.points[[0, -1]])
+        start, end = polyline.locate_ends(kept.points, gone.points)
         kept = (kept.reversed() if start > end else kept).tagged(feature=gone.tags.feature, part=gone.tags.part)
-    followers = _led_onto(sketch.with_lines({twin: None}), gone.points, kept.points, but=survivor)
-    return _renoded(sketch, followers | {survivor: kept}, removed=twin)
+    side_roads = _move_ends_onto(sketch.with_lines({duplicate: None}), gone.points, kept.points, but=survivor)
+    return _apply_edit(sketch, side_roads | {survivor: kept}, removed=duplicate)
 
 
-def _led_onto(sketch: Sketch, vertices: np.ndarray, path: np.ndarray, *, but: int) -> dict[int, Stroke]:
+def _move_ends_onto(sketch: Sketch, vertices: np.ndarray, path: np.ndarray, *, but: int) -> dict[int, Stroke]:
     """The lines that end at any of these vertices, ending on the path instead."""
     changed: dict[int, Stroke] = {}
     for vertex in vertices:
-        junction = on_lattice(polyline.points_at(path, polyline.nearest(path, vertex)[0]))
+        junction = on_lattice(polyline.nearest_point(path, vertex))
         for key, other in junctions.meeting_at(sketch, vertex).items():
-            for backwards in (False, True) if key != but else ():
+            if key == but:
+                continue
+            for backwards in (False, True):
                 if (other.points[0 if backwards else -1] == vertex).all():
-                    changed[key] = junctions.ending_at(changed.get(key, other), junction, backwards=backwards)
+                    changed[key] = junctions.move_end(changed.get(key, other), junction, backwards=backwards)
     return changed
 
 
-def _tied(sketch: Sketch, number: int) -> Sketch:
+def _with_junction_vertices(sketch: Sketch, number: int) -> Sketch:
     """In many layers, a line ends on another with no vertex there. It needs one, or an edit would part the two."""
-    return junctions.noded(sketch, number, sketch.lines[number].shape)
+    return junctions.node_line(sketch, number, sketch.lines[number].shape)
 
 
-def _renoded(sketch: Sketch, changed: Mapping[int, Stroke], *, removed: int | None = None) -> Sketch:
+def _apply_edit(sketch: Sketch, changed: Mapping[int, Stroke], *, removed: int | None = None) -> Sketch:
     if any(len(line.points) < 2 for line in changed.values()):
         raise UsageError("That would leave a line of one point. Delete the line instead.")
     after = sketch.with_lines(changed)
-    after = bridges.carried(sketch, after if removed is None else after.with_lines({removed: None}))
+    after = bridges.update_bridges(sketch, after if removed is None else after.with_lines({removed: None}))
     for number in changed:
         line = sketch.lines[number]
         crossed = {
             key: junctions.unnoded_crossings(line, other)
             for key, other in sketch.near(line.shape, 0, but=number).items()
         }
-        after = junctions.noded(after, number, line.shape, crossed)
+        after = junctions.node_line(after, number, line.shape, crossed)
     return after

@@ -11,7 +11,7 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.coverage import Coverage
 from orthoscribe.trace.edit import bridges, dismissals, junctions, reshaping
 from orthoscribe.trace.edit.editor import Editor
-from orthoscribe.trace.edit.faults import Finding, FindingKind, doubles, faults
+from orthoscribe.trace.edit.faults import Finding, FindingKind, find_faults, is_duplicate_of
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.network import comparison, graph
 from orthoscribe.trace.network.proposals import Proposer
@@ -35,7 +35,9 @@ class ReviewPosition(NamedTuple):
 
 class Reviewer:
     def __init__(self, imagery: Imagery, editor: Editor, proposer: Proposer) -> None:
-        self._editor, self._proposer, self._on_data = editor, proposer, Coverage(imagery)
+        self._editor = editor
+        self._proposer = proposer
+        self._on_data = Coverage(imagery)
         metres = imagery.metres_per_pixel
         self._tolerance = max(_APART_METRES / (metres or 1.0), _APART_PIXELS)
         self._reach = 0.8 * self._tolerance
@@ -47,10 +49,12 @@ class Reviewer:
         self, sketch: Sketch, block: int, *, against_image: bool, among_lines: bool
     ) -> dict[ReviewPosition, Finding]:
         """In order, and without those that were dismissed."""
-        corner = np.array(divmod(block, self._columns)[::-1]) * self._side
+        row, column = divmod(block, self._columns)
+        corner = np.array([column, row]) * self._side
         bounds = np.array([corner, corner + self._side])
-        found = faults(sketch, shapely.box(*bounds.ravel()), self._reach) if among_lines else []
-        found += self._differences(sketch, bounds) if against_image else ()
+        found = find_faults(sketch, shapely.box(*bounds.ravel()), self._reach) if among_lines else []
+        if against_image:
+            found += self._differences(sketch, bounds)
         places = {
             ReviewPosition(
                 block,
@@ -65,7 +69,7 @@ class Reviewer:
 
     def dismissed(self, sketch: Sketch, finding: Finding) -> Sketch:
         """Leave a problem as it is, for good."""
-        return dismissals.dismissed(sketch, finding, self._tolerance)
+        return dismissals.dismiss(sketch, finding, self._tolerance)
 
     def destination(self, sketch: Sketch, finding: Finding) -> np.ndarray | None:
         """Return the (N, 2) path onto which mending puts a moved stretch.
@@ -75,7 +79,7 @@ class Reviewer:
         if finding.kind != "moved" or finding.line is None:
             return None
         line, tolerance = sketch.lines[finding.line], self._tolerance
-        start, end = (polyline.nearest(line.points, each)[0] for each in finding.points[[0, -1]])
+        start, end = polyline.locate_ends(line.points, finding.points)
         if (path := self._onto_road(sketch, line.points, start, end)) is None:
             return None
         others = [each.shape for each in sketch.near(shapely.LineString(path), tolerance, but=finding.line).values()]
@@ -93,13 +97,20 @@ class Reviewer:
             return self._without_duplicate(sketch, number, finding.other, filled)
         if finding.kind == "near miss":
             backwards = bool((line.points[0] == finding.point).all())
-            led = junctions.ending_at(line, finding.points[1], backwards=backwards)
-            return junctions.noded(bridges.carried(sketch, sketch.with_lines({number: led})), number, line.shape)
+            led = junctions.move_end(line, finding.points[1], backwards=backwards)
+            return junctions.node_line(
+                bridges.update_bridges(sketch, sketch.with_lines({number: led})), number, line.shape
+            )
         if finding.kind == "moved":
             if (path := self.destination(sketch, finding)) is None:
                 raise UsageError("No road without a line could be found to move it onto. Retrace that stretch instead.")
             return reshaping.retraced(sketch, number, path)
-        start, end = (polyline.nearest(line.points, each)[0] for each in finding.points[[0, -1]])
+        return self._without_stretch(sketch, number, finding)
+
+    def _without_stretch(self, sketch: Sketch, number: int, finding: Finding) -> Sketch:
+        """Cut the stretch out of its line. A stub that would be left at either end goes with it."""
+        line = sketch.lines[number]
+        start, end = polyline.locate_ends(line.points, finding.points)
         if end < line.length - 2 * self._tolerance:
             rest = sketch.next_number
             sketch = reshaping.split(sketch, number, reshaping.grabbed(sketch, number, finding.points[-1], 0))
@@ -107,22 +118,26 @@ class Reviewer:
                 sketch = sketch.with_lines({rest: sketch.lines[rest].tagged(part=line.tags.part)})
         if start > 2 * self._tolerance:
             place = reshaping.grabbed(sketch, number, finding.points[0], 0)
-            sketch, number = reshaping.split(sketch, number, place), sketch.next_number
+            stretch = sketch.next_number
+            sketch = reshaping.split(sketch, number, place)
+            number = stretch
         return self._editor.delete(sketch, number)
 
-    def _without_duplicate(self, sketch: Sketch, twin: int, survivor: int, filled: Callable[[int], int]) -> Sketch:
+    def _without_duplicate(self, sketch: Sketch, duplicate: int, survivor: int, filled: Callable[[int], int]) -> Sketch:
         """Of two lines that double each other, the one that says more stays."""
-        gone, kept = sketch.lines[twin].tags, sketch.lines[survivor].tags
+        gone, kept = sketch.lines[duplicate].tags, sketch.lines[survivor].tags
         if gone.feature is None or kept.feature is None:
-            return reshaping.absorbed(sketch, twin, survivor, with_fields=gone.feature is not None)
+            return reshaping.merge_duplicate(sketch, duplicate, survivor, with_fields=gone.feature is not None)
         says_more = (bool(gone.name), filled(gone.feature)) > (bool(kept.name), filled(kept.feature))
-        if says_more and doubles(sketch.lines[survivor], sketch.lines[twin], self._reach):
-            return reshaping.absorbed(sketch, survivor, twin, with_fields=False)
-        return reshaping.absorbed(sketch, twin, survivor, with_fields=says_more and not (kept.name or kept.kind))
+        if says_more and is_duplicate_of(sketch.lines[survivor], sketch.lines[duplicate], self._reach):
+            return reshaping.merge_duplicate(sketch, survivor, duplicate, with_fields=False)
+        return reshaping.merge_duplicate(
+            sketch, duplicate, survivor, with_fields=says_more and not (kept.name or kept.kind)
+        )
 
     def _differences(self, sketch: Sketch, bounds: np.ndarray) -> Iterator[Finding]:
         around = bounds + np.array([[-1], [1]]) * self._side / 8
-        if (roads := self._proposer.seen(sketch, around)) is None:
+        if (roads := self._proposer.all_roads(sketch, around)) is None:
             return
         for road in self._proposer(sketch, around) or ():
             length = polyline.length(road.points)
@@ -132,7 +147,7 @@ class Reviewer:
         parts = [
             (n, part)
             for n, line in sketch.near(box, 0).items()
-            for part in graph.lines_of(shapely.clip_by_rect(line.shape, *box.bounds))
+            for part in graph.line_parts(shapely.clip_by_rect(line.shape, *box.bounds))
         ]
         for flag in comparison.flags(
             roads, np.array([part for _, part in parts], object), self._tolerance, self._on_data
@@ -148,7 +163,7 @@ class Reviewer:
         stations = polyline.resampled(
             line, 12 * tolerance, start + tolerance, max(end - tolerance, start + tolerance + SAME_PLACE)
         )
-        roads = self._proposer.seen(
+        roads = self._proposer.all_roads(
             sketch, np.array([stations.min(axis=0) - 5 * tolerance, stations.max(axis=0) + 5 * tolerance])
         )
         if roads is None or not len(roads):

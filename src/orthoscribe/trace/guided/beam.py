@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from orthoscribe.trace.guided.evidence import Window, evidence_at
+from orthoscribe.trace.guided.evidence import EvidenceWindow, evidence_at
 from orthoscribe.trace.guided.settings import GuidedSettings
 
 STEP = 2.0
@@ -16,23 +16,30 @@ _HEADING_BINS = 48
 _BEHIND = 6.0  # the leader, beyond which a path is given up
 
 
-class Ahead(NamedTuple):
+class BeamPath(NamedTuple):
     points: np.ndarray  # (N, 2), from the start up to where the gain is greatest
     headings: np.ndarray
     gain: float
 
 
 def look_ahead(
-    window: Window, start: np.ndarray, headings: np.ndarray, steps: int, settings: GuidedSettings, *, slack: float = 0
-) -> Ahead:
+    window: EvidenceWindow,
+    start: np.ndarray,
+    headings: np.ndarray,
+    steps: int,
+    settings: GuidedSettings,
+    *,
+    slack: float = 0,
+) -> BeamPath:
     """Set out on any of these headings, and from up to `slack` cells to either side of the start."""
     sideways = np.linspace(-slack, slack, 5 if slack else 1)[:, None]
     x, y = start - window.corner
     origins = np.broadcast_arrays(x - sideways * np.sin(headings), y + sideways * np.cos(headings), headings)
     states = np.column_stack([*(part.ravel() for part in origins), -0.15 * np.repeat(sideways**2, len(headings))])
-    s = settings
-    path, gain = _search(window.values, states, steps, s.break_even, s.enough, s.turn_cost, s.drawdown)
-    return Ahead(path[:, :2] + window.corner, path[:, 2], gain)
+    path, gain = _search(
+        window.values, states, steps, settings.break_even, settings.enough, settings.turn_cost, settings.drawdown
+    )
+    return BeamPath(path[:, :2] + window.corner, path[:, 2], gain)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -16,7 +16,7 @@ from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
 from orthoscribe.trace.guided.profiles import FEATURES, cell_profiles
 from orthoscribe.windows import Tiles
 
-_PRIOR_TILE, _LOOK_TILE = 128, 64
+_PRIOR_TILE, _PROFILE_TILE = 128, 64
 _NEAREST_FIRST = sorted(product(range(-5, 6), repeat=2), key=lambda step: math.hypot(*step))[:89]  # tiles to prefetch
 _PREFETCHER = ThreadPoolExecutor(1, "orthoscribe-prefetch")
 
@@ -30,38 +30,38 @@ class Belief:
     share: float = 0.0  # of the learner in the evidence; the rest is the prior's
 
 
-class Window(NamedTuple):
+class EvidenceWindow(NamedTuple):
     values: np.ndarray  # (rows, cols, channels)
     corner: np.ndarray
 
     def at(self, points: np.ndarray, headings: np.ndarray | None = None) -> np.ndarray:
         """The evidence at (..., 2) points, for any centreline or for ones with these headings."""
         angles = np.full(points.shape[:-1], np.nan if headings is None else headings)
-        return _sampled(self.values, (points - self.corner).reshape(-1, 2), angles.ravel()).reshape(angles.shape)
+        return _sample(self.values, (points - self.corner).reshape(-1, 2), angles.ravel()).reshape(angles.shape)
 
 
 class Evidence:
     def __init__(self, imagery: Imagery, *, prior: bool = True) -> None:
         self.imagery, self._has_prior = imagery, prior
         self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 256)
-        self._looks = Tiles(self._look_tile, _LOOK_TILE, 384)
-        self._mixed = Tiles(self._mixed_tile, _LOOK_TILE, 256)
+        self._profiles = Tiles(self._profile_tile, _PROFILE_TILE, 384)
+        self._mixed = Tiles(self._mixed_tile, _PROFILE_TILE, 256)
         self._wanted: tuple[Belief, int, int] | None = None
 
-    def around(self, belief: Belief, points: np.ndarray, margin: float) -> Window:
+    def around(self, belief: Belief, points: np.ndarray, margin: float) -> EvidenceWindow:
         corner = np.floor(points.min(axis=0) - margin).astype(int)
         size = np.ceil(points.max(axis=0) + margin).astype(int) + 2 - corner
         if belief.share:
-            return Window(self._mixed.window(corner, size, belief), corner)
-        return Window(self._prior.window(corner, size, belief.view), corner)
+            return EvidenceWindow(self._mixed.window(corner, size, belief), corner)
+        return EvidenceWindow(self._prior.window(corner, size, belief.view), corner)
 
     def profiles(self, view: PriorView, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (N, FEATURES) profiles of the cells at these points, and which of them lie on data."""
-        tiles, cells = np.divmod(np.rint(points).astype(int), _LOOK_TILE)
+        tiles, cells = np.divmod(np.rint(points).astype(int), _PROFILE_TILE)
         found = np.empty((len(points), FEATURES + 2))
         for col, row in set(map(tuple, tiles.tolist())):
             inside = (tiles[:, 0] == col) & (tiles[:, 1] == row)
-            found[inside] = self._looks.tile(view, col, row)[cells[inside, 1], cells[inside, 0]]
+            found[inside] = self._profiles.tile(view, col, row)[cells[inside, 1], cells[inside, 0]]
         return found[:, :FEATURES], found[:, -1] > 0
 
     def prefetch(self, belief: Belief, point: np.ndarray) -> None:
@@ -71,10 +71,10 @@ class Evidence:
             self._wanted = belief, col, row
             _PREFETCHER.submit(self._fetch, self._wanted)
 
-    def rest(self) -> None:
+    def stop_prefetching(self) -> None:
         """Stop prefetching, and wait until the image is no longer being read."""
         self._wanted = None
-        _PREFETCHER.submit(int).result()
+        _PREFETCHER.submit(lambda: None).result()  # its one thread gets to this after all earlier work
 
     def _fetch(self, wanted: tuple[Belief, int, int]) -> None:
         belief, col, row = wanted
@@ -82,9 +82,10 @@ class Evidence:
         places = [(col + x, row + y) for x, y in _NEAREST_FIRST if 0 <= col + x < cols and 0 <= row + y < rows]
         jobs = [(self._prior, belief.view, *place) for place in places]
         # Then what the learner will need, which is cheaper to make late, and so only nearby.
-        tiles, key = (self._mixed, belief) if belief.share else (self._looks, belief.view)
+        tiles, key = (self._mixed, belief) if belief.share else (self._profiles, belief.view)
         nearby = [(tiles, key, 2 * x + right, 2 * y + down) for x, y in places[:9] for right, down in np.ndindex(2, 2)]
-        for tiles, *key_and_place in [*jobs[:9], *nearby, *jobs[9:]] if belief.share else [*jobs, *nearby]:
+        in_order = [*jobs[:9], *nearby, *jobs[9:]] if belief.share else [*jobs, *nearby]
+        for tiles, *key_and_place in in_order:
             if self._wanted is not wanted:
                 return
             tiles.tile(*key_and_place)
@@ -95,17 +96,20 @@ class Evidence:
         return likelihoods(self.imagery, view, col * _PRIOR_TILE, row * _PRIOR_TILE, _PRIOR_TILE, _PRIOR_TILE)
 
     def _prior_under(self, view: PriorView, col: int, row: int) -> np.ndarray:
-        return self._prior.window(np.array([col, row]) * _LOOK_TILE, np.full(2, _LOOK_TILE), view)
+        return self._prior.window(np.array([col, row]) * _PROFILE_TILE, np.full(2, _PROFILE_TILE), view)
 
-    def _look_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
-        return cell_profiles(self.imagery, view, col * _LOOK_TILE, row * _LOOK_TILE, self._prior_under(view, col, row))
+    def _profile_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
+        return cell_profiles(
+            self.imagery, view, col * _PROFILE_TILE, row * _PROFILE_TILE, self._prior_under(view, col, row)
+        )
 
     def _mixed_tile(self, belief: Belief, col: int, row: int) -> np.ndarray:
         assert belief.learner is not None
-        seen = self._looks.tile(belief.view, col, row)
-        scores = belief.learner.score_many(seen[..., :FEATURES].reshape(-1, FEATURES)).reshape(seen.shape[:2])
-        learned = cv2.GaussianBlur(as_evidence(scores) * seen[..., -1], (3, 3), 0.6)
-        return _mixed(self._prior_under(belief.view, col, row), learned, seen[..., -2].copy(), belief.share)
+        tile = self._profiles.tile(belief.view, col, row)
+        profiles, orientations, on_data = tile[..., :FEATURES], tile[..., -2], tile[..., -1]
+        scores = belief.learner.score_many(profiles.reshape(-1, FEATURES)).reshape(tile.shape[:2])
+        learned = cv2.GaussianBlur(as_evidence(scores) * on_data, (3, 3), 0.6)
+        return _mix(self._prior_under(belief.view, col, row), learned, orientations.copy(), belief.share)
 
 
 def as_evidence(scores: np.ndarray) -> np.ndarray:
@@ -114,14 +118,16 @@ def as_evidence(scores: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _mixed(prior: np.ndarray, learned: np.ndarray, grain: np.ndarray, share: float) -> np.ndarray:
+def _mix(prior: np.ndarray, learned: np.ndarray, orientations: np.ndarray, share: float) -> np.ndarray:
     mixed: np.ndarray = prior * np.float32(1 - share)
     for row in range(mixed.shape[0]):
         for col in range(mixed.shape[1]):
             value = share * learned[row, col]
             mixed[row, col, 0] += value
             for k in range(DIRECTIONS):
-                apart = abs((grain[row, col] / np.pi * DIRECTIONS - k + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2)
+                apart = abs(
+                    (orientations[row, col] / np.pi * DIRECTIONS - k + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2
+                )
                 mixed[row, col, 1 + k] += value * max(1 - (apart / 2) ** 2, 0.1)
     return mixed
 
@@ -152,5 +158,5 @@ def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float
 
 
 @numba.njit(cache=True, nogil=True)
-def _sampled(values: np.ndarray, points: np.ndarray, headings: np.ndarray) -> np.ndarray:
+def _sample(values: np.ndarray, points: np.ndarray, headings: np.ndarray) -> np.ndarray:
     return np.array([evidence_at(values, points[n, 0], points[n, 1], headings[n]) for n in range(len(points))])

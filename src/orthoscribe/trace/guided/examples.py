@@ -16,15 +16,14 @@ _OTHER_ROAD = 0.25  # the prior's evidence above which a place is not taught as 
 _REJECTED_CELLS = 15
 
 
-def accepted(learner: Learner[bool], evidence: Evidence, view: PriorView, line: np.ndarray) -> None:
+def learn_accepted(learner: Learner[bool], evidence: Evidence, view: PriorView, line: np.ndarray) -> None:
     """Each on-road example follows two off-road ones: any, and the one that most fools the learner."""
     length = polyline.length(line)
     count = int(np.clip(length / 3, _FEWEST_PLACES, _MOST_PLACES))
     random = np.random.default_rng(len(learner.coefficients) + count)  # the same clicks give the same lines
     places = polyline.points_at(line, np.linspace(0, length, count))
-    away = (
-        _OFF_ROAD * (_FARTHEST / _OFF_ROAD) ** random.random((count, _DRAWN)) * random.choice([-1, 1], (count, _DRAWN))
-    )
+    distances = _OFF_ROAD * (_FARTHEST / _OFF_ROAD) ** random.random((count, _DRAWN))
+    away = distances * random.choice([-1, 1], (count, _DRAWN))
     beside = places[:, None] + away[..., None] * polyline.unit_vectors(polyline.headings(places) + np.pi / 2)[:, None]
     on_road, on_data = evidence.profiles(view, places)
     off_road, usable = evidence.profiles(view, beside.reshape(-1, 2))
@@ -39,7 +38,7 @@ def accepted(learner: Learner[bool], evidence: Evidence, view: PriorView, line: 
             learner.learn_one(on_road[place], True)
 
 
-def rejected(learner: Learner[bool], evidence: Evidence, view: PriorView, dropped: np.ndarray) -> bool:
+def learn_rejected(learner: Learner[bool], evidence: Evidence, view: PriorView, dropped: np.ndarray) -> bool:
     """Teach the start of a run that was cut off as off-road. Returns whether there was anything to teach.
 
     What the prior takes for a road is left out: such a run was most likely on the wrong road, not off all roads.

@@ -1,4 +1,4 @@
-"""A profile for every cell, taken across the grain of the image there, so that the learner can score a whole window."""
+"""A profile for every cell, taken across the local orientation of the image, for the learner to score."""
 
 import cv2
 import numba
@@ -34,7 +34,7 @@ def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior:
     kernel = np.array([1, 3, 3, 1], np.float32) / 8
     colours = cv2.sepFilter2D(cv2.transform(rgb.astype(np.float32), _OPPONENTS), -1, kernel, kernel)
     core = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-    angles, coherence = _grain(np.ascontiguousarray(colours[1::CELL, 1::CELL]))
+    angles, coherence = _orientations(np.ascontiguousarray(colours[1::CELL, 1::CELL]))
     found = _profiles(colours, angles[core].copy(), coherence[core].copy(), prior, _OFFSETS)
     found[..., -1] = valid[::CELL, ::CELL][core]
     return found
@@ -45,7 +45,7 @@ def prior_in(profiles: np.ndarray) -> np.ndarray:
     return np.asarray((profiles[:, 14] / _PRIOR_WEIGHT) ** 2)
 
 
-def _grain(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _orientations(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The direction along which the colours change least, and how marked it is, by the structure tensor."""
     dx, dy = (cv2.Scharr(colours, -1, *order, scale=1 / 32) for order in ((1, 0), (0, 1)))
     xx, yy, xy = (cv2.transform(product, np.ones((1, 3))) for product in (dx * dx, dy * dy, dx * dy))

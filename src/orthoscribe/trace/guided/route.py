@@ -5,7 +5,7 @@ import heapq
 import numba
 import numpy as np
 
-from orthoscribe.trace.guided.evidence import Window
+from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import DIRECTIONS
 
 _MOVES = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3) if np.gcd(x, y) == 1])
@@ -21,7 +21,7 @@ def step_costs(evidence: np.ndarray, contrast: float) -> np.ndarray:
 
 
 def cheapest_path(
-    window: Window, sources: np.ndarray, target: np.ndarray, contrast: float, *, spacing: float = 0.0
+    window: EvidenceWindow, sources: np.ndarray, target: np.ndarray, contrast: float, *, spacing: float = 0.0
 ) -> tuple[int, np.ndarray]:
     """The index of the source that it leaves from, and its cells from there on.
 

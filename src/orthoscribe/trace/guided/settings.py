@@ -22,7 +22,7 @@ class GuidedSettings:
     end_evidence: float = 0.3  # a run's tail is given back as far as this
     plain_evidence: float = 0.35  # on which a run that would end may take a tight turn instead
 
-    # Ending at a through road: see `running`.
+    # Ending at a through road: see `tracking`.
     bend: float = 0.5
     through_evidence: float = 0.3
 
@@ -44,7 +44,7 @@ class GuidedSettings:
     epsilon: float = 0.2
     budget: int = 160
 
-    # Weighing the prior against the learner: see `adapting`.
+    # Weighing the prior against the learner: see `adaptation`.
     good_fit: float = 0.36
     poor_fit: float = 0.19
     lead: float = 0.13  # over the prior, beyond which the learner takes a share however well the prior fits

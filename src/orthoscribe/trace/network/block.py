@@ -1,6 +1,8 @@
-"""The roads in one window of evidence, in cells."""
+"""Dividing an image into square blocks, and finding the roads in one. Everything is in cells."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -9,8 +11,8 @@ from scipy.spatial import cKDTree
 from skimage.morphology import skeletonize
 
 from orthoscribe.trace import polyline
-from orthoscribe.trace.guided.centring import centred
-from orthoscribe.trace.guided.evidence import Window
+from orthoscribe.trace.guided.centring import centre_paths
+from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.route import cheapest_path, step_costs
 from orthoscribe.trace.network import graph
 
@@ -31,57 +33,72 @@ class NetworkSettings:
     island: float = 50.0  # the least length, weighted by confidence, of a part that joins no other
 
 
-def block_roads(window: Window, core: tuple[int, ...], settings: NetworkSettings) -> np.ndarray:
-    """`core` is the left, top, width and height of the cells to keep. The window should reach BLOCK_MARGIN beyond."""
-    lines = _without_spurs(_crest_lines(window, settings.least_evidence), settings.spur / 2)
+def corners_between(low: np.ndarray, high: np.ndarray, side: int) -> list[tuple[int, int]]:
+    """List the left and top of each block with a cell from `low` up to but not including `high`, column by column."""
+    (left, top), (right, bottom) = (low // side * side).tolist(), high.tolist()
+    return list(product(range(left, right, side), range(top, bottom, side)))
+
+
+def block_roads(
+    read: Callable[[np.ndarray], EvidenceWindow], corner: tuple[int, int], side: int, settings: NetworkSettings
+) -> np.ndarray:
+    """Return the roads of the block with this left and top, cut off at its edges, as an array of lines.
+
+    `read` is given the (2, 2) bounds of the block and its margin, and returns the evidence there.
+    """
+    left, top = corner
+    window = read(np.array([[left, top], [left + side, top + side]]) + np.array([[-BLOCK_MARGIN], [BLOCK_MARGIN]]))
+    lines = _without_spurs(_ridge_lines(window, settings.least_evidence), settings.spur / 2)
     if not len(lines):
         return lines
-    lines = graph.merged(graph.lines_of(shapely.union_all([*lines, *_bridges(window, lines, settings)])))
+    lines = graph.merge_lines(graph.line_parts(shapely.union_all([*lines, *_gap_links(window, lines, settings)])))
     lines = _without_spurs(lines, settings.spur / 2)
     if not len(lines):
         return lines
-    paths = centred(window, [points[:, :2] for points in graph.coordinates(lines)], stiffness=10, passes=1)
+    paths = centre_paths(window, [points[:, :2] for points in graph.coordinates(lines)], stiffness=10, passes=1)
     roads = graph.lines_from([np.column_stack([points, window.at(points)]) for points in paths])
-    left, top, width, height = core
-    return graph.lines_of(
-        shapely.intersection(roads, shapely.box(left - 0.5, top - 0.5, left + width - 0.5, top + height - 0.5))
-    )
+    outline = shapely.box(left - 0.5, top - 0.5, left + side - 0.5, top + side - 0.5)
+    return graph.line_parts(shapely.intersection(roads, outline))
 
 
-def _crest_lines(window: Window, least: float) -> np.ndarray:
+def _ridge_lines(window: EvidenceWindow, least: float) -> np.ndarray:
     evidence = np.ascontiguousarray(window.values[..., 0])
     # Above its surroundings too, or the two sides of a dual carriageway would melt into one.
-    crest = ((evidence > least) & (evidence > 0.95 * cv2.GaussianBlur(evidence, (9, 9), 1.5))).astype(np.uint8)
-    _, holes, sizes, _ = cv2.connectedComponentsWithStats(1 - crest, connectivity=4)
-    thin = np.pad(skeletonize((crest > 0) | (sizes[:, cv2.CC_STAT_AREA] < 12).take(np.asarray(holes, int))), 1)
-    rows, cols = np.nonzero(thin)
-    cells, links = np.column_stack([cols, rows]) - 1 + window.corner, []
+    ridge = ((evidence > least) & (evidence > 0.95 * cv2.GaussianBlur(evidence, (9, 9), 1.5))).astype(np.uint8)
+    _, holes, sizes, _ = cv2.connectedComponentsWithStats(1 - ridge, connectivity=4)
+    small_holes = (sizes[:, cv2.CC_STAT_AREA] < 12).take(np.asarray(holes, int))
+    skeleton = np.pad(skeletonize((ridge > 0) | small_holes), 1)
+    rows, cols = np.nonzero(skeleton)
+    cells = np.column_stack([cols, rows]) - 1 + window.corner
+    links = []
     for right, down in ((1, 0), (0, 1), (1, 1), (-1, 1)):
-        linked = thin[rows + down, cols + right]
+        linked = skeleton[rows + down, cols + right]
         if right and down:  # a diagonal only where there is no way round the corner
-            linked &= ~thin[rows, cols + right] & ~thin[rows + down, cols]
+            linked &= ~skeleton[rows, cols + right] & ~skeleton[rows + down, cols]
         links.append(np.stack([cells[linked], cells[linked] + (right, down)], axis=1))
-    return graph.merged(shapely.linestrings(np.concatenate(links).astype(float)))
+    return graph.merge_lines(shapely.linestrings(np.concatenate(links).astype(float)))
 
 
 def _without_spurs(lines: np.ndarray, shortest: float) -> np.ndarray:
     if not len(lines):
         return lines
-    stray = graph.loose_ends(lines).any(axis=1) | shapely.is_closed(lines)
-    return graph.merged(lines[~stray | (shapely.length(lines) >= shortest * (1 + 2 * shapely.is_closed(lines)))])
+    closed = shapely.is_closed(lines)
+    too_short = shapely.length(lines) < np.where(closed, 3 * shortest, shortest)
+    return graph.merge_lines(lines[~(too_short & (closed | graph.loose_ends(lines).any(axis=1)))])
 
 
-def _bridges(window: Window, lines: np.ndarray, settings: NetworkSettings) -> list[shapely.LineString]:
+def _gap_links(window: EvidenceWindow, lines: np.ndarray, settings: NetworkSettings) -> list[shapely.LineString]:
     """From each loose end, the cheapest way ahead to another road, where faint evidence or shortness makes it cheap."""
     points, owners = shapely.get_coordinates(lines, return_index=True)
-    reach, bridges = int(settings.longest_gap), []
+    reach = int(settings.longest_gap)
+    links = []
     tree = cKDTree(points)
     reached: list[np.ndarray] = []
     for number, side in np.argwhere(graph.loose_ends(lines)):
         own = shapely.get_coordinates(lines[number])[:: 1 if side else -1]
         end = own[-1]
         if reached and np.hypot(*(np.array(reached) - end).T).min() < 3:
-            continue  # bridged from the other side
+            continue  # linked from the other side
         close = np.array(tree.query_ball_point(end, reach, return_sorted=True))
         offsets = points[close] - end
         gaps = np.hypot(*offsets.T)
@@ -91,9 +108,11 @@ def _bridges(window: Window, lines: np.ndarray, settings: NetworkSettings) -> li
             continue
         low = np.maximum(end - window.corner - reach, 0).astype(int)
         near = window.values[low[1] : low[1] + 2 * reach + 1, low[0] : low[0] + 2 * reach + 1]
-        _, path = cheapest_path(Window(np.ascontiguousarray(near), window.corner + low), others, end, contrast=0.9)
+        _, path = cheapest_path(
+            EvidenceWindow(np.ascontiguousarray(near), window.corner + low), others, end, contrast=0.9
+        )
         cost = step_costs(window.at(path[1:]), 0.9) @ np.diff(polyline.distances_along(path))
         if len(path) > 1 and cost < settings.gap_cost:
-            bridges.append(shapely.LineString(path))
+            links.append(shapely.LineString(path))
             reached.append(path[0])
-    return bridges
+    return links

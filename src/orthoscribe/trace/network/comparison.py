@@ -18,29 +18,33 @@ _PARALLEL = np.cos(0.5)
 
 def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndarray:
     """The parts of the roads that no mapped line covers. A part that was cut is led on to the line that cut it."""
-    tree, parts = shapely.STRtree(mapped), []
+    tree = shapely.STRtree(mapped)
+    parts = []
     for road in roads:
         near = mapped[tree.query(road, predicate="dwithin", distance=tolerance)]
         if not len(near):
             parts.append(road)
             continue
-        near = shapely.multilinestrings(graph.lines_of(shapely.intersection(near, road.envelope.buffer(3 * tolerance))))
-        for part in graph.merged(graph.lines_of(road.difference(near.buffer(tolerance)))):
+        near = shapely.multilinestrings(
+            graph.line_parts(shapely.intersection(near, road.envelope.buffer(3 * tolerance)))
+        )
+        for part in graph.merge_lines(graph.line_parts(road.difference(near.buffer(tolerance)))):
             points = shapely.get_coordinates(part, include_z=True)
             gaps = shapely.distance(shapely.points(shapely.get_coordinates(part.segmentize(tolerance / 2))), near)
             # What only grazes the tolerance is the mapped road itself, unless other new roads hang on it.
             if gaps.max() > 2 * tolerance or gaps[[0, -1]].max() > 1.001 * tolerance:
-                first, last = ([_onto(near, points[end])] if gaps[end] <= 1.001 * tolerance else [] for end in (0, -1))
+                first = [_nearest_point_on(near, points[0])] if gaps[0] <= 1.001 * tolerance else []
+                last = [_nearest_point_on(near, points[-1])] if gaps[-1] <= 1.001 * tolerance else []
                 parts.append(shapely.LineString([*first, *points, *last]))
     found = np.array(parts, object)
     if not len(found) or not len(mapped):
         return found
     pieces = graph.components(found)
     away = [not tree.query(part, "dwithin", tolerance).size or part.length > 3 * tolerance for part in found]
-    return graph.tidied(found[np.bincount(pieces, away)[pieces] > 0], tolerance / 2)
+    return graph.clean_network(found[np.bincount(pieces, away)[pieces] > 0], tolerance / 2)
 
 
-def _onto(lines: shapely.Geometry, point: np.ndarray) -> np.ndarray:
+def _nearest_point_on(lines: shapely.Geometry, point: np.ndarray) -> np.ndarray:
     return np.append(shapely.get_coordinates(shapely.shortest_line(lines, shapely.Point(point[:2])))[0], point[2])
 
 
@@ -59,30 +63,32 @@ def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Cove
     stations = [polyline.resampled(shapely.get_coordinates(road), tolerance / 4) for road in roads]
     tree = cKDTree(np.vstack([np.empty((0, 2)), *stations]))
     directions = np.concatenate([*map(polyline.headings, stations), [np.nan]])  # the last answers for no road at all
-    lines, found = shapely.STRtree(mapped), []
+    lines = shapely.STRtree(mapped)
+    found = []
     for index, line in enumerate(mapped):
         points = polyline.resampled(shapely.get_coordinates(line), tolerance / 2)
         gaps, nearest = tree.query(points, distance_upper_bound=_MOVED_WITHIN * tolerance)
         parallel = np.abs(np.cos(directions[nearest] - polyline.headings(points))) > _PARALLEL
         visible = on_data(points, tolerance / 2)
         # A road that crosses it does not vouch for it.
-        astray = ndimage.median_filter(gaps > tolerance, 11, mode="reflect") & visible
-        for stretch in _runs(astray):
+        off_road = ndimage.median_filter(gaps > tolerance, 11, mode="reflect") & visible
+        for stretch in _true_slices(off_road):
             fewest = max(min(2 * _SHORTEST_FLAG, len(points)), 2)
             if stretch.stop - stretch.start < fewest:
                 continue
-            beside, free = stretch.start + np.flatnonzero(parallel[stretch]), np.zeros(len(gaps[stretch]), bool)
-            if len(beside) > 0.6 * len(free):
+            beside = stretch.start + np.flatnonzero(parallel[stretch])
+            moved = np.zeros(len(gaps[stretch]), bool)
+            if len(beside) > 0.6 * len(moved):
                 met, by = lines.query(shapely.points(tree.data[nearest[beside]]), "dwithin", tolerance)
                 taken = np.isin(np.arange(stretch.start, stretch.stop), beside[met[by != index]])
-                for run in _runs(~ndimage.median_filter(taken, 11, mode="reflect")):
-                    offsets = gaps[stretch][run][parallel[stretch][run]]
-                    if run.stop - run.start >= fewest and len(offsets):
-                        free[run] = True
-                        found.append(Flag(index, points[stretch][run], "moved", np.median(offsets)))
-            for run in _runs(~free):
-                if run.stop - run.start >= fewest:
-                    found.append(Flag(index, points[stretch][run], "not seen", np.nan))
+                for piece in _true_slices(~ndimage.median_filter(taken, 11, mode="reflect")):
+                    offsets = gaps[stretch][piece][parallel[stretch][piece]]
+                    if piece.stop - piece.start >= fewest and len(offsets):
+                        moved[piece] = True
+                        found.append(Flag(index, points[stretch][piece], "moved", np.median(offsets)))
+            for piece in _true_slices(~moved):
+                if piece.stop - piece.start >= fewest:
+                    found.append(Flag(index, points[stretch][piece], "not seen", np.nan))
     return found
 
 
@@ -90,8 +96,8 @@ def longest_overlap(path: np.ndarray, lines: list[shapely.Geometry], distance: f
     """Return the length of the longest stretch of an (N, 2) path that stays within a distance of the lines."""
     stations = polyline.resampled(path, distance / 2)
     near = shapely.dwithin(shapely.GeometryCollection(lines), shapely.points(stations), distance)
-    return max((polyline.length(stations[run]) for run in _runs(near)), default=0.0)
+    return max((polyline.length(stations[piece]) for piece in _true_slices(near)), default=0.0)
 
 
-def _runs(chosen: np.ndarray) -> list[slice]:
-    return [run for (run,) in ndimage.find_objects(ndimage.label(chosen)[0])]
+def _true_slices(chosen: np.ndarray) -> list[slice]:
+    return [piece for (piece,) in ndimage.find_objects(ndimage.label(chosen)[0])]

@@ -7,26 +7,29 @@ import shapely
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from orthoscribe.trace.polyline import despiked, spikes
+from orthoscribe.trace.polyline import remove_spikes, spikes
 
 _FAR = 1e9
 _CHUNK = 20_000  # lines
 
 
-def lines_of(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
+def line_parts(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
     parts = np.atleast_1d(np.asarray(shapes))
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():  # which copies them all
         parts = shapely.get_parts(parts)
     return np.asarray(parts[shapely.length(parts) > 0])
 
 
-def merged(lines: np.ndarray) -> np.ndarray:
+def merge_lines(lines: np.ndarray) -> np.ndarray:
     """Joined wherever exactly two ends meet."""
-    return lines_of(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
+    return line_parts(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
 
 
-def rejoined(lines: np.ndarray) -> np.ndarray:
-    """As `merged`, for a network in which few lines are to be joined. GEOS needs 2 kB for each that it is given."""
+def remerge_lines(lines: np.ndarray) -> np.ndarray:
+    """Do as `merge_lines` does, for a network in which few lines are to be joined.
+
+    It saves memory, since GEOS needs 2 kB for each line that it is given.
+    """
     if not len(lines):
         return lines
     numbers = nodes(lines)
@@ -36,13 +39,14 @@ def rejoined(lines: np.ndarray) -> np.ndarray:
     junctions = (np.bincount(numbers[joining].ravel(), minlength=len(degrees)) == 2) & (degrees > 2)
     forks = np.unique(ends(lines[joining])[junctions[numbers[joining]]], axis=0)
     decoys = shapely.linestrings(np.stack([forks, forks + _FAR], axis=1)) if len(forks) else np.empty(0, object)
-    joined = merged(np.concatenate([lines[joining], decoys]))
+    joined = merge_lines(np.concatenate([lines[joining], decoys]))
     return np.concatenate([lines[~joining], joined[shapely.length(joined) < _FAR]])
 
 
-def _tangled(lines: np.ndarray) -> np.ndarray:
+def _needs_noding(lines: np.ndarray) -> np.ndarray:
     """Which lines are loops, cross themselves, or meet another elsewhere than at the ends of both."""
-    tree, found = shapely.STRtree(lines), np.asarray(shapely.is_closed(lines) | ~shapely.is_simple(lines))
+    tree = shapely.STRtree(lines)
+    found = np.asarray(shapely.is_closed(lines) | ~shapely.is_simple(lines))
     for start in range(0, len(lines), _CHUNK):
         pairs = tree.query(lines[start : start + _CHUNK]) + np.array([[start], [0]])
         pairs = pairs[:, pairs[0] < pairs[1]]
@@ -50,29 +54,32 @@ def _tangled(lines: np.ndarray) -> np.ndarray:
     return found
 
 
-def tidied(lines: np.ndarray, slack: float) -> np.ndarray:
+def clean_network(lines: np.ndarray, slack: float) -> np.ndarray:
     """Noded, and without spikes, slivers narrower than `slack` or the stubs that crossing leaves."""
     for _ in range(3):  # mending one flaw can bare another
-        lines, spiked = lines.copy(), _spiked(lines)
-        lines[spiked] = lines_from([despiked(points) for points in coordinates(lines[spiked])])
-        tangled = _tangled(lines := lines_of(lines))
-        lines = rejoined(np.concatenate([lines[~tangled], lines_of(shapely.union_all(lines[tangled]))]))
+        lines = lines.copy()
+        spiked = _lines_with_spikes(lines)
+        lines[spiked] = lines_from([remove_spikes(points) for points in coordinates(lines[spiked])])
+        lines = line_parts(lines)
+        unnoded = _needs_noding(lines)
+        lines = remerge_lines(np.concatenate([lines[~unnoded], line_parts(shapely.union_all(lines[unnoded]))]))
         if not len(lines):
             break
         flawed = loose_ends(lines).any(axis=1) & (shapely.length(lines) < slack)
         pairs = np.sort(nodes(lines))
         _, firsts, between = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
-        twins, loops = firsts[between.ravel()], pairs[:, 0] == pairs[:, 1]
+        twins = firsts[between.ravel()]  # for each line, the first one between the same two nodes
+        loops = pairs[:, 0] == pairs[:, 1]
         later = twins != np.arange(len(lines))
         flawed[later] = shapely.hausdorff_distance(lines[later], lines[twins[later]]) < slack
         flawed[loops] = shapely.area(shapely.convex_hull(lines[loops])) < slack * shapely.length(lines[loops]) / 2
-        lines = rejoined(lines[~flawed])
-        if not flawed.any() and not len(_spiked(lines)):
+        lines = remerge_lines(lines[~flawed])
+        if not flawed.any() and not len(_lines_with_spikes(lines)):
             break
     return lines
 
 
-def _spiked(lines: np.ndarray) -> np.ndarray:
+def _lines_with_spikes(lines: np.ndarray) -> np.ndarray:
     """The indices of the lines that have a spike."""
     points, owners = shapely.get_coordinates(lines, return_index=True)
     return np.unique(owners[1:-1][spikes(points) & (owners[:-2] == owners[2:])])
@@ -81,11 +88,12 @@ def _spiked(lines: np.ndarray) -> np.ndarray:
 def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
     """Their vertices, in order. None comes to cross another."""
     lines = np.array(lines, object)
-    simple, tangled = shapely.simplify(lines, tolerance, preserve_topology=False), np.zeros(len(lines), bool)
+    simple = shapely.simplify(lines, tolerance, preserve_topology=False)
+    unnoded = np.zeros(len(lines), bool)
     # GEOS's careful way is far slower, so it is kept for the few that need it.
-    while ((faulty := _tangled(simple) | shapely.is_closed(lines)) & ~tangled).any():
-        tangled |= faulty
-        simple[tangled] = shapely.get_parts(shapely.multilinestrings(lines[tangled]).simplify(tolerance))
+    while ((faulty := _needs_noding(simple) | shapely.is_closed(lines)) & ~unnoded).any():
+        unnoded |= faulty
+        simple[unnoded] = shapely.get_parts(shapely.multilinestrings(lines[unnoded]).simplify(tolerance))
     return np.split(shapely.get_coordinates(simple), np.cumsum(shapely.get_num_coordinates(simple)))[:-1]
 
 
@@ -105,13 +113,15 @@ def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
 
 def ends(lines: np.ndarray) -> np.ndarray:
     """(N, 2 ends, xy)."""
-    stops = np.cumsum(counts := shapely.get_num_coordinates(lines))
+    counts = shapely.get_num_coordinates(lines)
+    stops = np.cumsum(counts)
     return np.asarray(shapely.get_coordinates(lines)[np.column_stack([stops - counts, stops - 1])])
 
 
 def nodes(lines: np.ndarray) -> np.ndarray:
     """(N, 2): the number of the node at each end."""
-    return np.unique(ends(lines) @ np.array([1, 1j]), return_inverse=True)[1].reshape(-1, 2)
+    places = ends(lines) @ np.array([1, 1j])  # as complex numbers, which np.unique sorts faster than rows
+    return np.unique(places, return_inverse=True)[1].reshape(-1, 2)
 
 
 def loose_ends(lines: np.ndarray) -> np.ndarray:
@@ -130,11 +140,11 @@ def components(lines: np.ndarray) -> np.ndarray:
 def confidences(lines: np.ndarray) -> np.ndarray:
     """The mean evidence along each line. Labels never lie exactly on the crest, so the prior peaks near 0.8."""
     points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
-    weights = _reaches(points, owners)
+    weights = _vertex_lengths(points, owners)
     return np.asarray(np.minimum(np.bincount(owners, weights * points[:, 2]) / np.bincount(owners, weights) / 0.8, 1))
 
 
-def thinned(lines: np.ndarray, tolerance: float) -> np.ndarray:
+def thin_vertices(lines: np.ndarray, tolerance: float) -> np.ndarray:
     """With far fewer vertices, and the same evidence in all. Those next to the ends stay, since ends get moved."""
     points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
     numbered = shapely.linestrings(np.column_stack([points[:, :2], np.arange(len(points))]), indices=owners)
@@ -144,12 +154,13 @@ def thinned(lines: np.ndarray, tolerance: float) -> np.ndarray:
     shaping = shapely.get_coordinates(simple, include_z=True)[:, 2].astype(int)
     kept = np.unique(np.concatenate([shaping, first, first + 1, last - 1, last]))
     # Each vertex gives its evidence to the nearest that stays.
-    nearest, weights = np.searchsorted((kept[1:] + kept[:-1]) / 2, np.arange(len(points))), _reaches(points, owners)
+    nearest = np.searchsorted((kept[1:] + kept[:-1]) / 2, np.arange(len(points)))
+    weights = _vertex_lengths(points, owners)
     evidence = np.bincount(nearest, weights * points[:, 2]) / np.bincount(nearest, weights)
     return np.asarray(shapely.linestrings(np.column_stack([points[kept, :2], evidence]), indices=owners[kept]))
 
 
-def _reaches(points: np.ndarray, owners: np.ndarray) -> np.ndarray:
+def _vertex_lengths(points: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """The length of line that each vertex stands for."""
-    halves = np.hypot(*np.diff(points[:, :2], axis=0).T) * (owners[1:] == owners[:-1]) / 2
+    halves = np.where(owners[1:] == owners[:-1], np.hypot(*np.diff(points[:, :2], axis=0).T) / 2, 0)
     return np.asarray(np.append(halves, 0) + np.append(0, halves) + 1e-9)[: len(points)]

@@ -1,7 +1,7 @@
 """Roads to offer the user, in the part of the image that is in view."""
 
-from functools import lru_cache
-from itertools import pairwise, product
+from functools import lru_cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from orthoscribe.trace.guided.evidence import Belief
 from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.assembly import assembled
-from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads
+from orthoscribe.trace.network.block import NetworkSettings, block_roads, corners_between
 from orthoscribe.trace.network.comparison import unmapped
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE
@@ -33,57 +33,62 @@ class Proposer:
     """Safe to call while the user goes on tracing."""
 
     def __init__(self, follower: GuidedFollower) -> None:
-        self._follower, self._evidence, self._settings = follower, follower.evidence, NetworkSettings()
+        self._follower = follower
+        self._evidence = follower.evidence
+        self._settings = NetworkSettings()
         self._block = lru_cache(8 * _MOST_BLOCKS)(self._new_block)
         self._prior_alone = lru_cache(8)(Belief)  # one belief for each view, so that its blocks outlast a lesson
 
     def __call__(self, sketch: Sketch, bounds: np.ndarray) -> list[Proposal] | None:
         """The roads within (2, 2) bounds that are neither traced nor rejected; None if that is too much ground."""
-        if (roads := self.seen(sketch, bounds)) is None:
+        if (roads := self.all_roads(sketch, bounds)) is None:
             return None
         reach = self._reach(sketch)
-        roads = _without_short_links(sketch, _untraced(sketch, _unrejected(sketch, roads, reach / 2), reach), reach)
+        roads = _without_rejected(sketch, roads, reach / 2)
+        roads = _without_traced(sketch, roads, reach)
+        roads = _without_short_links(sketch, roads, reach)
         return [
             Proposal(shapely.get_coordinates(road), float(confidence), bool(sketch.near(road, SAME_PLACE)))
             for road, confidence in zip(roads, graph.confidences(roads), strict=True)
         ]
 
-    def seen(self, sketch: Sketch, bounds: np.ndarray) -> np.ndarray | None:
+    def all_roads(self, sketch: Sketch, bounds: np.ndarray) -> np.ndarray | None:
         """All the roads that touch the bounds, traced or not."""
         belief = self._follower.belief(sketch)
         belief = belief if belief.share else self._prior_alone(belief.view)
         bounds = np.clip(bounds, 0, self._evidence.imagery.size - 1)
-        (left, top), (right, bottom) = (bounds / belief.view.cell // _BLOCK).astype(int).tolist()
-        if (right + 1 - left) * (bottom + 1 - top) > _MOST_BLOCKS:
+        first, last = (bounds / belief.view.cell // _BLOCK).astype(int)
+        if np.prod(last + 1 - first) > _MOST_BLOCKS:
             return None
-        places = product(range(left, right + 1), range(top, bottom + 1))
-        covered = np.minimum(
-            np.array([[left, top], [right + 1, bottom + 1]]) * _BLOCK, self._evidence.imagery.size / belief.view.cell
-        )
-        roads = assembled([self._block(belief, col, row) for col, row in places], covered, belief.view, self._settings)
+        low, high = first * _BLOCK, (last + 1) * _BLOCK
+        blocks = [self._block(belief, corner) for corner in corners_between(low, high, _BLOCK)]
+        covered = np.minimum([low, high], self._evidence.imagery.size / belief.view.cell)
+        roads = assembled(blocks, covered, belief.view, self._settings)
         return np.asarray(roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
 
     def remaining(self, sketch: Sketch, roads: list[np.ndarray]) -> list[np.ndarray]:
         """What is left of proposals now, since lines may have been added or rejected after they were made."""
         reach = self._reach(sketch)
         shapes = shapely.force_3d(np.array([shapely.LineString(road) for road in roads], object))
-        shapes = _unrejected(sketch, shapes, reach / 2)
+        shapes = _without_rejected(sketch, shapes, reach / 2)
         traced = np.array([_is_partly_traced(sketch, road, reach) for road in shapes], bool)
-        return [shapely.get_coordinates(road) for road in (*shapes[~traced], *_untraced(sketch, shapes[traced], reach))]
+        return [
+            shapely.get_coordinates(road)
+            for road in (*shapes[~traced], *_without_traced(sketch, shapes[traced], reach))
+        ]
 
     def _reach(self, sketch: Sketch) -> float:
         return _COVERED * self._follower.belief(sketch).view.cell
 
-    def _new_block(self, belief: Belief, col: int, row: int) -> np.ndarray:
-        corners = np.array([[col, row], [col + 1, row + 1]]) * _BLOCK
-        window = self._evidence.around(belief, corners, BLOCK_MARGIN)
-        return block_roads(window, (col * _BLOCK, row * _BLOCK, _BLOCK, _BLOCK), self._settings)
+    def _new_block(self, belief: Belief, corner: tuple[int, int]) -> np.ndarray:
+        return block_roads(partial(self._evidence.around, belief, margin=0), corner, _BLOCK, self._settings)
 
 
-def _unrejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.ndarray:
+def _without_rejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.ndarray:
     """Without the stretches that run along a rejected road. It may now be part of a longer one."""
     rejected = np.array([shapely.LineString(road) for road in sketch.rejected.values()], object)
-    tree, kept = shapely.STRtree(shapely.buffer(rejected, distance, cap_style="flat")), []
+    tree = shapely.STRtree(shapely.buffer(rejected, distance, cap_style="flat"))
+    kept = []
     for road in roads:
         if not len(near := tree.query(road, "intersects")):
             kept.append(road)
@@ -96,12 +101,12 @@ def _unrejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.ndarra
         if not len(along):
             kept.append(road)
             continue
-        parts = graph.merged(graph.lines_of(road.difference(shapely.union_all(tree.geometries[along]))))
+        parts = graph.merge_lines(graph.line_parts(road.difference(shapely.union_all(tree.geometries[along]))))
         kept.extend(parts[shapely.length(parts) > 5 * distance])
     return np.array(kept, object)
 
 
-def _untraced(sketch: Sketch, roads: np.ndarray, reach: float) -> np.ndarray:
+def _without_traced(sketch: Sketch, roads: np.ndarray, reach: float) -> np.ndarray:
     """The parts that no line covers. Each stays within one of the roads, since each of those is judged by itself."""
     if not len(roads):
         return roads
@@ -130,7 +135,7 @@ def _without_short_links(sketch: Sketch, roads: np.ndarray, shortest: float) -> 
     vertices = graph.coordinates(roads[~short])
     for points, ends in zip(vertices, places[nodes[~short]], strict=True):
         points[[0, -1], :2] = ends
-    return graph.lines_from([polyline.despiked(points) for points in vertices])
+    return graph.lines_from([polyline.remove_spikes(points) for points in vertices])
 
 
 def _is_partly_traced(sketch: Sketch, road: shapely.LineString, reach: float) -> bool:

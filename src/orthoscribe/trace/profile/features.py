@@ -37,8 +37,10 @@ def saliency(image: np.ndarray) -> np.ndarray:
     for _ in range(5):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     oriented = [[np.abs(cv2.filter2D(level, -1, kernel)) for level in pyramid[1:]] for kernel in _gabors(4, 4.0)]
-    conspicuous = _promoted(_contrast(pyramid[1:])) + _promoted(np.sum([_contrast(maps) for maps in oriented], axis=0))
-    return _resized(conspicuous, image)
+    conspicuous = _promote_peaks(_contrast(pyramid[1:])) + _promote_peaks(
+        np.sum([_contrast(maps) for maps in oriented], axis=0)
+    )
+    return _resize_like(conspicuous, image)
 
 
 @cache
@@ -56,11 +58,11 @@ def _gabors(count: int, wavelength: float) -> list[np.ndarray]:
 
 def _contrast(pyramid: list[np.ndarray]) -> np.ndarray:
     pairs = [(pyramid[centre], pyramid[centre + apart]) for centre in (0, 1) for apart in (2, 3)]
-    maps = [_promoted(np.abs(centre - _resized(surround, centre))) for centre, surround in pairs]
-    return np.asarray(np.sum([_resized(contrast, pyramid[0]) for contrast in maps], axis=0))
+    maps = [_promote_peaks(np.abs(centre - _resize_like(surround, centre))) for centre, surround in pairs]
+    return np.asarray(np.sum([_resize_like(contrast, pyramid[0]) for contrast in maps], axis=0))
 
 
-def _promoted(contrast: np.ndarray) -> np.ndarray:
+def _promote_peaks(contrast: np.ndarray) -> np.ndarray:
     """Itti's N: favour a map whose peak stands above the rest. Judged nearby, not image-wide, so that tiles join."""
     window = (17, 17)
     peak = cv2.blur(cv2.dilate(contrast, np.ones(window, np.uint8)), window)
@@ -68,7 +70,7 @@ def _promoted(contrast: np.ndarray) -> np.ndarray:
     return np.asarray(contrast * np.clip(1 - usual / (peak + 1e-6), 0, 1) ** 2 * 2)
 
 
-def _resized(level: np.ndarray, like: np.ndarray) -> np.ndarray:
+def _resize_like(level: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Enlarged about the first pixel's centre, which is the point that pyrDown keeps in place."""
     shrink = level.shape[1] / like.shape[1]
     warp = np.array([[shrink, 0, 0], [0, shrink, 0]])

@@ -18,9 +18,16 @@ from orthoscribe.trace.sketch import Sketch
 
 class ProfileFollower:
     def __init__(self, imagery: Imagery, settings: Settings) -> None:
-        self._settings = s = settings
-        self._profiles = Profiles(imagery, s.features, span=s.span, depth=s.depth, level=s.level, flat=s.flat)
-        self._layout = f"{'kernel' if s.kernel else 'nearest'} {self._profiles.layout}"
+        self._settings = settings
+        self._profiles = Profiles(
+            imagery,
+            settings.features,
+            span=settings.span,
+            depth=settings.depth,
+            level=settings.level,
+            flat=settings.flat,
+        )
+        self._layout = f"{'kernel' if settings.kernel else 'nearest'} {self._profiles.layout}"
         self._measurer = RoadMeasurer(imagery)
 
     def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
@@ -34,10 +41,13 @@ class ProfileFollower:
     def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
         line = sketch.lines[number]
         width, middle = self._measurer(line.points, line.width)
-        gauge = self._measurer.gauge(width)
-        new = polyline.resampled(middle, gauge / 2, polyline.length(middle) - max(line.length - since, 2 * gauge))
-        learner = (self._predictors(sketch) or [self._settings.learner()])[-1]
-        teach(learner, self._profiles, new, gauge, self._settings.beside)
+        working_width = self._measurer.working_width(width)
+        new = polyline.resampled(
+            middle, working_width / 2, polyline.length(middle) - max(line.length - since, 2 * working_width)
+        )
+        predictors = self._predictors(sketch)
+        learner = predictors[-1] if predictors else self._settings.learner()
+        teach(learner, self._profiles, new, working_width, self._settings.beside)
         return sketch.with_lines({number: replace(line, width=width)}).with_session(number, self._layout, learner, {})
 
     def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
@@ -54,7 +64,9 @@ class ProfileFollower:
         if line.width is None or len(line.points) < 2 or not predictors:
             return None
         earlier = PredictorQueue(self._settings.queue, predictors[:-1])
-        tracker = Tracker(self._profiles, self._settings, predictors[-1], earlier, self._measurer.gauge(line.width))
+        tracker = Tracker(
+            self._profiles, self._settings, predictors[-1], earlier, self._measurer.working_width(line.width)
+        )
         return tracker.run(self._measurer.middle(line.points, line.width))
 
     def _predictors(self, sketch: Sketch) -> list[Learner[bool]]:

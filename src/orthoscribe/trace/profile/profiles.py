@@ -45,7 +45,7 @@ class Profiles:
             image = grey(rgb)
             return np.dstack([*(FEATURES[name].compute(image) for name in names), valid])
 
-        self._layers = FeatureMaps(imagery, compute, max(FEATURES[name].margin for name in names))
+        self._maps = FeatureMaps(imagery, compute, max(FEATURES[name].margin for name in names))
         spread = np.linspace(-span / 2, span / 2, _SAMPLES)
         across = grid_pattern(np.linspace(-depth / 2, depth / 2, 5), spread)
         along = grid_pattern(np.linspace(-0.2, 0.2, 5), spread)[..., ::-1]
@@ -53,13 +53,13 @@ class Profiles:
 
     def __call__(self, centres: np.ndarray, headings: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
         """The (N, features) profiles at these places, and which of them lie on data."""
-        samples = self._layers.sample(centres, headings, self._pattern * width, scale_for(width))
+        samples = self._maps.sample(centres, headings, self._pattern * width, scale_for(width))
         valid = samples[:, :_SAMPLES, -1].min(axis=1) > 0.5
-        return _described(samples, self._ways, self._channels, self._weights, self._level, self._flat), valid
+        return _normalise_profiles(samples, self._ways, self._channels, self._weights, self._level, self._flat), valid
 
 
 @numba.njit(cache=True, nogil=True)
-def _described(
+def _normalise_profiles(
     samples: np.ndarray, ways: np.ndarray, channels: np.ndarray, weights: np.ndarray, level: float, flat: float
 ) -> np.ndarray:
     profiles = np.empty((len(samples), len(ways), _SAMPLES + 1))

@@ -47,22 +47,31 @@ class Tracker:
 
     def run(self, behind: np.ndarray) -> Run:
         """Go on from the end of a line along the road's middle."""
-        settings, step_length = self._settings, self._settings.step * self._width
+        settings = self._settings
+        step_length = settings.step * self._width
         recent = polyline.resampled(behind, step_length, polyline.length(behind) - settings.window * step_length)
         examples, valid = self._profiles(recent, polyline.headings(recent), self._width)
         for example in examples[valid]:
             self._average.add(example, True)
 
-        path, heading = [behind[-1]], self._first_heading(behind)
-        trusted, on_trial, confidence, reason = 1, 0, settings.sure, StopReason.FAR
+        path = [behind[-1]]
+        heading = self._first_heading(behind)
+        trusted = 1  # points of the path that are kept
+        on_trial = 0  # steps that must yet succeed before the last jump is trusted
+        confidence = settings.sure
+        reason = StopReason.FAR
         while len(path) * settings.step < LONGEST_RUN:
-            step, distance = self._next(self._look(path[-1], heading, step_length)), step_length
+            distance = step_length
+            step = self._next(self._candidates(path[-1], heading, distance))
             if isinstance(step, StopReason):
-                reason = reason if on_trial else step
-                jump = None if on_trial else self._jump(path[-1], heading)
+                if on_trial:
+                    break
+                reason = step
+                jump = self._jump(path[-1], heading)
                 if jump is None:
                     break
-                (step, distance), on_trial = jump, _STEPS_TO_TRUST_A_JUMP
+                step, distance = jump
+                on_trial = _STEPS_TO_TRUST_A_JUMP
             elif on_trial:
                 on_trial -= 1
             else:
@@ -72,13 +81,14 @@ class Tracker:
             path.append(path[-1] + distance * polyline.unit_vectors(step.heading))
             heading += (1 - settings.inertia) * (step.heading - heading)
             confidence += _RECENT * (step.score - confidence)
-            reason = reason if on_trial else StopReason.FAR
-            if not on_trial and confidence > settings.sure:
-                trusted = len(path)
+            if not on_trial:
+                reason = StopReason.FAR
+                if confidence > settings.sure:
+                    trusted = len(path)
         if reason == StopReason.FAR and trusted < len(path):
             reason = StopReason.UNSURE
         return Run(
-            polyline.smoothed(np.array(path[:trusted]), 1.0),
+            polyline.smooth(np.array(path[:trusted]), 1.0),
             reason,
             self._width,
             doubtful=settings.retreat * self._width,
@@ -92,10 +102,10 @@ class Tracker:
         profiles, valid = self._profiles(
             behind[-1] + distances * polyline.unit_vectors(headings), headings, self._width
         )
-        scores = (self._predictor.score_many(profiles) * valid).reshape(len(_FAN), -1).mean(axis=1)
+        scores = np.where(valid, self._predictor.score_many(profiles), 0.0).reshape(len(_FAN), -1).mean(axis=1)
         return drawn + _FIRST_FAN * float(_FAN[(scores - 0.15 * np.ptp(scores) * _FAN**2).argmax()])
 
-    def _look(self, position: np.ndarray, heading: float, distance: float) -> _Candidates:
+    def _candidates(self, position: np.ndarray, heading: float, distance: float) -> _Candidates:
         # The fan narrows with distance, or a jump would land on any road nearby.
         headings = heading + _FAN * self._settings.fan * (self._settings.step * self._width / distance) ** 0.35
         centres = position + distance * polyline.unit_vectors(headings)
@@ -103,12 +113,12 @@ class Tracker:
 
     def _next(self, candidates: _Candidates) -> _Step | StopReason:
         """Ask the session's predictor and, at a change, the earlier ones."""
-        verdict = self._judge(self._predictor, candidates)
+        verdict = self._choose_step(self._predictor, candidates)
         if isinstance(verdict, _Step) and not self._average.changed(verdict.profile, True):
             return verdict
 
         def merit(predictor: Learner[bool]) -> float:
-            other = self._judge(predictor, candidates)
+            other = self._choose_step(predictor, candidates)
             return other.score if isinstance(other, _Step) else 0.0
 
         least = max(self._settings.takeover, verdict.score if isinstance(verdict, _Step) else 0.0)
@@ -117,17 +127,17 @@ class Tracker:
             return StopReason.CHANGED if isinstance(verdict, _Step) else verdict
         self._predictor = successor
         self._average = MovingAverage(self._settings.window, self._settings.delta)
-        return self._judge(successor, candidates)
+        return self._choose_step(successor, candidates)
 
     def _jump(self, position: np.ndarray, heading: float) -> tuple[_Step, float] | None:
         step = self._settings.step
         for distance in np.arange(2 * step, self._settings.gap + 2 * step, step) * self._width:
-            verdict = self._judge(self._predictor, self._look(position, heading, distance))
+            verdict = self._choose_step(self._predictor, self._candidates(position, heading, distance))
             if isinstance(verdict, _Step) and not self._average.changed(verdict.profile, True):
                 return verdict, distance
         return None
 
-    def _judge(self, predictor: Learner[bool], candidates: _Candidates) -> _Step | StopReason:
+    def _choose_step(self, predictor: Learner[bool], candidates: _Candidates) -> _Step | StopReason:
         """The mean of the on-road candidates, weighted by their distance from the boundary."""
         scores = np.where(candidates.valid, predictor.score_many(candidates.profiles), 0.0)
         if self._band.changed(scores):

@@ -8,7 +8,7 @@ import numpy as np
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.feature_maps import ROAD_PIXELS, Imagery
-from orthoscribe.trace.guided.evidence import Window
+from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import PriorView, Tone, likelihoods
 from orthoscribe.trace.guided.settings import GuidedSettings
 
@@ -17,12 +17,12 @@ _PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so 
 _TRIAL_GROWTH = 3  # by which the length traced must grow from one trial to the next
 _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
-_GLIMMER = 0.05
+_LEAST_GAIN = 0.05  # by which another tone must fit better, where all fit poorly
 _FINEST = 0.5
 
 
 @dataclass(frozen=True)
-class Experience:
+class Adaptation:
     """A fit is the evidence on the user's lines less that beside them, before they were learned from."""
 
     scale: float
@@ -43,7 +43,7 @@ class Experience:
         learner, prior = max(self.learner_fit, 0.1), max(self.prior_fit, 0.01)
         return round(float(need * learner / (learner + prior)), 1)
 
-    def after(self, length: float, prior_fit: float, learner_fit: float | None) -> Self:
+    def updated(self, length: float, prior_fit: float, learner_fit: float | None) -> Self:
         weight = length / (length + self.seen)
         learner_fit = self.learner_fit if learner_fit is None else learner_fit
         return replace(
@@ -54,26 +54,26 @@ class Experience:
         )
 
 
-def crossings(points: np.ndarray) -> np.ndarray:
+def cross_sections(points: np.ndarray) -> np.ndarray:
     """(N, 7, 2): for each point of a line, three places on it and four beside it."""
     sideways = polyline.unit_vectors(polyline.headings(points) + np.pi / 2)
     return np.asarray(points[:, None] + np.array([0, -1, 1, -4, 4, -7, 7])[:, None] * sideways[:, None])
 
 
 def fit(values: np.ndarray) -> float:
-    """Of the evidence at a line's `crossings`."""
+    """Of the evidence at a line's `cross_sections`."""
     return float(values[:, :3].max(axis=1).mean() - values[:, 3:].mean())
 
 
-def prior_fit(window: Window, points: np.ndarray) -> float:
-    return fit(window.at(crossings(points), polyline.headings(points)[:, None]))
+def prior_fit(window: EvidenceWindow, points: np.ndarray) -> float:
+    return fit(window.at(cross_sections(points), polyline.headings(points)[:, None]))
 
 
-def after_trial(
-    experience: Experience, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
-) -> Experience:
+def choose_view(
+    adaptation: Adaptation, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
+) -> Adaptation:
     """With the view in which the prior best explains these lines, or the usual scale if it explains them in none."""
-    present, usual = experience.view, PriorView.usual(imagery)
+    present, usual = adaptation.view, PriorView.usual(imagery)
     own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
     # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.
     if imagery.metres_per_pixel and imagery.metres_per_pixel < 2:
@@ -86,33 +86,34 @@ def after_trial(
     owners = np.searchsorted(starts, middles) - 1
 
     @cache
-    def tried(view: PriorView) -> float:
+    def fit_in(view: PriorView) -> float:
         fits = []
         for owner, middle in zip(owners, (middles - starts[owners]) / view.cell, strict=True):
             points = polyline.resampled(view.to_cells(lines[owner]), 2.0, middle - _PIECE / 2, middle + _PIECE / 2)
             corner = (points.min(axis=0) // 8).astype(int) * 8 - 8
             size = (points.max(axis=0) // 8).astype(int) * 8 + 16 - corner
-            fits.append(prior_fit(Window(likelihoods(imagery, view, *corner, *size, margin=8), corner), points))
+            fits.append(prior_fit(EvidenceWindow(likelihoods(imagery, view, *corner, *size, margin=8), corner), points))
         return float(np.mean(fits)) if settings.prior else 0.0
 
     def merit(view: PriorView) -> float:
-        oddness = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale)) + _TONE_COST * (view.tone != Tone.PLAIN)
-        return float(tried(view) - oddness - _CHANGE_COST * (view != present))
+        penalty = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale))
+        if view.tone != Tone.PLAIN:
+            penalty += _TONE_COST
+        score = float(fit_in(view) - penalty)
+        return score if view == present else score - _CHANGE_COST
 
     best = max((PriorView(usual.scale, tone) for tone in Tone), key=merit)
     # One motorway would fit better at a coarser scale, but the streets traced after it would not.
-    if tried(best) < _FAILING:
+    if fit_in(best) < _FAILING:
         scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
         best = max([present, best, *(PriorView(scale, best.tone) for scale in scales)], key=merit)
-    if tried(best) < settings.poor_fit:
+    if fit_in(best) < settings.poor_fit:
         # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
-        faint = max((PriorView(usual.scale, tone) for tone in Tone), key=tried)
-        best = (
-            faint
-            if tried(faint) > _GLIMMER + tried(PriorView(usual.scale, present.tone))
-            else PriorView(usual.scale, present.tone)
-        )
-    due = _TRIAL_GROWTH * max(experience.next_trial, float(starts[-1]) / present.cell)
+        faint = max((PriorView(usual.scale, tone) for tone in Tone), key=fit_in)
+        best = PriorView(usual.scale, present.tone)
+        if fit_in(faint) > _LEAST_GAIN + fit_in(best):
+            best = faint
+    due = _TRIAL_GROWTH * max(adaptation.next_trial, float(starts[-1]) / present.cell)
     if best == present:
-        return replace(experience, next_trial=due)
-    return Experience(best.scale, best.tone, tried(best), seen=count * _PIECE, next_trial=due)
+        return replace(adaptation, next_trial=due)
+    return Adaptation(best.scale, best.tone, fit_in(best), seen=count * _PIECE, next_trial=due)

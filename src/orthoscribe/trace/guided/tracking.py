@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from orthoscribe.trace import polyline
-from orthoscribe.trace.guided.beam import STEP, Ahead, look_ahead
-from orthoscribe.trace.guided.centring import faired, ridge
-from orthoscribe.trace.guided.evidence import Belief, Evidence, Window
+from orthoscribe.trace.guided.beam import STEP, BeamPath, look_ahead
+from orthoscribe.trace.guided.centring import move_to_ridge, whittaker_smooth
+from orthoscribe.trace.guided.evidence import Belief, Evidence, EvidenceWindow
 from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.stroke import StopReason
 
@@ -18,25 +18,23 @@ _REACH = _HORIZON * STEP + 4
 _LONGEST = 500  # steps
 _ARM = 6  # steps over which a road's direction at a junction is judged
 _OWN_WIDTH = 11  # cells
-_SETTING_OUT = np.linspace(-1, 1, 5)
+_FAN = np.linspace(-1, 1, 5)
 
 
-class Followed(NamedTuple):
+class TrackedRoad(NamedTuple):
     points: np.ndarray  # (N, 2), a step apart
-    heights: np.ndarray  # the evidence at each
+    strengths: np.ndarray  # the evidence at each
     reason: StopReason
 
 
-def arms(evidence: Evidence, belief: Belief, point: np.ndarray, settings: GuidedSettings) -> list[Ahead]:
+def roads_leaving(evidence: Evidence, belief: Belief, point: np.ndarray, settings: GuidedSettings) -> list[BeamPath]:
     """The distinct roads that leave a point, strongest first."""
     window = evidence.around(belief, point[None], _REACH)
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     rays = window.at(point + np.arange(3.0, 15)[:, None, None] * polyline.unit_vectors(angles), angles).mean(axis=0)
     peaks = (rays >= np.roll(rays, 1)) & (rays > np.roll(rays, -1)) & (rays > settings.break_even / 3)
-    found = [
-        look_ahead(window, point, angle + 0.2 * _SETTING_OUT, _HORIZON, settings, slack=1.5) for angle in angles[peaks]
-    ]
-    distinct: list[Ahead] = []
+    found = [look_ahead(window, point, angle + 0.2 * _FAN, _HORIZON, settings, slack=1.5) for angle in angles[peaks]]
+    distinct: list[BeamPath] = []
     for arm in sorted(found, key=lambda arm: -arm.gain):
         if len(arm.points) > _ARM and all(
             polyline.nearest(other.points, arm.points[_ARM])[1] > 2.5 for other in distinct
@@ -47,13 +45,13 @@ def arms(evidence: Evidence, belief: Belief, point: np.ndarray, settings: Guided
     return [arm for arm, stub in zip(distinct, stubs, strict=True) if not stub]
 
 
-def clear_heading(roads: list[Ahead], taken: list[bool], settings: GuidedSettings) -> float | None:
+def clear_heading(roads: list[BeamPath], taken: list[bool], settings: GuidedSettings) -> float | None:
     """The way to go from a first click, if one stands out: a dead end's only road, or the stem of a T.
 
     `taken` marks the roads that have a line already.
     """
     ways = np.array([road.points[_ARM] - road.points[0] for road in roads]).reshape(-1, 2) / (_ARM * STEP)
-    merits = np.array([road.gain for road in roads]) * ~np.array(taken, bool)
+    merits = np.where(taken, 0.0, [road.gain for road in roads])
     if len(roads) > 2:
         # Nobody starts a line at a junction to trace half of the road that runs through it.
         straightness = -(ways @ ways.T)
@@ -63,60 +61,70 @@ def clear_heading(roads: list[Ahead], taken: list[bool], settings: GuidedSetting
     return float(roads[merits.argmax()].headings[0]) if best > 0 and second <= clear * best else None
 
 
-def follow(evidence: Evidence, belief: Belief, start: np.ndarray, heading: float, settings: GuidedSettings) -> Followed:
+def follow(
+    evidence: Evidence, belief: Belief, start: np.ndarray, heading: float, settings: GuidedSettings
+) -> TrackedRoad:
     """The centred road from `start` on."""
-    points, heights, headings = start[None], np.ones(1), np.array([heading])
-    position, reason, turned = start, StopReason.FAR, False
+    points, strengths = start[None], np.ones(1)
+    position = start
+    headings = np.array([heading])
+    reason = StopReason.FAR
+    turned = False
     while len(points) < _LONGEST:
         first = len(points) == 1
         window = evidence.around(belief, position[None], _REACH)
-        window = _without(window, points) if turned else window
-        fan = headings[-1] + (0.35 * _SETTING_OUT if first else np.zeros(1))
+        if turned:
+            window = _mask_run(window, points)
+        fan = headings[-1] + (0.35 * _FAN if first else np.zeros(1))
         ahead = look_ahead(window, position, fan, _HORIZON, settings, slack=1.5 if first else 0)
         if len(ahead.points) == 1:
-            reason = _ending(window, position, float(headings[-1]), settings)
+            reason = _stop_reason(window, position, float(headings[-1]), settings)
             if reason == StopReason.T_JUNCTION:
                 break
-            ahead = _round_a_corner(_without(window, points), position, float(headings[-1]), settings)
+            ahead = _round_a_corner(_mask_run(window, points), position, float(headings[-1]), settings)
             if len(ahead.points) <= _ARM + 1:
                 break
-            reason, turned = StopReason.FAR, True
+            reason = StopReason.FAR
+            turned = True
         met = _through_road(
             window, np.vstack([points[-2 * _ARM - 1 : -1], ahead.points]), min(len(points) - 1, 2 * _ARM), settings
         )
         if met is not None:
-            points, heights = np.vstack([points, met]), np.append(heights, np.ones(len(met)))
+            points, strengths = np.vstack([points, met]), np.append(strengths, np.ones(len(met)))
             reason = StopReason.T_JUNCTION
             break
         kept = slice(1, 1 + _COMMITTED)
-        crest, height = ridge(window, ahead.points[kept], ahead.headings[kept])
-        points, heights = np.vstack([points, crest]), np.append(heights, height)
+        crest, strength = move_to_ridge(window, ahead.points[kept], ahead.headings[kept])
+        points, strengths = np.vstack([points, crest]), np.append(strengths, strength)
         position, headings = ahead.points[kept][-1], ahead.headings[kept]
-    sure = int(np.flatnonzero(heights >= min(settings.end_evidence, 1))[-1]) + 1
+    sure = int(np.flatnonzero(strengths >= min(settings.end_evidence, 1))[-1]) + 1
     # A road that fades, or was never seen, or that only the learner sees, may well go on.
     if reason == StopReason.DEAD_END and (len(points) - sure > _ARM or sure == 1 or belief.share):
         reason = StopReason.UNSURE
     count = len(points) if reason == StopReason.T_JUNCTION else sure
-    return Followed(
-        faired(points[:count], heights[:count], settings.stiffness / 3, np.array([0])), heights[:count], reason
+    return TrackedRoad(
+        whittaker_smooth(points[:count], strengths[:count], settings.stiffness / 3, np.array([0])),
+        strengths[:count],
+        reason,
     )
 
 
-def _round_a_corner(window: Window, start: np.ndarray, heading: float, settings: GuidedSettings) -> Ahead:
+def _round_a_corner(window: EvidenceWindow, start: np.ndarray, heading: float, settings: GuidedSettings) -> BeamPath:
     """A hairpin or a turning circle costs more than any bend may, so it is tried last, and only on a plain road."""
     tight = replace(settings, turn_cost=2.0, break_even=settings.plain_evidence, enough=0.6, drawdown=1.5)
-    return look_ahead(window, start, heading + 0.9 * _SETTING_OUT, _HORIZON, tight)
+    return look_ahead(window, start, heading + 0.9 * _FAN, _HORIZON, tight)
 
 
-def _without(window: Window, points: np.ndarray) -> Window:
+def _mask_run(window: EvidenceWindow, points: np.ndarray) -> EvidenceWindow:
     """With no evidence along a run, but for its last steps, so that it cannot turn back along itself."""
-    free, behind = np.ones(window.values.shape[:2], np.uint8), np.rint(points[:-_ARM] - window.corner).astype(np.int32)
+    free = np.ones(window.values.shape[:2], np.uint8)
+    behind = np.rint(points[:-_ARM] - window.corner).astype(np.int32)
     if len(behind):
         cv2.polylines(free, [behind], False, 0, _OWN_WIDTH)
-    return Window(window.values * free[..., None], window.corner)
+    return EvidenceWindow(window.values * free[..., None], window.corner)
 
 
-def _through_road(window: Window, path: np.ndarray, behind: int, settings: GuidedSettings) -> np.ndarray | None:
+def _through_road(window: EvidenceWindow, path: np.ndarray, behind: int, settings: GuidedSettings) -> np.ndarray | None:
     """If the path soon turns onto a road that runs on straight behind it: its points up to that road, and onto it.
 
     The first `behind` points of the path only lead up to its start, and are left out.
@@ -124,7 +132,8 @@ def _through_road(window: Window, path: np.ndarray, behind: int, settings: Guide
     middles = np.arange(max(behind, _ARM), min(len(path) - _ARM, behind + _COMMITTED + 1))
     if not len(middles):
         return None
-    before, after = (np.arctan2(*(path[middles + end] - path[middles + end - _ARM + 2]).T[::-1]) for end in (-2, _ARM))
+    before = _headings_between(path[middles - _ARM], path[middles - 2])
+    after = _headings_between(path[middles + 2], path[middles + _ARM])
     bends = np.abs(np.angle(np.exp(1j * (after - before))))
     corners = (bends > settings.bend) & (bends >= np.r_[0, bends[:-1]]) & (bends >= np.r_[bends[1:], 0])
     for middle, came, goes, bend in zip(*(part[corners] for part in (middles, before, after, bends)), strict=True):
@@ -144,10 +153,17 @@ def _through_road(window: Window, path: np.ndarray, behind: int, settings: Guide
     return None
 
 
-def _ending(window: Window, end: np.ndarray, heading: float, settings: GuidedSettings) -> StopReason:
+def _headings_between(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    dx, dy = (ends - starts).T
+    return np.asarray(np.arctan2(dy, dx))
+
+
+def _stop_reason(window: EvidenceWindow, end: np.ndarray, heading: float, settings: GuidedSettings) -> StopReason:
     """What a road that goes no farther has come to."""
     angles = heading + np.array([np.linspace(1, 2.1, 5), np.linspace(-2.1, -1, 5)])
     origin = end - STEP * polyline.unit_vectors(heading)
     rays = window.at(origin + np.arange(4.0, 14, 2)[:, None, None, None] * polyline.unit_vectors(angles), angles)
     sides = rays.mean(axis=0).max(axis=1) > settings.through_evidence
-    return StopReason.T_JUNCTION if sides.all() else StopReason.UNSURE if sides.any() else StopReason.DEAD_END
+    if sides.all():
+        return StopReason.T_JUNCTION
+    return StopReason.UNSURE if sides.any() else StopReason.DEAD_END
