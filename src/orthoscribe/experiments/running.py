@@ -11,6 +11,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Running:
+    """The options that all experiments take."""
+
     seed: int = 0
     quick: bool = False  # a small form, which shows that it works and proves nothing
     progress: Callable[[float, str], None] = lambda *_: None  # a share of all the work that is just done, and its title
@@ -18,7 +20,10 @@ class Running:
     def each(
         self, task: Callable[..., Result], cases: Iterable[tuple[Any, ...]], title: str, share: float
     ) -> list[Result]:
-        """`task(*case)` for each, in order, on all the cores. That has no effect on the results."""
+        """Return `task(*case)` for each case in order, using all the cores, which has no effect on the results.
+
+        `share` is the part of the experiment's progress that these cases make up.
+        """
         self.progress(0, title)
         with local_workers(1 if self.quick else None, seconds=float("inf")) as workers:
             reporting = replace(workers, progress=lambda part: self.progress(part * share, title))

@@ -29,11 +29,13 @@ class Round(NamedTuple):
 
 
 def predict_outputs(hypothesis: Any, X: np.ndarray) -> np.ndarray:
-    """(samples, outputs), however many outputs there are."""
+    """Return a fitted regressor's predictions as (samples, outputs), however many outputs there are."""
     return np.asarray(hypothesis.predict(X), float).reshape(len(X), -1)
 
 
 class Ensemble(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of the leveraging regressors, whose prediction is a sum over `n_rounds` rounds."""
+
     rounds_: list[Round]
     _flat: bool  # whether y had one dimension
 
@@ -41,10 +43,11 @@ class Ensemble(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.estimator, self.n_rounds, self.random_state = estimator, n_rounds, random_state
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the prediction after the last round: (samples,) or (samples, outputs), as y was in `fit`."""
         return deque(self.staged_predict(X), maxlen=1)[0]
 
     def staged_predict(self, X: ArrayLike) -> Iterator[np.ndarray]:
-        """The prediction after each round."""
+        """Yield the prediction after each round, shaped as that of `predict`."""
         check_is_fitted(self, "rounds_")
         rows = validate_data(self, X, reset=False)
         total = np.zeros(1)

@@ -22,6 +22,7 @@ class SquareLevR(Ensemble):
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to X of (samples, features) and y of (samples,) or (samples, outputs), and return self."""
         rows, residuals, random = self._begin(X, y)
         errors, held, correlations = [], [], []
         for _ in range(self.n_rounds):

@@ -38,7 +38,10 @@ class ValueLev(Ensemble):
         self.n_folds = n_folds
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """States of one of the `groups`, such as those of one image, are left out together."""
+        """Fit to X of (states, features) and y of (states, actions), and return self.
+
+        States of one of the `groups`, such as those of one image, are left out together.
+        """
         rows, values, random = self._begin(X, y)
         regrets = values.max(axis=1, keepdims=True) - values
         gains = -regrets / max(regrets.mean(axis=0).min(), 1e-3 * regrets.mean(), 1e-300)  # the start loses 1
@@ -79,7 +82,7 @@ class ValueLev(Ensemble):
         return self
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean worth of the actions that it chooses."""
+        """Return the mean worth of the actions that it chooses, in the units of y."""
         preferences = self.predict(X)
         values = np.asarray(y, float).reshape(len(preferences), -1)
         chosen = values[np.arange(len(values)), preferences.reshape(values.shape).argmax(axis=1)]

@@ -12,7 +12,10 @@ from orthoscribe.online.settings import check_settings
 
 @compiled
 def add_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -> None:
-    """`recent` is (classes, window, features), filled in a ring; `seen` counts the examples of each class."""
+    """Record an example of class `kind`.
+
+    `recent` is (classes, window, features), filled in a ring; `seen` counts the examples of each class.
+    """
     row = seen[kind] % recent.shape[1]
     for feature in range(len(x)):
         recent[kind, row, feature] = x[feature]
@@ -21,7 +24,7 @@ def add_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -
 
 @compiled
 def distance_from_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -> float:
-    """From the mean of the class, or 0 if it has no examples."""
+    """Return the distance of `x` from the mean of its class, or 0 if that has no examples."""
     count, offsets = min(seen[kind], recent.shape[1]), np.zeros(len(x))
     for row in range(count):
         for feature in range(len(x)):
@@ -47,13 +50,14 @@ class MovingAverage:
         self._recent, self._seen = np.zeros((2, window, 0)), np.zeros(2, np.int64)
 
     def add(self, x: ArrayLike, label: bool) -> None:
+        """Add a vector to the recent examples of its class."""
         example = checked_examples(x, 1, self._recent.shape[2] or None)
         if not self._recent.size:
             self._recent = np.zeros((*self._recent.shape[:2], len(example)))
         add_recent(self._recent, self._seen, 1 if label else 0, example)
 
     def changed(self, x: ArrayLike, label: bool) -> bool:
-        """Never true for a class that has no examples yet."""
+        """Tell whether a vector is far from its class's mean. It never is, for a class with no examples yet."""
         example = checked_examples(x, 1, self._recent.shape[2] or None)
         return distance_from_recent(self._recent, self._seen, 1 if label else 0, example) > self.threshold
 
@@ -70,5 +74,6 @@ class EpsilonBand:
     share: float = 0.5
 
     def changed(self, scores: ArrayLike) -> bool:
+        """Tell whether more than `share` of one or more scores lie within `epsilon` of 0."""
         inside = np.abs(scores) <= self.epsilon
         return bool(np.count_nonzero(inside) > self.share * inside.size)

@@ -101,7 +101,7 @@ def score(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, scores: np.n
 
 @compiled
 def prediction(rule: Rule, scores: np.ndarray) -> float:
-    """A rank is the number of thresholds that are passed."""
+    """Return the regression's value, or else the rank, which is the number of scores above 0."""
     if rule.regression:
         return float(scores[0])
     passed = 0.0
@@ -193,6 +193,7 @@ def _remember(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, label: f
 
 @compiled
 def acceptable(rule: Rule, store: np.ndarray, x: np.ndarray) -> bool:
+    """Tell whether an example has the right number of features, all finite and within the rule's limit."""
     fine = len(x) == len(store) - rule.outputs and len(x) > 0
     for value in x:
         fine &= abs(value) <= rule.largest
@@ -204,7 +205,7 @@ def acceptable(rule: Rule, store: np.ndarray, x: np.ndarray) -> bool:
 
 @compiled
 def predict_one(packed: np.ndarray, store: np.ndarray, count: int, x: np.ndarray) -> float:
-    """NaN if the example is refused."""
+    """Return the prediction for one example, or NaN if it is refused."""
     rule = packed.view(RULE)[0]
     if not acceptable(rule, store, x):
         return math.nan
@@ -217,7 +218,7 @@ def predict_one(packed: np.ndarray, store: np.ndarray, count: int, x: np.ndarray
 def learn_one(
     packed: np.ndarray, store: np.ndarray, count: int, x: np.ndarray, target: float, labelled: bool, elapsed: float
 ) -> int:
-    """The new count, or REFUSED."""
+    """Update the store in place. Return the new count of support vectors, or REFUSED."""
     rule = packed.view(RULE)[0]
     if not acceptable(rule, store, x):
         return REFUSED
@@ -228,6 +229,7 @@ def learn_one(
 
 @numba.njit(cache=True, nogil=True)
 def score_many(packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray) -> np.ndarray:
+    """Return the (N, outputs) scores of (N, features) examples."""
     rule = packed.view(RULE)[0]
     scores = np.empty((len(xs), rule.outputs))
     for row in range(len(xs)):
@@ -239,7 +241,7 @@ def score_many(packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray
 def learn_many(
     packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray, labels: np.ndarray, readings: np.ndarray
 ) -> tuple[int, np.ndarray]:
-    """The new count, and what was predicted for each example before it was learned. No label is NaN."""
+    """Learn each row. Return the new count and the predictions made beforehand. NaN marks a missing label."""
     rule = packed.view(RULE)[0]
     scores, predictions = np.empty(rule.outputs), np.empty(len(xs))
     for row in range(len(xs)):

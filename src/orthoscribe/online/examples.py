@@ -11,6 +11,7 @@ LARGEST = 1e100  # so that squares and sums stay finite
 
 
 def numbers(values: Any, what: str) -> np.ndarray:
+    """Convert values to a contiguous float array, or raise a UsageError that names them as `what`."""
     try:
         return np.ascontiguousarray(values, float)
     except (TypeError, ValueError, OverflowError) as error:
@@ -18,7 +19,10 @@ def numbers(values: Any, what: str) -> np.ndarray:
 
 
 def checked_examples(values: ArrayLike, ndim: int, features: int | None, largest: float = LARGEST) -> np.ndarray:
-    """One vector or rows of them. A lone number is a vector of one feature."""
+    """Return one vector (`ndim` 1) or rows of them (`ndim` 2) as floats. A lone number is one feature.
+
+    A wrong shape, a masked value, NaN or a number beyond `largest` is a UsageError.
+    """
     array = numbers(values, "An example")
     if array.ndim != ndim or not array.shape[-1] or features not in (None, array.shape[-1]):
         expected = f"{'rows' if ndim == 2 else 'a vector'} of {features or 'one or more'} features"
@@ -35,7 +39,7 @@ def checked_examples(values: ArrayLike, ndim: int, features: int | None, largest
 
 
 def checked_column(values: ArrayLike | None, length: int, what: str) -> np.ndarray:
-    """One number for each example. What is None or masked becomes NaN."""
+    """Return (length,) floats, one for each example. What is None or masked becomes NaN."""
     column = np.full(length, np.nan) if values is None else numbers(values, what)
     hidden = values.mask if isinstance(values, np.ma.MaskedArray) else False
     if column.shape != (length,):
@@ -47,6 +51,7 @@ def checked_column(values: ArrayLike | None, length: int, what: str) -> np.ndarr
 
 
 def checked_number(value: Any, what: str) -> float:
+    """Return a finite float, or raise a UsageError that names the value as `what`."""
     try:
         if abs(number := float(value)) <= LARGEST:
             return number

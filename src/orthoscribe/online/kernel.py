@@ -67,7 +67,7 @@ class KernelRegressor(RegressorSettings, Learner[float]):
     def learn_one(
         self, x: ArrayLike, y: float | None = None, *, reading: float | None = None, elapsed: float = 1.0
     ) -> None:
-        """With neither a label nor a reading there is nothing to learn."""
+        """Learn from a vector and its label or reading. With neither there is nothing to learn."""
         measured = math.nan if reading is None else checked_number(reading, "A reading")
         self._learn(x, measured if y is None else self.target_of(y), y is not None, elapsed)
 
@@ -96,11 +96,11 @@ class KernelRanker(KernelSettings, Learner[int]):
     label_type = int
 
     def score_one(self, x: ArrayLike) -> np.ndarray:
-        """(ranks - 1,): output k is above 0 where the rank is above k."""
+        """Return (ranks - 1,) scores, of which number k is above 0 where the rank is above k."""
         return np.asarray(self._scores(self._checked(x, 1)[None])[0])
 
     def score_many(self, xs: ArrayLike) -> np.ndarray:
-        """(N, ranks - 1)."""
+        """Return the (N, ranks - 1) scores of (N, features) examples."""
         return self._scores(self._checked(xs, 2))
 
     def target_of(self, y: Any) -> float:

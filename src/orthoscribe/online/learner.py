@@ -64,14 +64,14 @@ class Learner(ABC, Generic[Label]):
         self.packed_rule, self.outputs, self.largest = record.view(np.uint8), rule["outputs"], rule["largest"]
 
     def target_of(self, y: Any) -> float:
-        """A label as the core takes it."""
+        """Return a label as the number that the core takes. An invalid label is a UsageError."""
         # -1 is refused, not read as true.
         if y is not True and y is not False and (np.ndim(y) or y not in (0, 1)):
             raise UsageError(f"A label must be True or False, not {y!r}.")
         return 1.0 if y else 0.0
 
     def targets_of(self, ys: ArrayLike | None, length: int) -> np.ndarray:
-        """Labels as the core takes them: NaN where one is None, NaN or masked."""
+        """Return (length,) labels as the core takes them, with NaN where one is None, NaN or masked."""
         targets = checked_column(ys, length, "The labels")
         if self.label_type is not float:
             wrong = targets[~np.isin(targets, np.arange(self.outputs + 1)) & ~np.isnan(targets)]
@@ -111,11 +111,13 @@ class Learner(ABC, Generic[Label]):
         return np.asarray(predictions.astype(self.label_type))
 
     def readings_of(self, readings: ArrayLike | None, length: int) -> np.ndarray:
+        """Return (length,) readings, with NaN where there is none. Only a regressor may be given any."""
         if readings is not None and self.label_type is not float:
             raise UsageError("Only a regressor takes readings.")
         return checked_column(readings, length, "The readings")
 
     def predict_one(self, x: ArrayLike) -> Label:
+        """Return the label of one vector. It is False or 0 until something has been learned."""
         vector = self.vector_of(x)
         found = core.predict_one(self.packed_rule, self._store, self._count, vector)
         if math.isnan(found):
@@ -124,30 +126,31 @@ class Learner(ABC, Generic[Label]):
         return self.label_type(found)
 
     def predict_many(self, xs: ArrayLike) -> np.ndarray:
+        """Return the (N,) labels of (N, features) examples."""
         scores = self._scores(self._checked(xs, 2))
         return np.asarray(scores[:, 0] if self.label_type is float else (scores > 0).sum(axis=1), self.label_type)
 
     def score_one(self, x: ArrayLike) -> Any:
-        """f(x). It is 0 until something has been learned."""
+        """Return f(x) for one vector. It is 0 until something has been learned."""
         return float(self._scores(self._checked(x, 1)[None])[0, 0])
 
     def score_many(self, xs: ArrayLike) -> np.ndarray:
-        """f(x) for each row of (N, features)."""
+        """Return the (N,) values of f(x) for (N, features) examples."""
         return self._scores(self._checked(xs, 2))[:, 0]
 
     @property
     def support_vectors(self) -> np.ndarray:
-        """(N, features), where N never exceeds `budget`."""
+        """A copy of the (N, features) support vectors, where N never exceeds `budget`."""
         return self._store[: -self.outputs, : self._count].T.copy()
 
     @property
     def coefficients(self) -> np.ndarray:
-        """(N,): the signed weight of each support vector. With several outputs, (N, outputs)."""
+        """The (N,) signed weights of the support vectors, or (N, outputs) with several outputs."""
         weights = self._store[-self.outputs :, : self._count].T.copy()
         return weights[:, 0] if self.outputs == 1 else weights
 
     def restore(self, support_vectors: ArrayLike, coefficients: ArrayLike) -> None:
-        """Replace what was learned."""
+        """Replace what was learned by arrays shaped as `support_vectors` and `coefficients` are."""
         vectors, weights = numbers(support_vectors, "The support vectors"), numbers(coefficients, "The coefficients")
         if len(vectors):
             checked_examples(vectors, 2, None, self.largest)
@@ -163,6 +166,7 @@ class Learner(ABC, Generic[Label]):
         self._store, self._count = aligned_copy(columns.T, len(vectors)), len(vectors)
 
     def copy(self) -> Self:
+        """Return an independent learner with the same parameters and knowledge."""
         twin = copy.copy(self)
         twin._store = aligned_copy(self._store, self._store.shape[1])
         return twin
@@ -182,7 +186,7 @@ class Learner(ABC, Generic[Label]):
         return widen_store(store, self._count + more, self.budget)
 
     def vector_of(self, x: ArrayLike) -> np.ndarray:
-        """The core checks the length and values of a plain array, in a fraction of the time."""
+        """Return an example as a float vector. Its length and values are left to the core, which checks faster."""
         if type(x) is np.ndarray and x.dtype is _FLOAT and x.ndim == 1:
             return np.ascontiguousarray(x)
         vector = numbers(x, "An example")
@@ -197,7 +201,10 @@ _FLOAT = np.dtype(float)
 
 
 def widen_store(store: np.ndarray, needed: int, budget: int) -> np.ndarray:
-    """With columns for so many support vectors. It doubles, so a vast budget costs nothing until it is used."""
+    """Return the store, or a copy with columns for `needed` support vectors, up to the budget.
+
+    It doubles, so a vast budget costs nothing until it is used.
+    """
     columns = store.shape[-1]
     if columns >= min(needed, budget):
         return store
@@ -205,7 +212,7 @@ def widen_store(store: np.ndarray, needed: int, budget: int) -> np.ndarray:
 
 
 def aligned_copy(store: np.ndarray, columns: int) -> np.ndarray:
-    """A copy with room for so many columns, whose rows begin on cache lines: the core then reads it a fifth faster."""
+    """Copy a store, with room for so many columns and rows on cache lines, which the core reads a fifth faster."""
     cache_lines = math.ceil(columns / 8) | 1  # an odd number, or rows would evict one another
     shape = *store.shape[:-1], cache_lines * 8
     spare = np.zeros(math.prod(shape) + 8)

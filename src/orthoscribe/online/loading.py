@@ -19,7 +19,10 @@ _DAMAGE = (ValueError, TypeError, LookupError, EOFError, BadZipFile, zlib.error,
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """The learner or session, which goes on exactly as it would have. Loading runs no code from the file."""
+    """Return a saved learner or session, which goes on exactly as it would have.
+
+    Loading runs no code from the file. One that is unreadable, damaged or of a later version is a ModelError.
+    """
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)

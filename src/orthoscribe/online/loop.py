@@ -37,6 +37,8 @@ _inlined = numba.njit(inline="always")
 
 
 class Slots(NamedTuple):
+    """The state of the predictor in use and of those in the queue."""
+
     stores: np.ndarray  # (slots, features + outputs, room)
     counts: np.ndarray  # (slots,)
     recent: np.ndarray  # (slots, classes, window, features)
@@ -139,7 +141,7 @@ def _tell(rule: Rule, plan: Plan, slots: Slots, x: np.ndarray, label: float, sco
 def ask_one(
     packed_rule: np.ndarray, packed_plan: np.ndarray, slots: Arrays, x: np.ndarray, reading: float, scores: np.ndarray
 ) -> tuple[float, bool]:
-    """The prediction, which is NaN if the example is refused, and whether its label is needed."""
+    """Return the prediction, which is NaN if the example is refused, and whether its label is needed."""
     rule, plan = packed_rule.view(core.RULE)[0], packed_plan.view(PLAN)[0]
     if not core.acceptable(rule, slots[0][0], x):
         return math.nan, False
@@ -150,6 +152,7 @@ def ask_one(
 def tell_one(
     packed_rule: np.ndarray, packed_plan: np.ndarray, slots: Arrays, x: np.ndarray, label: float, scores: np.ndarray
 ) -> None:
+    """Learn the label of the example for which `ask_one` filled `scores`."""
     _tell(packed_rule.view(core.RULE)[0], packed_plan.view(PLAN)[0], Slots(*slots), x, label, scores)
 
 
@@ -162,7 +165,7 @@ def run(
     labels: np.ndarray,
     readings: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The predictions, and where a label was asked for."""
+    """Return the (N,) predictions for a stream, and (N,) booleans that tell where a label was asked for."""
     rule, plan = packed_rule.view(core.RULE)[0], packed_plan.view(PLAN)[0]
     predictions, asked, scores = np.empty(len(xs)), np.zeros(len(xs), np.bool_), np.empty(rule.outputs)
     for row in range(len(xs)):

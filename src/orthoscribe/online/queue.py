@@ -29,7 +29,7 @@ class PredictorQueue:
         self._predictors.append(predictor.copy())
 
     def best(self, merit: Callable[[Learner[Any]], float], *, above: float) -> Learner[Any] | None:
-        """A copy of the predictor of highest merit, the latest among equals; None unless its merit is `above`."""
+        """Return a copy of the predictor of highest merit, the latest among equals, or None if none is `above`."""
         chosen = None
         for predictor in reversed(self._predictors):
             if (value := merit(predictor)) > above:

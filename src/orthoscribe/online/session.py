@@ -20,11 +20,15 @@ _NOTHING = np.zeros(0)
 
 
 class Answer(NamedTuple, Generic[Label]):
+    """A session's answer to one example."""
+
     prediction: Label  # only a guess, where a label is needed
     needs_label: bool
 
 
 class Answers(NamedTuple):
+    """A session's (N,) predictions for a stream, and (N,) booleans that tell where it asked for a label."""
+
     predictions: np.ndarray  # each made before its label was seen
     asked: np.ndarray
 
@@ -83,7 +87,10 @@ class Session(Generic[Label]):
         self._waiting, self._scores = _NOTHING, np.zeros(learner.outputs)
 
     def ask(self, x: ArrayLike, reading: float | None = None) -> Answer[Label]:
-        """The next example. If it needs a label and is not told one, the example after it is asked about instead."""
+        """Predict the next example, and say whether its label is needed.
+
+        If that label is not told, the example after it is asked about instead.
+        """
         vector = self._learner.vector_of(x)
         if reading is not None or self._needs_readings:
             reading = self._readings(None if reading is None else [checked_number(reading, "A reading")], 1)[0]
@@ -99,7 +106,7 @@ class Session(Generic[Label]):
         return Answer(self._learner.label_type(predicted), needs_label)
 
     def tell(self, y: Label) -> None:
-        """The label of the example that was just asked about."""
+        """Give the label of the example that was just asked about. It is a UsageError if none was needed."""
         if not len(self._waiting):
             raise UsageError("No example is waiting for a label. Call tell() once, after an ask() that needs one.")
         target = self._learner.target_of(y)
@@ -130,12 +137,12 @@ class Session(Generic[Label]):
 
     @property
     def changes(self) -> int:
-        """How many it has noticed."""
+        """The number of changes that it has noticed."""
         return int(self._plans["changes"][0])
 
     @property
     def takeovers(self) -> int:
-        """How many of the changes an earlier predictor dealt with."""
+        """The number of changes that an earlier predictor dealt with."""
         return int(self._plans["takeovers"][0])
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -146,7 +153,7 @@ class Session(Generic[Label]):
 
     @classmethod
     def restored(cls, learner: Learner[Any], settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        """From what `save` wrote. The core checks no bounds, so whatever does not fit is a ValueError."""
+        """Rebuild a session from what `save` wrote. The core checks no bounds, so a misfit is a ValueError."""
         session = cls(learner, **settings)
         features, room = arrays["recent"].shape[-1], arrays["stores"].shape[-1]
         slots: loop.Slots = session._empty_slots(features, room)

@@ -33,18 +33,22 @@ class KernelSettings:
 
 @dataclass(eq=False, repr=False)
 class ClassifierSettings(KernelSettings):
+    """The kernel settings, and a margin for the false class. If that is None, `margin` serves for both."""
+
     _: KW_ONLY
     negative_margin: float | None = None
 
 
 @dataclass(eq=False, repr=False)
 class RegressorSettings(KernelSettings):
+    """The kernel settings, with defaults that suit targets of about unit size."""
+
     margin: float = 0.05
     epsilon: float = 0.5
 
 
 def settings_of(holder: Any, kind: Any = None) -> dict[str, Any]:
-    """Its parameters, or those that the dataclass `kind` has."""
+    """Return a dataclass's parameters by name, or only those that the dataclass `kind` has."""
     return {each.name: getattr(holder, each.name) for each in fields(kind or holder)}
 
 
@@ -78,6 +82,7 @@ _LIMITS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 
 
 def check_settings(**settings: Any) -> None:
+    """Raise a UsageError for the first setting that is out of range. Unknown names are not checked."""
     for name, value in settings.items():
         if name == "kernel" and value not in KERNELS:
             raise UsageError(f"kernel must be one of {', '.join(KERNELS)}, not {value!r}.")

@@ -50,7 +50,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return known, np.array(labels[known].tolist())
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy or R², on the rows that have labels."""
+        """Return the accuracy or, for a regressor, R², on the rows that have labels."""
         known, labels = self._labelled(y)
         measure = r2_score if is_regressor(self) else accuracy_score
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
@@ -96,11 +96,12 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     score = _Estimator.score
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from nothing, in one pass over X of (samples, features) and y of (samples,)."""
         with self._rollback_on_error():
             return self._fit(X, y, None, first=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """`classes` is needed in the first call, unless that shows them all."""
+        """Learn from further rows. `classes` is needed in the first call, unless that shows them all."""
         return self._fit(X, y, classes, first=not hasattr(self, "learners_"))
 
     def _fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, *, first: bool) -> Self:
@@ -132,11 +133,13 @@ class KernelClassifier(_Classifier, ClassifierSettings):
     """
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return (samples,) scores for the second of two classes, or (samples, classes) if there are more."""
         rows = self._rows(X)
         scores = np.column_stack([learner.score_many(rows) for learner in self.learners_])
         return scores[:, 0] if len(self.learners_) == 1 else scores
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the (samples,) classes of highest score."""
         scores = self.decision_function(X)
         return np.asarray(self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(int)])
 
@@ -160,6 +163,7 @@ class KernelRanker(_Classifier, KernelSettings):
     ranks: Any = None
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the (samples,) ranks, as their labels."""
         rows = self._rows(X)
         return np.asarray(self.classes_[self.learners_[0].predict_many(rows)])
 
@@ -186,13 +190,16 @@ class KernelRegressor(RegressorMixin, _Estimator, RegressorSettings):  # type: i
     score = _Estimator.score
 
     def fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None = None) -> Self:
+        """Learn from nothing, in one pass over X of (samples, features) and y of (samples,)."""
         with self._rollback_on_error():
             return self._fit(X, y, readings, first=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, readings: ArrayLike | None = None) -> Self:
+        """Learn from further rows."""
         return self._fit(X, y, readings, first=not hasattr(self, "learners_"))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the (samples,) predicted values."""
         rows = self._rows(X)
         return self.learners_[0].predict_many(rows)
 

@@ -18,6 +18,8 @@ _WORN_ASPHALT, _FRESH_ASPHALT = (158, 157, 158), (58, 60, 66)
 
 @dataclass(frozen=True, eq=False)
 class Road:
+    """A road to paint. Its width and distances are in pixels."""
+
     axis: np.ndarray  # (N, 2) in pixels
     width: float = 10.0
     resurfaced_from: float | None = None  # the distance along it at which it turns from light to dark, or back
@@ -26,7 +28,7 @@ class Road:
 
     @staticmethod
     def through(points: ArrayLike) -> np.ndarray:
-        """A smooth axis through these points, with a vertex every pixel or two."""
+        """Return a smooth (N, 2) axis through two or more points, with a vertex every pixel or two."""
         knots = np.asarray(points, float)
         along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(knots, axis=0), axis=1))]
         spline = make_interp_spline(along, knots, k=min(3, len(knots) - 1))
@@ -35,6 +37,8 @@ class Road:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A generated photograph, with the true roads, trees and houses in its pixels."""
+
     rgb: np.ndarray  # (3, rows, cols) uint8
     roads: tuple[Road, ...]
     canopy: np.ndarray  # (rows, cols) bool
@@ -43,7 +47,7 @@ class Scene:
 
 
 def countryside_roads(size: int, seed: int = 0) -> list[Road]:
-    """A winding main road from edge to edge, a lane that crosses it, a village street and a dead end."""
+    """Return a winding main road from edge to edge, a lane that crosses it, a village street and a dead end."""
     random = np.random.default_rng(seed)
 
     def axis(*points: ArrayLike) -> np.ndarray:
@@ -64,7 +68,10 @@ def countryside_roads(size: int, seed: int = 0) -> list[Road]:
 
 
 def countryside(size: int = 1280, seed: int = 0, *, roads: Sequence[Road] | None = None, dry: bool = False) -> Scene:
-    """Light roads through green fields or, if `dry`, dark roads through pale ones. A seed always gives one scene."""
+    """Generate `size` pixels square of light roads in green fields or, if `dry`, dark roads in pale ones.
+
+    A seed always gives the same scene. Without `roads`, it has those of `countryside_roads`.
+    """
     roads = countryside_roads(size, seed) if roads is None else roads
     canvas = Canvas(size, seed)
     axes = [shapely.LineString(road.axis) for road in roads]

@@ -81,7 +81,7 @@ def paint_houses(canvas: Canvas, street: shapely.LineString, paved: shapely.Geom
 
 
 def plant_trees(canvas: Canvas, fields: list[shapely.Polygon], taken: shapely.Geometry) -> np.ndarray:
-    """(N, 3) x, y and radius of crowns in woods, hedges and the open, clear of what is `taken`."""
+    """Return the (N, 3) x, y and radius of crowns in woods, hedges and the open, clear of what is `taken`."""
     random = canvas.random
     places = [random.uniform(0, canvas.size, (canvas.size**2 // 30_000, 2))]
     for field in fields:
@@ -120,4 +120,5 @@ def paint_trees(canvas: Canvas, crowns: np.ndarray) -> np.ndarray:
 
 
 def outlines(shapes: list[shapely.Geometry]) -> list[np.ndarray]:
+    """Return the (N, 2) outer ring of each polygon in the shapes. Holes and empty shapes are left out."""
     return [shapely.get_coordinates(part.exterior) for part in shapely.get_parts(shapes) if not part.is_empty]

@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Agreement(NamedTuple):
-    """Where there is nothing to find and nothing is found, every measure is 1."""
+    """The amounts that a result and its reference share and have. If both are empty, IoU and the like are 1."""
 
     shared: float
     result: float
@@ -15,31 +15,37 @@ class Agreement(NamedTuple):
 
     @classmethod
     def of_masks(cls, result: np.ndarray, reference: np.ndarray) -> "Agreement":
+        """Count the pixels of two boolean masks of the same shape."""
         return cls(*(int(np.count_nonzero(mask)) for mask in (result & reference, result, reference)))
 
     @classmethod
     def total(cls, parts: Iterable["Agreement"]) -> "Agreement":
+        """Add up the amounts of any number of parts."""
         return cls(*(sum(amounts) for amounts in zip((0, 0, 0), *parts, strict=True)))
 
     @property
     def iou(self) -> float:
+        """The intersection over the union, from 0 to 1."""
         return _share(self.shared, self.result + self.reference - self.shared)
 
     @property
     def precision(self) -> float:
+        """The share of the result that is in the reference. It is 1 for an empty result."""
         return _share(self.shared, self.result)
 
     @property
     def recall(self) -> float:
+        """The share of the reference that is in the result. It is 1 for an empty reference."""
         return _share(self.shared, self.reference)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         return _share(2 * self.shared, self.result + self.reference)
 
     @property
     def bias(self) -> float:
-        """By what share the result has more than the reference."""
+        """The share by which the result exceeds the reference: 0.1 is a tenth more, and -1 is an empty result."""
         return self.result / max(self.reference, 1) - 1
 
 

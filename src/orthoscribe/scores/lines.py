@@ -7,7 +7,10 @@ from orthoscribe.scores.agreement import Agreement
 
 
 def line_agreement(result: np.ndarray, reference: np.ndarray, tolerance: float) -> Agreement:
-    """A line that is drawn twice is right only once."""
+    """Return the lengths of two arrays of lines, and the length within `tolerance` of each other.
+
+    All are in the units of the coordinates. A line that is drawn twice is right only once.
+    """
     shared = min(_length_near(result, reference, tolerance), _length_near(reference, result, tolerance))
     return Agreement(shared, float(shapely.length(result).sum()), float(shapely.length(reference).sum()))
 

@@ -9,7 +9,10 @@ SMALLEST_OBJECT = 10  # pixels; a smaller one in a reference is a slip of the pe
 
 
 def overlaps(result: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of two arrays of numbered objects: each pair of numbers that overlap, and by how many pixels."""
+    """Return three (N,) arrays: the result's and the reference's number of each overlapping pair, and its pixels.
+
+    Both inputs are arrays of numbered objects, of the same shape and with 0 for the background.
+    """
     both = (result > 0) & (reference > 0)
     base = int(reference.max()) + 1
     pairs, shared = np.unique(result[both].astype(np.int64) * base + reference[both], return_counts=True)
@@ -17,7 +20,7 @@ def overlaps(result: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def matched(result: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """For each number of the result, from 0, whether it matches an object of the reference."""
+    """Return a boolean for each number of the result, from 0, that tells whether it matches a reference object."""
     ours, theirs, shared = overlaps(result, reference)
     areas = np.bincount(result.ravel())
     # The IoU, shared / (a + b - shared), is above a half.
@@ -26,6 +29,7 @@ def matched(result: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def polygon_agreement(result: np.ndarray, reference: np.ndarray) -> Agreement:
+    """Count the matches between two arrays of polygons, and the polygons of each."""
     ours, theirs = shapely.STRtree(reference).query(result, predicate="intersects")
     shared = shapely.area(shapely.intersection(result[ours], reference[theirs]))
     # The IoU, shared / (a + b - shared), is above a half.

@@ -14,6 +14,8 @@ _LEAST = 100  # points in a stratum
 
 
 class Estimate(NamedTuple):
+    """An estimated value, with its standard error and 95% interval."""
+
     value: float
     error: float  # the standard error
     low: float  # of the 95% interval
@@ -21,7 +23,11 @@ class Estimate(NamedTuple):
 
 
 def allocation(weights: np.ndarray, error_rates: np.ndarray, margin: float, total: int | None = None) -> np.ndarray:
-    """How many points each stratum gets: for this `margin` if the map errs at these rates (13), or `total` in all."""
+    """Return how many points each stratum gets, given its share of the map and its expected error rate.
+
+    There are enough for a 95% interval of plus or minus `margin` (equation 13), or else `total` in all. A stratum of no
+    weight gets none.
+    """
     spreads = weights * np.sqrt(error_rates * (1 - error_rates))
     present = weights > 0
     if total is None:
@@ -34,16 +40,21 @@ def allocation(weights: np.ndarray, error_rates: np.ndarray, margin: float, tota
 
 
 class ErrorMatrix(NamedTuple):
+    """The sample's points counted by the map's class and the reference's, from which estimates are made."""
+
     counts: np.ndarray  # (map's class, reference's class). A row of any weight has two points or more
     weights: np.ndarray  # each class's share of the map
 
     @property
     def proportions(self) -> np.ndarray:
-        """Of the whole area (4)."""
+        """The (classes, classes) estimated shares of the whole area (equation 4)."""
         return np.asarray(self.weights[:, None] * self._shares)
 
     def mean(self, values: np.ndarray) -> Estimate:
-        """Over the whole area, of a value for each reference class or for each cell. See (9) and (10)."""
+        """Estimate the mean over the whole area of a value for each reference class, or for each cell.
+
+        `values` is (classes,) or (classes, classes). See equations 9 and 10.
+        """
         means = (self._shares * values).sum(axis=1)
         variances = (self._shares * (values - means[:, None]) ** 2).sum(axis=1) / np.maximum(self._sizes - 1, 1)
         value = float(self.weights @ means)
@@ -66,16 +77,22 @@ class ErrorMatrix(NamedTuple):
 
     @property
     def overall(self) -> Estimate:
-        """(1) and (5)."""
+        """The overall accuracy (equations 1 and 5)."""
         return self.mean(np.eye(len(self.weights)))
 
     def users(self, chosen: int) -> Estimate | None:
-        """How much of what the map shows as a class is so: (2) and (6)."""
+        """Estimate the user's accuracy: how much of what the map shows as a class is so (equations 2 and 6).
+
+        It is None if the map shows none of the class.
+        """
         shown = np.eye(len(self.weights))[chosen]
         return self._ratio(np.diag(shown), shown[:, None] * np.ones(len(shown)))
 
     def producers(self, chosen: int) -> Estimate | None:
-        """How much of a class the map shows as such: (3) and (7)."""
+        """Estimate the producer's accuracy: how much of a class the map shows as such (equations 3 and 7).
+
+        It is None if no point of the sample is of the class.
+        """
         true = np.eye(len(self.weights))[chosen]
         return self._ratio(np.diag(true), true)
 

@@ -8,7 +8,7 @@ _RESURFACING_COST = 0.6
 
 @numba.njit(cache=True, nogil=True)
 def best_band(sums: np.ndarray, width: int, swerve_cost: float) -> tuple[float, np.ndarray, np.ndarray]:
-    """The best band of this width that starts and ends near the strip's middle, by dynamic programming.
+    """Find the best band of this width that starts and ends near the strip's middle, by dynamic programming.
 
     `sums` is (3, stations, offsets + 1): running sums across the strip of grey, its square, and nodata.
     Returns its mean contrast and, for each station, its offset and 1 where it is light or -1 where it is dark.
@@ -54,7 +54,10 @@ def _contrast(sums: np.ndarray, station: int, start: int, width: int, sign: int)
 
 @numba.njit(cache=True, nogil=True)
 def centred_contrasts(sums: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """For each width, the mean contrast of a band within a pixel of the middle: above 0 if light, below if dark."""
+    """Return, for each width, the mean contrast of a band within a pixel of the strip's middle.
+
+    It is above 0 for a light band and below 0 for a dark one. `sums` is as for `best_band`.
+    """
     contrasts = np.zeros(len(widths))
     for index, width in enumerate(widths):
         for shift in (-1, 0, 1):

@@ -7,11 +7,16 @@ from orthoscribe.trace.feature_maps import FeatureMaps, Imagery
 
 
 class Coverage:
+    """Tells which points lie on an image's data, and not on nodata or outside it."""
+
     def __init__(self, imagery: Imagery) -> None:
         self._maps = FeatureMaps(imagery, _without_specks, margin=4)
 
     def __call__(self, points: np.ndarray, spacing: float) -> np.ndarray:
-        """Which points of a line lie on data. Points that are far apart are judged on coarser pixels."""
+        """Return (N,) booleans that tell which of the (N, 2) points of a line lie on data.
+
+        `spacing` is the distance between them in pixels. Points that are far apart are judged on coarser pixels.
+        """
         scale = float(2 ** int(np.log2(max(spacing / 8, 1))))
         pieces = np.array_split(points, len(points) // 32 + 1)  # so that no window spans the whole line
         samples = [self._maps.sample(piece, np.zeros(len(piece)), np.zeros((1, 1, 2)), scale) for piece in pieces]

@@ -16,31 +16,39 @@ _SLACK = 16  # a run samples near where it last did
 
 
 class Imagery(Protocol):
+    """An image in square pixels, which can be read at any scale. Its ground resolution is None if not known."""
+
     size: np.ndarray  # width, height
     metres_per_pixel: float | None
 
     def read(
         self, left: int, top: int, width: int, height: int, scale: float, *, natural: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """RGB (height, width, 3) uint8 and its mask, in pixels `scale` times as large. It may overhang the image.
+        """Return a window's (height, width, 3) uint8 RGB and its (height, width) mask of valid pixels.
 
-        Tones fill the range, or are a photograph's if `natural`.
+        The window is in pixels `scale` times as large as the image's, and may overhang the image. Tones are stretched
+        to fill the range, or are those of a photograph if `natural`.
         """
 
 
 def grey(rgb: np.ndarray) -> np.ndarray:
+    """Convert (rows, cols, 3) uint8 RGB to (rows, cols) float32 grey from 0 to 1."""
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32) / 255
 
 
 def scale_for(width: float) -> float:
-    """In half octaves, so that roads of like width share their tiles."""
+    """Return the scale at which a road of this width in pixels is about ROAD_PIXELS wide.
+
+    It is rounded to half octaves, so that roads of like width share their tiles, and is at least 0.5.
+    """
     return float(2 ** (max(round(2 * np.log2(width / ROAD_PIXELS)), -2) / 2))
 
 
 class FeatureMaps:
-    """`compute(rgb, valid)` gives (rows, cols, channels) float32, and looks no farther than `margin` pixels.
+    """Maps that `compute(rgb, valid)` makes from the image, in cached tiles.
 
-    Tiles lie on a fixed grid, so a value never depends on what was read before it.
+    `compute` returns (rows, cols, channels) float32, and looks no farther than `margin` pixels. Tiles lie on a fixed
+    grid, so a value never depends on what was read before it.
     """
 
     def __init__(self, imagery: Imagery, compute: Callable[[np.ndarray, np.ndarray], np.ndarray], margin: int) -> None:
@@ -54,12 +62,14 @@ class FeatureMaps:
         )  # the last window, its scale and corner
 
     def window(self, corner: np.ndarray, size: np.ndarray, scale: float) -> np.ndarray:
+        """Return the (rows, cols, channels) maps of a window, whose corner and size are in pixels of this scale."""
         return self._tiles.window(corner, size, scale)
 
     def sample(self, centres: np.ndarray, headings: np.ndarray, pattern: np.ndarray, scale: float) -> np.ndarray:
-        """(N, K, channels): at each of N places, the means over the R points of a (K, R, 2) pattern.
+        """Return (N, K, channels) means over the R points of a (K, R, 2) pattern, at each of N places.
 
-        The pattern gives distances ahead and to the right, in the image's own pixels, as do the centres.
+        The pattern gives distances ahead and to the right, and is turned to each of the (N,) headings in radians. It is
+        in the image's own pixels, as are the (N, 2) centres.
         """
         centres, pattern = centres / scale - 0.5, pattern / scale
         last_scale, corner, window = self._last_window
@@ -108,7 +118,10 @@ def _sample(
 
 
 def grid_pattern(ahead: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """One sample for each distance to the right, averaged over the distances ahead."""
+    """Return a (len(right), len(ahead), 2) pattern for `FeatureMaps.sample`.
+
+    It gives one sample for each distance to the right, averaged over the distances ahead.
+    """
     pattern = np.empty((len(right), len(ahead), 2))
     pattern[..., 0], pattern[..., 1] = ahead, right[:, None]
     return pattern

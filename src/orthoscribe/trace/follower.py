@@ -11,11 +11,15 @@ LONGEST_RUN = 200  # road widths: a click must answer at once, and its result mu
 
 
 class Link(NamedTuple):
+    """The way from a line to a click, in pixels."""
+
     kept: float  # how much of the line stays; less than all where the click corrects a run
     path: np.ndarray  # (N, 2): from there to the click
 
 
 class Run(NamedTuple):
+    """The stretch of road that a method found ahead of a click, in pixels, and why it stopped."""
+
     path: np.ndarray  # (N, 2): from the line's tip on
     reason: StopReason
     width: float  # the road's, as the method took it to be
@@ -25,10 +29,10 @@ class Run(NamedTuple):
 
 
 class Follower(Protocol):
-    """Each answer depends on the arguments and the image alone, never on earlier calls."""
+    """A tracing method. Each answer depends on the arguments and the image alone, never on earlier calls."""
 
     def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
-        """The way from line `number` to a click."""
+        """Return the way from line `number` to a click at `target`."""
 
     def learn(self, sketch: Sketch, number: int, since: float) -> Sketch:
         """Learn from the line beyond the distance `since`, and measure its width."""
@@ -43,4 +47,4 @@ class Follower(Protocol):
         """End all work in the background."""
 
     def run(self, sketch: Sketch, number: int) -> Run | None:
-        """The road ahead of the line, or None where no direction is known."""
+        """Return the road ahead of the line, or None where no direction is known."""

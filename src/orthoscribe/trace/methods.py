@@ -21,6 +21,10 @@ METHODS: dict[str, Method] = {"default": GuidedSettings(), "paper": PAPER, "near
 
 
 def editor_for(imagery: Imagery, method: str | Method, features: Mapping[str, float] | None = None) -> Editor:
+    """Return an editor that traces by a method, which is given by its name or its settings.
+
+    `features` weights the profiles of `paper` and `nearest`. With the default method it is a UsageError.
+    """
     settings = METHODS.get(method) if isinstance(method, str) else method
     if settings is None:
         raise UsageError(f"There is no method '{method}'. Choose one of: {', '.join(METHODS)}.")
@@ -34,12 +38,14 @@ def editor_for(imagery: Imagery, method: str | Method, features: Mapping[str, fl
 
 
 def proposer_for(imagery: Imagery, editor: Editor) -> Proposer:
-    """Proposals come from the default method, whichever one traces."""
+    """Return a proposer of roads. It uses the default method, whichever one the editor traces by."""
     follower = editor.follower
     return Proposer(follower if isinstance(follower, GuidedFollower) else GuidedFollower(imagery, GuidedSettings()))
 
 
 class _Stripe:
+    """A tiny image of one light road, on which the kernels are compiled."""
+
     size = np.array([64.0, 64.0])
     metres_per_pixel: float | None = 1.0
 

@@ -10,38 +10,44 @@ _SPIKE = np.cos(np.radians(135))
 
 
 def distances_along(points: np.ndarray) -> np.ndarray:
+    """Return the (N,) distances of the vertices along the line, starting at 0."""
     along = np.zeros(len(points))
     np.cumsum(np.hypot(*(points[1:] - points[:-1]).T), out=along[1:])
     return along
 
 
 def length(points: np.ndarray) -> float:
+    """Return the line's length, which is 0 for a single point."""
     return float(distances_along(points)[-1])
 
 
 def points_at(points: np.ndarray, distances: ArrayLike) -> np.ndarray:
-    """Distances beyond either end give that end."""
+    """Return the (..., 2) places at these distances along the line. A distance beyond an end gives that end."""
     along, at = distances_along(points), np.asarray(distances, float)
     return np.stack([np.interp(at, along, points[:, 0]), np.interp(at, along, points[:, 1])], axis=-1)
 
 
 def vertices_until(points: np.ndarray, distance: float, *, fewest: int = 1) -> np.ndarray:
+    """Return the vertices up to a distance along the line, and at least the first `fewest`. None is added."""
     return points[: max(np.searchsorted(distances_along(points), distance, side="right"), fewest)]
 
 
 def beyond(points: np.ndarray, distance: float) -> np.ndarray:
-    """The line from this distance on."""
+    """Return the line from this distance on, starting exactly there."""
     return np.vstack([points_at(points, distance), points[distances_along(points) > distance + 1e-6]])
 
 
 def resampled(points: np.ndarray, spacing: float, start: float = 0.0, end: float = np.inf) -> np.ndarray:
-    """Two or more evenly spaced points, at most `spacing` apart, over the part from `start` to `end`."""
+    """Return two or more evenly spaced points, at most `spacing` apart, over the part from `start` to `end`."""
     start, end = max(start, 0), min(end, length(points))
     return points_at(points, np.linspace(start, end, max(int(np.ceil((end - start) / spacing)), 1) + 1))
 
 
 def resample_together(lines: Sequence[np.ndarray], spacing: float) -> tuple[np.ndarray, np.ndarray]:
-    """The points of all the lines, each `resampled` with its ends exact, and the index of each point's line."""
+    """Resample many lines at once. Return all their (M, 2) points, and the (M,) index of each one's line.
+
+    Points are at most `spacing` apart, and the ends of each line stay exactly as they were.
+    """
     vertices = np.concatenate(lines)
     lasts = np.cumsum([len(line) for line in lines]) - 1
     firsts = np.append(0, lasts[:-1] + 1)
@@ -58,7 +64,7 @@ def resample_together(lines: Sequence[np.ndarray], spacing: float) -> tuple[np.n
 
 
 def smooth(points: np.ndarray, sigma: float) -> np.ndarray:
-    """Smoothed over `sigma` vertices. The ends stay, and so does a straight line."""
+    """Return the line smoothed by a Gaussian of `sigma` vertices. The ends stay, and so does a straight line."""
     if len(points) < 3:
         return points
     pad = int(4 * sigma) + 1
@@ -69,42 +75,44 @@ def smooth(points: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def spikes(points: np.ndarray) -> np.ndarray:
-    """For each inner vertex, whether the line stands still or doubles back there."""
+    """Return (N - 2,) booleans that tell at which inner vertices the line stands still or doubles back."""
     steps = np.diff(points[:, :2], axis=0)
     lengths = np.hypot(*steps.T)
     return np.asarray((steps[1:] * steps[:-1]).sum(axis=1) <= _SPIKE * lengths[1:] * lengths[:-1])
 
 
 def moving(points: np.ndarray, least: float) -> np.ndarray:
-    """Which vertices are more than `least` from the one before."""
+    """Return (N,) booleans that tell which vertices are more than `least` from the one before. The first is."""
     steps = points[1:] - points[:-1]
     return np.append(True, np.hypot(steps[:, 0], steps[:, 1]) > least)[: len(points)]
 
 
 def remove_spikes(points: np.ndarray) -> np.ndarray:
-    """Any columns after x and y are kept."""
+    """Return the line without the vertices at which it doubles back. Any columns after x and y are kept."""
     while (found := spikes(points)).any():
         points = np.delete(points, 1 + found.argmax(), axis=0)
     return points
 
 
 def headings(points: np.ndarray) -> np.ndarray:
-    """The direction at each vertex, in radians from x towards y."""
+    """Return the (N,) directions at two or more vertices, in radians from x towards y."""
     dx, dy = np.gradient(points, axis=0).T
     return np.asarray(np.arctan2(dy, dx))
 
 
 def final_heading(points: np.ndarray, over: float) -> float:
+    """Return the direction, in radians, of the chord over the last `over` of the line's length."""
     dx, dy = points[-1] - points_at(points, length(points) - over)
     return float(np.arctan2(dy, dx))
 
 
 def unit_vectors(angles: ArrayLike) -> np.ndarray:
+    """Return the (..., 2) unit vectors of angles in radians."""
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
 def projections(points: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each segment, how far along the line it comes nearest to the point, and how near."""
+    """Return two (N - 1,) arrays: how far along the line each segment comes nearest to a point, and how near."""
     steps = points[1:] - points[:-1]
     squares = np.square(steps).sum(axis=1)
     shares = np.clip(((point - points[:-1]) * steps).sum(axis=1) / np.maximum(squares, 1e-12), 0, 1)
@@ -113,7 +121,7 @@ def projections(points: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def nearest(points: np.ndarray, point: np.ndarray) -> tuple[float, float]:
-    """How far along the line it comes nearest to the point, and how near."""
+    """Return how far along the line it comes nearest to the point, and how near. It may be a single point."""
     if len(points) == 1:
         return 0.0, float(np.hypot(*(point - points[0])))
     along, gaps = projections(points, point)

@@ -19,6 +19,8 @@ _SWERVE_COST = 0.02
 
 
 class RoadMeasure(NamedTuple):
+    """A road's width and centreline, in pixels."""
+
     width: float
     middle: np.ndarray  # (N, 2): the line, moved onto the road's axis; its ends stay
 
@@ -43,7 +45,7 @@ class RoadMeasurer:
         return self._measure(points, self._widths, expected, 0.7)
 
     def width(self, points: np.ndarray, *, samples: int = 3) -> float:
-        """The median over short stretches spread along a line."""
+        """Return the road's width in pixels: the median over up to `samples` short stretches of an (N, 2) line."""
         total, stretch = polyline.length(points), _WIDTH_STRETCH * self._usual
         count = int(np.clip(total / stretch, 1, samples))
         middles = (np.arange(count) + 0.5) * total / count
@@ -51,7 +53,7 @@ class RoadMeasurer:
         return float(on_lattice(np.median([self(part).width for part in parts])))
 
     def centred_width(self, points: np.ndarray) -> float:
-        """Several times as quick as `width`, for a line that is on the road's middle already."""
+        """Return the width in pixels, several times as quickly as `width`, of a line that is centred already."""
         middle = len(points) // 2
         part = points[max(middle - 16, 0) : middle + 17]
         stride = max(len(part) // 10, 1)
@@ -67,11 +69,15 @@ class RoadMeasurer:
         return (_edge(across[side::-1], width) + _edge(across[side:], width)) * self._scale
 
     def working_width(self, width: float) -> float:
-        """The length to work in, for a road of this width: a motorway is wider than a street, but bends as finely."""
+        """Return the unit of length, in pixels, in which to track a road of this width.
+
+        It grows more slowly than the width, since a motorway is wider than a street but bends as finely. Where the
+        ground resolution is not known, it is the width itself.
+        """
         return min(width, float(width**0.3 * self._usual**0.7)) if self._sigma < 1 else width
 
     def middle(self, points: np.ndarray, width: float) -> np.ndarray:
-        """The middle alone, which is quicker to find, of a road of known width."""
+        """Return the (M, 2) centreline of the last `reach` of a line, on a road whose width in pixels is known."""
         return self._measure(points, np.array([max(round(width / self._scale), 2)]), width, 1.0).middle
 
     def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, sigma: float) -> RoadMeasure:

@@ -31,6 +31,8 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
+    """The lines of one image by number, the learner's snapshots, and the rejected proposals. It is immutable."""
+
     lines: FeatureStore[Stroke] = field(default_factory=FeatureStore)
     sessions: tuple[Snapshot, ...] = ()  # oldest first
     next_number: int = 1  # for a line or a session
@@ -43,10 +45,11 @@ class Sketch:
         return {number: line for number, line in self.lines.items() if len(line.points) > 1}
 
     def sessions_with(self, layout: str) -> list[Snapshot]:
+        """Return the snapshots whose features have this layout, oldest first."""
         return [session for session in self.sessions if session.layout == layout]
 
     def with_lines(self, changed: Mapping[int, Stroke | None]) -> Self:
-        """None removes a line."""
+        """Return the sketch with these lines added or replaced. A value of None removes its line."""
         begun = {number for number, line in changed.items() if line and not line.finished}
         return replace(
             self,
@@ -56,27 +59,34 @@ class Sketch:
         )
 
     def latest(self, count: int) -> list[Stroke]:
-        """The last lines that were traced here and not loaded, oldest first."""
+        """Return the last `count` lines that were traced here and not loaded, oldest first."""
         own = (self.lines[number] for number in range(self.next_number, 0, -1) if number in self.lines)
         return list(islice(takewhile(lambda line: line.tags.feature is None, own), count))[::-1]
 
     def with_rejected(self, road: np.ndarray) -> Self:
+        """Return the sketch with an (N, 2) proposal recorded as rejected."""
         return replace(
             self, rejected={**self.rejected, self.next_number: on_lattice(road)}, next_number=self.next_number + 1
         )
 
     def with_session(self, line: int, layout: str, learner: Learner[bool], context: Mapping[str, Any]) -> Self:
-        """With a predictor that has just been taught on this line."""
+        """Return the sketch with a snapshot of a learner that has just been taught on this line.
+
+        Only the last REMEMBERED_SESSIONS snapshots are kept.
+        """
         vectors = learner.support_vectors.astype(np.float16)
         until = self.lines[line].length
         session = Snapshot(self.next_number, line, until, layout, vectors, learner.coefficients, context)
         return replace(self, sessions=(*self.sessions, session)[-REMEMBERED_SESSIONS:], next_number=session.number + 1)
 
     def without_sessions(self, line: int, beyond: float) -> Self:
-        """Without the sessions that were taught on a line beyond this distance along it."""
+        """Return the sketch without the snapshots that were taught on a line beyond this distance along it."""
         kept = tuple(session for session in self.sessions if session.line != line or session.taught_until <= beyond)
         return self if len(kept) == len(self.sessions) else replace(self, sessions=kept)
 
     def near(self, shape: shapely.Geometry, distance: float, *, but: int | None = None) -> dict[int, Stroke]:
-        """The lines within this distance of a shape, in the order of their numbers."""
+        """Return the lines within a distance in pixels of a shape, in the order of their numbers.
+
+        Line `but` is left out, and so are lines that are only one point.
+        """
         return {n: line for n, line in self.lines.near(shape, distance).items() if n != but and len(line.points) > 1}

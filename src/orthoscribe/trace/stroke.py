@@ -37,7 +37,7 @@ class StopReason(StrEnum):
 
 
 def on_lattice(points: ArrayLike) -> np.ndarray:
-    """Rounded so finely that nothing shows, yet so that a vertex comes back from map coordinates bit for bit."""
+    """Round coordinates to 1/1024 of a pixel, so that a vertex comes back from map coordinates bit for bit."""
     return np.asarray(np.rint(np.asarray(points, float) * _LATTICE) / _LATTICE)
 
 
@@ -49,6 +49,8 @@ class Dismissal(NamedTuple):
 
 
 class Tags(NamedTuple):
+    """What is recorded about a line besides its geometry."""
+
     name: str = ""
     kind: str = ""  # its class
     feature: int | None = None  # the row of the loaded layer whose fields it has
@@ -60,6 +62,8 @@ class Tags(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stroke:
+    """A traced line in pixels, with how each vertex came to be. It may be a single point while unfinished."""
+
     points: np.ndarray  # (N, 2), on the lattice, no two neighbours alike
     marks: np.ndarray  # (N,) of Mark
     width: float | None = None  # of the road
@@ -69,26 +73,31 @@ class Stroke:
 
     @classmethod
     def at(cls, point: np.ndarray) -> Self:
+        """Return a line that is one click at this point."""
         return cls(on_lattice([point]), np.array([Mark.CLICK], np.uint8))
 
     @cached_property
     def along(self) -> np.ndarray:
+        """The (N,) distances of the vertices along the line, in pixels."""
         return polyline.distances_along(self.points)
 
     @property
     def length(self) -> float:
+        """The line's length in pixels."""
         return float(self.along[-1])
 
     @property
     def last_click(self) -> int:
+        """The index of the last vertex that was clicked."""
         return int(np.flatnonzero(self.marks == Mark.CLICK)[-1])
 
     @cached_property
     def shape(self) -> shapely.LineString | shapely.Point:
+        """The line as a Shapely geometry, which is a point if it has one vertex."""
         return shapely.LineString(self.points) if len(self.points) > 1 else shapely.Point(self.points[0])
 
     def closes_at(self, point: np.ndarray, reach: float) -> bool:
-        """Whether a click here closes a ring: it is at the start, and the line has come most of the way round."""
+        """Tell whether a click closes a ring: it is at the start, and the line has come most of the way round."""
         to_start, to_tip = np.hypot(*(self.points[[0, -1]] - point).T)
         return bool(to_start <= reach and self.length > max(8 * reach, 2 * to_tip))
 
@@ -100,7 +109,7 @@ class Stroke:
         return int((visits > SAME_PLACE).sum() + (visits < self.length - SAME_PLACE).sum())
 
     def extended(self, path: np.ndarray, mark: Mark) -> Self:
-        """With these points added. The last point of a link is its click."""
+        """Return the line with (M, 2) points added, less repeated ones. The last point of a link is its click."""
         points = np.vstack([self.points, on_lattice(path)])
         marks = np.concatenate([self.marks, np.full(len(path), mark, np.uint8)])
         moved = polyline.moving(points, SAME_PLACE / 2)
@@ -111,21 +120,22 @@ class Stroke:
         return replace(self, points=points, marks=marks, stop_reason=None)
 
     def through(self, points: np.ndarray, marks: np.ndarray) -> Self:
-        """With other vertices, of which repeated ones are dropped."""
+        """Return the line with other vertices and marks, of which repeated ones are dropped."""
         moved = polyline.moving(points, SAME_PLACE / 2)
         marks = marks[moved]
         marks[:1] = Mark.CLICK
         return replace(self, points=points[moved], marks=marks, stop_reason=None)
 
     def tagged(self, **tags: Any) -> Self:
+        """Return the line with these fields of its `Tags` replaced."""
         return replace(self, tags=self.tags._replace(**tags))
 
     def forwards(self) -> Self:
-        """In its own direction."""
+        """Return the line in its own direction, if it was turned round to be continued from its start."""
         return self.reversed().tagged(backwards=False) if self.tags.backwards else self
 
     def with_vertex(self, point: np.ndarray) -> Self:
-        """With a vertex at a lattice point, wherever the line passes through it."""
+        """Return the line with a vertex at a lattice point, wherever it passes through that point."""
         if len(self.points) < 2:
             return self
         there = (self.points == point).all(axis=1)
@@ -138,7 +148,7 @@ class Stroke:
         return replace(self, points=np.insert(self.points, passing, point, axis=0), marks=marks)
 
     def until(self, distance: float) -> Self:
-        """Without what lies beyond this distance along it."""
+        """Return the line up to this distance along it. Its first point always stays."""
         count = max(int(np.searchsorted(self.along, distance + SAME_PLACE, side="right")), 1)
         points, marks = self.points[:count], self.marks[:count]
         if count < len(self.points) and distance - self.along[count - 1] > SAME_PLACE:
@@ -147,6 +157,7 @@ class Stroke:
         return replace(self, points=points, marks=marks, stop_reason=None)
 
     def reversed(self) -> Self:
+        """Return the line from its end to its start. Each segment keeps its mark."""
         marks = np.where(self.marks == Mark.CLICK, Mark.LINK, self.marks).astype(np.uint8)
         marks = np.roll(marks, -1)[::-1].copy()
         clicks = (self.marks == Mark.CLICK)[::-1].copy()

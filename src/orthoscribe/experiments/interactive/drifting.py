@@ -15,12 +15,14 @@ _PATTERNS = (
 
 
 class Stream(NamedTuple):
+    """Examples in the order of time, with their labels."""
+
     xs: np.ndarray  # (N, features)
     ys: np.ndarray  # (N,) bool
 
 
 def drifting_stream(gap: float, random: np.random.Generator) -> Stream:
-    """Two Gaussian classes of deviation 1, `gap` apart, in five segments that each drift in another way.
+    """Generate two Gaussian classes of deviation 1, `gap` apart, in five segments that each drift otherwise.
 
     Between segments both jump by 1.5 to 3 times the gap, and may change places.
     """

@@ -27,6 +27,7 @@ _SIDE, _MARGIN = 256, 128
 
 
 def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
+    """Trace a road set with each feature alone and report the efficiency. With no `folder`, one is generated."""
     with road_set(folder, running) as images:
         work = work_of(_TOOLS, images, 1 if running.quick else 3, running)
         figure = _figure(images[0])

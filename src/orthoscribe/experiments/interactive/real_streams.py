@@ -31,6 +31,7 @@ class _Trial(NamedTuple):
 
 
 def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
+    """Return the table of accuracies and the claims drawn from it. `share` is its part of the progress bar."""
     cases = list(product(_NAMES, (PAPER, NNMA)))
     done = running.each(_trial, ((*case, running.seed, running.quick) for case in cases), "Real streams", share / 3)
     trials = dict(zip(cases, done, strict=True))

@@ -30,6 +30,8 @@ class _Rules(BaseModel):
 
 
 class RoadImage(NamedTuple):
+    """An image and its reference roads. A traced line is right within `tolerance` pixels of its road."""
+
     path: Path
     grid: Grid
     roads: list[np.ndarray]  # in pixels
@@ -37,17 +39,22 @@ class RoadImage(NamedTuple):
 
 
 class Tool(NamedTuple):
+    """A tracing method by name, and perhaps a mix of features for it."""
+
     method: str
     features: Mapping[str, float] | None = None
 
 
 class ActionCount(NamedTuple):
+    """How much work some roads took to trace, and how accurate the lines are."""
+
     efficiency: float  # the share of the clicks of careful drawing by hand that is saved
     offset: float  # pixels
     actions: float  # for 1000 pixels
 
     @classmethod
     def of(cls, roads: Sequence[TracedRoad]) -> "ActionCount":
+        """Pool the counts of one or more traced roads."""
         clicks = sum(len(road.clicks) for road in roads)
         return cls(
             1 - clicks / sum(road.by_hand for road in roads),
@@ -61,7 +68,10 @@ TracingWork = list[list[list[TracedRoad]]]  # of one tool: by user, then by imag
 
 @contextmanager
 def road_set(folder: Path | None, running: Running) -> Iterator[list[RoadImage]]:
-    """`folder` holds images/, labels/ with the same stems, and perhaps set.json. Without one, scenes are generated."""
+    """Yield the images of a road set, or of generated scenes if `folder` is None.
+
+    The folder holds images/, labels/ with the same stems, and perhaps set.json.
+    """
     if folder:
         yield _read(folder)[: 1 if running.quick else None]
         return
@@ -101,13 +111,14 @@ def _read(folder: Path) -> list[RoadImage]:
 
 
 def work_of(tools: Mapping[str, Tool], images: list[RoadImage], users: int, running: Running) -> dict[str, TracingWork]:
+    """Have each virtual user trace every image with each tool, and return the traced roads by the tool's name."""
     seeds = range(users * running.seed, users * (running.seed + 1))
     done = iter(running.each(_trace, product(tools.values(), seeds, images), "Tracing", 1))
     return {name: [[next(done) for _ in images] for _ in seeds] for name in tools}
 
 
 def by_user(work: TracingWork) -> np.ndarray:
-    """(users, the fields of Tally)."""
+    """Return a (users, 3) array, whose columns are the fields of `ActionCount`."""
     return np.array([ActionCount.of([road for image in user for road in image]) for user in work])
 
 

@@ -36,6 +36,7 @@ Results = dict[tuple[str, float, float], _Result]  # by method, gap and weight
 
 
 def reproduce(running: Running) -> ExperimentReport:
+    """Tune and test both methods on drifting series and, if River is installed, on its real streams."""
     gaps, weights = ((2.0, _GAP), (1.0,)) if running.quick else (_GAPS, _WEIGHTS)
     cases = sorted({*product(_METHODS, gaps, [1.0]), *product(_METHODS, [_GAP], weights)})
     done = running.each(

@@ -26,6 +26,7 @@ _LARGEST_SHOWN = 2000
 
 
 def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
+    """Trace a road set by both methods and compare their efficiency. With no `folder`, one is generated."""
     with road_set(folder, running) as images:
         work = work_of(_TOOLS, images, 2 if running.quick else 8, running)
         figure = _figure(work, images[0])

@@ -21,16 +21,19 @@ _RANGES: dict[str, dict[str, tuple[float, float]]] = {
 
 
 class Outcome(NamedTuple):
+    """How a session did on one stream. Each measure is from 0 to 1."""
+
     accuracy: float  # on the examples that it did not ask about
     efficiency: float  # the share of those
     overall: float  # the accuracy on all, counting its guess where it asked
 
     def distance(self, weight: float = 1.0) -> float:
-        """From the ideal corner, with errors counting `weight` times."""
+        """Return the distance from perfect accuracy and efficiency, with errors counting `weight` times."""
         return float(np.hypot(weight * (1 - self.accuracy), 1 - self.efficiency))
 
 
 def session_with(settings: dict[str, Any]) -> Session[bool]:
+    """Build a session from its own and its learner's settings. Without "gamma", it is the nearest neighbour."""
     own = {name: value for name, value in settings.items() if name in {*_SESSION, "queue", "takeover"}}
     rest = {name: value for name, value in settings.items() if name not in own}
     learner = KernelClassifier(**rest) if "gamma" in rest else NearestClassifier(**rest)
@@ -38,6 +41,7 @@ def session_with(settings: dict[str, Any]) -> Session[bool]:
 
 
 def outcome(settings: dict[str, Any], stream: Stream) -> Outcome:
+    """Run a new session over a stream, and measure it."""
     predictions, asked = session_with(settings).run(*stream)
     right = predictions == stream.ys
     return Outcome(float(right[~asked].sum() / max((~asked).sum(), 1)), float(1 - asked.mean()), float(right.mean()))
@@ -46,6 +50,7 @@ def outcome(settings: dict[str, Any], stream: Stream) -> Outcome:
 def tune(
     method: str, streams: Sequence[Stream], cost: Callable[[Outcome], float], seed: int, *, quick: bool
 ) -> dict[str, Any]:
+    """Return the settings of least mean cost over the streams, found by differential evolution."""
     ranges = _RANGES[method]
     population, generations = (6, 1) if quick else (50, 39)
 

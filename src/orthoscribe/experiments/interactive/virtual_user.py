@@ -23,6 +23,8 @@ _CAREFUL = 0.3  # work by hand keeps within this share of the tolerance
 
 
 class TracedRoad(NamedTuple):
+    """A traced line and the clicks that it took, both as (N, 2) pixels."""
+
     points: np.ndarray
     clicks: np.ndarray
     by_hand: int  # the clicks that careful drawing would have taken
@@ -62,7 +64,7 @@ class _Road:
 
 
 class _VirtualUser:
-    """At work on one road."""
+    """Traces one road."""
 
     def __init__(self, tracer: Tracer, grid: Grid, road: _Road, random: np.random.Generator) -> None:
         self._grid, self._road = grid, road
@@ -147,6 +149,6 @@ class _VirtualUser:
 def trace_roads(
     tracer: Tracer, grid: Grid, roads: Iterable[np.ndarray], tolerance: float, seed: int
 ) -> list[TracedRoad]:
-    """The roads of one image, longest first. A line is accepted within `tolerance` pixels of its road."""
+    """Trace the roads of one image, longest first. A line is accepted within `tolerance` pixels of its road."""
     random, ordered = np.random.default_rng(seed), sorted(roads, key=polyline.length, reverse=True)
     return [_VirtualUser(tracer, grid, _Road(points, tolerance), random).trace() for points in ordered]

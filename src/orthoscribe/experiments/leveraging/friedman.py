@@ -26,6 +26,7 @@ _TRAIN_SIZE, _TEST_SIZE = 200, 2000
 
 
 def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
+    """Return the table of errors and the claims drawn from it. `share` is its part of the progress bar."""
     repeats, rounds = (2, 2) if running.quick else (10, 20)
     cases = list(product(_PROBLEMS, _BASES, range(repeats * running.seed, repeats * (running.seed + 1)), [rounds]))
     found = np.reshape(

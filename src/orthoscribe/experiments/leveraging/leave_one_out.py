@@ -21,6 +21,8 @@ METHODS = {"ResLev": (ResLev, Greedy), "SquareLev.R": (SquareLevR, Greedy), "Val
 
 
 class Setup(NamedTuple):
+    """The features that the base learner sees, and the size and training of its network."""
+
     features: tuple[str, ...]  # of the picture; a probability or a mask always adds its own four
     hidden: tuple[int, ...]
     steps: int  # of L-BFGS
@@ -37,7 +39,10 @@ class Measures(NamedTuple):
 
 
 def leave_out(group: int, expansion: Expansion, setup: Setup, method: str, rounds: int, seed: int) -> Measures:
-    """Errors are measured in the states of the best sequences of the image left out, which no policy can change."""
+    """Learn a policy without the images of one group, and return its measures on them after each round.
+
+    Errors are measured in the states of their best sequences, which no policy can change.
+    """
     expansion = replace(expansion, pictures={name: expansion.pictures[name] for name in setup.features})
     left_out, taught = np.flatnonzero(expansion.groups == group), np.flatnonzero(expansion.groups != group)
     network = MLPRegressor(hidden_layer_sizes=setup.hidden, activation="tanh", solver="lbfgs", max_iter=setup.steps)

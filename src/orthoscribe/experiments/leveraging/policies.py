@@ -35,6 +35,7 @@ Results = dict[tuple[str, str], Measures]  # by setup and method. Each measure i
 
 
 def reproduce(images: Path | None, labels: Path | None, running: Running, area: Path | None = None) -> ExperimentReport:
+    """Leave each image out in turn and report each method's results. With no `images`, scenes are generated."""
     expansion = _expand_examples(images, labels, area, running)
     setups = _WEAK | _STRONG
     groups = np.unique(expansion.groups).tolist()

@@ -89,7 +89,7 @@ def update_bridges(before: Sketch, after: Sketch) -> Sketch:
 
 
 def _is_same_bridge(before: Sketch, after: Sketch, crossing: _Crossing, old_places: list[np.ndarray]) -> bool:
-    """Whether a crossing may be the bridge that was at these places, and is not some other one."""
+    """Tell whether a crossing may be the bridge that was at these places, and is not some other one."""
     place, first, second = crossing
     if np.hypot(*(old_places - place).T).min() <= _CHAMFER:
         return True
@@ -119,7 +119,7 @@ def _lines_with_mark(sketch: Sketch, line: Stroke, mark: tuple[float, ...]) -> d
 
 
 def _with_continuations(sketch: Sketch, numbers: Iterable[int]) -> dict[int, Stroke]:
-    """These lines, and those that carry their roads on."""
+    """Return these lines, and those that carry their roads on."""
     found, latest = set(numbers), set(numbers)
     for _ in range(_MOST_CONTINUATIONS):
         onward = (_continuation(sketch, _End(number, start)) for number in latest for start in (True, False))
@@ -147,7 +147,7 @@ def _point_of(sketch: Sketch, end: _End, inwards: float = 0) -> np.ndarray:
 
 
 def _cosine(sketch: Sketch, *ends: _End) -> float:
-    """Of the angle between two lines that leave a node."""
+    """Return the cosine of the angle between two lines that leave a node."""
     first, second = (_point_of(sketch, end, _HEADING_OVER) - _point_of(sketch, end) for end in ends)
     return float(np.cos(np.arctan2(*first) - np.arctan2(*second)))
 
@@ -191,7 +191,7 @@ def _move_ends(sketch: Sketch, ends: Iterable[_End], point: np.ndarray) -> Sketc
 
 
 def _without_inner_vertex(line: Stroke, vertex: np.ndarray) -> Stroke:
-    """Without that inner vertex, but with its shape: a corner there is cut by a hair."""
+    """Return the line without an inner vertex but with its shape: a corner there is cut very slightly."""
     for index in np.flatnonzero((line.points[1:-1] == vertex).all(axis=1))[::-1] + 1:
         beside = np.empty((0, 2))
         if polyline.nearest(line.points[[index - 1, index + 1]], vertex)[1] > 10 * SAME_PLACE:

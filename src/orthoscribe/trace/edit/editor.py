@@ -25,7 +25,11 @@ _BACKWARDS = -0.6  # the cosine between a line and a link that goes back along i
 
 
 class Editor:
-    """A click within `reach` of another line snaps to it. By default that is 2.5 m, and at least 3 pixels."""
+    """Traces lines with a `Follower`. Points are (2,) arrays of pixels, and lines are named by their numbers.
+
+    A click within `reach` pixels of another line snaps to it. By default that is 2.5 m, and at least 3 pixels. An
+    action that needs an unfinished line raises a UsageError if it is given a finished one.
+    """
 
     def __init__(self, imagery: Imagery, follower: Follower) -> None:
         self.follower = follower
@@ -35,7 +39,7 @@ class Editor:
         self.prefetch(Sketch(), imagery.size / 2)
 
     def start(self, sketch: Sketch, point: np.ndarray, *, reach: float | None = None, run: bool = True) -> Sketch:
-        """Begin line `sketch.next_number`."""
+        """Begin line `sketch.next_number` at a point and, if `run`, follow the road from there."""
         number = sketch.next_number
         line = Stroke.at(junctions.snapped(sketch, point, self._reach if reach is None else reach))
         sketch = sketch.with_lines({number: line})
@@ -45,7 +49,7 @@ class Editor:
     def preview(
         self, sketch: Sketch, number: int, point: np.ndarray, *, straight: bool = False, reach: float | None = None
     ) -> tuple[Stroke, float]:
-        """The line up to a click, and how much of the present line that keeps."""
+        """Return the line as a click at this point would leave it, and the length of the present line that stays."""
         line = _unfinished(sketch, number)
         if reach is None:
             reach = 0.0 if straight else self._reach
@@ -73,7 +77,7 @@ class Editor:
         reach: float | None = None,
         run: bool = True,
     ) -> Sketch:
-        """Connect, learn and, unless the segment is straight, run ahead."""
+        """Connect the line to a click, learn from that and, unless the segment is straight, run ahead."""
         before = _unfinished(sketch, number)
         line, kept = self.preview(sketch, number, point, straight=straight, reach=reach)
         sketch = self._cut_back(sketch, number, kept).with_lines({number: line})
@@ -84,6 +88,7 @@ class Editor:
         )
 
     def cut(self, sketch: Sketch, number: int, point: np.ndarray) -> Sketch:
+        """Cut an unfinished line back to where it comes nearest to a point."""
         line = _unfinished(sketch, number)
         kept, _ = polyline.nearest(line.points, point)
         return self._cut_back(sketch, number, kept)
@@ -94,7 +99,7 @@ class Editor:
         return sketch.with_lines({number: line.until(line.along[line.last_click])})
 
     def finish(self, sketch: Sketch, number: int) -> Sketch:
-        """A line that is still one point is dropped."""
+        """Finish a line, measure its width, and node it with others. A line that is still one point is dropped."""
         line = _unfinished(sketch, number)
         if len(line.points) < 2:
             return self.delete(sketch, number)
@@ -125,7 +130,7 @@ class Editor:
         return sketch.with_lines({number: line})
 
     def route(self, sketch: Sketch, points: np.ndarray) -> np.ndarray:
-        """The path that clicks at these points would give, with no running ahead."""
+        """Return the (M, 2) path that clicks at these (N, 2) points would give, with no running ahead."""
         number = sketch.next_number
         paths = [points[:1]]
         for start, end in pairwise(points):
@@ -133,12 +138,15 @@ class Editor:
         return polyline.remove_spikes(np.vstack(paths))
 
     def delete(self, sketch: Sketch, number: int) -> Sketch:
+        """Remove a line, with its bridges and what was learned from it."""
         return bridges.update_bridges(sketch, sketch.with_lines({number: None})).without_sessions(number, -1)
 
     def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
+        """Get ready, in the background, for a click near this point."""
         self.follower.prefetch(sketch, point)
 
     def close(self) -> None:
+        """End all work in the background."""
         self.follower.close()
 
     def _cut_back(self, sketch: Sketch, number: int, kept: float) -> Sketch:
@@ -184,7 +192,7 @@ class Editor:
         return Run(path, StopReason.EDGE, run.width, crosses=run.crosses)
 
     def _to_edge(self, line: Stroke, path: np.ndarray, width: float, onward: float) -> np.ndarray | None:
-        """The path up to the edge, if it gets there within `onward` widths of its end."""
+        """Return the path up to the edge, or None unless it gets there within `onward` widths of its end."""
         heading = polyline.final_heading(np.vstack([line.points, path]), 3 * width)
         path = np.vstack([path, path[-1] + onward * width * polyline.unit_vectors(heading)])
         coarse = polyline.resampled(path, width / 2)

@@ -17,6 +17,8 @@ _DUPLICATE_SHARE = 0.9  # of the shorter line
 
 
 class Finding(NamedTuple):
+    """A problem for the review, at a point in pixels. `line` is None for a road that is missing."""
+
     kind: FindingKind
     point: np.ndarray
     points: np.ndarray  # the stretch that it is about, or the gap
@@ -25,7 +27,10 @@ class Finding(NamedTuple):
 
 
 def find_faults(sketch: Sketch, area: shapely.Geometry, reach: float) -> list[Finding]:
-    """Of the lines that touch an area. An end within `reach` of a line is taken to be meant for it."""
+    """Return the faults of the lines that touch an area.
+
+    An end within `reach` pixels of a line is taken to be meant for it.
+    """
     found: list[Finding] = []
     for number, line in sketch.near(area, 0).items():
         for finding in _faults_of_line(sketch, number, line, reach):

@@ -18,13 +18,16 @@ _SAME_CROSSING = 30  # pixels
 
 
 def line_at(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> int | None:
-    """The number of the nearest line within reach."""
+    """Return the number of the nearest line within `reach` pixels other than `but`, or None if there is none."""
     lines = sketch.near(shapely.Point(point), reach, but=but)
     return min(lines, key=lambda number: polyline.nearest(lines[number].points, point)[1], default=None)
 
 
 def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> np.ndarray:
-    """The nearest end of a line within reach, or else the nearest place on one, or else the point itself."""
+    """Return the nearest end of a line within `reach` pixels, or else the nearest place on one.
+
+    If no line is that near, or `reach` is 0, it is the point itself, rounded to the lattice.
+    """
     number = line_at(sketch, point, reach, but=but) if reach else None
     if number is None:
         return on_lattice(point)
@@ -37,13 +40,13 @@ def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None 
 
 
 def meeting_at(sketch: Sketch, vertex: np.ndarray) -> dict[int, Stroke]:
-    """The lines that have this very vertex."""
+    """Return, by number, the lines that have exactly this vertex."""
     near = sketch.near(shapely.Point(vertex), SAME_PLACE)
     return {number: line for number, line in near.items() if (line.points == vertex).all(axis=1).any()}
 
 
 def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float, *, crosses: bool) -> np.ndarray | None:
-    """A run's path up to the first line that it meets, its own included; None if it meets none.
+    """Return a run's (N, 2) path up to the first line that it meets, its own included, or None if none.
 
     The path starts at the tip of line `number`. One that stops just short of a line is led onto it. One that
     `crosses` goes on over other lines, and stops only where it would follow one or end on one.
@@ -68,7 +71,7 @@ def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float, 
 def _meetings(
     path: np.ndarray, probe: np.ndarray, others: list[shapely.Geometry], own: Stroke, width: float, crosses: bool
 ) -> Iterable[tuple[float, shapely.Geometry]]:
-    """Each line that the probe comes onto, after how far along the probe that is."""
+    """Yield how far along the probe it comes onto each line, and that line."""
     along = polyline.distances_along(probe)
     stations = shapely.points(probe)
     earlier = [own.until(own.length - 3 * width).shape] if own.length > 4 * width else []
@@ -94,7 +97,7 @@ def _meetings(
 
 
 def join_loose_ends(sketch: Sketch, number: int, reach: float) -> Sketch:
-    """With the loose ends of finished lines that fall just short of this one, or just overshoot it, put onto it.
+    """Move the loose ends of finished lines onto this one, where they miss it by `reach` pixels or less.
 
     Loaded lines are left as they are.
     """
@@ -119,7 +122,7 @@ def join_loose_ends(sketch: Sketch, number: int, reach: float) -> Sketch:
 
 
 def move_end(line: Stroke, point: np.ndarray, *, backwards: bool) -> Stroke:
-    """Cut back or carried on, so that its end (or its start) is at a point nearby."""
+    """Return the line cut back or carried on, so that its end (its start, if `backwards`) is at a point nearby."""
     turned = line.reversed() if backwards else line
     since = max(turned.length - 3 * float(np.hypot(*(turned.points[-1] - point))), turned.length / 2)
     passed = since + polyline.nearest(polyline.beyond(turned.points, since), point)[0]
@@ -185,14 +188,14 @@ def shared_vertices(line: Stroke, other: Stroke) -> list[np.ndarray]:
 
 
 def bridges_between(line: Stroke, other: Stroke) -> dict[tuple[float, ...], tuple[float, ...]]:
-    """Each crossing that is a bridge, with the point that marks it. Edits may have moved the two apart."""
+    """Map each crossing that is a bridge to the point that marks it. Edits may have moved the two apart."""
     marks = sorted(_in_common(line.tags.bridges, other.tags.bridges, same_line=line is other))
     places = _distinct_points(crossings(line, other), shared_vertices(line, other)) if marks else []
     return {tuple(min(places, key=lambda at: np.hypot(*(at - mark))).tolist()): mark for mark in marks if places}
 
 
 def unnoded_crossings(line: Stroke, other: Stroke) -> list[np.ndarray]:
-    """Those that are neither a vertex of both nor a bridge."""
+    """Return the places where two lines cross that are neither a vertex of both nor a bridge."""
     return _distinct_points(
         crossings(line, other), [*shared_vertices(line, other), *map(np.array, bridges_between(line, other))]
     )
@@ -210,7 +213,7 @@ def _part_ends(shape: shapely.Geometry) -> np.ndarray:
 
 
 def _touches(line: Stroke, other: Stroke) -> list[np.ndarray]:
-    """The ends of either that lie on the other, and not on a bridge."""
+    """Return the ends of either line that lie on the other, and not on a bridge."""
     ends = [(end, other) for end in line.points[[0, -1]]] + [(end, line) for end in other.points[[0, -1]]]
     bridges = np.reshape(list(bridges_between(line, other)), (-1, 2))
     touching = [end for end, onto in ends if polyline.nearest(onto.points, end)[1] < SAME_PLACE]
@@ -218,7 +221,7 @@ def _touches(line: Stroke, other: Stroke) -> list[np.ndarray]:
 
 
 def _distinct_points(points: Iterable[np.ndarray], taken: list[np.ndarray]) -> list[np.ndarray]:
-    """Those that are not at a place which is taken, or at an earlier one."""
+    """Return the points that are neither at a place which is taken, nor at an earlier point."""
     kept: list[np.ndarray] = []
     for point in points:
         if np.hypot(*(np.reshape([*taken, *kept], (-1, 2)) - point).T).min(initial=np.inf) > 10 * SAME_PLACE:

@@ -18,7 +18,7 @@ _DOUBLING_BACK = np.cos(np.radians(160))
 
 
 def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
-    """The line's vertex within reach, its ends and junctions first, or else the nearest place on it."""
+    """Return the line's vertex within `reach` pixels, ends and junctions first, or else the nearest place on it."""
     points = sketch.lines[number].points
     gaps = np.hypot(*(points - point).T)
     near = sorted(np.flatnonzero(gaps <= reach).tolist(), key=gaps.__getitem__)
@@ -29,7 +29,7 @@ def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.
 
 
 def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> np.ndarray:
-    """Where a dragged vertex snaps to: the line's other end, or a line that does not move with it."""
+    """Return where a dragged vertex snaps to: the line's other end, a line that stays put, or else `target`."""
     ends = sketch.lines[number].points[[0, -1]]
     own = [end for end in ends if (end != vertex).any() and np.hypot(*(end - target)) <= reach]
     others = sketch.with_lines(dict.fromkeys([number, *junctions.meeting_at(sketch, vertex)]))
@@ -37,7 +37,10 @@ def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray,
 
 
 def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> dict[int, Stroke]:
-    """The lines that follow a vertex, which is added if need be. With no `reach`, this line moves alone."""
+    """Return, by number, the lines that change when a vertex is dragged to `target`. They are not yet noded.
+
+    The vertex is added if need be. If `reach` is 0, this line moves alone and nothing snaps.
+    """
     sketch = _with_junction_vertices(sketch, number)
     moving_lines = {
         **(junctions.meeting_at(sketch, vertex) if reach else {}),
@@ -52,10 +55,12 @@ def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray,
 
 
 def moved(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
+    """Move a vertex as `dragged` shows it, and node the lines that changed."""
     return _apply_edit(_with_junction_vertices(sketch, number), dragged(sketch, number, vertex, target, reach))
 
 
 def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
+    """Remove a vertex. It is a UsageError if there is none there, it is a junction, or only one would be left."""
     sketch = _with_junction_vertices(sketch, number)
     line = sketch.lines[number]
     kept = (line.points != vertex).any(axis=1)
@@ -70,7 +75,10 @@ def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
 
 
 def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
-    """The first part is still that line. The second, `sketch.next_number`, is a new one with the same fields."""
+    """Split a line at a place along it. A place at either end is a UsageError.
+
+    The first part is still that line. The second, `sketch.next_number`, is a new one with the same fields.
+    """
     line = sketch.lines[number].with_vertex(vertex)
     gaps = np.hypot(*(line.points[1:-1] - vertex).T)
     if gaps.min(initial=np.inf) > 10 * SAME_PLACE:
@@ -84,7 +92,10 @@ def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
 
 
 def joined(sketch: Sketch, number: int, other: int) -> Sketch:
-    """At their nearest ends. The whole is the first line, unless only the other is from a loaded layer."""
+    """Join two lines at their nearest ends. The whole is line `number`, unless only the other was loaded.
+
+    It is a UsageError if the ends are far apart, or if the whole would double back on itself.
+    """
     if number == other:
         raise UsageError("A line cannot be joined to itself. Point at another that ends beside it.")
     if sketch.lines[number].tags.part is None and sketch.lines[other].tags.part is not None:
@@ -130,7 +141,7 @@ def _doubles_back(first: Stroke, second: Stroke) -> bool:
 
 
 def _with_tags_of(line: Stroke, gone: Stroke) -> Stroke:
-    """With the bridges and dismissals of a line that it replaces, and the name and class where it has none."""
+    """Give a line the bridges and dismissals of one that it replaces, and the name and class if it has none."""
     return line.tagged(
         name=line.tags.name or gone.tags.name,
         kind=line.tags.kind or gone.tags.kind,
@@ -140,7 +151,7 @@ def _with_tags_of(line: Stroke, gone: Stroke) -> Stroke:
 
 
 def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
-    """With a path that starts and ends on the line, in place of what lay between. Lines that ended there follow."""
+    """Replace a stretch of a line by an (N, 2) path that starts and ends on it. Side roads follow."""
     sketch = _with_junction_vertices(sketch, number)
     line = sketch.lines[number]
     start, end = polyline.locate_ends(line.points, path)

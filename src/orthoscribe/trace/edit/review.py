@@ -25,7 +25,7 @@ _BLOCK_METRES, _BLOCK_PIXELS = 1000, 1024
 
 
 class ReviewPosition(NamedTuple):
-    """In the order of the review: block by block, and in each from top to bottom."""
+    """A finding's place in the review, which goes block by block, and in each from top to bottom."""
 
     block: int
     y: float
@@ -34,6 +34,8 @@ class ReviewPosition(NamedTuple):
 
 
 class Reviewer:
+    """Finds and mends problems in each of `blocks` squares of the image, which are numbered row by row."""
+
     def __init__(self, imagery: Imagery, editor: Editor, proposer: Proposer) -> None:
         self._editor = editor
         self._proposer = proposer
@@ -48,7 +50,7 @@ class Reviewer:
     def findings(
         self, sketch: Sketch, block: int, *, against_image: bool, among_lines: bool
     ) -> dict[ReviewPosition, Finding]:
-        """In order, and without those that were dismissed."""
+        """Return the problems of one block, in order, and without those that were dismissed."""
         row, column = divmod(block, self._columns)
         corner = np.array([column, row]) * self._side
         bounds = np.array([corner, corner + self._side])
@@ -158,7 +160,7 @@ class Reviewer:
                 yield finding._replace(kind="not seen") if self.destination(sketch, finding) is None else finding
 
     def _onto_road(self, sketch: Sketch, line: np.ndarray, start: float, end: float) -> np.ndarray | None:
-        """A path that leaves the line before a stretch, follows the road beside that, and comes back."""
+        """Find a path that leaves the line before a stretch, follows the road beside that, and comes back."""
         tolerance = self._tolerance
         stations = polyline.resampled(
             line, 12 * tolerance, start + tolerance, max(end - tolerance, start + tolerance + SAME_PLACE)

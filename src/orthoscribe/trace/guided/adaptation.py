@@ -23,7 +23,11 @@ _FINEST = 0.5
 
 @dataclass(frozen=True)
 class Adaptation:
-    """A fit is the evidence on the user's lines less that beside them, before they were learned from."""
+    """The view in which the image is read, and how well the prior and the learner fit the user's lines.
+
+    A fit is the evidence on those lines less that beside them, before they were learned from. Projects store these
+    fields by name.
+    """
 
     scale: float
     tone: str = Tone.PLAIN
@@ -34,16 +38,21 @@ class Adaptation:
 
     @property
     def view(self) -> PriorView:
+        """The scale and tone in which the prior is shown the image."""
         return PriorView(self.scale, Tone(self.tone))
 
     def share(self, settings: GuidedSettings) -> float:
-        """Of the learner in the evidence. Where the prior fits, and about as well, the learner only watches."""
+        """Return the learner's share in the evidence, from 0 to 1 in tenths.
+
+        It is 0 where the prior fits well, and about as well as the learner.
+        """
         shortfall = (settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit)
         need = np.clip(max(shortfall, (self.learner_fit - self.prior_fit) / settings.lead - 1), 0, 1)
         learner, prior = max(self.learner_fit, 0.1), max(self.prior_fit, 0.01)
         return round(float(need * learner / (learner + prior)), 1)
 
     def updated(self, length: float, prior_fit: float, learner_fit: float | None) -> Self:
+        """Average in the fits of a further `length` cells of line. A `learner_fit` of None leaves that as it is."""
         weight = length / (length + self.seen)
         learner_fit = self.learner_fit if learner_fit is None else learner_fit
         return replace(
@@ -55,24 +64,28 @@ class Adaptation:
 
 
 def cross_sections(points: np.ndarray) -> np.ndarray:
-    """(N, 7, 2): for each point of a line, three places on it and four beside it."""
+    """Return (N, 7, 2) places across a line: for each of its points, three on the road and four beside it."""
     sideways = polyline.unit_vectors(polyline.headings(points) + np.pi / 2)
     return np.asarray(points[:, None] + np.array([0, -1, 1, -4, 4, -7, 7])[:, None] * sideways[:, None])
 
 
 def fit(values: np.ndarray) -> float:
-    """Of the evidence at a line's `cross_sections`."""
+    """Return the mean evidence on a road less that beside it, from (N, 7) values at its `cross_sections`."""
     return float(values[:, :3].max(axis=1).mean() - values[:, 3:].mean())
 
 
 def prior_fit(window: EvidenceWindow, points: np.ndarray) -> float:
+    """Return the `fit` of a window's evidence to a line of (N, 2) cells."""
     return fit(window.at(cross_sections(points), polyline.headings(points)[:, None]))
 
 
 def choose_view(
     adaptation: Adaptation, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
 ) -> Adaptation:
-    """With the view in which the prior best explains these lines, or the usual scale if it explains them in none."""
+    """Return the adaptation with the view in which the prior best fits these lines.
+
+    The lines and the road's `width` are in pixels. If the prior fits in no view, the usual scale is taken.
+    """
     present, usual = adaptation.view, PriorView.usual(imagery)
     own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
     # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.

@@ -17,6 +17,8 @@ _BEHIND = 6.0  # the leader, beyond which a path is given up
 
 
 class BeamPath(NamedTuple):
+    """The best path that a search found, in cells, with its headings and the reward that it gathered."""
+
     points: np.ndarray  # (N, 2), from the start up to where the gain is greatest
     headings: np.ndarray
     gain: float
@@ -31,7 +33,10 @@ def look_ahead(
     *,
     slack: float = 0,
 ) -> BeamPath:
-    """Set out on any of these headings, and from up to `slack` cells to either side of the start."""
+    """Return the best path of up to `steps` steps. It is only its start if no step gains anything.
+
+    It may set out on any of the headings, and from up to `slack` cells to either side of `start`.
+    """
     sideways = np.linspace(-slack, slack, 5 if slack else 1)[:, None]
     x, y = start - window.corner
     origins = np.broadcast_arrays(x - sideways * np.sin(headings), y + sideways * np.cos(headings), headings)

@@ -14,7 +14,7 @@ _PINNED = 1e8
 
 
 def move_to_ridge(window: EvidenceWindow, points: np.ndarray, headings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The points moved sideways onto the crest of the evidence, and its height there."""
+    """Return (N, 2) points moved sideways onto the ridge of the evidence, and the (N,) evidence there."""
     sideways = polyline.unit_vectors(headings + np.pi / 2)
     across = window.at(points[:, None] + _ACROSS[:, None] * sideways[:, None], headings[:, None])
     strengths = across.max(axis=1)
@@ -23,7 +23,7 @@ def move_to_ridge(window: EvidenceWindow, points: np.ndarray, headings: np.ndarr
 
 
 def whittaker_smooth(points: np.ndarray, strengths: np.ndarray, stiffness: float, pinned: np.ndarray) -> np.ndarray:
-    """Whittaker's smoother: it keeps to the points where the evidence is high, and bridges them evenly where not.
+    """Smooth (N, 2) points, keeping to them where the evidence is strong and bridging them evenly where not.
 
     The points at the `pinned` indices stay, and the line may bend freely there.
     """
@@ -45,7 +45,10 @@ def whittaker_smooth(points: np.ndarray, strengths: np.ndarray, stiffness: float
 def centre_paths(
     window: EvidenceWindow, paths: Sequence[np.ndarray], stiffness: float, *, passes: int = 2
 ) -> list[np.ndarray]:
-    """Their ends stay. They are worked on together, laid end to end, since a network has thousands of short ones."""
+    """Return (N, 2) paths resampled, moved onto the middle of the road and smoothed. Their ends stay.
+
+    They are worked on together, laid end to end, since a network has thousands of short ones.
+    """
     points, owners = polyline.resample_together(paths, SPACING)
     firsts, lasts = np.searchsorted(owners, owners), np.searchsorted(owners, owners, side="right") - 1
     ends = np.column_stack([np.unique(firsts), np.unique(lasts)]).ravel()

@@ -18,7 +18,7 @@ _WINDOW = 12
 def until_change(
     evidence: Evidence, belief: Belief, road: TrackedRoad, earlier: PredictorQueue, settings: GuidedSettings
 ) -> TrackedRoad:
-    """The road up to its first lasting change. Only the stretches that the prior does not vouch for are examined."""
+    """Return the road up to its first lasting change. Only stretches of which the prior is unsure are examined."""
     assert belief.learner is not None
     faint = np.ones(len(road.points)) if belief.share else np.maximum(1 - road.strengths / settings.vouching, 0)
     stretches, _ = ndimage.label(ndimage.maximum_filter1d(faint > 0, _WINDOW))

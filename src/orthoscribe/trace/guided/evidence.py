@@ -31,16 +31,20 @@ class Belief:
 
 
 class EvidenceWindow(NamedTuple):
+    """A rectangle of evidence, and the x and y of its top-left cell."""
+
     values: np.ndarray  # (rows, cols, channels)
     corner: np.ndarray
 
     def at(self, points: np.ndarray, headings: np.ndarray | None = None) -> np.ndarray:
-        """The evidence at (..., 2) points, for any centreline or for ones with these headings."""
+        """Return the evidence at (..., 2) cells, for any centreline or for these headings. It is 0 outside."""
         angles = np.full(points.shape[:-1], np.nan if headings is None else headings)
         return _sample(self.values, (points - self.corner).reshape(-1, 2), angles.ravel()).reshape(angles.shape)
 
 
 class Evidence:
+    """The evidence for roads on one image. Without the `prior`, only the learner gives any."""
+
     def __init__(self, imagery: Imagery, *, prior: bool = True) -> None:
         self.imagery, self._has_prior = imagery, prior
         self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 256)
@@ -49,6 +53,7 @@ class Evidence:
         self._wanted: tuple[Belief, int, int] | None = None
 
     def around(self, belief: Belief, points: np.ndarray, margin: float) -> EvidenceWindow:
+        """Return a window that covers (N, 2) points and `margin` cells on every side of them."""
         corner = np.floor(points.min(axis=0) - margin).astype(int)
         size = np.ceil(points.max(axis=0) + margin).astype(int) + 2 - corner
         if belief.share:
@@ -56,7 +61,7 @@ class Evidence:
         return EvidenceWindow(self._prior.window(corner, size, belief.view), corner)
 
     def profiles(self, view: PriorView, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (N, FEATURES) profiles of the cells at these points, and which of them lie on data."""
+        """Return the (N, FEATURES) profiles of the cells at (N, 2) points, and which of them lie on data."""
         tiles, cells = np.divmod(np.rint(points).astype(int), _PROFILE_TILE)
         found = np.empty((len(points), FEATURES + 2))
         for col, row in set(map(tuple, tiles.tolist())):
@@ -113,7 +118,7 @@ class Evidence:
 
 
 def as_evidence(scores: np.ndarray) -> np.ndarray:
-    """The learner's scores on the prior's scale."""
+    """Convert the learner's scores to the prior's scale, from 0 to 0.85."""
     return np.asarray(0.85 / (1 + np.exp(-5.5 * (scores - 0.48))), np.float32)
 
 
@@ -144,7 +149,7 @@ def _bilinear(values: np.ndarray, x: float, y: float, channel: int) -> float:
 
 @numba.njit(cache=True, nogil=True, inline="always")
 def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float:
-    """For a heading or, if that is NaN, for any. It is 0 outside the window."""
+    """Interpolate the evidence for a heading or, if that is NaN, for any. It is 0 outside the window."""
     if not (0 <= x < values.shape[1] - 1 and 0 <= y < values.shape[0] - 1):
         return 0.0
     if np.isnan(heading):

@@ -17,7 +17,10 @@ _REJECTED_CELLS = 15
 
 
 def learn_accepted(learner: Learner[bool], evidence: Evidence, view: PriorView, line: np.ndarray) -> None:
-    """Each on-road example follows two off-road ones: any, and the one that most fools the learner."""
+    """Teach the learner from a line of (N, 2) cells that the user has accepted.
+
+    Each on-road example follows two off-road ones: a random one, and the one that most fools the learner.
+    """
     length = polyline.length(line)
     count = int(np.clip(length / 3, _FEWEST_PLACES, _MOST_PLACES))
     random = np.random.default_rng(len(learner.coefficients) + count)  # the same clicks give the same lines

@@ -34,6 +34,8 @@ _LONGEST_LESSON = 200
 
 
 class GuidedFollower:
+    """The `Follower` of the default method, which searches the evidence of the prior and the learner."""
+
     def __init__(self, imagery: Imagery, settings: GuidedSettings) -> None:
         self._imagery, self._settings = imagery, settings
         self.evidence = Evidence(imagery, prior=settings.prior)
@@ -50,11 +52,12 @@ class GuidedFollower:
         self.evidence.stop_prefetching()
 
     def belief(self, sketch: Sketch) -> Belief:
+        """Return how the image is read after the sketch's latest lesson, or by the prior alone if it has none."""
         sessions = sketch.sessions_with(_LAYOUT)
         return self._belief_of(sessions[-1] if sessions else None)
 
     def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
-        """The best path from anywhere on the last run, so that one click both corrects the run and goes on."""
+        """Find the best path from anywhere on the last run, so that one click both corrects it and goes on."""
         line, belief = sketch.lines[number], self.belief(sketch)
         view = belief.view
         clicked = line.along[line.last_click]
@@ -167,7 +170,7 @@ class GuidedFollower:
         return self._from_context(sessions[-1]) if sessions else Adaptation(self._usual.scale)
 
     def _to_context(self, adaptation: Adaptation) -> dict[str, Any]:
-        """With its scale relative to the usual one, since a project may be opened on a finer image."""
+        """Store the scale relative to the usual one, since a project may be opened on a finer image."""
         return asdict(replace(adaptation, scale=adaptation.scale / self._usual.scale))
 
     def _from_context(self, session: Snapshot) -> Adaptation:

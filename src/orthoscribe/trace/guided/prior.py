@@ -26,24 +26,28 @@ class Tone(StrEnum):
 
 
 class PriorView(NamedTuple):
+    """The scale and tone in which an image is shown to the network."""
+
     scale: float  # the image's pixels to one of the network's
     tone: Tone = Tone.PLAIN
 
     @classmethod
     def usual(cls, imagery: Imagery) -> "PriorView":
-        """As near to 1 m as quarter octaves get."""
+        """Return the plain view whose pixels are as near to 1 m as quarter octaves get, enlarged at most twice."""
         octaves = -np.log2(imagery.metres_per_pixel or 1.0)
         return cls(float(2 ** (round(4 * max(octaves, -1)) / 4)))
 
     @property
     def cell(self) -> float:
-        """In the image's pixels."""
+        """The side of a cell, in the image's pixels."""
         return CELL * self.scale
 
     def to_cells(self, points: np.ndarray) -> np.ndarray:
+        """Convert (..., 2) pixels to cells, whose centres are at whole numbers."""
         return np.asarray(points / self.cell - 0.5)
 
     def to_pixels(self, cells: np.ndarray) -> np.ndarray:
+        """Convert (..., 2) cells to the image's pixels."""
         return np.asarray((cells + 0.5) * self.cell)
 
 
@@ -63,7 +67,10 @@ def _network() -> Any:
 def likelihoods(
     imagery: Imagery, view: PriorView, left: int, top: int, width: int, height: int, *, margin: int = MARGIN
 ) -> np.ndarray:
-    """(height, width, 1 + DIRECTIONS) evidence for a window of cells, all multiples of 8. It is 0 on nodata."""
+    """Return the (height, width, 1 + DIRECTIONS) evidence for a window of cells. It is 0 on nodata.
+
+    The window's position, its size and the `margin` of context must all be multiples of 8.
+    """
     padded = (left - margin, top - margin, width + 2 * margin, height + 2 * margin)
     x, y, cols, rows = (CELL * value for value in padded)
     rgb, valid = imagery.read(x, y, cols, rows, view.scale, natural=True)

@@ -27,7 +27,10 @@ _OFFSETS = _offsets()
 
 
 def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior: np.ndarray) -> np.ndarray:
-    """(rows, cols, FEATURES + 2) for the cells that `prior` covers: the profile, the grain's angle, and the mask."""
+    """Return (rows, cols, FEATURES + 2) values for the cells that `prior` covers.
+
+    Each cell has its profile, then the local orientation in radians, then 1 on data or 0 on nodata.
+    """
     rows, cols = (CELL * (side + 2 * _MARGIN) for side in prior.shape[:2])
     rgb, valid = imagery.read(CELL * (left - _MARGIN), CELL * (top - _MARGIN), cols, rows, view.scale)
     # An even kernel, so that a cell's last pixel holds the value at the cell's centre.
@@ -41,7 +44,7 @@ def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior:
 
 
 def prior_in(profiles: np.ndarray) -> np.ndarray:
-    """The prior's evidence for any centreline, as these profiles hold it."""
+    """Return the (N,) evidence of the prior for any centreline, as (N, FEATURES) profiles hold it."""
     return np.asarray((profiles[:, 14] / _PRIOR_WEIGHT) ** 2)
 
 

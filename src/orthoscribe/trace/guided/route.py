@@ -16,14 +16,14 @@ _FLOOR, _SURE = 0.02, 0.7
 
 
 def step_costs(evidence: np.ndarray, contrast: float) -> np.ndarray:
-    """For each cell of the way: 1 on a sure road."""
+    """Return the cost of going one cell on this evidence. It is 1 on a sure road, and more elsewhere."""
     return np.asarray(((_SURE + _FLOOR) / (np.minimum(evidence, _SURE) + _FLOOR)) ** contrast)
 
 
 def cheapest_path(
     window: EvidenceWindow, sources: np.ndarray, target: np.ndarray, contrast: float, *, spacing: float = 0.0
 ) -> tuple[int, np.ndarray]:
-    """The index of the source that it leaves from, and its cells from there on.
+    """Return the index of the source from which the way to `target` is cheapest, and its (N, 2) cells.
 
     The target and at least one source must lie in the window. A higher `contrast` keeps to roads at a greater detour.
     Sources that lie along a line, `spacing` apart, are left where the ways part and not where they are nearest.

@@ -7,7 +7,7 @@ from orthoscribe.online import KernelClassifier
 
 @dataclass(frozen=True)
 class GuidedSettings:
-    """Chosen on training tiles, where none is sensitive. The first four are the ablation's switches."""
+    """The settings were chosen on training tiles, where none is sensitive. The first four switch parts off."""
 
     prior: bool = True
     learning: bool = True
@@ -56,6 +56,7 @@ class GuidedSettings:
     vouching: float = 0.4  # the prior's evidence at which a change casts no doubt
 
     def learner(self) -> KernelClassifier:
+        """Return a new, untaught learner with these settings."""
         return KernelClassifier(
             self.gamma, 1.0, self.decay, self.c_labelled, self.c_unlabelled, self.epsilon, self.budget
         )

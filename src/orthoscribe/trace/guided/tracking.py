@@ -22,13 +22,15 @@ _FAN = np.linspace(-1, 1, 5)
 
 
 class TrackedRoad(NamedTuple):
+    """A road that was followed, in cells, and why it was followed no farther."""
+
     points: np.ndarray  # (N, 2), a step apart
     strengths: np.ndarray  # the evidence at each
     reason: StopReason
 
 
 def roads_leaving(evidence: Evidence, belief: Belief, point: np.ndarray, settings: GuidedSettings) -> list[BeamPath]:
-    """The distinct roads that leave a point, strongest first."""
+    """Return the distinct roads that leave a point, strongest first."""
     window = evidence.around(belief, point[None], _REACH)
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     rays = window.at(point + np.arange(3.0, 15)[:, None, None] * polyline.unit_vectors(angles), angles).mean(axis=0)
@@ -46,9 +48,9 @@ def roads_leaving(evidence: Evidence, belief: Belief, point: np.ndarray, setting
 
 
 def clear_heading(roads: list[BeamPath], taken: list[bool], settings: GuidedSettings) -> float | None:
-    """The way to go from a first click, if one stands out: a dead end's only road, or the stem of a T.
+    """Return the heading in which to go from a first click, or None if no road stands out.
 
-    `taken` marks the roads that have a line already.
+    A dead end's only road stands out, and so does the stem of a T. `taken` marks the roads that have a line.
     """
     ways = np.array([road.points[_ARM] - road.points[0] for road in roads]).reshape(-1, 2) / (_ARM * STEP)
     merits = np.where(taken, 0.0, [road.gain for road in roads])
@@ -64,7 +66,7 @@ def clear_heading(roads: list[BeamPath], taken: list[bool], settings: GuidedSett
 def follow(
     evidence: Evidence, belief: Belief, start: np.ndarray, heading: float, settings: GuidedSettings
 ) -> TrackedRoad:
-    """The centred road from `start` on."""
+    """Follow the road from the cell `start` on a heading in radians. If none is seen, only `start` is returned."""
     points, strengths = start[None], np.ones(1)
     position = start
     headings = np.array([heading])
@@ -116,7 +118,7 @@ def _round_a_corner(window: EvidenceWindow, start: np.ndarray, heading: float, s
 
 
 def _mask_run(window: EvidenceWindow, points: np.ndarray) -> EvidenceWindow:
-    """With no evidence along a run, but for its last steps, so that it cannot turn back along itself."""
+    """Clear the evidence along a run, but for its last steps, so that it cannot turn back along itself."""
     free = np.ones(window.values.shape[:2], np.uint8)
     behind = np.rint(points[:-_ARM] - window.corner).astype(np.int32)
     if len(behind):
@@ -125,7 +127,7 @@ def _mask_run(window: EvidenceWindow, points: np.ndarray) -> EvidenceWindow:
 
 
 def _through_road(window: EvidenceWindow, path: np.ndarray, behind: int, settings: GuidedSettings) -> np.ndarray | None:
-    """If the path soon turns onto a road that runs on straight behind it: its points up to that road, and onto it.
+    """If the path soon turns onto a road that runs on straight behind it, return its points up to that road.
 
     The first `behind` points of the path only lead up to its start, and are left out.
     """
@@ -159,7 +161,7 @@ def _headings_between(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 def _stop_reason(window: EvidenceWindow, end: np.ndarray, heading: float, settings: GuidedSettings) -> StopReason:
-    """What a road that goes no farther has come to."""
+    """Tell what a road that goes no farther has come to."""
     angles = heading + np.array([np.linspace(1, 2.1, 5), np.linspace(-2.1, -1, 5)])
     origin = end - STEP * polyline.unit_vectors(heading)
     rays = window.at(origin + np.arange(4.0, 14, 2)[:, None, None, None] * polyline.unit_vectors(angles), angles)

@@ -65,9 +65,10 @@ def _size_in_cells(imagery: Imagery, view: PriorView) -> np.ndarray:
 def assembled(
     blocks: Iterable[np.ndarray], bounds: np.ndarray, view: PriorView, settings: NetworkSettings
 ) -> np.ndarray:
-    """Stitched at the seams, cleared of weak dead ends and islands, and turned from cells to pixels.
+    """Join the roads of many blocks, in cells, into one network of lines in pixels.
 
-    A road that ends at the (2, 2) `bounds` of the blocks is no dead end.
+    Seams are stitched, and weak dead ends and islands are dropped. A road that ends at the (2, 2) `bounds` of the
+    blocks, in cells, is no dead end.
     """
     roads = np.concatenate([np.empty(0, object), *blocks])
     roads = graph.remerge_lines(_stitch_seams(roads)) if len(roads) else roads

@@ -21,7 +21,7 @@ BLOCK_MARGIN = 40  # cells of context, beyond which nothing changes a block's ro
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """Lengths are in cells."""
+    """The thresholds by which roads are kept, linked or dropped. Lengths are in cells."""
 
     least_evidence: float = 0.17
     spur: float = 8.0  # a shorter dead end is a drive, or a flaw of thinning
@@ -88,7 +88,7 @@ def _without_spurs(lines: np.ndarray, shortest: float) -> np.ndarray:
 
 
 def _gap_links(window: EvidenceWindow, lines: np.ndarray, settings: NetworkSettings) -> list[shapely.LineString]:
-    """From each loose end, the cheapest way ahead to another road, where faint evidence or shortness makes it cheap."""
+    """Link each loose end to a road ahead of it, where faint evidence or a short gap makes that cheap."""
     points, owners = shapely.get_coordinates(lines, return_index=True)
     reach = int(settings.longest_gap)
     links = []

@@ -17,7 +17,10 @@ _PARALLEL = np.cos(0.5)
 
 
 def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndarray:
-    """The parts of the roads that no mapped line covers. A part that was cut is led on to the line that cut it."""
+    """Return the parts of the roads that lie beyond `tolerance` pixels from every mapped line.
+
+    Both are arrays of lines. A part that was cut is led on to the line that cut it.
+    """
     tree = shapely.STRtree(mapped)
     parts = []
     for road in roads:
@@ -49,6 +52,8 @@ def _nearest_point_on(lines: shapely.Geometry, point: np.ndarray) -> np.ndarray:
 
 
 class Flag(NamedTuple):
+    """A stretch of a mapped line, in pixels, that lies on no road that was found."""
+
     line: int  # its index among the mapped lines
     points: np.ndarray
     status: Literal["moved", "not seen"]

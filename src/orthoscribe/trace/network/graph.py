@@ -14,6 +14,7 @@ _CHUNK = 20_000  # lines
 
 
 def line_parts(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
+    """Return the single parts of any geometries as a flat array, leaving out those that have no length."""
     parts = np.atleast_1d(np.asarray(shapes))
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():  # which copies them all
         parts = shapely.get_parts(parts)
@@ -21,7 +22,7 @@ def line_parts(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
 
 
 def merge_lines(lines: np.ndarray) -> np.ndarray:
-    """Joined wherever exactly two ends meet."""
+    """Return the lines joined wherever exactly two ends meet."""
     return line_parts(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
 
 
@@ -44,7 +45,7 @@ def remerge_lines(lines: np.ndarray) -> np.ndarray:
 
 
 def _needs_noding(lines: np.ndarray) -> np.ndarray:
-    """Which lines are loops, cross themselves, or meet another elsewhere than at the ends of both."""
+    """Tell which lines are loops, cross themselves, or meet another elsewhere than at the ends of both."""
     tree = shapely.STRtree(lines)
     found = np.asarray(shapely.is_closed(lines) | ~shapely.is_simple(lines))
     for start in range(0, len(lines), _CHUNK):
@@ -55,7 +56,7 @@ def _needs_noding(lines: np.ndarray) -> np.ndarray:
 
 
 def clean_network(lines: np.ndarray, slack: float) -> np.ndarray:
-    """Noded, and without spikes, slivers narrower than `slack` or the stubs that crossing leaves."""
+    """Return the lines noded, and without spikes, slivers narrower than `slack` or stubs shorter than it."""
     for _ in range(3):  # mending one flaw can bare another
         lines = lines.copy()
         spiked = _lines_with_spikes(lines)
@@ -86,7 +87,7 @@ def _lines_with_spikes(lines: np.ndarray) -> np.ndarray:
 
 
 def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
-    """Their vertices, in order. None comes to cross another."""
+    """Return the (N, 2) vertices of each line, simplified by `tolerance` so that none comes to cross another."""
     lines = np.array(lines, object)
     simple = shapely.simplify(lines, tolerance, preserve_topology=False)
     unnoded = np.zeros(len(lines), bool)
@@ -98,13 +99,13 @@ def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: floa
 
 
 def coordinates(lines: np.ndarray) -> list[np.ndarray]:
-    """Each line's (N, 3) vertices."""
+    """Return each line's (N, 3) vertices."""
     points = shapely.get_coordinates(lines, include_z=True)
     return np.split(points, np.cumsum(shapely.get_num_coordinates(lines)))[:-1]
 
 
 def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
-    """The inverse of `coordinates`."""
+    """Return an array of lines from their vertices. It is the inverse of `coordinates`."""
     if not vertices:
         return np.empty(0, object)
     owners = np.repeat(np.arange(len(vertices)), [len(points) for points in vertices])
@@ -112,40 +113,46 @@ def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def ends(lines: np.ndarray) -> np.ndarray:
-    """(N, 2 ends, xy)."""
+    """Return (N, 2, 2) coordinates: the x and y of each line's start and end."""
     counts = shapely.get_num_coordinates(lines)
     stops = np.cumsum(counts)
     return np.asarray(shapely.get_coordinates(lines)[np.column_stack([stops - counts, stops - 1])])
 
 
 def nodes(lines: np.ndarray) -> np.ndarray:
-    """(N, 2): the number of the node at each end."""
+    """Return (N, 2) numbers of the nodes at each line's start and end. Ends at the very same place share one."""
     places = ends(lines) @ np.array([1, 1j])  # as complex numbers, which np.unique sorts faster than rows
     return np.unique(places, return_inverse=True)[1].reshape(-1, 2)
 
 
 def loose_ends(lines: np.ndarray) -> np.ndarray:
-    """(N, 2): whether no other end is there."""
+    """Return (N, 2) booleans that tell whether each line's start and end meets no other end."""
     numbers = nodes(lines)
     return np.asarray(np.bincount(numbers.ravel())[numbers] == 1)
 
 
 def components(lines: np.ndarray) -> np.ndarray:
-    """(N,): the number of the connected part that each line is in."""
+    """Return the (N,) numbers of the connected components that the lines are in."""
     starts, finishes = nodes(lines).T
     links = coo_matrix((np.ones(len(lines)), (starts, finishes)), (2 * len(lines),) * 2)
     return np.asarray(connected_components(links, directed=False)[1][starts])
 
 
 def confidences(lines: np.ndarray) -> np.ndarray:
-    """The mean evidence along each line. Labels never lie exactly on the crest, so the prior peaks near 0.8."""
+    """Return the (N,) confidences of the lines, from 0 to 1: the mean evidence along each, as a share of 0.8.
+
+    The prior peaks near 0.8, because the labels that it learned from never lie exactly on the ridge.
+    """
     points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
     weights = _vertex_lengths(points, owners)
     return np.asarray(np.minimum(np.bincount(owners, weights * points[:, 2]) / np.bincount(owners, weights) / 0.8, 1))
 
 
 def thin_vertices(lines: np.ndarray, tolerance: float) -> np.ndarray:
-    """With far fewer vertices, and the same evidence in all. Those next to the ends stay, since ends get moved."""
+    """Return the lines simplified by `tolerance`, with the same evidence in all.
+
+    The vertices next to the ends stay, since ends get moved.
+    """
     points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
     numbered = shapely.linestrings(np.column_stack([points[:, :2], np.arange(len(points))]), indices=owners)
     simple = shapely.simplify(numbered, tolerance, preserve_topology=False)

@@ -24,13 +24,15 @@ _COVERED = 3.0  # cells from a line within which a road is that line's
 
 
 class Proposal(NamedTuple):
+    """An untraced road as (N, 2) pixels, with a confidence from 0 to 1."""
+
     points: np.ndarray
     confidence: float
     side_road: bool  # whether it leaves a traced line
 
 
 class Proposer:
-    """Safe to call while the user goes on tracing."""
+    """Finds roads block by block, and caches the blocks. It is safe to call while the user goes on tracing."""
 
     def __init__(self, follower: GuidedFollower) -> None:
         self._follower = follower
@@ -40,7 +42,10 @@ class Proposer:
         self._prior_alone = lru_cache(8)(Belief)  # one belief for each view, so that its blocks outlast a lesson
 
     def __call__(self, sketch: Sketch, bounds: np.ndarray) -> list[Proposal] | None:
-        """The roads within (2, 2) bounds that are neither traced nor rejected; None if that is too much ground."""
+        """Return the roads in (2, 2) bounds of pixels that are neither traced nor rejected.
+
+        It is None if the bounds cover too much ground.
+        """
         if (roads := self.all_roads(sketch, bounds)) is None:
             return None
         reach = self._reach(sketch)
@@ -53,7 +58,7 @@ class Proposer:
         ]
 
     def all_roads(self, sketch: Sketch, bounds: np.ndarray) -> np.ndarray | None:
-        """All the roads that touch the bounds, traced or not."""
+        """Return all lines of road that touch the bounds, traced or not, or None if that is too much ground."""
         belief = self._follower.belief(sketch)
         belief = belief if belief.share else self._prior_alone(belief.view)
         bounds = np.clip(bounds, 0, self._evidence.imagery.size - 1)
@@ -67,7 +72,7 @@ class Proposer:
         return np.asarray(roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
 
     def remaining(self, sketch: Sketch, roads: list[np.ndarray]) -> list[np.ndarray]:
-        """What is left of proposals now, since lines may have been added or rejected after they were made."""
+        """Return what is left of (N, 2) proposals, since lines may have been added or rejected after them."""
         reach = self._reach(sketch)
         shapes = shapely.force_3d(np.array([shapely.LineString(road) for road in roads], object))
         shapes = _without_rejected(sketch, shapes, reach / 2)
@@ -85,7 +90,7 @@ class Proposer:
 
 
 def _without_rejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.ndarray:
-    """Without the stretches that run along a rejected road. It may now be part of a longer one."""
+    """Cut out the stretches that run along a rejected road, which may now be part of a longer one."""
     rejected = np.array([shapely.LineString(road) for road in sketch.rejected.values()], object)
     tree = shapely.STRtree(shapely.buffer(rejected, distance, cap_style="flat"))
     kept = []
@@ -107,7 +112,7 @@ def _without_rejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.
 
 
 def _without_traced(sketch: Sketch, roads: np.ndarray, reach: float) -> np.ndarray:
-    """The parts that no line covers. Each stays within one of the roads, since each of those is judged by itself."""
+    """Return the parts that no line covers. Each stays within one road, since each is judged by itself."""
     if not len(roads):
         return roads
     near = sketch.near(shapely.box(*shapely.total_bounds(roads)), 4 * reach)

@@ -14,25 +14,26 @@ from orthoscribe.trace.feature_maps import ROAD_PIXELS
 
 
 def intensity(image: np.ndarray) -> np.ndarray:
+    """Return the image, lightly smoothed."""
     return cv2.GaussianBlur(image, (5, 5), 0.7)
 
 
 def gradient(image: np.ndarray) -> np.ndarray:
-    """The magnitude of Sobel's gradient."""
+    """Return the magnitude of Sobel's gradient."""
     smooth = intensity(image)
     # Not cv2.magnitude, whose last bit depends on where the arrays lie in memory: lines would not be repeatable.
     return np.asarray(np.sqrt(cv2.Sobel(smooth, cv2.CV_32F, 1, 0) ** 2 + cv2.Sobel(smooth, cv2.CV_32F, 0, 1) ** 2) / 2)
 
 
 def direction(image: np.ndarray) -> np.ndarray:
-    """The strongest of eight Gabor responses. It is unsigned, so that dark roads answer as light ones do."""
+    """Return the strongest of eight Gabor responses, unsigned so that dark roads answer as light ones do."""
     return np.asarray(
         np.max([np.abs(cv2.filter2D(image, -1, kernel)) for kernel in _gabors(8, 2 * ROAD_PIXELS)], axis=0)
     )
 
 
 def saliency(image: np.ndarray) -> np.ndarray:
-    """Itti, Koch and Niebur's (1998), without colour: centre-surround contrast of intensity and four orientations."""
+    """Return the saliency of Itti, Koch and Niebur (1998), from intensity and four orientations but no colour."""
     pyramid = [image]
     for _ in range(5):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
@@ -79,6 +80,8 @@ def _resize_like(level: np.ndarray, like: np.ndarray) -> np.ndarray:
 
 
 class Feature(NamedTuple):
+    """A function that makes a feature map, and how many pixels of context it needs."""
+
     compute: Callable[[np.ndarray], np.ndarray]
     margin: int  # how far it looks
 

@@ -17,6 +17,8 @@ from orthoscribe.trace.sketch import Sketch
 
 
 class ProfileFollower:
+    """The `Follower` of the methods `paper` and `nearest`."""
+
     def __init__(self, imagery: Imagery, settings: Settings) -> None:
         self._settings = settings
         self._profiles = Profiles(
@@ -31,7 +33,7 @@ class ProfileFollower:
         self._measurer = RoadMeasurer(imagery)
 
     def connect(self, sketch: Sketch, number: int, target: np.ndarray) -> Link:
-        """A straight segment. A click beside the last run leaves the run where it passed, so as not to spike."""
+        """Link by a straight segment. A click beside the last run leaves it where it passed, to avoid a spike."""
         line = sketch.lines[number]
         clicked = line.along[line.last_click]
         passed, aside = polyline.nearest(line.points[line.last_click :], target)
@@ -54,7 +56,7 @@ class ProfileFollower:
         return sketch
 
     def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
-        """Its features are quick enough to be made on demand."""
+        """Do nothing, since its features are quick enough to be made on demand."""
 
     def close(self) -> None:
         pass

@@ -14,7 +14,7 @@ _SAMPLES = 13
 
 
 class Profiles:
-    """`weights` mixes any of PROFILE_NAMES; only their ratios matter.
+    """Samples road profiles from an image. `weights` mixes any of PROFILE_NAMES; only their ratios matter.
 
     A profile spans `span` widths. One across is averaged over `depth` widths of road. Each is parted into its mean,
     which counts by `level`, and its shape, whose contrast is evened out wherever that exceeds `flat`.
@@ -52,7 +52,7 @@ class Profiles:
         self._pattern = np.concatenate([across, along])
 
     def __call__(self, centres: np.ndarray, headings: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
-        """The (N, features) profiles at these places, and which of them lie on data."""
+        """Return the (N, features) profiles at (N, 2) places, and which lie on data. `width` is in pixels."""
         samples = self._maps.sample(centres, headings, self._pattern * width, scale_for(width))
         valid = samples[:, :_SAMPLES, -1].min(axis=1) > 0.5
         return _normalise_profiles(samples, self._ways, self._channels, self._weights, self._level, self._flat), valid

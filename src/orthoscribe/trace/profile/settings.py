@@ -50,6 +50,7 @@ class Settings:
     retreat: float = 1.61  # given back besides, since a run strays a little before it notices
 
     def learner(self) -> Learner[bool]:
+        """Return a new, untaught learner with these settings."""
         if not self.kernel:
             return NearestClassifier(self.budget)
         return KernelClassifier(

@@ -13,7 +13,10 @@ _FARTHEST_BESIDE = 2.0
 
 
 def teach(learner: Learner[bool], profiles: ProfileSource, middle: np.ndarray, width: float, beside: float) -> None:
-    """Show it on-road profiles along the road's middle, each after off-road ones from at least `beside` widths away."""
+    """Teach the learner from the (N, 2) `middle` of a road that is `width` pixels wide.
+
+    Each on-road profile follows two off-road ones, from at least `beside` widths away.
+    """
     widths = polyline.length(middle) / width
     count = int(np.clip(widths, _FEWEST_PLACES, _MOST_PLACES))
     places = polyline.points_at(middle, np.linspace(0, widths * width, count))

@@ -30,7 +30,7 @@ class _Step(NamedTuple):
 
 
 class Tracker:
-    """One run. It trains `predictor` on what it passes, so give it a copy."""
+    """Makes one run along a road `width` pixels wide. It trains `predictor` on the way, so give it a copy."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class Tracker:
         self._average = MovingAverage(settings.window, settings.delta)
 
     def run(self, behind: np.ndarray) -> Run:
-        """Go on from the end of a line along the road's middle."""
+        """Return the run from the end of `behind`, which is (N, 2) pixels along the road's middle."""
         settings = self._settings
         step_length = settings.step * self._width
         recent = polyline.resampled(behind, step_length, polyline.length(behind) - settings.window * step_length)
