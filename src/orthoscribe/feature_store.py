@@ -6,10 +6,12 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import shapely
 
-_MOST_RECENT = 256
+_MAX_RECENT_CHANGES = 256
 
 
 class Shaped(Protocol):
+    """Anything that has a Shapely geometry."""
+
     @property
     def shape(self) -> Any: ...
 
@@ -26,7 +28,7 @@ class _Indexed(Generic[Item]):
         return [numbers[index] for index in tree.query(shape, "dwithin", distance).tolist()]
 
     @cached_property
-    def top(self) -> int:
+    def highest_number(self) -> int:
         return max(self.items, default=0)
 
     @cached_property
@@ -35,40 +37,48 @@ class _Indexed(Generic[Item]):
 
 
 class FeatureStore(Mapping[int, Item]):
-    """Shelves that descend from one another share their settled items, and those items' index."""
+    """An immutable mapping from numbers to features, with a spatial index. It iterates in the order of the numbers.
+
+    A changed store shares the unchanged features and their index with the one that it came from, and holds only the
+    recent changes by itself.
+    """
 
     def __init__(self, items: Mapping[int, Item | None] | None = None) -> None:
-        self._settled = _Indexed({number: item for number, item in (items or {}).items() if item is not None})
-        self._recent, self._count = _Indexed[Item]({}), len(self._settled.items)
+        self._base = _Indexed({number: item for number, item in (items or {}).items() if item is not None})
+        self._recent = _Indexed[Item]({})
+        self._count = len(self._base.items)
 
     def changed(self, changes: Mapping[int, Item | None]) -> "FeatureStore[Item]":
-        """None removes an item."""
+        """Return a store with these features added or replaced. A value of None removes that number's feature."""
         recent = {**self._recent.items, **changes}
-        if len(recent) > _MOST_RECENT:
-            return FeatureStore({**self._settled.items, **recent})
+        if len(recent) > _MAX_RECENT_CHANGES:
+            return FeatureStore({**self._base.items, **recent})
         store = FeatureStore[Item]()
-        store._settled, store._recent = self._settled, _Indexed(recent)
-        store._count = self._count + sum((item is not None) - (number in self) for number, item in changes.items())
+        store._base, store._recent = self._base, _Indexed(recent)
+        replaced = sum(number in self for number in changes)
+        written = sum(item is not None for item in changes.values())
+        store._count = self._count - replaced + written
         return store
 
     def changes_since(self, before: "FeatureStore[Item]") -> dict[int, Item | None]:
-        """What `changed` would need to turn that into this."""
+        """Return what `before.changed` would need to give this store. Features are compared by identity."""
         numbers = self._recent.items.keys() | before._recent.items.keys()
-        if self._settled is not before._settled:
-            numbers |= self._settled.items.keys() | before._settled.items.keys()
+        if self._base is not before._base:
+            numbers |= self._base.items.keys() | before._base.items.keys()
         return {n: item for n in sorted(numbers) if (item := self._get(n)) is not before._get(n)}
 
     def near(self, shape: shapely.Geometry, distance: float = 0) -> dict[int, Item]:
-        """In the order of their numbers."""
-        settled = [number for number in self._settled.near(shape, distance) if number not in self._recent.items]
-        return {number: self[number] for number in sorted(settled + self._recent.near(shape, distance))}
+        """Return the features within `distance` of a shape, in the order of their numbers."""
+        unchanged = [number for number in self._base.near(shape, distance) if number not in self._recent.items]
+        return {number: self[number] for number in sorted(unchanged + self._recent.near(shape, distance))}
 
     @property
     def next_number(self) -> int:
-        return max(self._settled.top, self._recent.top) + 1
+        """A number above that of every feature."""
+        return max(self._base.highest_number, self._recent.highest_number) + 1
 
     def _get(self, number: int) -> Item | None:
-        return self._recent.items.get(number, self._settled.items.get(number))
+        return self._recent.items.get(number, self._base.items.get(number))
 
     def __getitem__(self, number: int) -> Item:
         if (item := self._get(number)) is None:
@@ -76,7 +86,7 @@ class FeatureStore(Mapping[int, Item]):
         return item
 
     def __iter__(self) -> Iterator[int]:
-        return (n for n in sorted(self._settled.items.keys() | self._recent.items.keys()) if self._get(n) is not None)
+        return (n for n in sorted(self._base.items.keys() | self._recent.items.keys()) if self._get(n) is not None)
 
     def __len__(self) -> int:
         return self._count

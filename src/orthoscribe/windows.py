@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 
 class Box(NamedTuple):
+    """A rectangle of whole pixels, with y down. The column `right` and the row `bottom` lie just outside it."""
+
     left: int
     top: int
     right: int
@@ -24,33 +26,38 @@ class Box(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of an array that holds it."""
         return self.bottom - self.top, self.right - self.left
 
     @property
     def area(self) -> int:
+        """The number of its pixels, which is 0 for the intersection of boxes that lie apart."""
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
     def grown(self, margin: int) -> "Box":
+        """Return the box with `margin` pixels added on every side."""
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
     def __and__(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        return Box(left, top, min(self.right, other.right), min(self.bottom, other.bottom))
 
     def over(self, factor: int) -> "Box":
-        """The least box that covers it, in pixels `factor` times as large."""
+        """Return the smallest box that covers it, in pixels `factor` times as large."""
         return Box(self.left // factor, self.top // factor, -(-self.right // factor), -(-self.bottom // factor))
 
     def aligned(self, multiple: int) -> "Box":
+        """Return the smallest box that covers it and whose sides lie on multiples of `multiple`."""
         return Box(*(side * multiple for side in self.over(multiple)))
 
     def within(self, outer: "Box") -> tuple[slice, slice]:
-        """Its rows and columns in an array of the outer box."""
+        """Return the slices of its rows and columns in an array of the `outer` box, which must contain it."""
         left, top = outer[:2]
         return slice(self.top - top, self.bottom - top), slice(self.left - left, self.right - left)
 
 
 def blocks_of(size: tuple[int, int], side: int = 2048) -> list[Box]:
-    """Squares from the top left, cut to this width and height."""
+    """Cover an image of this (width, height) with squares, row by row. Those at the right and bottom are cut."""
     corners = product(range(0, size[1], side), range(0, size[0], side))
     return [Box(left, top, left + side, top + side) & Box(0, 0, *size) for top, left in corners]
 
@@ -76,14 +83,17 @@ def warp(
 
 
 def relative_to(matrix: np.ndarray, corner: ArrayLike) -> np.ndarray:
-    """A (2, 3) matrix that leads into a grid, changed to lead into the window with this left and top."""
+    """Change a (2, 3) matrix that leads into a grid, so that it leads into the window with this (left, top)."""
     return np.column_stack([matrix[:, :2], matrix[:, 2] - corner])
 
 
-def assembled(
+def window_from_tiles(
     tile: Callable[[int, int], np.ndarray], size: int, left: int, top: int, width: int, height: int
 ) -> np.ndarray:
-    """A (height, width, ...) copy of a window that is not empty; `tile(col, row)` gives (size, size, ...)."""
+    """Return a (height, width, ...) copy of a window, which must not be empty, from square tiles.
+
+    `tile(col, row)` gives the (size, size, ...) array of one tile.
+    """
     window = None
     for row in range(top // size, (top + height - 1) // size + 1):
         for col in range(left // size, (left + width - 1) // size + 1):
@@ -97,7 +107,7 @@ def assembled(
 
 
 class Tiles:
-    """Keeps the last `capacity` tiles that `make(*key, col, row)` made. No two threads make the same one."""
+    """A cache of the last `capacity` tiles that `make(*key, col, row)` made. No two threads make the same one."""
 
     def __init__(self, make: Callable[..., np.ndarray], size: int, capacity: int) -> None:
         self._make, self._size, self._capacity = make, size, capacity
@@ -105,20 +115,27 @@ class Tiles:
         self._lock = threading.Lock()
 
     def tile(self, *key: Hashable) -> np.ndarray:
+        """Return the tile for `(*key, col, row)`. It is shared, so it must not be changed."""
         with self._lock:
-            making, made = self._slots.setdefault(key, (threading.Lock(), []))
+            lock, made = self._slots.setdefault(key, (threading.Lock(), []))
             self._slots.move_to_end(key)
             if len(self._slots) > self._capacity:
                 self._slots.popitem(last=False)
-        with making:
+        with lock:
             if not made:
                 made.append(self._make(*key))
         return made[0]
 
     def window(self, corner: np.ndarray, size: np.ndarray, *key: Hashable) -> np.ndarray:
-        """`corner` is the left and top, and `size` the width and height."""
-        return assembled(lambda col, row: self.tile(*key, col, row), self._size, *corner.tolist(), *size.tolist())
+        """Return a (height, width, ...) copy of a window.
+
+        `corner` is its (left, top), and `size` its (width, height).
+        """
+        return window_from_tiles(
+            lambda col, row: self.tile(*key, col, row), self._size, *corner.tolist(), *size.tolist()
+        )
 
     def clear(self) -> None:
+        """Free all the tiles."""
         with self._lock:
             self._slots.clear()

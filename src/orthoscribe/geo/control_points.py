@@ -17,18 +17,19 @@ class Polynomial:
 
     def __init__(self, control_points: Sequence[Sequence[float]]) -> None:
         pixels, places = np.hsplit(np.array(control_points, float), 2)
-        self._middle, self._spread, self._origin = pixels.mean(axis=0), pixels.std(axis=0), places.mean(axis=0)
+        self._mean, self._spread = pixels.mean(axis=0), pixels.std(axis=0)
+        self._origin = places.mean(axis=0)
         terms = np.column_stack(self._terms(pixels))
         if np.linalg.matrix_rank(terms, rtol=_WELL_SPREAD) < terms.shape[1]:
             terms = terms[:, :_LINEAR_TERMS]
         self._coefficients = np.linalg.lstsq(terms, places - self._origin)[0]
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        """From (..., 2) columns and rows to (..., 2) on the map."""
+        """Turn (..., 2) columns and rows into (..., 2) map coordinates."""
         # No matrix product: its rounding depends on a point's place in the array, which would part shared vertices.
         pairs = zip(self._terms(pixels), self._coefficients, strict=False)
         return np.asarray(self._origin + sum(term[..., None] * coefficient for term, coefficient in pairs))
 
     def _terms(self, pixels: np.ndarray) -> list[np.ndarray]:
-        x, y = np.moveaxis((pixels - self._middle) / self._spread, -1, 0)
+        x, y = np.moveaxis((pixels - self._mean) / self._spread, -1, 0)
         return [np.ones_like(x), x, y, x * x, x * y, y * y]

@@ -9,7 +9,7 @@ from orthoscribe.errors import ImageError
 
 EARLIER_RESULTS = "orthoscribe.earlier"
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
-_PASSED_OVER = (".unfinished", EARLIER_RESULTS, *_SYSTEM_FOLDERS)
+_SKIPPED_ENDINGS = (".unfinished", EARLIER_RESULTS, *_SYSTEM_FOLDERS)
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -18,21 +18,25 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     Hidden files and folders are passed over, as are the system's and orthoscribe's own working folders. Links are
     followed, each folder once. A folder that has one of the suffixes, as a File Geodatabase has, counts as a file.
     """
-    found, waiting, seen = [], [folder], set()
+    found = []
+    waiting = [folder]
+    seen = set()
     while waiting:
-        if (real := (place := waiting.pop()).resolve()) in seen:
+        current = waiting.pop()
+        real = current.resolve()
+        if real in seen:
             continue
         seen.add(real)
         try:
-            with os.scandir(place) as entries:
-                is_folder = {place / entry.name: entry.is_dir() for entry in entries if entry.name[0] != "."}
+            with os.scandir(current) as entries:
+                is_folder = {current / entry.name: entry.is_dir() for entry in entries if entry.name[0] != "."}
         except OSError as error:
-            raise ImageError(f"{place} cannot be listed: {error.strerror}.") from error
+            raise ImageError(f"{current} cannot be listed: {error.strerror}.") from error
         subfolders = []
         for path in sorted(is_folder):
             if path.suffix.lower() in suffixes and (not is_folder[path] or path.suffix.lower() == ".gdb"):
                 found.append(path)
-            elif is_folder[path] and not path.name.endswith(_PASSED_OVER):
+            elif is_folder[path] and not path.name.endswith(_SKIPPED_ENDINGS):
                 subfolders.append(path)
         waiting += reversed(subfolders)
     return found
@@ -41,9 +45,8 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 def distinct_stems(folder: Path, files: Sequence[Path]) -> dict[Path, str]:
     """Give each file its stem. Where several folders have the same one, `north/1.tif` gets `north-1`."""
     uses = Counter(stem for _, stem in {(file.parent, file.stem.casefold()) for file in files})
-    return {
-        file: "-".join([*file.parent.relative_to(folder).parts, file.stem])
-        if uses[file.stem.casefold()] > 1
-        else file.stem
-        for file in files
-    }
+    stems = {}
+    for file in files:
+        prefixes = file.parent.relative_to(folder).parts if uses[file.stem.casefold()] > 1 else ()
+        stems[file] = "-".join([*prefixes, file.stem])
+    return stems

@@ -21,7 +21,7 @@ _LEAST_TILT = 0.09  # the sine of five degrees. Undoing less would blur more tha
 
 
 def transform_points(transform: Affine, points: np.ndarray) -> np.ndarray:
-    """The transform of (..., 2) points."""
+    """Apply an affine transform to (..., 2) points."""
     # No matrix product: its rounding depends on a point's place in the array, which would part shared vertices.
     a, b, c, d, e, f = tuple(transform)[:6]
     x, y = points[..., 0], points[..., 1]
@@ -30,17 +30,27 @@ def transform_points(transform: Affine, points: np.ndarray) -> np.ndarray:
 
 @lru_cache(64)
 def same_crs(first: str | None, second: str | None) -> bool:
-    """Whether x and y mean the same in both. What they say of heights, or of the way to WGS 84, does not count."""
+    """Return whether x and y mean the same in two coordinate systems. An unknown one is only the same as another.
+
+    What they say of heights, or of the way to WGS 84, does not count.
+    """
     if first is None or second is None or first == second:
         return first == second
-    horizontal = (pyproj.CRS(each).to_2d() for each in (first, second))
-    one, other = ((crs.is_bound and crs.source_crs) or crs for crs in horizontal)
-    return one.equals(other, ignore_axis_order=True)
+    return _horizontal(first).equals(_horizontal(second), ignore_axis_order=True)
+
+
+def _horizontal(system: str) -> pyproj.CRS:
+    crs = pyproj.CRS(system).to_2d()
+    return crs.source_crs if crs.is_bound and crs.source_crs else crs
 
 
 @lru_cache(16)
 def reprojection(source: str | None, target: str | None) -> Callable[[np.ndarray], np.ndarray]:
-    """A function of (N, 2) points. Where either system is unknown, they are taken to be the same."""
+    """Return a function that takes (N, 2) points from one coordinate system to another, with x or longitude first.
+
+    Where either system is unknown, they are taken to be the same. A point that has no place in the target is not
+    finite.
+    """
     if source is None or target is None or same_crs(source, target):
         return lambda points: points
     try:
@@ -68,6 +78,7 @@ class Grid:
 
     @classmethod
     def of(cls, dataset: DatasetReader) -> Self:
+        """Return a dataset's grid, from its transform or else from three or more control points."""
         if not dataset.transform.is_identity and not dataset.transform.is_degenerate:
             crs = dataset.crs.to_wkt() if dataset.crs else None
             return cls(dataset.width, dataset.height, tuple(dataset.transform)[:6], crs)
@@ -82,20 +93,23 @@ class Grid:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        """Undo `dataclasses.asdict`, also after a trip through JSON."""
         points = tuple(map(tuple, saved["control_points"]))
         return cls(saved["width"], saved["height"], tuple(saved["transform"]), saved["crs"], points)
 
     @property
     def size(self) -> tuple[int, int]:
+        """The width and height in pixels."""
         return self.width, self.height
 
     @property
     def georeferenced(self) -> bool:
+        """Whether it has map coordinates. It may still name no coordinate system."""
         return bool(self.crs or self.control_points) or self.transform != _IDENTITY
 
     @property
     def crs_name(self) -> str | None:
+        """The coordinate system's name for messages, with its code if it has one. It is None if there is none."""
         if self.crs is None:
             return None
         crs = pyproj.CRS(self.crs)
@@ -104,29 +118,30 @@ class Grid:
         return f"{name} ({':'.join(authority)})" if authority else name
 
     def shares_crs(self, other: "Grid") -> bool:
+        """Return whether both have the same coordinate system, or both have none."""
         return same_crs(self.crs, other.crs)
 
     def window(self, left: int, top: int, width: int, height: int, step: int = 1) -> Self:
-        """The grid of a window, given in pixels that are `step` times as large as these."""
+        """Return the grid of a window, given in pixels that are `step` times as large as these. It may overhang."""
         a, b, _, d, e, _ = self.transform
         c, f = transform_points(Affine(*self.transform), np.array([left * step, top * step], float)).tolist()
         return replace(self, width=width, height=height, transform=(a * step, b * step, c, d * step, e * step, f))
 
     def scaled(self, across: float, down: float) -> Self:
-        """The grid of pixels so many times as large that covers this one."""
+        """Return the grid that covers this one with pixels so many times as wide and as high."""
         a, b, c, d, e, f = self.transform
         width, height = (max(int(np.ceil(side - 0.01)), 1) for side in (self.width / across, self.height / down))
         return replace(self, width=width, height=height, transform=(a * across, b * down, c, d * across, e * down, f))
 
     def north_up(self, *, any_angle: bool = False) -> tuple[Self, np.ndarray]:
-        """A grid over the same ground whose rows run from west to east, the northmost first.
+        """Return a grid over the same ground whose rows run from west to east, the northmost first.
 
-        It has the same pixels, mirrored or turned by quarters. With `any_angle`, a tilt of over a few degrees is
-        undone too. Also gives the (2, 3) matrix from its pixels to these. Without georeferencing, nothing is turned.
+        It has the same pixels, mirrored or turned by quarters. With `any_angle`, a tilt of over a few degrees is undone
+        too. The second result is the (2, 3) matrix from its pixels to these. Without georeferencing, nothing is turned.
         """
         if not self.georeferenced:
             return self, np.eye(2, 3)
-        middle, *beside = self.to_map(np.divide(self.size, 2) + np.eye(3, 2, -1))
+        middle, *beside = self.to_map(np.divide(self.size, 2) + np.array([[0, 0], [1, 0], [0, 1]]))
         to_map = np.transpose(beside - middle)
         turn = np.linalg.inv(to_map) * np.linalg.norm(to_map, axis=1) * (1, -1)
         axes = np.eye(2) if abs(turn[0, 0] * turn[1, 1]) >= abs(turn[0, 1] * turn[1, 0]) else 1 - np.eye(2)
@@ -142,16 +157,24 @@ class Grid:
         return replace(self, width=width, height=height, transform=tuple(transform)[:6]), matrix
 
     def affine_to(self, other: "Grid", left: int, top: int, width: int, height: int) -> np.ndarray:
-        """The (2, 3) matrix from the pixels of a window to the other grid's pixels, in whatever system that is."""
+        """Return the (2, 3) matrix from the pixels of a window to the other grid's, in whatever system that is.
+
+        It is fitted to the window's corners, so between two systems it is close only for a small window.
+        """
         corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
         reached = other.to_pixels(reprojection(self.crs, other.crs)(self.to_map(corners + np.array([left, top]))))
         return np.asarray((np.linalg.pinv(np.column_stack([corners, np.ones(4)])) @ reached).T)
 
     def to_map(self, pixels: ArrayLike) -> np.ndarray:
+        """Turn (..., 2) pixel coordinates into map coordinates."""
         points = transform_points(Affine(*self.transform), np.asarray(pixels, float))
         return self._polynomial(points) if self.control_points else points
 
     def to_pixels(self, points: ArrayLike) -> np.ndarray:
+        """Turn (..., 2) map coordinates into pixel coordinates.
+
+        With control points, a point that lies over four widths or heights outside the image is held at that distance.
+        """
         points = np.asarray(points, float)
         if not self.control_points:
             return transform_points(~Affine(*self.transform), points)
@@ -166,10 +189,11 @@ class Grid:
 
     @property
     def outline(self) -> np.ndarray:
-        """The four corners on the map."""
+        """The (4, 2) corners on the map, from the top left by way of the top right."""
         return self.to_map([[0, 0], [self.width, 0], [self.width, self.height], [0, self.height]])
 
     def outline_in(self, crs: str | None) -> shapely.Polygon:
+        """Return the polygon of the four corners in another coordinate system, or in its own for None."""
         return shapely.Polygon(reprojection(self.crs, crs)(self.outline))
 
     @property
@@ -180,34 +204,42 @@ class Grid:
     @property
     def unit(self) -> Unit:
         """What lengths are measured in: metres wherever the coordinate system is known."""
-        return "m" if self.crs else "map units" if self.georeferenced else "px"
+        if self.crs:
+            return "m"
+        return "map units" if self.georeferenced else "px"
 
     def length(self, points: ArrayLike) -> float:
-        """The length of a line of map points, in `unit`. Metres are along the ellipsoid, whatever the projection."""
+        """Return the length of a line of (N, 2) map points in `unit`, or 0 if it has fewer than two.
+
+        Metres are along the ellipsoid, whatever the projection.
+        """
         points = np.asarray(points, float)
         if len(points) < 2:
             return 0.0
         if self._ellipsoid is None:
-            return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()) * self._metres
+            return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum()) * self._metres_per_unit
         geod, to_angles, degrees = self._ellipsoid
         longitudes, latitudes = to_angles.transform(points[:, 0], points[:, 1])
         return float(geod.line_length(longitudes * degrees, latitudes * degrees))
 
     def areas(self, polygons: np.ndarray) -> np.ndarray:
-        """Of polygons on the map, in `unit` squared."""
+        """Return the area on the ground of each polygon on the map, in `unit` squared."""
         if self._ellipsoid is None:
-            return np.asarray(shapely.area(polygons) * self._metres**2)
+            return np.asarray(shapely.area(polygons) * self._metres_per_unit**2)
         geod, to_angles, degrees = self._ellipsoid
         on_globe = shapely.transform(polygons, lambda xy: np.column_stack(to_angles.transform(*xy.T)) * degrees)
         return np.abs([geod.geometry_area_perimeter(each)[0] for each in shapely.orient_polygons(on_globe)])
 
     def pixel_area(self, at: ArrayLike) -> float:
-        """In `unit` squared. It is measured on a square of pixels around that one, for the sake of rounding."""
+        """Return the area on the ground of the pixel `at` (x, y), in `unit` squared.
+
+        It is measured on a square of pixels around that one, for the sake of rounding.
+        """
         corners = self.to_map(np.add(at, [[-8, -8], [8, -8], [8, 8], [-8, 8]]))
         return float(self.areas(np.array([shapely.Polygon(corners)]))[0] / 16**2)
 
     def pixel_size(self, at: ArrayLike | None = None) -> tuple[float, float]:
-        """The width and height on the ground of the pixel `at` (by default the middle one), in `unit`."""
+        """Return the width and height on the ground of the pixel `at` (by default the middle one), in `unit`."""
         pixel = np.array([self.width / 2, self.height / 2] if at is None else at, float)
         width, height = (self.length(self.to_map([pixel - half, pixel + half])) for half in np.eye(2) / 2)
         return width, height
@@ -221,8 +253,8 @@ class Grid:
         return _ellipsoid_of(self.crs)
 
     @property
-    def _metres(self) -> float:
-        """In a unit of a system that is not tied to the Earth."""
+    def _metres_per_unit(self) -> float:
+        """The metres in one unit of a system that is not tied to the Earth."""
         return pyproj.CRS(self.crs).axis_info[0].unit_conversion_factor if self.crs else 1.0
 
 
@@ -236,7 +268,10 @@ def _ellipsoid_of(system: str | None) -> tuple[pyproj.Geod, pyproj.Transformer, 
 
 
 def local_metres(crs: str, point: np.ndarray) -> str:
-    """A coordinate system in true metres around a point of this one; itself, if it is not tied to the Earth."""
+    """Return a coordinate system in true metres around a point of this one.
+
+    A system that is not tied to the Earth is returned as it is.
+    """
     if (ellipsoid := _ellipsoid_of(crs)) is None:
         return crs
     geod, to_angles, degrees = ellipsoid

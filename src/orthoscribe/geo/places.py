@@ -9,13 +9,22 @@ from urllib.parse import quote, unquote, urlencode
 
 _URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
 # A passing fault is tried again, a stalled read is given up, and no sidecar is looked for.
-_READING = {"max_retry": 4, "retry_delay": 1, "low_speed_time": 60, "low_speed_limit": 1, "empty_dir": "yes"}
-_READING["use_head"] = "no"  # a link may be signed for GET alone
+_CURL_OPTIONS = {
+    "max_retry": 4,
+    "retry_delay": 1,
+    "low_speed_time": 60,
+    "low_speed_limit": 1,
+    "empty_dir": "yes",
+    "use_head": "no",  # a link may be signed for GET alone
+}
 
 
 @dataclass(frozen=True, order=True)
 class Url:
-    """It answers like a `Path`. It is shown without its password and query, which may be keys."""
+    """An http or https address, with those methods of a `Path` that images need.
+
+    It is shown without its password and query, which may be keys.
+    """
 
     address: str = field(repr=False)
 
@@ -24,7 +33,8 @@ class Url:
 
     @property
     def for_gdal(self) -> str:
-        return "/vsicurl?" + urlencode({**_READING, "url": self.address.replace(" ", "%20")}, quote_via=quote)
+        """The path that GDAL opens. It holds any keys, so it must not be shown."""
+        return "/vsicurl?" + urlencode({**_CURL_OPTIONS, "url": self.address.replace(" ", "%20")}, quote_via=quote)
 
     @property
     def name(self) -> str:
@@ -51,4 +61,5 @@ Location = Path | Url
 
 
 def location_of(given: str | os.PathLike[str]) -> Location:
+    """Return a `Url` for text that begins with http:// or https://, and a `Path` for anything else."""
     return Url(given) if isinstance(given, str) and _URL.fullmatch(given) else Path(given)

@@ -15,14 +15,15 @@ from orthoscribe.geo.raster.datasets import open_dataset, ungeoreferenced_allowe
 from orthoscribe.geo.vector.formats import layer_name
 from orthoscribe.geo.vector.paths import for_reading
 
-_NAME, _MASKS = "ORTHOSCRIBE_NAME", "ORTHOSCRIBE_MASKS"
+_NAME_TAG = "ORTHOSCRIBE_NAME"
+_MASKS_TAG = "ORTHOSCRIBE_MASKS"
 _DESCRIPTION = "Found by orthoscribe in a folder of images"
 
 
 def mark(path: Path, masks: int) -> None:
     """Record in a GeoTIFF that it is, under its present name, a part of a result with so many masks."""
     with suppress(RasterioError), ungeoreferenced_allowed(), rasterio.open(path.absolute(), "r+") as dataset:
-        dataset.update_tags(**{_NAME: path.name, _MASKS: masks})
+        dataset.update_tags(**{_NAME_TAG: path.name, _MASKS_TAG: masks})
     if marked_masks(path) != masks:  # GDAL does not report a full disk when it closes a file
         raise OutputError(f"{path} could not be written. Check that its disk has room.")
 
@@ -31,8 +32,8 @@ def marked_masks(path: Path) -> int | None:
     """Return the number that `mark` recorded. It is None for any other file, and for one that was renamed."""
     with suppress(ImageError, ValueError), open_dataset(path) as dataset:
         tags = dataset.tags()
-        if tags.get(_NAME) == path.name.lstrip():  # as GDAL reads it back
-            return int(tags.get(_MASKS, ""))
+        if tags.get(_NAME_TAG) == path.name.lstrip():  # as GDAL reads it back
+            return int(tags.get(_MASKS_TAG, ""))
     return None
 
 

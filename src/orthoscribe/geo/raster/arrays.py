@@ -19,7 +19,10 @@ def _bands_last(shape: tuple[int, ...]) -> bool:
 
 
 def raster_of(array: ArrayLike, name: str, bands: Sequence[str] | None = None, *, collars: bool = True) -> Raster:
-    """From (bands, rows, cols) or (rows, cols). NaN is nodata, and so is a pixel masked in all its bands."""
+    """Return a raster without georeferencing for (bands, rows, cols) or (rows, cols) values.
+
+    NaN is nodata, and so is a pixel that is masked in all its bands. Messages call the array by its `name`.
+    """
     values: np.ma.MaskedArray = np.ma.asarray(array)
     values = values[None] if values.ndim == 2 else values
     if values.ndim != 3 or not values.size or values.dtype.kind not in "biuf" or _bands_last(values.shape):

@@ -32,7 +32,7 @@ _CLIPPED_PERCENT = 0.3
 def band_roles(dataset: DatasetReader, sample: np.ndarray, given: Sequence[str] | None = None) -> tuple[str, ...]:
     """Name each band by the user's word, or else by its description, its tag and a (bands, N) sample of its values."""
     if given is not None:
-        return _checked(dataset, given)
+        return _checked_roles(dataset, given)
     roles = [tag.name if tag.name in ROLES else "other" for tag in dataset.colorinterp]
     data = [index for index, role in enumerate(roles) if role != "alpha"]
     if len(data) >= 3 and all(roles[index] in ("gray", "other") for index in data[:3]):
@@ -53,21 +53,21 @@ def band_roles(dataset: DatasetReader, sample: np.ndarray, given: Sequence[str] 
 
 
 def named_roles(dataset: DatasetReader) -> list[str | None]:
-    """What each band's description says that it is, or a tag that GDAL never sets unasked. None where neither does."""
+    """Return the role that each band's description gives it, or a tag that GDAL never sets unasked; or else None."""
     named = [
-        _described(description) or (_described(tag.name) if tag.value > ColorInterp.Cr else None)
+        _role_in(description) or (_role_in(tag.name) if tag.value > ColorInterp.Cr else None)
         for description, tag in zip(dataset.descriptions, dataset.colorinterp, strict=True)
     ]
     # A word that all the bands share is of the whole picture, such as its file's name.
     return [None] * len(named) if len(named) > 1 and len(set(named)) == 1 else named
 
 
-def _described(description: str | None) -> str | None:
+def _role_in(description: str | None) -> str | None:
     words = re.sub(r"[\W_]+", " ", description or "").strip().lower()
     return next((role for role, names in _DESCRIPTIONS.items() if re.search(rf"\b({names})\d*\b", words)), None)
 
 
-def _checked(dataset: DatasetReader, given: Sequence[str]) -> tuple[str, ...]:
+def _checked_roles(dataset: DatasetReader, given: Sequence[str]) -> tuple[str, ...]:
     roles = tuple(role.strip().lower().replace("grey", "gray") for role in given)
     if len(roles) != dataset.count or not set(roles) <= set(ROLES) or set(roles) == {"alpha"}:
         raise UsageError(
@@ -86,7 +86,10 @@ def _is_mask(values: np.ndarray) -> bool:
 
 
 def tone_range(values: np.ndarray) -> tuple[float, float]:
-    """The darkest and lightest of these values, outliers aside; never an empty range."""
+    """Return the darkest and lightest of these values, outliers aside. The range is never empty.
+
+    With no finite values, it is 0 to 255.
+    """
     values = values[np.isfinite(values)]
     if not values.size:
         return 0.0, 255.0
@@ -98,7 +101,7 @@ def tone_range(values: np.ndarray) -> tuple[float, float]:
 
 
 def stored_range(values: np.ndarray) -> tuple[float, float]:
-    """The range that the values were meant to fill, such as 12 bits, if they come near to it; else their own."""
+    """Return the range that the values were meant to fill, such as 12 bits, if they come near to it; else their own."""
     low, high = tone_range(values)
     top = next((top for top in _CUSTOMARY_TOPS if top >= high), np.inf)
     return (0.0, top) if low >= 0 and high - low > top / 2 else (low, high)
@@ -114,7 +117,7 @@ class Rendering:
 
     @classmethod
     def of(cls, dataset: DatasetReader, roles: tuple[str, ...], sample: np.ndarray) -> Self:
-        """`sample` is (bands, N), of valid pixels only."""
+        """Choose the natural rendering for bands with these roles, from a (bands, N) sample of valid pixels."""
         if "palette" in roles:
             entries = dataset.colormap(roles.index("palette") + 1)
             return cls((roles.index("palette"),), np.array([entries[i] for i in range(len(entries))], np.uint8), None)
@@ -129,36 +132,39 @@ class Rendering:
         return cls(tuple(shown), None, None if full_bytes else stored_range(sample[shown]))
 
     def colours(self, bands: np.ndarray) -> np.ndarray:
-        """The shown ones of (bands, rows, cols), with their stored values or a palette's."""
+        """Return the shown ones of these (bands, rows, cols), with their stored values or else a palette's RGB."""
         if self.palette is None:
             return bands[list(self.shown)]
         return np.asarray(self.palette[:, :3].T.take(bands[self.shown[0]], axis=1, mode="clip"))
 
     def of_sample(self, sample: np.ndarray) -> np.ndarray:
-        """From (bands, N) as stored to (N, 3 or more). N is not 0."""
+        """Turn (bands, N) stored values into (N, 3 or more) bytes. N must not be 0."""
         return self.rgba(sample[:, None], np.ones((1, sample.shape[1]), bool))[0, :, :-1]
 
     def rgba(self, bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        """From (bands, rows, cols) as stored to (rows, cols, 4), black and clear where there is no data."""
+        """Turn (bands, rows, cols) stored values into (rows, cols, 4) bytes, black and clear where not `valid`."""
         channels, valid = self.channels(bands, valid)
         return np.asarray(cv2.merge([*channels, valid * np.uint8(255)]))
 
     def channels(self, bands: np.ndarray, valid: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """As `rgba`, with each channel apart, and the mask as booleans."""
+        """Return what `rgba` does as a list of (rows, cols) channels, and the mask apart as booleans."""
         channels = [bands[band] for band in self.shown]
         if self.palette is not None:
             *channels, alpha = cv2.split(self.palette.take(channels[0], axis=0, mode="clip"))
             valid = valid & (alpha > 0)
         elif self.tones is not None:
             ranges = np.broadcast_to(np.reshape(self.tones, (-1, 2)), (len(channels), 2)).tolist()
-            channels = [_bytes(channel, *tones) for channel, tones in zip(channels, ranges, strict=True)]
+            channels = [_to_bytes(channel, *tones) for channel, tones in zip(channels, ranges, strict=True)]
         if not valid.all():
             channels = [channel * valid for channel in channels]
-        return channels * (3 if len(channels) == 1 else 1), valid
+        if len(channels) == 1:
+            grey = channels[0]
+            channels = [grey, grey, grey]
+        return channels, valid
 
 
-def _bytes(values: np.ndarray, low: float, high: float) -> np.ndarray:
+def _to_bytes(values: np.ndarray, low: float, high: float) -> np.ndarray:
     if values.dtype == np.uint16 and values.size > 2**17:  # a table is quicker
-        return _bytes(np.arange(2**16), low, high).take(values)
+        return _to_bytes(np.arange(2**16), low, high).take(values)
     values = np.clip(np.nan_to_num(values.astype(np.float64), nan=low), low, high)
     return np.asarray(np.rint((values - low) * (255 / (high - low))), np.uint8)

@@ -22,7 +22,7 @@ _TURNS = {
 
 
 def upright(dataset: DatasetReader, path: Path) -> DatasetReader:
-    """The picture as viewers and labelling tools show it. Closing that closes the dataset."""
+    """Return the picture as viewers and labelling tools show it. Closing the result closes the dataset."""
     with suppress(OSError, PIL.Image.DecompressionBombError), PIL.Image.open(path) as picture:
         exif = PIL.Image.Image.getexif(picture)  # a PNG's own method would decode all its pixels
         if turn := _TURNS.get(exif.get(PIL.ExifTags.Base.Orientation, 1)):
@@ -31,6 +31,8 @@ def upright(dataset: DatasetReader, path: Path) -> DatasetReader:
 
 
 class Upright(WarpedVRT):  # type: ignore[misc]
+    """A view of a photograph that is transposed, mirrored left to right, and flipped top to bottom, as asked."""
+
     def __init__(self, stored: DatasetReader, transposed: bool, mirrored: bool, flipped: bool) -> None:
         width, height = stored.shape if transposed else stored.shape[::-1]
         turn = Affine.permutation() if transposed else Affine.identity()

@@ -1,5 +1,6 @@
 """A canopy height model, on any grid and in any coordinate system, read on an image's grid."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -20,25 +21,43 @@ from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.warping import WarpedWindow
 from orthoscribe.geo.rasterizing import rasterize
 
-_METRES = {"m": 1.0, "me": 1.0, "cm": 0.01, "ce": 0.01, "dm": 0.1, "de": 0.1, "mm": 0.001, "mi": 0.001}
-_METRES |= dict.fromkeys(("ft", "fo", "fe", "us"), 0.3048)  # by the first two letters of a unit's name
-_TALLEST, _HIGHEST_FLOOR, _LOWEST_PLANT, _DEEPEST = 130.0, 15.0, 0.5, -20.0  # metres
+# By the first two letters of a unit's name.
+_METRES_PER_UNIT = {
+    **dict.fromkeys(("m", "me"), 1.0),
+    **dict.fromkeys(("dm", "de"), 0.1),
+    **dict.fromkeys(("cm", "ce"), 0.01),
+    **dict.fromkeys(("mm", "mi"), 0.001),
+    **dict.fromkeys(("ft", "fo", "fe", "us"), 0.3048),
+}
+_TALLEST = 130.0  # metres; no tree is taller
+_HIGHEST_FLOOR = 15.0  # metres; if even the lowest values are higher, they include the terrain
+_LOWEST_PLANT = 0.5  # metres
+_DEEPEST = -20.0  # metres; anything lower is nodata
 _UNKNOWN, _MEASURED, _GROUND = range(3)
-_SAMPLED_FILES, _SIDE = 12, 2048
+_SAMPLED_FILES = 12
+_BLOCK_SIDE = 2048  # pixels that are read at once
 _PIT = np.ones((3, 3), np.uint8)  # a gap this small is a lost return, and is filled from around it
 
 
 class Heights:
-    """A file, a folder of tiles, or a raster that is open already."""
+    """A canopy height model from a file, a folder of tiles, or a raster that is open already.
+
+    Values that cannot be metres above the ground, such as a surface model's, raise an `ImageError`.
+    """
 
     def __init__(self, source: Location | Raster) -> None:
-        self._source, self.path = source, source.path if isinstance(source, Raster) else source
-        self.files = [self.path] if isinstance(source, Raster) else height_files(source)
-        self.grids = [source.grid] if isinstance(source, Raster) else [grid_of(path) for path in self.files]
-        self.raster = lru_cache(16)(
-            lambda k: source if isinstance(source, Raster) else Raster(self.files[k], collars=False)
-        )
-        sampled = [self.raster(k) for k in range(0, len(self.files), -(-len(self.files) // _SAMPLED_FILES))]
+        self._source = source
+        self.files: Sequence[Location]
+        if isinstance(source, Raster):
+            self.path = source.path
+            self.files, self.grids = [source.path], [source.grid]
+        else:
+            self.path = source
+            self.files = height_files(source)
+            self.grids = [grid_of(path) for path in self.files]
+        self.raster = lru_cache(16)(self._open)
+        stride = math.ceil(len(self.files) / _SAMPLED_FILES)
+        sampled = [self.raster(index) for index in range(0, len(self.files), stride)]
         values = np.concatenate([_plausible(in_metres(each, each.sample[0])) for each in sampled])
         # One that has values only where something stands uses nodata for the ground. One that was flown in part has
         # gaps too, but with a plain outline.
@@ -54,8 +73,11 @@ class Heights:
     def __reduce__(self) -> tuple[Any, ...]:
         return Heights, (self._source,)
 
+    def _open(self, index: int) -> Raster:
+        return self._source if isinstance(self._source, Raster) else Raster(self.files[index], collars=False)
+
     def check(self, images: Sequence[Grid]) -> None:
-        """They must lie on at least one of these."""
+        """Raise an `ImageError` unless the heights can be laid on these images, and cover a part of at least one."""
         unplaced = ImageError(f"{self.path} can serve several images only if it and they are georeferenced.")
         require_georeferencing(images, unplaced, source=self.grids)
         if not any(self.over(grid).placed for grid in images):
@@ -66,6 +88,7 @@ class Heights:
             )
 
     def over(self, image: Grid) -> "HeightMap":
+        """Return the heights over one image. Unless both are georeferenced, they must have the same size."""
         if image.georeferenced and all(grid.georeferenced for grid in self.grids):
             return HeightMap(self, {k: self.grids[k] for k in touching(self.grids, image, by_area=True)})
         if [(grid.width, grid.height) for grid in self.grids] != [(image.width, image.height)]:
@@ -90,43 +113,57 @@ def _has_ragged_gaps(raster: Raster) -> bool:
 
 
 def in_metres(raster: Raster, stored: np.ndarray) -> np.ndarray:
+    """Turn a raster's stored values into float32 metres, by its scale, offset and unit.
+
+    A picture, or a file whose unit is unclear, raises an `ImageError`.
+    """
     with raster, raster.dataset() as dataset:  # and so no file is left open
-        scale, offset, unit = dataset.scales[0], dataset.offsets[0], (dataset.units[0] or "").lower()
+        scale, offset = dataset.scales[0], dataset.offsets[0]
+        unit = (dataset.units[0] or "").lower()
     if len([role for role in raster.roles if role != "alpha"]) > 1 or "palette" in raster.roles:
         raise ImageError(f"{raster.path} is a picture, with {', '.join(raster.roles)}. Heights must be one plain band.")
     in_feet = raster.grid.crs and "foot" in pyproj.CRS(raster.grid.crs).axis_info[-1].unit_name
-    if unit[:2] not in _METRES and (unit or in_feet):
+    if unit[:2] not in _METRES_PER_UNIT and (unit or in_feet):
         cause = f"are in '{unit}'" if unit else "may be in feet, as its coordinates are"
         raise ImageError(f"The heights of {raster.path} {cause}. State their unit: gdal_edit -units ft, or -units m")
-    return np.asarray(np.clip((stored * float(scale) + offset) * _METRES.get(unit[:2], 1.0), -1e9, 1e9), np.float32)
+    return np.asarray(
+        np.clip((stored * float(scale) + offset) * _METRES_PER_UNIT.get(unit[:2], 1.0), -1e9, 1e9), np.float32
+    )
 
 
 class HeightMap:
     """The heights over one image. `placed` has the grid of each of their files that touches it."""
 
     def __init__(self, heights: Heights, placed: dict[int, Grid]) -> None:
-        self._heights, self.placed, self.gaps_are_ground = heights, placed, heights.gaps_are_ground
+        self._heights = heights
+        self.placed = placed
+        self.gaps_are_ground = heights.gaps_are_ground
 
     def read(self, grid: Grid, left: int, top: int, width: int, height: int, *, smooth: bool = True) -> np.ndarray:
-        """(height, width) metres in a window of the image's grid, or of that scaled. NaN where they are not known."""
-        found, ground = np.full((height, width), np.nan, np.float32), np.zeros((height, width), bool)
+        """Return (height, width) metres for a window of the image's grid, or of that scaled. NaN is unknown.
+
+        Heights are interpolated linearly if `smooth`, and otherwise are the nearest pixel's.
+        """
+        found = np.full((height, width), np.nan, np.float32)
+        ground = np.zeros((height, width), bool)
         for number, own in self.placed.items():
             matrix = grid.affine_to(own, left, top, width, height)
-            if footprint := WarpedWindow.of(matrix, width, height, own, margin=3):
-                stored, kinds = self._stored(self._heights.raster(number), footprint.window, footprint.shape)
-                values = footprint.warped(stored, cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
-                kinds = footprint.warped(kinds, outside=_UNKNOWN)
+            if warping := WarpedWindow.of(matrix, width, height, own, margin=3):
+                stored, kinds = self._stored(self._heights.raster(number), warping.window, warping.shape)
+                values = warping.warped(stored, cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
+                kinds = warping.warped(kinds, outside=_UNKNOWN)
                 np.copyto(found, values, where=np.isnan(found) & (kinds == _MEASURED))
                 ground |= kinds == _GROUND
         found[ground & np.isnan(found)] = 0  # only now, since it may be the collar of a tile that overlaps another
         return found
 
     def tallest(self, polygons: np.ndarray, grid: Grid) -> np.ndarray:
-        """The greatest height within each polygon, on the map of the image's grid. NaN where none is known."""
-        shapes, found = shapely.transform(polygons, grid.to_pixels), np.full(len(polygons), np.nan)
+        """Return the greatest height in each polygon on the grid's map, to a tenth of a metre. NaN is unknown."""
+        shapes = shapely.transform(polygons, grid.to_pixels)
+        found = np.full(len(polygons), np.nan)
         bounds = shapely.bounds(shapes).reshape(-1, 4)
-        steps = 2 ** np.ceil(np.log2(np.maximum((bounds[:, 2:] - bounds[:, :2]).max(axis=1) / _SIDE, 1)))
-        _, squares = np.unique(np.column_stack([steps, bounds[:, :2] // _SIDE]), axis=0, return_inverse=True)
+        steps = 2 ** np.ceil(np.log2(np.maximum((bounds[:, 2:] - bounds[:, :2]).max(axis=1) / _BLOCK_SIDE, 1)))
+        _, squares = np.unique(np.column_stack([steps, bounds[:, :2] // _BLOCK_SIDE]), axis=0, return_inverse=True)
         for square in np.unique(squares):
             near = np.flatnonzero(squares == square)
             step = int(steps[near[0]])
@@ -141,11 +178,12 @@ class HeightMap:
         return found.round(1)
 
     def _stored(self, raster: Raster, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """Metres, which carry on a little into the gaps; and what is known of each pixel."""
+        """Return metres, which carry on a little into the gaps; and which pixels are unknown, measured or ground."""
         stored = raster.fetch(lambda dataset: dataset.read(1, window=window, out_shape=shape, masked=True))
         with raster.dataset() as dataset:
             is_ground = self._heights.gaps_are_ground or dataset.nodata == 0
-        metres, covered = in_metres(raster, stored.astype(np.float64).filled(np.nan)), raster.covered(window, shape)
+        metres = in_metres(raster, stored.astype(np.float64).filled(np.nan))
+        covered = raster.covered(window, shape)
         gaps = ~((metres > _DEEPEST) & (metres <= _TALLEST))  # also nodata that the file does not declare
         metres = np.where(gaps, 0, np.maximum(metres, 0))
         if is_ground:

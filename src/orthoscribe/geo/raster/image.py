@@ -9,7 +9,7 @@ import numpy as np
 
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
-from orthoscribe.windows import Tiles, assembled, relative_to, warp
+from orthoscribe.windows import Tiles, relative_to, warp, window_from_tiles
 
 TILE = 256
 _CACHED_TILES = 512  # 128 MB
@@ -28,15 +28,18 @@ class Patch:
 
     @property
     def grid(self) -> Grid:
+        """The grid of these pixels."""
         rows, cols, _ = self.rgba.shape
         return self.image_grid.window(self.left, self.top, cols, rows, self.step)
 
     @property
     def rgb(self) -> np.ndarray:
+        """The (rows, cols, 3) colours."""
         return self.rgba[..., :3]
 
     @property
     def valid(self) -> np.ndarray:
+        """The (rows, cols) mask, which is True for data."""
         return self.rgba[..., -1] > 0
 
 
@@ -59,7 +62,7 @@ class Image(ABC):
         """The darkest and lightest values that `read` gives, outliers aside."""
 
     def read(self, left: int, top: int, width: int, height: int, *, step: int = 1) -> Patch:
-        """A window in pixels that are `step` (a power of two) times as large as the image's.
+        """Read a window, given in pixels that are `step` (a power of two) times as large as the image's.
 
         It may overhang the image, or miss it: there is no data there.
         """
@@ -69,33 +72,36 @@ class Image(ABC):
 
         def tile(col: int, row: int) -> np.ndarray:
             if 0 <= col * TILE * step < self.grid.width and 0 <= row * TILE * step < self.grid.height:
-                return (self._tiles.tile if self.keeps_tiles else self.fresh_tile)(step, col, row)
+                return self._tiles.tile(step, col, row) if self.keeps_tiles else self.fresh_tile(step, col, row)
             return np.zeros((TILE, TILE, self.channels), np.uint8)
 
-        return Patch(assembled(tile, TILE, left, top, width, height), self.grid, left, top, step)
+        return Patch(window_from_tiles(tile, TILE, left, top, width, height), self.grid, left, top, step)
 
     def fresh_tile(self, step: int, col: int, row: int) -> np.ndarray:
-        """One that touches the image. It is not kept."""
+        """Read the (TILE, TILE, channels) pixels of a tile that touches the image, without the cache."""
         return self._pixels(step, col * TILE, row * TILE, TILE, TILE)
 
     def _in_strips(self, left: int, top: int, width: int, height: int) -> np.ndarray:
         x, y = max(left, 0), max(top, 0)
         right, bottom = min(left + width, self.grid.width), min(top + height, self.grid.height)
         rgba = np.zeros((height, width, self.channels), np.uint8)
-        for row in range(y, bottom, _STRIP) if right > x else ():
+        if right <= x:
+            return rgba
+        for row in range(y, bottom, _STRIP):
             strip = self._pixels(1, x, row, right - x, min(_STRIP, bottom - row))
             rgba[row - top : row - top + len(strip), x - left : right - left] = strip
         return rgba
 
     @abstractmethod
     def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
-        """(height, width, channels) of a window whose top-left pixel lies on the image."""
+        """Return (height, width, channels) bytes for a window whose top-left pixel lies on the image."""
 
     def forget(self) -> None:
         """Free the cached tiles."""
         self._tiles.clear()
 
     def close(self) -> None:
+        """Free the cached tiles and any open files. A later read opens them again."""
         self.forget()
 
     def __enter__(self) -> Self:
@@ -106,7 +112,10 @@ class Image(ABC):
 
 
 def unblended(rgba: np.ndarray) -> np.ndarray:
-    """Undo the darkening of pixels that resampling has mixed with nodata, and make the mask all or nothing again."""
+    """Undo the darkening of pixels that resampling has mixed with nodata, and make the mask all or nothing again.
+
+    The (rows, cols, channels) bytes, whose last channel is the mask, are changed in place and returned.
+    """
     alpha = rgba[..., -1]
     mixed = (alpha > 0) & (alpha < 255)
     if mixed.any():
@@ -116,7 +125,7 @@ def unblended(rgba: np.ndarray) -> np.ndarray:
 
 
 def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int, *, sharp: bool = False) -> np.ndarray:
-    """(height, width, 4) RGBA of another grid, whose pixel coordinates the (2, 3) matrix takes to the image's.
+    """Return the (height, width, 4) RGBA of another grid, whose pixels the (2, 3) matrix takes to the image's.
 
     `sharp` takes longer, and keeps the fine texture of the colours.
     """

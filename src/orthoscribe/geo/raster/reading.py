@@ -17,7 +17,7 @@ from rasterio.windows import Window
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.bands import Rendering, band_roles, named_roles, tone_range
-from orthoscribe.geo.raster.collars import LOOKED_AT_WHOLE, Collar, find_collars
+from orthoscribe.geo.raster.collars import UNPROBED_SIDE, Collar, find_collars
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.handles import HandlePool
 from orthoscribe.geo.raster.image import Image, unblended
@@ -142,7 +142,7 @@ class Raster(Image):
     def _collars(self) -> list[Collar]:
         if not self._seeks_collars:
             return []
-        if self._is_at_path and max(self.grid.size) > LOOKED_AT_WHOLE:
+        if self._is_at_path and max(self.grid.size) > UNPROBED_SIDE:
             status = Path(str(self.path)).stat()
             return _collars_of_file(self.path.absolute(), self.roles, status.st_size, status.st_mtime_ns)
         return self.find_collars()
@@ -150,11 +150,11 @@ class Raster(Image):
     def find_collars(self) -> list[Collar]:
         """Search the image for undeclared collars, without using any earlier search."""
 
-        def pick(window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        def read(window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
             values, valid = self._read_declared(window, shape)
             return self.natural.colours(values), valid
 
-        return find_collars(pick, self.grid, self.overview_factor)
+        return find_collars(read, self.grid, self.overview_factor)
 
     def _without_collars(self, valid: np.ndarray, window: Window, values: np.ndarray) -> np.ndarray:
         for collar in self._collars:

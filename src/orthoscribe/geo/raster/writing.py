@@ -19,7 +19,7 @@ from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
 
 
 def sidecars_of(path: Path) -> list[str]:
-    """The endings of the files that would describe an older raster of that name."""
+    """Return the endings of the files that would describe an older raster of that name."""
     return [path.suffix + ending for ending in (".aux.xml", ".ovr", ".msk")]
 
 
@@ -27,14 +27,20 @@ def sidecars_of(path: Path) -> list[str]:
 def geotiff(
     path: Path, grid: Grid, count: int, dtype: str, *, nodata: float | None = None, sparse: bool = False
 ) -> Iterator[Callable[[np.ndarray, int, int], None]]:
-    """Gives a function that writes (count, rows, cols) at a left and top. The file appears only once it is whole."""
-    place: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
+    """Give a function `write(bands, left, top)` that writes (count, rows, cols) values into a new GeoTIFF.
+
+    The file appears only once it is whole, and replaces any of that name.
+    """
+    georeferencing: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
     if grid.control_points:
         to_own = ~Affine(*grid.transform)  # a window's control points are still in the pixels of the whole
-        points = [GroundControlPoint(*(to_own @ (col, row))[::-1], x, y) for col, row, x, y in grid.control_points]
-        place |= {"gcps": points, "crs": grid.crs or CRS()}
+        points = []
+        for col, row, x, y in grid.control_points:
+            own_col, own_row = to_own @ (col, row)
+            points.append(GroundControlPoint(own_row, own_col, x, y))
+        georeferencing |= {"gcps": points, "crs": grid.crs or CRS()}
     elif grid.georeferenced:
-        place["transform"] = Affine(*grid.transform)
+        georeferencing["transform"] = Affine(*grid.transform)
     layout = {
         "driver": "GTiff",
         "tiled": True,
@@ -46,11 +52,14 @@ def geotiff(
     }
     with drafted(path) as draft:
         with ungeoreferenced_allowed():
-            dataset = rasterio.open(draft.absolute(), "w", count=count, dtype=dtype, nodata=nodata, **place, **layout)
+            dataset = rasterio.open(
+                draft.absolute(), "w", count=count, dtype=dtype, nodata=nodata, **georeferencing, **layout
+            )
 
         def write(bands: np.ndarray, left: int, top: int) -> None:
+            _, height, width = bands.shape
             try:
-                dataset.write(bands, window=Window(left, top, *bands.shape[:0:-1]))
+                dataset.write(bands, window=Window(left, top, width, height))
             except RasterioIOError as error:
                 raise OSError(CUT_SHORT) from error
 
@@ -81,5 +90,6 @@ def _is_whole(path: Path, *, sparse: bool) -> bool:
 
 
 def write_geotiff(path: Path, bands: np.ndarray, grid: Grid) -> None:
+    """Write (bands, rows, cols) values on this grid as a GeoTIFF, which replaces any file of that name."""
     with geotiff(path, grid, len(bands), bands.dtype.name) as write:
         write(bands, 0, 0)

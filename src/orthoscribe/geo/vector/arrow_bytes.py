@@ -5,16 +5,19 @@ from typing import Any
 
 import pyarrow as pa
 
-_FACTS = b"orthoscribe"
+_METADATA_KEY = b"orthoscribe"
 
 
 def packed(table: pa.Table, facts: dict[str, Any]) -> bytes:
-    table, sink = table.replace_schema_metadata({_FACTS: json.dumps(facts)}), pa.BufferOutputStream()
+    """Return a compressed Arrow file of the table, with the `facts` as JSON in its metadata."""
+    table = table.replace_schema_metadata({_METADATA_KEY: json.dumps(facts)})
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
         writer.write(table)
     return bytes(sink.getvalue())
 
 
 def unpacked(content: bytes) -> tuple[pa.Table, dict[str, Any]]:
+    """Return the table and the facts from which `packed` made these bytes."""
     table = pa.ipc.open_file(content).read_all()
-    return table.replace_schema_metadata(), json.loads(table.schema.metadata[_FACTS])
+    return table.replace_schema_metadata(), json.loads(table.schema.metadata[_METADATA_KEY])

@@ -27,6 +27,7 @@ FORMATS = {
 
 
 def format_of(path: Path) -> _Format:
+    """Return the format that a path's suffix names, in any case. An unknown one raises an `OutputError`."""
     if path.suffix.lower() not in FORMATS:
         raise OutputError(f"The format of {path} is not known. End its name in one of: {', '.join(FORMATS)}.")
     return FORMATS[path.suffix.lower()]

@@ -23,6 +23,8 @@ _ID, _SHAPE, _FEATURE = "orthoscribe id", "orthoscribe shape", "orthoscribe feat
 
 @dataclass(frozen=True)
 class Layer:
+    """A layer's features and what its file said of them. It can be kept in a project as bytes."""
+
     table: pa.Table  # its fields, then each feature's number, its WKB and, with a `collection`, its JSON
     name: str
     suffix: str  # of its file
@@ -34,7 +36,7 @@ class Layer:
 
     @classmethod
     def read(cls, path: Path, grid: Grid, layer: str | None = None) -> Self:
-        """It must have lines on this image."""
+        """Read a layer of lines, some of which must lie on this image. A layer with curves raises a `VectorError`."""
         if not len(read_features(path, [grid], "line", layer=layer, option="the layer's name").shapes):
             raise VectorError(f"{path} holds no lines.")
         name = layer_named(path, "line", layer, "the layer's name")
@@ -61,11 +63,14 @@ class Layer:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
+        """Return the layer that `to_bytes` saved."""
         table, facts = unpacked(content)
         return cls(table, **facts)
 
     def to_bytes(self) -> bytes:
-        return packed(self.table, {each.name: getattr(self, each.name) for each in fields(self)[1:]})
+        """Return the whole layer as an Arrow file."""
+        facts = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "table"}
+        return packed(self.table, facts)
 
     @cached_property
     def fields(self) -> pa.Table:
@@ -89,12 +94,12 @@ class Layer:
 
     @cached_property
     def shapes(self) -> np.ndarray:
-        """For each feature; None where it has no geometry that can be used."""
+        """Each feature's geometry, or None where it has none that can be used."""
         return np.asarray(shapely.from_wkb(self.table[_SHAPE].to_numpy(), on_invalid="ignore"))
 
     @cached_property
     def dimensions(self) -> dict[str, bool]:
-        """As `shapely.get_coordinates` takes them."""
+        """Whether any feature has heights, and whether any has measures, as keywords for `shapely.get_coordinates`."""
         return {
             "include_z": bool(shapely.has_z(self.shapes).any()),
             "include_m": bool(shapely.has_m(self.shapes).any()),
@@ -112,6 +117,7 @@ class Layer:
         return next((texts[name] for name in names if name in texts), None)
 
     def texts(self, field: str | None) -> list[str | None]:
+        """Return each feature's value in a field. All are None if there is no such field."""
         return list(self.table[field].to_pylist()) if field in self.table.column_names else [None] * len(self.table)
 
 
@@ -120,4 +126,5 @@ def free_name(name: str, taken: Iterable[str]) -> str:
     used = {each.lower() for each in taken}
     if name.lower() not in used:
         return name
-    return next(each for k in count(1) if (each := f"{name}_{k}").lower() not in used)
+    numbered = (f"{name}_{number}" for number in count(1))
+    return next(each for each in numbered if each.lower() not in used)

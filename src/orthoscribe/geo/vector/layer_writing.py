@@ -20,6 +20,14 @@ from orthoscribe.geo.vector.formats import format_of
 from orthoscribe.geo.vector.layer import Layer, free_name
 
 _SHAPE = "orthoscribe shape"
+_WKB_LINE, _WKB_MULTILINE = 2, 5
+# ISO WKB adds these to a type, by whether it has heights and whether it has measures.
+_WKB_TYPE_OFFSETS: dict[tuple[bool, ...], int] = {
+    (False, False): 0,
+    (True, False): 1000,
+    (False, True): 2000,
+    (True, True): 3000,
+}
 _KEY_NAMES = {"id", "@id", "fid", "gid", "oid", "ogc_fid", "objectid", "uuid", "guid", "globalid"}
 
 
@@ -35,7 +43,8 @@ class RevisedLayer:
 
     def write(self, path: Path, *, overwrite: bool) -> None:
         """Write it in the format that the suffix names."""
-        layer, driver, crs = self.layer, format_of(path).driver, self.crs
+        layer, crs = self.layer, self.crs
+        driver = format_of(path).driver
         if driver == "GeoJSON" and layer.collection is not None:
             geojson.write_collection(path, layer.collection, self._geojson_features(), overwrite=overwrite)
             return
@@ -48,7 +57,9 @@ class RevisedLayer:
             stored[row] = self._wkb(parts, multiple=self._is_multiple(row))
         table, options = self._with_ids(_with_distinct_names(self._fields()), driver)
         table = table.append_column(_SHAPE, pa.array(stored, pa.binary()))
-        written = NewLayer(layer.name, table.schema, table.to_batches(), _SHAPE, self._kind(driver), crs, options)
+        written = NewLayer(
+            layer.name, table.schema, table.to_batches(), _SHAPE, self._geometry_type(driver), crs, options
+        )
         write_layer(path, written, overwrite=overwrite)
 
     @cached_property
@@ -58,7 +69,8 @@ class RevisedLayer:
     @cached_property
     def _keys(self) -> dict[str, list[Any]]:
         """The new rows' values in the fields that tell features apart, which a split-off line must not repeat."""
-        keys, fields = {}, self.layer.fields
+        fields = self.layer.fields
+        keys = {}
         for field in fields.schema:
             if (field.metadata or {}).get(b"GDAL:OGR:unique") == b"true":
                 keys[field.name] = [None] * len(self.added)
@@ -75,7 +87,8 @@ class RevisedLayer:
 
     def _geojson_features(self) -> list[geojson.Json]:
         layer = self.layer
-        features, first_new = layer.geojson_features(), len(layer.shapes)
+        features = layer.geojson_features()
+        first_new = len(layer.shapes)
         for k, source in enumerate(self.added):
             blank = dict.fromkeys(layer.fields.column_names)
             properties = blank if source is None else geojson.properties_of(features[source])
@@ -94,16 +107,19 @@ class RevisedLayer:
 
     def _fields(self) -> pa.Table:
         """A field that has gaps in its new rows is allowed them."""
-        own, schema, columns = self.layer.fields, [], []
+        own = self.layer.fields
+        schema, columns = [], []
         rows = pa.array([*range(len(self.layer.shapes)), *self.added], pa.int64())
         for field, values in zip(own.schema, own.columns, strict=True):
             if field.name in self.texts:
-                field, column = _unsized(field, self.texts[field.name]), pa.array(self.texts[field.name], pa.string())
+                field = _widened_for(field, self.texts[field.name])
+                column = pa.array(self.texts[field.name], pa.string())
             elif field.name in self._keys:
                 keys = values.to_pylist() + self._keys[field.name]
                 if pa.types.is_integer(field.type) and _overflows(keys, field.type):
                     field = field.with_type(pa.int64())
-                field, column = _unsized(field, keys), pa.array(keys, field.type)
+                field = _widened_for(field, keys)
+                column = pa.array(keys, field.type)
             else:
                 column = values.take(rows)
             schema.append(field.with_nullable(field.nullable or column.null_count > 0))
@@ -128,8 +144,13 @@ class RevisedLayer:
             shape_name = free_name(layer.shape_name, table.column_names)
             return table, {"VERSION": "1.2", "FID": key, "GEOMETRY_NAME": shape_name}
         if driver == "GeoJSON":
-            return table, {"SIGNIFICANT_FIGURES": "17"} | ({"ID_FIELD": name} if wanted else {})
-        return table, {"SPATIAL_INDEX": "NO"} if driver == "FlatGeobuf" else {}  # an index would reorder the rows
+            options = {"SIGNIFICANT_FIGURES": "17"}
+            if wanted:
+                options["ID_FIELD"] = name
+            return table, options
+        if driver == "FlatGeobuf":
+            return table, {"SPATIAL_INDEX": "NO"}  # an index would reorder the rows
+        return table, {}
 
     @cached_property
     def _multiple(self) -> np.ndarray:
@@ -138,26 +159,33 @@ class RevisedLayer:
     def _is_multiple(self, row: int) -> bool:
         if row < len(self._multiple):
             return bool(self._multiple[row]) or len(self.reshaped[row]) > 1
-        return bool(self._multiple.any()) and not self._mixed
+        return bool(self._multiple.any()) and not self._has_mixed_types
 
     @cached_property
-    def _mixed(self) -> bool:
+    def _has_mixed_types(self) -> bool:
         return len(set(shapely.get_type_id(self.layer.shapes).tolist()) - {-1}) > 1
 
-    def _kind(self, driver: str) -> str:
-        if self._mixed and driver != "ESRI Shapefile":
+    def _geometry_type(self, driver: str) -> str:
+        if self._has_mixed_types and driver != "ESRI Shapefile":
             return "Unknown"
-        name, (z, m) = "MultiLineString" if self._multiple.any() else "LineString", self.layer.dimensions.values()
-        if m:
-            return f"Measured 3D {name}" if z else f"Measured {name}"
-        return f"{name} Z" if z else name
+        name = "MultiLineString" if self._multiple.any() else "LineString"
+        has_z, has_m = self.layer.dimensions.values()
+        if has_m:
+            return f"Measured 3D {name}" if has_z else f"Measured {name}"
+        return f"{name} Z" if has_z else name
 
     def _wkb(self, parts: list[np.ndarray], *, multiple: bool) -> bytes:
         """Shapely cannot make a line with measures."""
-        z, m = self.layer.dimensions.values()
-        more = 1000 * z + 2000 * m
-        lines = [struct.pack("<BII", 1, 2 + more, len(part)) + part.astype("<f8").tobytes() for part in parts]
-        return struct.pack("<BII", 1, 5 + more, len(lines)) + b"".join(lines) if multiple else lines[0]
+        offset = _WKB_TYPE_OFFSETS[tuple(self.layer.dimensions.values())]
+        lines = [_wkb_header(_WKB_LINE + offset, len(part)) + part.astype("<f8").tobytes() for part in parts]
+        if not multiple:
+            return lines[0]
+        return _wkb_header(_WKB_MULTILINE + offset, len(lines)) + b"".join(lines)
+
+
+def _wkb_header(geometry_type: int, length: int) -> bytes:
+    little_endian = 1
+    return struct.pack("<BII", little_endian, geometry_type, length)
 
 
 def _new_ids(ids: list[Any], wanted: int) -> list[Any]:
@@ -166,7 +194,8 @@ def _new_ids(ids: list[Any], wanted: int) -> list[Any]:
     if all(isinstance(each, int | float) for each in given):
         return list(islice(count(max(given, default=0) + 1), wanted))
     taken = set(map(str, given))
-    return list(islice((name for k in count(1) if (name := f"new-{k}") not in taken), wanted))
+    names = (f"new-{number}" for number in count(1))
+    return list(islice((name for name in names if name not in taken), wanted))
 
 
 def _with_distinct_names(table: pa.Table) -> pa.Table:
@@ -182,8 +211,8 @@ def _overflows(numbers: list[int | None], kind: pa.DataType) -> bool:
     return any(number is not None and number >= 2 ** (kind.bit_width - 1) for number in numbers)
 
 
-def _unsized(field: pa.Field, values: Iterable[Any]) -> pa.Field:
-    """Without its stated width, if a new text is longer."""
+def _widened_for(field: pa.Field, values: Iterable[Any]) -> pa.Field:
+    """Return the field without its stated width, if one of these texts is longer."""
     width = int((field.metadata or {}).get(b"GDAL:OGR:width", 0))
     too_long = any(isinstance(text, str) and len(text.encode()) > width for text in values)
     return field.remove_metadata() if too_long else field

@@ -27,6 +27,7 @@ class FeatureBatch(NamedTuple):
     attributes: Mapping[str, np.ndarray | pa.Array]  # NaN and None are written as null
 
     def batch(self) -> pa.RecordBatch:
+        """Return the features as an Arrow batch, with their WKB in the last column."""
         columns = {
             name: values
             if isinstance(values, pa.Array)
@@ -45,22 +46,27 @@ def write_shapes(
     *,
     overwrite: bool = False,
 ) -> None:
-    """In the format that the suffix names. GeoJSON is turned to WGS 84 where `crs` is known."""
+    """Write shapes, and a value of each attribute for each, in the format that the suffix names.
+
+    GeoJSON is turned to WGS 84 where `crs` is known. The file appears only once it is whole.
+    """
     write_rows(path, [FeatureBatch(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
 
 
 def write_rows(
     path: Path, parts: Iterable[FeatureBatch], kind: GeometryType, crs: str | None, *, overwrite: bool = False
 ) -> int:
-    """As `write_shapes`, holding one part at a time. There is at least one, and all have the same fields.
+    """Write as `write_shapes` does, holding one part at a time, and return how many features there were.
 
-    Returns how many features there were.
+    There must be at least one part, and all must have the same fields.
     """
     check_system(path, crs)
-    chosen = format_of(path)
-    if chosen.driver == "GeoJSON" and crs:
+    file_format = format_of(path)
+    if file_format.driver == "GeoJSON" and crs:
         parts, crs = _in_wgs84(parts, crs), _WGS84
-    options = {name: value for name, value in chosen.options.items() if crs or name != "RFC7946"}
+    options = dict(file_format.options)
+    if not crs:
+        options.pop("RFC7946", None)  # which would demand WGS 84
     batches = (rows.batch() for rows in parts)
     first = next(batches)
     layer = NewLayer(path.stem, first.schema, chain([first], batches), _SHAPE, kind, crs, options)

@@ -19,6 +19,8 @@ from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke
 
 
 class LoadedPart(NamedTuple):
+    """One line of a feature, as it was when the layer was loaded. `row` is the feature's row in the layer."""
+
     row: int
     pixels: np.ndarray  # (N, 2)
     stored: np.ndarray  # (N, 2 to 4): x and y in the layer's system, then any height and measure
@@ -28,17 +30,20 @@ class Origins:
     """Relates the lines as they are now to the `parts` that were loaded, which are given by their numbers."""
 
     def __init__(self, lines: Sequence[Stroke], parts: Mapping[int, LoadedPart]) -> None:
-        self._parts, self._lines_of, self._parts_of = parts, defaultdict(list), defaultdict(list)
+        self._parts = parts
+        self._lines_of = defaultdict(list)  # by feature
+        self._parts_of = defaultdict(list)  # by feature
         for line in lines:
             self._lines_of[line.tags.feature].append(line.points)
         self._lost = {}  # for each part, which of its vertices no line of its feature has any longer
         for number, part in parts.items():
             self._parts_of[part.row].append(number)
             self._lost[number] = ~_among(part.pixels, _stacked(self._lines_of[part.row]))
-        self._losers = np.array([number for number, lost in self._lost.items() for _ in range(lost.sum())], int)
+        # For each lost vertex of all the parts: the number of its part, and its place.
+        self._lost_from = np.array([number for number, lost in self._lost.items() for _ in range(lost.sum())], int)
         self._lost_places = cKDTree(_stacked([parts[number].pixels[lost] for number, lost in self._lost.items()]))
 
-    def extras(self, lines: Sequence[Stroke], width: int, *, has_z: bool) -> list[np.ndarray]:
+    def heights_and_measures(self, lines: Sequence[Stroke], width: int, *, has_z: bool) -> list[np.ndarray]:
         """Return the (N, `width`) heights and measures of each line's vertices.
 
         A vertex keeps its own wherever it is moved to. A new one has the height of a line that it meets, or else is
@@ -58,23 +63,28 @@ class Origins:
             known.append(found)
             if found.any():
                 _interpolate(line, own, found)
-                for index in np.flatnonzero(_within(found) & ~np.isnan(own[:, 0])):
+                for index in np.flatnonzero(_first_to_last(found) & ~np.isnan(own[:, 0])):
                     place = tuple(line.points[index].tolist())
                     if found[index] or place not in at_place:
                         at_place[place] = own[index].copy()
         for line, own, found in zip(lines, values, known, strict=True):
             met = np.zeros(len(own), bool)
             # Measures run along one road, so a loaded line takes only its height from another.
-            shared = own[:, : int(has_z)] if found.any() else own
+            height_columns = 1 if has_z else 0
+            shared = own[:, :height_columns] if found.any() else own
             for index in np.flatnonzero(~found):
                 if (there := at_place.get(tuple(line.points[index].tolist()))) is not None:
-                    shared[index], met[index] = there[: shared.shape[1]], True
+                    shared[index] = there[: shared.shape[1]]
+                    met[index] = True
             _interpolate(line, shared, found | met)
         return values
 
     def moves(self, line: Stroke) -> Iterator[tuple[np.ndarray, int]]:
         """Yield the stored x and y of each vertex that was dragged in a loaded line, and its index in the line now."""
-        if line.tags.part is None or not (lost := self._lost[line.tags.part]).any():
+        if line.tags.part is None:
+            return
+        lost = self._lost[line.tags.part]
+        if not lost.any():
             return
         stations = self._stations(line)[line.tags.part]
         if np.isin(np.flatnonzero(lost), stations).all():  # or else it was cut back or retraced
@@ -101,12 +111,12 @@ class Origins:
         on_own = ~np.isnan(found[own])
         if on_own.all():
             return found
-        for number in self._losers_at(points):
+        for number in self._parts_lost_at(points):
             found.setdefault(number, _stations_on(self._parts[number].pixels, points))
         unplaced = np.isnan(list(found.values())).all(axis=0) & (line.marks != Mark.RUN)
         for number, stations in found.items():
             _place_dragged(self._parts[number].pixels, self._lost_by(line, number), points, stations, unplaced)
-            unplaced &= np.isnan(stations) & ~_within(on_own)
+            unplaced &= np.isnan(stations) & ~_first_to_last(on_own)
         self._place_cut_ends(points, found, own)
         return found
 
@@ -118,7 +128,8 @@ class Origins:
 
     def _place_cut_ends(self, points: np.ndarray, found: dict[int, np.ndarray], own: int) -> None:
         """An end that was made by a split and then dragged stands for the nearest place on the loaded line."""
-        pixels, placed = self._parts[own].pixels, np.flatnonzero(~np.isnan(list(found.values())).all(axis=0))
+        pixels = self._parts[own].pixels
+        placed = np.flatnonzero(~np.isnan(list(found.values())).all(axis=0))
         for end in (0, -1):
             last = found[own][placed[end]] if len(placed) else None
             if np.isnan([stations[end] for stations in found.values()]).all():
@@ -127,16 +138,16 @@ class Origins:
                 if not beyond_an_end and (last is None or not np.isnan(last)):
                     found[own][end] = station
 
-    def _losers_at(self, points: np.ndarray) -> list[int]:
+    def _parts_lost_at(self, points: np.ndarray) -> list[int]:
         """The parts that have lost a vertex at any of these places."""
         hits = [hit for near in self._lost_places.query_ball_point(points, SAME_PLACE) for hit in near]
-        return sorted(set(self._losers[hits].tolist()))
+        return sorted(set(self._lost_from[hits].tolist()))
 
     def _before_junctions_moved(self, line: Stroke, own: int) -> np.ndarray:
         """Where several features have lost one vertex and share a new one, that is the same junction."""
         part, points = self._parts[own], line.points.copy()
         for place in part.pixels[self._lost[own]]:
-            rows = {self._parts[number].row for number in self._losers_at(place[None])} - {part.row}
+            rows = {self._parts[number].row for number in self._parts_lost_at(place[None])} - {part.row}
             if not rows:
                 continue
             pieces = _stacked(self._lines_of[part.row])
@@ -174,9 +185,12 @@ def _place_dragged(
     pixels: np.ndarray, lost: np.ndarray, points: np.ndarray, stations: np.ndarray, unplaced: np.ndarray
 ) -> None:
     """Fill in `stations`: each stretch of new vertices is paired with the `lost` ones in whose place it lies."""
-    vertices, anchors = np.arange(len(pixels)), stations.copy()
-    held = np.append(vertices[~lost], anchors[~np.isnan(anchors)])
-    for start, stop in np.flatnonzero(np.diff(np.isnan(anchors), prepend=False, append=False)).reshape(-1, 2):
+    vertices = np.arange(len(pixels))
+    anchors = stations.copy()
+    placed = anchors[~np.isnan(anchors)]
+    held = np.append(vertices[~lost], placed)
+    stretches = np.flatnonzero(np.diff(np.isnan(anchors), prepend=False, append=False)).reshape(-1, 2)
+    for start, stop in stretches:
         beside = [anchors[index] for index in (start - 1, stop) if 0 <= index < len(points)]
         low, high = -np.inf, np.inf
         if len(beside) == 2:
@@ -184,11 +198,11 @@ def _place_dragged(
         elif beside:
             low, high = held[held < beside[0]].max(initial=-np.inf), held[held > beside[0]].min(initial=np.inf)
         old = vertices[lost & (low < vertices) & (vertices < high) & ~np.isin(vertices, stations)]
-        if len(beside) == 1 and len(placed := anchors[~np.isnan(anchors)]) > 1:
+        if len(beside) == 1 and len(placed) > 1:
             old = old[(old < placed.min()) | (old > placed.max())]
         new = start + np.flatnonzero(unplaced[start:stop])
-        which, whose = linear_sum_assignment(cdist(points[new], pixels[old], "sqeuclidean"))
-        stations[new[which]] = old[whose]
+        new_indices, old_indices = linear_sum_assignment(cdist(points[new], pixels[old], "sqeuclidean"))
+        stations[new[new_indices]] = old[old_indices]
 
 
 def _values_at(values: np.ndarray, stations: np.ndarray) -> np.ndarray:
@@ -200,7 +214,7 @@ def _interpolate(line: Stroke, values: np.ndarray, known: np.ndarray) -> None:
         column[~known] = np.interp(line.along[~known], line.along[known], column[known]) if known.any() else 0
 
 
-def _within(chosen: np.ndarray) -> np.ndarray:
+def _first_to_last(chosen: np.ndarray) -> np.ndarray:
     """True from the first chosen vertex to the last."""
     return np.asarray(np.maximum.accumulate(chosen) & np.maximum.accumulate(chosen[::-1])[::-1])
 

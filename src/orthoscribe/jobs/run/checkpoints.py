@@ -21,7 +21,7 @@ from orthoscribe.jobs.run.locks import locked
 from orthoscribe.jobs.run.outputs import check_apart, check_writable, sidecars
 
 Arrays = Mapping[str, np.ndarray]
-_SHAPES, _ENDS = "shapes of ", "ends of "
+_WKB_PREFIX, _ENDS_PREFIX = "shapes of ", "ends of "
 
 
 @dataclass(frozen=True)
@@ -31,38 +31,51 @@ class Checkpoints:
     folder: Path
 
     def __call__(self, name: str, make: Callable[[], Arrays]) -> Arrays:
-        """What `make` gives, now or in an earlier run. Arrays of objects hold shapes."""
+        """Return the arrays that an earlier run saved under this name, or else make and save them.
+
+        An array of objects must hold Shapely geometries.
+        """
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):  # absent, or torn by a power cut
             return self._read(name)
-        arrays, stored = make(), {}
-        for key, values in arrays.items():
-            if values.dtype == object:
-                blobs = shapely.to_wkb(values).tolist()
-                stored[_ENDS + key] = np.cumsum([0, *map(len, blobs)])
-                key, values = _SHAPES + key, np.frombuffer(b"".join(blobs), np.uint8)
-            stored[key] = values
-        with drafted(self.folder / f"{name}.npz") as draft, draft.open("wb") as file:
-            np.savez(file, **stored)  # type: ignore[arg-type]
+        arrays = make()
+        self._write(name, arrays)
         return arrays
 
     def __getitem__(self, name: str) -> Arrays:
+        """Return the arrays saved under this name. If they have gone, an `OutputError` says so."""
+
         def lost() -> Arrays:
             raise OutputError(f"Some of the work in {self.folder} has gone. Run the command again.")
 
         return self(name, lost)
 
+    def _write(self, name: str, arrays: Arrays) -> None:
+        stored = {}
+        for key, values in arrays.items():
+            if values.dtype == object:
+                blobs = shapely.to_wkb(values).tolist()
+                stored[_ENDS_PREFIX + key] = np.cumsum([0, *map(len, blobs)])
+                stored[_WKB_PREFIX + key] = np.frombuffer(b"".join(blobs), np.uint8)
+            else:
+                stored[key] = values
+        with drafted(self.folder / f"{name}.npz") as draft, draft.open("wb") as file:
+            np.savez(file, **stored)  # type: ignore[arg-type]
+
     def _read(self, name: str) -> Arrays:
         with (self.folder / f"{name}.npz").open("rb") as file, np.load(file) as stored:
             arrays = dict(stored)
-        for key in [key.removeprefix(_SHAPES) for key in arrays if key.startswith(_SHAPES)]:
-            blob, ends = arrays.pop(_SHAPES + key).tobytes(), arrays.pop(_ENDS + key).tolist()
+        for key in [key.removeprefix(_WKB_PREFIX) for key in arrays if key.startswith(_WKB_PREFIX)]:
+            blob, ends = arrays.pop(_WKB_PREFIX + key).tobytes(), arrays.pop(_ENDS_PREFIX + key).tolist()
             arrays[key] = shapely.from_wkb(np.array([blob[a:b] for a, b in pairwise(ends)], object))
         return arrays
 
 
 @dataclass
 class WorkFolder:
-    """A run calls `check`, and then works and calls `finish` inside `begun`. Its workers get only the folder."""
+    """The folder that holds a run's checkpoints and the drafts of its outputs.
+
+    A run calls `check`, and then works and calls `finish` inside `begun`. Its workers get only the folder's path.
+    """
 
     folder: Path
 
@@ -78,15 +91,21 @@ class WorkFolder:
 
     @classmethod
     def of(cls, output: Path, *, is_folder: bool) -> "WorkFolder":
-        """On the output's own disk, so that results can be moved into place."""
+        """Return the work folder for an output.
+
+        It is on the output's own disk, so that results can be moved into place.
+        """
         return cls(output / "orthoscribe.unfinished" if is_folder else output.parent / f"{output.name}.unfinished")
 
     def kept(self, *causes: object) -> Checkpoints:
-        """`causes` are all that the results depend on. After any change in them, the work begins anew."""
+        """Return the checkpoints of the work that depends on these `causes`, which are compared by their `repr`.
+
+        After any change in them, or in orthoscribe's version, the work begins anew.
+        """
         return Checkpoints(self.folder / sha256(repr((__version__, causes)).encode(errors="replace")).hexdigest()[:16])
 
     def draft(self, output: Path) -> Path:
-        """Where an output waits until all are written."""
+        """Return the path at which an output waits until all are written."""
         return self.folder / "outputs" / output.name
 
     def check(self, outputs: Sequence[Path], inputs: Sequence[object], *, overwrite: bool) -> None:
@@ -118,8 +137,8 @@ class WorkFolder:
                 ready[path] = with_other_contents(self.draft(path), path, self.folder / "merged" / path.name)
         for path, draft in ready.items():
             with writing_to(path):
-                self._moving.mkdir(exist_ok=True)
-                (self._moving / path.name).touch()
+                self._moved_markers.mkdir(exist_ok=True)
+                (self._moved_markers / path.name).touch()
                 put_in_place(draft, path, sidecars(path))
         self.discard()
 
@@ -131,8 +150,8 @@ class WorkFolder:
     def _check_writable(self) -> None:
         """Outputs that an interrupted run put in place are its to replace."""
         for path in self._outputs:
-            check_writable(path, overwrite=self._overwrite or os.path.exists(self._moving / path.name))  # noqa: PTH110
+            check_writable(path, overwrite=self._overwrite or os.path.exists(self._moved_markers / path.name))  # noqa: PTH110
 
     @property
-    def _moving(self) -> Path:
+    def _moved_markers(self) -> Path:
         return self.folder / "moved"

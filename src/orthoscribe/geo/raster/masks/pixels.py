@@ -8,6 +8,7 @@ from rasterio.enums import MaskFlags
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from orthoscribe.geo.raster.mosaics.members import VIRTUAL_DRIVERS
 from orthoscribe.geo.raster.reading import Raster
 
 _PART_SIDE = 2048  # a part of a mask has about the square of this many pixels
@@ -19,12 +20,12 @@ class Pixels(NamedTuple):
     """Arrays of one shape. Both numbers are NaN for nodata, and 0 for black or transparent."""
 
     values: np.ndarray  # a grey's own number, or one that differs for each colour
-    strengths: np.ndarray  # the brightest band
+    brightness: np.ndarray  # the brightest band
     clear: np.ndarray  # where it is transparent
 
 
 class MaskPixels:
-    """Reads at full resolution only, since overviews that were averaged hold values that the mask does not."""
+    """A mask's pixels. They are read at full resolution, since averaged overviews hold values that it does not."""
 
     def __init__(self, raster: Raster) -> None:
         self._raster = raster
@@ -33,18 +34,16 @@ class MaskPixels:
             flags = dataset.mask_flag_enums[0]
             self._nodata = dataset.nodata or None  # a background of 0 is often tagged as nodata
             self._is_masked = MaskFlags.per_dataset in flags and not {MaskFlags.alpha, MaskFlags.nodata} & {*flags}
-        self._has_mask_band = self._is_masked or raster.format in ("VRT", "GTI")  # a mosaic may have gaps
+        self._has_mask_band = self._is_masked or raster.format in VIRTUAL_DRIVERS  # a mosaic may have gaps
         self.are_bytes = raster.dtype == "uint8" and len(raster.roles) == 1 and not self._has_mask_band
-        self._palette = None if raster.natural.palette is None else self._meaning_of(raster.natural.palette)
+        self._palette = None if raster.natural.palette is None else self._decode_palette(raster.natural.palette)
 
     def stored(self, window: Window, shape: tuple[int, int]) -> np.ndarray:
         """Return (bands, rows, cols) as they are stored, picked evenly from a window. Any mask band comes last."""
         left, top, width, height = map(int, window.flatten())
         if shape == (height, width):
             return self._read(window)
-        rows, cols = (
-            ((np.arange(n) + 0.5) * side / n).astype(int) for n, side in zip(shape, (height, width), strict=True)
-        )
+        rows, cols = _evenly_spaced(shape[0], height), _evenly_spaced(shape[1], width)
         strips = []
         for wanted in np.array_split(rows, min(width * height // _PART_SIDE**2 + 1, len(rows))):
             strip = self._read(Window(left, top + wanted[0], width, wanted[-1] - wanted[0] + 1))
@@ -76,20 +75,21 @@ class MaskPixels:
         """Turn (bands, ...) stored values into pixels."""
         bands = stored[self._bands]
         if self._palette is not None:
-            values, strengths, clear = (table.take(bands[0], mode="clip") for table in self._palette)
+            values, brightness, clear = (table.take(bands[0], mode="clip") for table in self._palette)
         else:
-            values, strengths = _numbered(bands), bands.max(axis=0).astype(np.float32)
+            values = _colour_numbers(bands)
+            brightness = bands.max(axis=0).astype(np.float32)
             clear = np.zeros(values.shape, bool)
             if self._nodata is not None:
                 values[(bands == self._nodata).all(axis=0)] = np.nan
         if "alpha" in self._raster.roles:
             clear = stored[self._raster.roles.index("alpha")] <= _HALF_OPAQUE
-        values[clear], strengths[clear] = 0, 0
+        values[clear], brightness[clear] = 0, 0
         missing = ~np.isfinite(values)
         if self._has_mask_band:
             missing |= stored[-1] == 0
-        values[missing], strengths[missing] = np.nan, np.nan
-        return Pixels(values, strengths, clear)
+        values[missing], brightness[missing] = np.nan, np.nan
+        return Pixels(values, brightness, clear)
 
     def _read(self, window: Window) -> np.ndarray:
         with self._raster.dataset() as dataset:
@@ -101,31 +101,37 @@ class MaskPixels:
                 valid &= dataset.read_masks(1, window=window) > 0
             return np.concatenate([stored, [valid]])
 
-    def _meaning_of(self, palette: np.ndarray) -> Pixels:
+    def _decode_palette(self, palette: np.ndarray) -> Pixels:
         """What each index counts as: itself, unless the colours in use show that it is only a way to store them."""
         values = np.arange(np.iinfo(self._raster.dtype).max + 1, dtype=float)
         used = np.zeros(len(values), bool)
         for stored, _ in self.runs():
             used[stored[0]] = True
         palette = palette.take(values.astype(int), axis=0, mode="clip")
-        strengths, clear = palette[:, :3].max(axis=1).astype(np.float32), palette[:, 3] <= _HALF_OPAQUE
+        brightness = palette[:, :3].max(axis=1).astype(np.float32)
+        clear = palette[:, 3] <= _HALF_OPAQUE
         # GDAL reports a picture's transparent entry as nodata, and a GeoTIFF's nodata as transparent.
         is_transparency = self._raster.format in ("PNG", "GIF") and self._nodata != 255
         nodata = values == (None if is_transparency else self._nodata)
         used, clear = used & ~nodata, clear & ~nodata
-        black = used & ~clear & (strengths == 0)
-        greys = (palette[used, :3] == strengths[used, None]).all() and not clear[used].any()
-        if greys and black.sum() == 1 and (not used[255] or strengths[255] in (0, 255)):
-            values = strengths.astype(float)
-        elif strengths[0] and not clear[0] and (black | (used & clear)).any():
+        black = used & ~clear & (brightness == 0)
+        greys = (palette[used, :3] == brightness[used, None]).all() and not clear[used].any()
+        if greys and black.sum() == 1 and (not used[255] or brightness[255] in (0, 255)):
+            values = brightness.astype(float)
+        elif brightness[0] and not clear[0] and (black | (used & clear)).any():
             values[0] = _FIRST_COLOUR  # another index is the background
             if not (used & clear).any():
                 values[black] = 0
         values[nodata] = np.nan
-        return Pixels(values, np.where(values == 0, np.float32(0), strengths), clear)
+        return Pixels(values, np.where(values == 0, np.float32(0), brightness), clear)
 
 
-def _numbered(bands: np.ndarray) -> np.ndarray:
+def _evenly_spaced(count: int, length: int) -> np.ndarray:
+    """The pixels at the centres of `count` equal parts of a length."""
+    return ((np.arange(count) + 0.5) * length / count).astype(int)
+
+
+def _colour_numbers(bands: np.ndarray) -> np.ndarray:
     """A number for each pixel of (bands, ...). A grey has the same one in three bands as in one."""
     values = bands[0].astype(np.float32 if len(bands) == 1 and bands.itemsize < 4 else np.float64)
     coloured = (bands[1:] != bands[0]).any(axis=0)

@@ -20,10 +20,14 @@ _LEAST_BLOCK, _MOST_BLOCKS = 16, 128  # pixels a side of the blocks that `plots`
 
 
 class Mask:
-    """Reads as 0 for the background, UNLABELLED, or else a number that differs where touching objects do."""
+    """A label mask.
+
+    It reads as 0 for the background, UNLABELLED, or else a number that tells touching objects apart.
+    """
 
     def __init__(self, raster: Raster) -> None:
-        self.raster, self._pixels = raster, MaskPixels(raster)
+        self.raster = raster
+        self._pixels = MaskPixels(raster)
         values = MaskValues(self._pixels)
         self.void, self._threshold = values.void, values.threshold
         if self._threshold and len(raster.roles) >= 3 and values.middling_share > 0.5:
@@ -38,14 +42,20 @@ class Mask:
         self._has_nodata = values.has_nodata or self._clear_is_nodata
 
     def read(self, to_mask: np.ndarray, width: int, height: int) -> np.ndarray:
-        """(height, width) of another grid, whose pixels the (2, 3) matrix takes to the mask's."""
-        if (footprint := WarpedWindow.of(to_mask, width, height, self.raster.grid)) is None:
+        """Return (height, width) int32 labels on another grid, whose pixels the (2, 3) matrix takes to the mask's.
+
+        All beyond the mask is UNLABELLED.
+        """
+        if (warping := WarpedWindow.of(to_mask, width, height, self.raster.grid)) is None:
             return np.full((height, width), UNLABELLED, np.int32)
-        values = self._meant(self._pixels.stored(footprint.window, footprint.shape))
-        return footprint.warped(values, outside=UNLABELLED).astype(np.int32)
+        values = self._labels_of(self._pixels.stored(warping.window, warping.shape))
+        return warping.warped(values, outside=UNLABELLED).astype(np.int32)
 
     def placed_for(self, image: Grid, name: str) -> Grid:
-        """The mask's grid. One that has no place of its own takes the image's."""
+        """Return the grid on which the mask lies for an image, which messages call `name`.
+
+        That is its own if both are georeferenced. Otherwise it is the image's, and their sizes must be the same.
+        """
         own = self.raster.grid
         if own.georeferenced and image.georeferenced:
             return own
@@ -57,7 +67,7 @@ class Mask:
         return image
 
     def plots(self, placed: Grid, grid: Grid) -> shapely.Geometry:
-        """Covers its labelled ground, in the pixels of `grid`."""
+        """Return a shape that covers its labelled ground, in the pixels of `grid`. `placed` is from `placed_for`."""
         move = reprojection(placed.crs, grid.crs)
         shapes = shapely.transform(
             self._labelled_boxes, lambda points: grid.to_pixels(move(placed.to_map(points))).round(3)
@@ -70,13 +80,16 @@ class Mask:
         size = np.array(self.raster.grid.size)
         if not self._has_nodata and self.void is None:
             return np.array([shapely.box(0, 0, *size)])
-        across, down = block = np.maximum(np.ceil(size / _MOST_BLOCKS).astype(int), _LEAST_BLOCK)
+        block = np.maximum(np.ceil(size / _MOST_BLOCKS).astype(int), _LEAST_BLOCK)
+        block_width, block_height = block
         blocks = np.zeros(np.ceil(size / block).astype(int)[::-1], bool)
         for window, stored in self._pixels.parts():
-            if (labelled := self._meant(stored) != UNLABELLED).any():
+            labelled = self._labels_of(stored) != UNLABELLED
+            if labelled.any():
                 labelled = np.broadcast_to(labelled, (window.height, window.width))
-                rows, first_rows = np.unique(np.arange(*window.toranges()[0]) // down, return_index=True)
-                cols, first_cols = np.unique(np.arange(*window.toranges()[1]) // across, return_index=True)
+                (top, bottom), (left, right) = window.toranges()
+                rows, first_rows = np.unique(np.arange(top, bottom) // block_height, return_index=True)
+                cols, first_cols = np.unique(np.arange(left, right) // block_width, return_index=True)
                 by_column = np.logical_or.reduceat(labelled, first_cols, axis=1)
                 blocks[np.ix_(rows, cols)] |= np.logical_or.reduceat(by_column, first_rows, axis=0)
         self.raster.close()
@@ -84,7 +97,7 @@ class Mask:
         starts, ends = boxes[1:, :2] * block, np.minimum((boxes[1:, :2] + boxes[1:, 2:4]) * block, size)
         return np.asarray(shapely.box(*starts.T, *ends.T))
 
-    def _meant(self, stored: np.ndarray) -> np.ndarray:
+    def _labels_of(self, stored: np.ndarray) -> np.ndarray:
         """From (bands, rows, cols) as stored to (rows, cols)."""
         if self._pixels.are_bytes:  # as most are: a table is quicker
             table = self._classified(self._pixels.decoded(np.arange(256, dtype=np.uint8)[None]))
@@ -93,14 +106,14 @@ class Mask:
 
     def _classified(self, pixels: Pixels) -> np.ndarray:
         if self._black_is_target:
-            meant = ~pixels.clear
+            labels = ~pixels.clear
         elif self._threshold:
-            meant = pixels.strengths > self._threshold
+            labels = pixels.brightness > self._threshold
         else:  # folded, so that float32 tells large numbers apart
-            meant = np.where(pixels.values > 0, np.ceil(pixels.values) % 16_777_213 + 1, 0)
+            labels = np.where(pixels.values > 0, np.ceil(pixels.values) % 16_777_213 + 1, 0)
         unlabelled = np.isnan(pixels.values) | (pixels.values < 0)
         if self.void is not None:
             unlabelled |= pixels.values == self.void
         if self._clear_is_nodata:
             unlabelled |= pixels.clear
-        return np.where(unlabelled, UNLABELLED, meant).astype(np.float32)
+        return np.where(unlabelled, UNLABELLED, labels).astype(np.float32)

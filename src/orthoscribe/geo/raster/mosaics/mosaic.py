@@ -1,5 +1,6 @@
 """A folder of georeferenced tiles, read as one image."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +24,8 @@ from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.grouping import linked_groups
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".jp2", ".jpg", ".jpeg", ".png", ".webp", ".img", ".vrt", *PROPRIETARY_FORMATS}
-_OPEN_FILES, _SAMPLED_FILES = 32, 12
+_OPEN_FILES = 32
+_SAMPLED_FILES = 12
 _CORNER = 32  # pixels of border
 
 
@@ -51,6 +53,7 @@ def height_files(source: Location) -> Sequence[Location]:
 
 
 def grid_of(path: Location) -> Grid:
+    """Return a raster's grid, from its header alone."""
     with open_dataset(path) as dataset:
         return Grid.of(dataset)
 
@@ -60,7 +63,10 @@ def _can_join(grid: Grid) -> bool:
 
 
 def adjoining_groups(grids: Sequence[Grid], *, one_resolution: bool = False) -> list[list[int]]:
-    """The numbers of the grids that share a border or overlap, in one coordinate system, and so form a mosaic."""
+    """Group the indices of the grids that share a border or overlap in one coordinate system, and so form a mosaic.
+
+    A grid that joins no other is a group by itself. With `one_resolution`, neighbours' pixel sizes must be within 5%.
+    """
     outlines = shapely.polygons([grid.outline for grid in grids])
     pixels = np.sqrt(shapely.area(outlines) / [grid.width * grid.height for grid in grids])
     pairs = shapely.STRtree(outlines).query(outlines, "dwithin", 2 * pixels)
@@ -93,33 +99,39 @@ def open_image(path: Location, bands: Sequence[str] | None = None) -> "Raster | 
 
 def _joins(file: Location, first: Grid) -> bool:
     with suppress(ImageError):
-        return _can_join(first) and _can_join(grid := grid_of(file)) and grid.shares_crs(first)
+        if _can_join(first):
+            grid = grid_of(file)
+            return _can_join(grid) and grid.shares_crs(first)
     return False
 
 
 def open_files(folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
+    """Open one file as a raster, or several as a mosaic that messages call `folder`."""
     return Mosaic(folder, files, bands) if len(files) > 1 else Raster(files[0], bands)
 
 
-def _spanning(ranges: Sequence[tuple[float, ...]]) -> tuple[float, float]:
+def _overall_range(ranges: Sequence[tuple[float, ...]]) -> tuple[float, float]:
     return min(low for low, _ in ranges), max(high for _, high in ranges)
 
 
-def _matched(stretches: Mapping[str, tuple[float, float]], raster: Raster) -> Rendering:
+def _with_shared_tones(stretches: Mapping[str, tuple[float, float]], raster: Raster) -> Rendering:
     """With the black and white of its data type, so that the tiles match."""
     natural = raster.natural
     return replace(natural, tones=stretches.get(raster.dtype, natural.tones)) if natural.tones else natural
 
 
 class Mosaic(Image):
-    """It has the first file's pixel grid. Where files overlap, the first with data is shown."""
+    """Several files as one image, on the first file's pixel grid. Where they overlap, the first with data is shown."""
 
     def __init__(self, folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.path, self.files, self._bands = folder, files, bands
-        self._raster = lru_cache(_OPEN_FILES)(self._member)
+        self.path = folder
+        self.files = files
+        self._bands = bands
+        self._raster = lru_cache(_OPEN_FILES)(self._open_member)
         # One file's tones will not do: it may be all sea, or all collar.
-        self.rasters = [Raster(path, bands) for path in files[:: -(-len(files) // _SAMPLED_FILES)]]
+        stride = math.ceil(len(files) / _SAMPLED_FILES)
+        self.rasters = [Raster(path, bands) for path in files[::stride]]
         self._first = first = self.rasters[0]
         self.roles, self.overview_factor = first.roles, first.overview_factor
         stretches = defaultdict(list)
@@ -127,24 +139,24 @@ class Mosaic(Image):
             if raster.has_data and raster.natural.tones:
                 stretches[raster.dtype].append(raster.natural.tones)
         self._style: Callable[[Raster], Rendering] = partial(
-            _matched, {dtype: _spanning(ranges) for dtype, ranges in stretches.items()}
+            _with_shared_tones, {dtype: _overall_range(ranges) for dtype, ranges in stretches.items()}
         )
-        outlines = first.grid.to_pixels([self._placed(path).outline for path in files]).round(4)
+        outlines = first.grid.to_pixels([self._checked_grid(path).outline for path in files]).round(4)
         low, high = np.floor(outlines.min(axis=(0, 1))), np.ceil(outlines.max(axis=(0, 1)))
         self.grid = first.grid.window(int(low[0]), int(low[1]), *map(int, high - low))
         self._lows, self._highs = outlines.min(axis=1) - low, outlines.max(axis=1) - low
 
     @cached_property
     def tones(self) -> tuple[float, float]:
-        return _spanning([raster.tones for raster in self.rasters if raster.has_data] or [self._first.tones])
+        return _overall_range([raster.tones for raster in self.rasters if raster.has_data] or [self._first.tones])
 
     def restyle(self, style: Callable[[Raster], Rendering]) -> None:
-        """As for a `Raster`, for each of the files."""
+        """Make `read` use the rendering that `style` gives for each file, in place of the natural one."""
         self._first.restyle(style)
         self._style, self.channels = style, self._first.channels
         self.forget()
 
-    def _member(self, index: int) -> Raster:
+    def _open_member(self, index: int) -> Raster:
         raster = Raster(self.files[index], self._bands, passing=True)
         if raster.natural.tones and not any(
             each.dtype == raster.dtype and each.has_data and each.natural.tones for each in self.rasters
@@ -153,7 +165,7 @@ class Mosaic(Image):
         raster.keeps_tiles = False
         return raster
 
-    def _placed(self, path: Location) -> Grid:
+    def _checked_grid(self, path: Location) -> Grid:
         grid = grid_of(path)
         if not _can_join(grid):
             raise ImageError(f"{path} has no map grid, so it cannot join a mosaic. Open it alone.")
@@ -171,17 +183,17 @@ class Mosaic(Image):
         pixels = np.zeros((height, width, self.channels), np.uint8)
         for index in np.flatnonzero((highs > lows).all(axis=1)).tolist():
             (x, y), (right, bottom) = lows[index].tolist(), highs[index].tolist()
-            raster, held = self._raster(index), pixels[y:bottom, x:right]
+            raster = self._raster(index)
+            filled = pixels[y:bottom, x:right]
             raster.restyle(self._style)
-            origin, across, down = raster.grid.to_pixels(
-                self.grid.to_map(step * (corner + lows[index] + np.eye(3, 2, -1)))
-            )
+            unit_steps = corner + lows[index] + np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
+            origin, across, down = raster.grid.to_pixels(self.grid.to_map(step * unit_steps))
             matrix = np.column_stack([across - origin, down - origin, origin])
             if np.abs(matrix[:, :2] - np.eye(2)).max() * max(raster.grid.size) < 0.1:
                 # Off the grid by part of a pixel. Blending would dull the texture that models rely on.
                 matrix = np.column_stack([np.eye(2), np.floor(origin + 0.499)])
             part = resampled(raster, matrix, right - x, bottom - y)
-            held[:] = cv2.copyTo(held, cv2.extractChannel(held, self.channels - 1), part)
+            filled[:] = cv2.copyTo(filled, cv2.extractChannel(filled, self.channels - 1), part)
         return pixels
 
     def close(self) -> None:

@@ -21,7 +21,8 @@ from orthoscribe.geo.rasterizing import rasterize
 
 _REPEAT = 0.9  # of a file's ground
 _TOUCH = 1e-6
-_COMPARED, _LOOKED_UP = 128, 512  # pixels a side
+_COMPARED_SIDE = 128  # pixels a side of the windows in which two pictures are compared
+_LOOKUP_SIDE = 512  # pixels a side of the squares whose points are read at once
 
 
 def outlines_of(grids: Sequence[Grid]) -> np.ndarray:
@@ -43,7 +44,7 @@ def _overlaps(grids: Sequence[Grid], least: float) -> list[list[int]]:
 
 
 def earlier_overlaps(grids: Sequence[Grid]) -> list[list[int]]:
-    """For each grid, the earlier ones that share ground with it."""
+    """Return, for each grid, the indices of the earlier ones that share ground with it. A border is not enough."""
     found: list[list[int]] = [[] for _ in grids]
     for one, other in _overlaps(grids, _TOUCH):
         found[one].append(other)
@@ -75,7 +76,8 @@ def surveys_of(files: Sequence[Location], repeats: Sequence[tuple[Location, Loca
     earlier = defaultdict(list)
     for one, other in repeats:
         earlier[one].append(other)
-    survey_of, surveys = dict[Location, int](), defaultdict(list)
+    survey_of: dict[Location, int] = {}
+    surveys = defaultdict(list)
     for number, file in enumerate(files):
         taken = {survey_of.get(other) for other in earlier[file]}
         survey_of[file] = next(survey for survey in count() if survey not in taken)
@@ -85,15 +87,16 @@ def surveys_of(files: Sequence[Location], repeats: Sequence[tuple[Location, Loca
 
 def _differ(small: Raster, large: Raster) -> bool:
     """Not so for the last tile of a row, which may lie within its neighbour; or where their collars keep them apart."""
-    size, pairs, shown = np.minimum(small.grid.size, _COMPARED), [], 0
+    size = np.minimum(small.grid.size, _COMPARED_SIDE)
     width, height = size.tolist()
+    pairs = []
+    shown = 0
     for shares in product((0.1, 0.5, 0.9), repeat=2):
         left, top = (np.subtract(small.grid.size, size) * shares).astype(int).tolist()
         ours, valid = small.stored(Window(left, top, width, height), (height, width))
         shown += int(valid.sum())
-        if there := WarpedWindow.of(
-            small.grid.affine_to(large.grid, left, top, width, height), width, height, large.grid
-        ):
+        to_large = small.grid.affine_to(large.grid, left, top, width, height)
+        if there := WarpedWindow.of(to_large, width, height, large.grid):
             theirs, known = large.stored(there.window, there.shape)
             both = valid & (there.warped(known.view(np.uint8), outside=0) > 0)
             one, other = ours[small.natural.shown[0]], theirs[large.natural.shown[0]].astype(np.float32)
@@ -105,15 +108,16 @@ def _differ(small: Raster, large: Raster) -> bool:
 
 
 class CoveredGround:
-    """What some files show."""
+    """The ground for which any of some files has data."""
 
     def __init__(self, files: Sequence[Location], bands: Sequence[str] | None) -> None:
         self.files = files
         self._raster = lru_cache(32)(lambda path: Raster(path, bands, passing=True))
 
     def on(self, grid: Grid, left: int, top: int, width: int, height: int) -> np.ndarray:
-        """(height, width): which pixels of a window of another grid they have data for."""
-        claimed, window = np.zeros((height, width), bool), shapely.box(left, top, left + width, top + height)
+        """Return a (height, width) mask of the pixels in a window of another grid for which the files have data."""
+        covered = np.zeros((height, width), bool)
+        window = shapely.box(left, top, left + width, top + height)
         for raster in map(self._raster, self.files):
             shared = shapely.transform(raster.grid.outline_in(grid.crs), grid.to_pixels) & window
             if not shared.area:
@@ -124,25 +128,25 @@ class CoveredGround:
                 shown = rasterize(np.array([shared]), [1], x, y, cols, rows)
             else:
                 shown = resampled(raster, grid.affine_to(raster.grid, x, y, cols, rows), cols, rows)[..., -1]
-            claimed[y - top : y - top + rows, x - left : x - left + cols] |= shown > 0
-        return claimed
+            covered[y - top : y - top + rows, x - left : x - left + cols] |= shown > 0
+        return covered
 
     def at(self, points: np.ndarray, crs: str | None) -> np.ndarray:
-        """Which of (N, 2) points on a map they have data for."""
-        claimed = np.zeros(len(points), bool)
+        """Return, for each of (N, 2) points in a coordinate system, whether the files have data there."""
+        covered = np.zeros(len(points), bool)
         for raster in map(self._raster, self.files):
             pixels = np.floor(raster.grid.to_pixels(reprojection(crs, raster.grid.crs)(points)))
             inside = np.flatnonzero(((pixels >= 0) & (pixels < (raster.grid.width, raster.grid.height))).all(axis=1))
-            claimed[inside] |= _has_data(raster, pixels[inside].astype(int))
-        return claimed
+            covered[inside] |= _has_data(raster, pixels[inside].astype(int))
+        return covered
 
 
 def _has_data(raster: Raster, pixels: np.ndarray) -> np.ndarray:
-    """For (N, 2) columns and rows. Those that lie near each other are read at once."""
+    """Return whether each of (N, 2) columns and rows holds data. Those that lie near each other are read at once."""
     found = np.ones(len(pixels), bool)
     if raster.all_data:
         return found
-    squares = np.unique(pixels // _LOOKED_UP, axis=0, return_inverse=True)[1].ravel()
+    squares = np.unique(pixels // _LOOKUP_SIDE, axis=0, return_inverse=True)[1].ravel()
     for square in np.unique(squares):
         near = pixels[squares == square]
         corner = near.min(axis=0)

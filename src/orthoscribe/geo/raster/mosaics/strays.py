@@ -38,7 +38,7 @@ class _Candidate:
             self.grid = Grid.of(dataset)
             self.bands = sum(tag != ColorInterp.alpha for tag in dataset.colorinterp)
             self.is_colour = self.bands >= 3 or ColorInterp.palette in dataset.colorinterp
-            self.is_measure = not self.is_colour and np.dtype(dataset.dtypes[0]).kind != "u"
+            self.is_continuous = not self.is_colour and np.dtype(dataset.dtypes[0]).kind != "u"
             self.sources = {Path(name).resolve() for name in dataset.files[1:]} if dataset.driver == "VRT" else set()
 
     @property
@@ -52,7 +52,10 @@ class _Candidate:
         middle = Window((self.grid.width - width) // 2, (self.grid.height - height) // 2, width, height)
         with suppress(RasterioError):
             fewest = 2 if self.bands >= 3 else 1  # a blank tile of a survey has one colour
-            return _count(self._sample(middle)) <= _MOST_CLASSES and fewest <= _count(self._sample()) <= _MOST_CLASSES
+            return (
+                _distinct_pixels(self._sample(middle)) <= _MOST_CLASSES
+                and fewest <= _distinct_pixels(self._sample()) <= _MOST_CLASSES
+            )
         return False
 
     def shown_points(self) -> np.ndarray:
@@ -61,7 +64,8 @@ class _Candidate:
             values = self._sample()
             blank = np.ma.getmaskarray(values) | (values.data <= 8) | ((values.data >= 247) & (values.data <= 255))
             rows, cols = np.nonzero(~blank.all(axis=0))
-            return self.grid.to_map((np.column_stack([cols, rows]) + 0.5) * self.grid.size / values.shape[:0:-1])
+            _, height, width = values.shape
+            return self.grid.to_map((np.column_stack([cols, rows]) + 0.5) * self.grid.size / (width, height))
         return np.empty((0, 2))
 
     def _sample(self, window: Window | None = None) -> np.ma.MaskedArray:
@@ -71,26 +75,31 @@ class _Candidate:
         return values[:3]
 
 
-def _count(values: np.ma.MaskedArray) -> int:
+def _distinct_pixels(values: np.ma.MaskedArray) -> int:
     """How many different pixels there are."""
     return len(np.unique(np.nan_to_num(values.data).astype(float).T @ (1000.0 ** np.arange(len(values)))))
 
 
-class _Sorting:
+class _Selection:
     """The files that remain, and the strays that were taken from among them. VRTs are sorted out at once."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self.files, self.strays = list[_Candidate](), Strays()
-        for path in paths if len(paths) > 1 else ():
-            with suppress(ImageError):
-                self.files.append(_Candidate(path))
+        self.files: list[_Candidate] = []
+        self.strays: Strays = {}
+        if len(paths) > 1:  # a single file is no stray, and need not be opened
+            for path in paths:
+                with suppress(ImageError):
+                    self.files.append(_Candidate(path))
         self.crs = next((file.grid.crs for file in self.files if file.grid.crs), None)
         for file, outline in zip(self.files, outlines_of([file.grid for file in self.files]), strict=True):
             file.outline = outline
-        self._all, self._tree = self.files, shapely.STRtree([file.outline for file in self.files])
-        self._sort_vrts({path.resolve() for path in paths})
+        self._all = self.files
+        self._tree = shapely.STRtree([file.outline for file in self.files])
+        self._remove_vrts_or_parts({path.resolve() for path in paths})
         stems = {(path.parent, path.stem + "-probability") for path in paths}
-        self.remove("an earlier result", lambda file: file.is_measure and (file.path.parent, file.path.stem) in stems)
+        self.remove(
+            "an earlier result", lambda file: file.is_continuous and (file.path.parent, file.path.stem) in stems
+        )
 
     def remove(self, what: str, is_stray: Callable[[_Candidate], bool]) -> None:
         """Take out the files that pass the test, unless all do."""
@@ -113,12 +122,15 @@ class _Sorting:
     def lies_on(self, file: _Candidate, is_better: Callable[[_Candidate], bool]) -> bool:
         return any(map(is_better, self.sharing(file, 0.5)))
 
-    def _sort_vrts(self, listed: set[Path]) -> None:
+    def _remove_vrts_or_parts(self, listed: set[Path]) -> None:
         """One that stacks bands, or that places files on the map, is the image. One that only joins tiles is not."""
-        by_path, parts = {file.path.resolve(): file for file in self.files}, set()
+        by_path = {file.path.resolve(): file for file in self.files}
+        parts = set()
         for vrt in self.files:
             sources = [by_path[path] for path in vrt.sources if path in by_path]
-            if any(vrt.bands > each.bands or vrt.grid.georeferenced > each.grid.georeferenced for each in sources):
+            stacks_bands = any(vrt.bands > each.bands for each in sources)
+            georeferences = vrt.grid.georeferenced and any(not each.grid.georeferenced for each in sources)
+            if stacks_bands or georeferences:
                 parts.update(sources)
         self.remove("a part of a VRT", lambda file: file in parts)
         listed -= {path.resolve() for path in self.strays}
@@ -132,77 +144,81 @@ class _Sorting:
 
 def strays_among_images(paths: Sequence[Path]) -> Strays:
     """Find masks, height models, overviews, VRTs of the other files, and earlier results."""
-    return _images_sorted(paths).strays
+    return _select_images(paths).strays
 
 
 def strays_among_tiles(paths: Sequence[Path]) -> Strays:
     """Find those of `strays_among_images`, and the previews and logos that come with georeferenced tiles."""
-    sorting = _images_sorted(paths)
-    placed = [file.path for file in sorting.files if file.grid.georeferenced]
+    selection = _select_images(paths)
+    placed = [file.path for file in selection.files if file.grid.georeferenced]
     suffixes, stems = {path.suffix.lower() for path in placed}, {path.stem for path in placed}
-    most_are_placed = len(placed) > len(sorting.files) / 2
+    most_are_placed = len(placed) > len(selection.files) / 2
     # One in the tiles' own format may be a tile that has lost its world file.
-    sorting.remove(
+    selection.remove(
         "a picture that is not georeferenced",
         lambda file: file.path.suffix.lower() not in suffixes and (most_are_placed or file.path.stem in stems),
     )
-    return sorting.strays
+    return selection.strays
 
 
 def strays_among_heights(paths: Sequence[Path]) -> Strays:
     """Find pictures, masks, hillshades, overviews, and VRTs of the other files."""
-    sorting = _Sorting(paths)
-    sorting.remove("a picture", lambda file: file.is_colour)
+    selection = _Selection(paths)
+    selection.remove("a picture", lambda file: file.is_colour)
     # A tile of bare ground has few values too, but it lies on no other.
-    sorting.remove("a mask", lambda file: sorting.lies_on(file, lambda other: file.is_mask and not other.is_mask))
-    sorting.remove("a picture", lambda file: not file.is_measure and sorting.lies_on(file, lambda o: o.is_measure))
-    sorting.remove("an overview", lambda file: _is_overview(file, sorting))
-    return sorting.strays
+    selection.remove("a mask", lambda file: selection.lies_on(file, lambda other: file.is_mask and not other.is_mask))
+    selection.remove(
+        "a picture", lambda file: not file.is_continuous and selection.lies_on(file, lambda o: o.is_continuous)
+    )
+    selection.remove("an overview", lambda file: _is_overview(file, selection))
+    return selection.strays
 
 
 def strays_among_masks(paths: Sequence[Path]) -> Strays:
     """Find the images and height models of the masks' ground, overviews, and VRTs of the other files."""
-    sorting = _Sorting(paths)
-    sorting.remove("an image", lambda file: file.bands >= 3 and not file.is_mask)
-    sorting.remove("no mask", lambda file: sorting.lies_on(file, lambda other: other.is_mask and not file.is_mask))
-    sorting.remove("an overview", lambda file: _is_overview(file, sorting))
-    return sorting.strays
+    selection = _Selection(paths)
+    selection.remove("an image", lambda file: file.bands >= 3 and not file.is_mask)
+    selection.remove("no mask", lambda file: selection.lies_on(file, lambda other: other.is_mask and not file.is_mask))
+    selection.remove("an overview", lambda file: _is_overview(file, selection))
+    return selection.strays
 
 
-def _images_sorted(paths: Sequence[Path]) -> _Sorting:
-    sorting = _Sorting(paths)
+def _select_images(paths: Sequence[Path]) -> _Selection:
+    selection = _Selection(paths)
 
     def is_mask(file: _Candidate) -> bool:
-        in_doubt = file.bands < 3 or not file.grid.georeferenced or bool(sorting.sharing(file, _NEARLY_ALL))
+        in_doubt = file.bands < 3 or not file.grid.georeferenced or bool(selection.sharing(file, _NEARLY_ALL))
         return in_doubt and file.is_mask
 
     def is_plain_layer(file: _Candidate) -> bool:
-        """Whether it is a measure among pictures, or is grey and has most of its ground in colour too."""
+        """Whether it is a continuous layer among pictures, or is grey and has most of its ground in colour too."""
         if file.is_colour:
             return False
-        others = [each for each in sorting.sharing(file, 0) if each.pixel_size < _FAR_COARSER * file.pixel_size]
-        if file.is_measure:
+        others = [each for each in selection.sharing(file, 0) if each.pixel_size < _FAR_COARSER * file.pixel_size]
+        if file.is_continuous:
             among_colours = finest_colour < _FAR_COARSER * file.pixel_size
-            return among_colours or sorting.lies_on(file, lambda other: other in others and not other.is_measure)
+            return among_colours or selection.lies_on(file, lambda other: other in others and not other.is_continuous)
         in_colour = shapely.union_all([each.outline for each in others if each.is_colour])
         return bool(shapely.area(shapely.intersection(in_colour, file.outline)) > shapely.area(file.outline) / 2)
 
-    sorting.remove("a mask", is_mask)
-    finest_colour = min((file.pixel_size for file in sorting.files if file.is_colour and file.outline), default=np.inf)
-    sorting.remove("a height model or another layer of one band", is_plain_layer)
-    sorting.remove("an overview", lambda file: _is_overview(file, sorting))
-    return sorting
+    selection.remove("a mask", is_mask)
+    finest_colour = min(
+        (file.pixel_size for file in selection.files if file.is_colour and file.outline), default=np.inf
+    )
+    selection.remove("a height model or another layer of one band", is_plain_layer)
+    selection.remove("an overview", lambda file: _is_overview(file, selection))
+    return selection
 
 
-def _is_overview(file: _Candidate, sorting: _Sorting) -> bool:
+def _is_overview(file: _Candidate, selection: _Selection) -> bool:
     """Whether it is a coarse picture of ground that finer files show. A wide survey with fine insets is not."""
-    finer = [each for each in sorting.sharing(file, _NEARLY_ALL) if each.pixel_size * _COARSER <= file.pixel_size]
+    finer = [each for each in selection.sharing(file, _NEARLY_ALL) if each.pixel_size * _COARSER <= file.pixel_size]
     # Of just one other file, it may be another year's.
     is_preview = any(
         each.path.stem == file.path.stem or each.pixel_size * _FAR_COARSER <= file.pixel_size for each in finer
     )
     if len(finer) < 2 and not is_preview:
         return False
-    points = reprojection(file.grid.crs, sorting.crs)(file.shown_points())
+    points = reprojection(file.grid.crs, selection.crs)(file.shown_points())
     shown = shapely.intersects_xy(shapely.union_all([each.outline for each in finer]), points)
     return bool(np.count_nonzero(shown) >= 0.97 * len(points))

@@ -9,19 +9,21 @@ _AVERAGED = 4  # pixels a side that make one of a coarse window, as in a `Raster
 
 
 def north_up(image: Image, *, any_angle: bool = False) -> Image:
-    """The image itself if it lies so already. Otherwise a view of it, which is turned as `Grid.north_up` says."""
-    turned = _Turned(image, any_angle)
+    """Return a view of the image that is turned as `Grid.north_up` says, or the image itself if it lies so already."""
+    turned = _NorthUpView(image, any_angle)
     return image if turned.grid == image.grid else turned
 
 
-class _Turned(Image):
+class _NorthUpView(Image):
     keeps_tiles = False  # the image has them
 
     def __init__(self, image: Image, any_angle: bool) -> None:
         super().__init__()
         self._image = image
         self.grid, self._to_image = image.grid.north_up(any_angle=any_angle)
-        self.path, self.roles, self.overview_factor = image.path, image.roles, image.overview_factor
+        self.path = image.path
+        self.roles = image.roles
+        self.overview_factor = image.overview_factor
         self.channels = image.channels
 
     @property
@@ -31,7 +33,7 @@ class _Turned(Image):
     def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
         # Averaged only once it is turned, so that the same pixels go together as if it were stored north-up.
         averaged = min(step, _AVERAGED)
-        picked = step // averaged
-        to_image = self._to_image @ [[picked, 0, left * step], [0, picked, top * step], [0, 0, 1]]
+        stride = step // averaged
+        to_image = self._to_image @ [[stride, 0, left * step], [0, stride, top * step], [0, 0, 1]]
         rgba = resampled(self._image, to_image, width * averaged, height * averaged, sharp=True)
         return rgba if averaged == 1 else unblended(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
