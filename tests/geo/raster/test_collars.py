@@ -69,7 +69,8 @@ STORED = {
 @pytest.mark.parametrize("level", [0, 255])
 @pytest.mark.parametrize("stored", STORED)
 def test_a_collar_is_found_however_it_is_stored(tmp_path, stored, level):
-    bands, options = STORED[stored](np.where(picture := PICTURES["a drone's flight"], RGB, np.uint8(level)))
+    picture = PICTURES["a drone's flight"]
+    bands, options = STORED[stored](np.where(picture, RGB, np.uint8(level)))
     assert np.mean(data_of(write_image(tmp_path / "a.tif", bands, **options)) != picture) < 0.005
 
 
@@ -96,7 +97,8 @@ def test_overexposure_and_a_microscopes_dark_ground_stay_data(tmp_path):
 
 
 def test_cover_leaves_out_collars_and_blank_tiles(model, tmp_path):
-    (tiles := tmp_path / "tiles").mkdir()
+    tiles = tmp_path / "tiles"
+    tiles.mkdir()
     write_image(tiles / "a.tif", np.where(PICTURES["one side"], RGB, np.uint8(255)), transform=place())
     write_image(tiles / "b.tif", np.full_like(RGB, 255), transform=place(0, 384))
     done = model.segment(tiles, tmp_path / "out")

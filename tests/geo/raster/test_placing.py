@@ -42,7 +42,8 @@ TURNS = {
 
 
 def segmented(model, path, **options):
-    model.segment(path, mask := path.with_name(f"{path.stem}-mask.tif"), **options)
+    mask = path.with_name(f"{path.stem}-mask.tif")
+    model.segment(path, mask, **options)
     return read_band(mask)
 
 
@@ -105,7 +106,8 @@ def test_the_live_overlay_lies_on_a_turned_image(tmp_path):
 def test_a_photograph_is_read_as_viewers_show_it(tmp_path, orientation, suffix):
     exif = PIL.Image.Exif()
     exif[0x0112] = orientation
-    PIL.Image.fromarray(RGB.transpose(1, 2, 0)).save(path := tmp_path / f"a.{suffix}", exif=exif, subsampling=0)
+    path = tmp_path / f"a.{suffix}"
+    PIL.Image.fromarray(RGB.transpose(1, 2, 0)).save(path, exif=exif, subsampling=0)
     with open_image(path) as image, PIL.Image.open(path) as shown:
         assert (image.grid.georeferenced, image.format) == (False, {"jpg": "JPEG", "png": "PNG"}[suffix])
         expected = np.array(PIL.ImageOps.exif_transpose(shown))
@@ -118,7 +120,8 @@ def test_a_photograph_is_read_as_viewers_show_it(tmp_path, orientation, suffix):
 def test_a_project_of_an_earlier_format_stays_on_a_photographs_stored_pixels(tmp_path):
     exif = PIL.Image.Exif()
     exif[0x0112] = 6
-    PIL.Image.fromarray(RGB.transpose(1, 2, 0)).save(path := tmp_path / "a.png", exif=exif)
+    path = tmp_path / "a.png"
+    PIL.Image.fromarray(RGB.transpose(1, 2, 0)).save(path, exif=exif)
     with Project(path) as project:
         assert project.image.grid.size == (301, 363)
     with closing(sqlite3.connect(project.path)) as database, database:

@@ -41,7 +41,8 @@ def test_a_link_for_get_alone_is_read_past_a_reply_that_breaks_off(scene, tmp_pa
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     content = write_image(tmp_path / "a.tif", scene.rgb, driver="COG", blocksize=256).read_bytes()
     processes = multiprocessing.get_context("spawn")  # GDAL holds this one's lock while it waits
-    server = processes.Process(target=serve, args=(content, cut, port := processes.Queue()), daemon=True)
+    port = processes.Queue()
+    server = processes.Process(target=serve, args=(content, cut, port), daemon=True)
     server.start()
     try:
         with open_image(Url(f"http://127.0.0.1:{port.get(timeout=60)}/a.tif?token=ab")) as image:
