@@ -23,10 +23,12 @@ def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
         tables = [_rows_from_header(text, separator, known) for separator in _SEPARATORS]
     except (OSError, csv.Error) as error:
         raise LabelError(f"{path} could not be read: {getattr(error, 'strerror', None) or error}") from error
-    if not (rows := max(tables, key=lambda table: len(table[0]) if table else 0)):
+    rows = max(tables, key=lambda table: len(table[0]) if table else 0)  # the separator that gives most columns
+    if not rows:
         return {}
-    header, body = rows[0], [row for row in rows[1:] if any(row) and row != rows[0]]
-    names = list(map(_plain, header))
+    header = rows[0]
+    body = [row for row in rows[1:] if any(row) and row != header]
+    names = list(map(_column_name, header))
     if twice := [name for name in known if names.count(name) > 1]:
         raise LabelError(f"{path} has two columns named '{twice[0]}'. Delete or rename one.")
     if overlong := [row for row in body if any(row[len(names) :])]:
@@ -34,7 +36,7 @@ def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
     return {name: [row[k] if k < len(row) else "" for row in body] for k, name in enumerate(names) if name}
 
 
-def _plain(name: str) -> str:
+def _column_name(name: str) -> str:
     return name.lower().replace(" ", "_")
 
 
@@ -42,6 +44,6 @@ def _rows_from_header(text: str, separator: str, known: Collection[str]) -> list
     rows: list[list[str]] = []
     for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
         cells = [cell.strip() for cell in row]
-        if rows or any(_plain(cell) in known for cell in cells):
+        if rows or any(_column_name(cell) in known for cell in cells):
             rows.append(cells)
     return rows

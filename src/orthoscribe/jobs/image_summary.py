@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from orthoscribe.geo.frame import Frame
+from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, open_image
 from orthoscribe.geo.raster.reading import Raster
 
 
 def describe_image(path: Location, bands: Sequence[str] | None = None) -> dict[str, Any]:
+    """Return what `orthoscribe info` shows of an image or a folder of tiles, as values that JSON can hold.
+
+    "size" is the width and height in pixels, "bounds" is on the map, and "pixel_size" is in the "unit".
+    """
     with open_image(path, bands) as image:
         grid = Frame(image.grid).grid
         stored: dict[str, Any] = {}
@@ -23,9 +28,15 @@ def describe_image(path: Location, bands: Sequence[str] | None = None) -> dict[s
             "size": [grid.width, grid.height],
             "bands": list(image.roles),
             "overviews": image.overview_factor > 1,
-            "georeferencing": "control points" if grid.control_points else "transform" if grid.georeferenced else None,
+            "georeferencing": _georeferencing(grid),
             "crs": grid.crs_name,
             "bounds": list(grid.bounds),
             "pixel_size": [float(f"{side:.4g}") for side in grid.pixel_size()],
             "unit": grid.unit,
         }
+
+
+def _georeferencing(grid: Grid) -> str | None:
+    if grid.control_points:
+        return "control points"
+    return "transform" if grid.georeferenced else None

@@ -149,7 +149,7 @@ def test_an_interrupted_run_leaves_nothing_finished_or_running_and_resumes(count
     command = ["segment", county / "model", county / "tiles", "-o", output, "--objects", "--workers", 2]
     in_processes = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"  # a background job would ignore it
-        "from orthoscribe.jobs import workers; workers._WORTH_PROCESSES = 0; import orthoscribe.__main__"
+        "from orthoscribe.jobs.run import workers; workers._WORTH_PROCESSES = 0; import orthoscribe.__main__"
     )
     with started("-c", in_processes, *command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         wait_for(lambda: len(list(output.glob("*/*/*.npz"))) > 2)

@@ -60,8 +60,8 @@ def test_a_folder_is_shared_only_by_jobs_with_other_files(model, plots, tmp_path
 
 def test_a_killed_job_holds_nothing(tmp_path):
     script = (
-        "import sys, pathlib; from orthoscribe.jobs.claims import claimed\n"
-        "with claimed([pathlib.Path(sys.argv[1])]): print(flush=True); input()"
+        "import sys, pathlib; from orthoscribe.jobs.run.locks import locked\n"
+        "with locked([pathlib.Path(sys.argv[1])]): print(flush=True); input()"
     )
     path = tmp_path / "mask.tif"
     with subprocess.Popen([sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:

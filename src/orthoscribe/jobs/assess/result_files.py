@@ -18,17 +18,16 @@ from orthoscribe.jobs.run.earlier_results import JOINT_LAYERS
 
 def result_files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
     """Find the masks and the vector files of a result, by stem. Those in subfolders are a part of it."""
-    if not is_folder(result := unzipped(result)):
+    result = unzipped(result)
+    if not is_folder(result):
         return ({result.stem: result}, {}) if result.suffix.lower() in MASK_SUFFIXES else ({}, {result.stem: result})
     files = files_under(result, MASK_SUFFIXES | VECTOR_SUFFIXES)
     files = [path for path in files if path.name not in JOINT_LAYERS]
     files = [path for path in files if not path.stem.endswith(("-probability", "-flagged"))]
     strays = strays_among_masks([path for path in files if path.suffix.lower() in MASK_SUFFIXES])
     stems = distinct_stems(result, [path for path in files if path not in strays])
-    masks, vectors = (
-        {stem: path for path, stem in stems.items() if path.suffix.lower() in kind}
-        for kind in (MASK_SUFFIXES, VECTOR_SUFFIXES)
-    )
+    masks = {stem: path for path, stem in stems.items() if path.suffix.lower() in MASK_SUFFIXES}
+    vectors = {stem: path for path, stem in stems.items() if path.suffix.lower() in VECTOR_SUFFIXES}
     for _, together in groupby(masks.values(), lambda path: path.parent):
         _check_one_result(list(together))
     return masks, vectors
@@ -49,8 +48,8 @@ def unzipped(path: Path) -> Path:
     """Give a temporary folder with the content of a zip of masks. Any other path is given back as it is."""
     if path.suffix.lower() != ".zip" or not path.is_file():
         return path
-    facts = path.stat()
-    folder = _extracted(path.absolute(), facts.st_size, facts.st_mtime_ns)
+    status = path.stat()
+    folder = _extracted(path.absolute(), status.st_size, status.st_mtime_ns)
     return Path(folder.name, path.name) if folder else path
 
 

@@ -35,10 +35,12 @@ def read_sample_csv(path: Path, grids: list[Grid]) -> tuple[np.ndarray, str | No
         )
     if not any(columns.get("draw", [])):
         columns.pop("draw", None)
-    places, crs = _take_coordinates(columns), grids[0].crs
+    places = _take_coordinates(columns)
+    crs = grids[0].crs
     fields = pa.table(columns)
     if places is not None and np.isfinite(places).all():
-        for system in (crs, _WGS84) if crs else (None,):
+        systems: list[str | None] = [crs, _WGS84] if crs else [None]
+        for system in systems:
             if any(_some_lie_on(grid, places, system) for grid in grids):
                 return places, system, fields
     return np.full((len(fields), 2), np.nan), crs, fields

@@ -17,25 +17,30 @@ from orthoscribe.geo.vector.writing import FeatureBatch, write_rows
 from orthoscribe.jobs.assess.sample_csv import read_sample_csv
 
 UNANSWERED, UNSURE = -2, -1  # otherwise an answer is a class
-ANSWER_FIELDS = {False: ("reference",), True: ("before", "after")}  # without change, and with it
+COVER_FIELDS = ("reference",)  # those for the answers, in a sample of one year
+CHANGE_FIELDS = ("before", "after")  # and in one of change
 _WORDS = {
     **dict.fromkeys(("1", "yes", "y", "true", "t", "target"), 1),
     **dict.fromkeys(("0", "no", "n", "false", "f", "background", "other"), 0),
     **dict.fromkeys(("-1", "?", "unsure"), UNSURE),
     **dict.fromkeys(("", "none", "null", "nan"), UNANSWERED),
 }
+UNNUMBERED = 10**9  # points that were added without a number are numbered from here
 _PLACES = ("orthoscribe:x", "orthoscribe:y")
 _BY_CHANCE = 1e-6  # answers that are less likely than this were not given by anyone
 
 
 def _words(column: pa.ChunkedArray) -> list[str]:
-    """The same whether a GIS saved it as text, as whole numbers or as reals."""
+    """Return the cells as lower-case text, which is the same whether a GIS saved text, whole numbers or reals."""
     return [re.sub(r"[.,]0+$", "", str(value).strip().lower()) for value in column.to_pylist()]
 
 
 @dataclass(frozen=True)
 class Points:
-    """In the order in which they were drawn, which is random: so the first of them are a sample too."""
+    """The points of a sample with their fields.
+
+    They are in the order in which they were drawn. That is random, so the first of them are a sample too.
+    """
 
     places: np.ndarray  # (N, 2) on the map; NaN if the file did not say
     crs: str | None
@@ -53,21 +58,21 @@ class Points:
                     f"{path} must have one point for each feature. `orthoscribe sample` writes such a file."
                 )
             places, crs = shapely.get_coordinates(features.shapes), features.crs
-        own = ("point", "draw", *ANSWER_FIELDS[False], *ANSWER_FIELDS[True])
+        own = ("point", "draw", *COVER_FIELDS, *CHANGE_FIELDS)
         fields = fields.rename_columns([name.lower() if name.lower() in own else name for name in fields.column_names])
         numbers = np.arange(1, len(fields) + 1)
         if "draw" in fields.column_names and "point" in fields.column_names:
             words = _words(fields["point"])  # a point that was added has none
-            numbers = np.array([int(word) if word.isdecimal() else 10**9 + row for row, word in enumerate(words)])
+            numbers = np.array([int(word) if word.isdecimal() else UNNUMBERED + k for k, word in enumerate(words)])
         fields = fields.select([name for name in fields.column_names if name != "point"])
         fields = fields.add_column(0, "point", pa.array(numbers, pa.int64()))
         points = cls(places, crs if grids[0].crs else None, fields)
-        if not points.placed and (need_places or not points.drawn):
+        if not points.has_places and (need_places or not points.has_draw_codes):
             raise LabelError(
                 f"{path} does not say where its points lie on the image. Give it the columns X and Y, in the "
                 "image's coordinate system or in degrees."
             )
-        points = points._each_once(path)
+        points = points._without_copies(path)
         points.check_last_zeros(path, np.zeros(len(points.places), int))
         return points
 
@@ -77,7 +82,7 @@ class Points:
         A Shapefile has no blank for a number, so ArcGIS gives 0 for the points that nobody has reached yet.
         """
         answers = self.answers(str(path))
-        if not self.drawn or (answers == UNANSWERED).any():
+        if not self.has_draw_codes or (answers == UNANSWERED).any():
             return
         start = np.flatnonzero(answers).max(initial=-1) + 1
         shares = np.bincount(strata, answers == 0) / np.maximum(np.bincount(strata), 1)
@@ -88,83 +93,107 @@ class Points:
                 "into 0, so these seem to be unanswered. Answer them, or delete those that are not answered."
             )
 
-    def _each_once(self, path: Path) -> Self:
-        """In order. Files that several people answered may have been merged."""
-        answers, numbers = self.answers(str(path)), self.fields["point"].to_numpy()
-        order = np.lexsort([-answers, numbers])
+    def _without_copies(self, path: Path) -> Self:
+        """Return the points by their numbers, each once. Files that several people answered may have been merged."""
+        answers = self.answers(str(path))
+        numbers = self.fields["point"].to_numpy()
+        order = np.lexsort([-answers, numbers])  # of the copies of a point, one with an answer comes first
         repeats = np.diff(numbers[order], prepend=-1) == 0
-        later, first = order[repeats], order[np.searchsorted(numbers[order], numbers[order][repeats])]
-        names = np.array(self.fields["draw"].to_pylist()) if len(later) else numbers
-        if len(
-            odd := later[(names[later] != names[first]) | ((answers[later] >= 0) & (answers[later] != answers[first]))]
-        ):
-            raise LabelError(f"{path} has point {numbers[odd[0]]} twice, with other answers or from another sample.")
+        if repeats.any():
+            copies = order[repeats]
+            firsts = order[np.searchsorted(numbers[order], numbers[copies])]
+            codes = np.array(self.fields["draw"].to_pylist())
+            other_answer = (answers[copies] >= 0) & (answers[copies] != answers[firsts])
+            conflicts = copies[(codes[copies] != codes[firsts]) | other_answer]
+            if len(conflicts):
+                raise LabelError(
+                    f"{path} has point {numbers[conflicts[0]]} twice, with other answers or from another sample."
+                )
         return replace(self, places=self.places[order[~repeats]], fields=self.fields.take(order[~repeats]))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        table, facts = unpacked(content)
-        return cls(np.column_stack([table[name] for name in _PLACES]), facts["crs"], table.drop_columns(list(_PLACES)))
+        """Read what `to_bytes` gave."""
+        table, metadata = unpacked(content)
+        return cls(
+            np.column_stack([table[name] for name in _PLACES]), metadata["crs"], table.drop_columns(list(_PLACES))
+        )
 
     def to_bytes(self) -> bytes:
+        """Return the points and their fields as an Arrow file, which is how a project keeps them."""
         table = self.fields
         for name, values in zip(_PLACES, self.places.T, strict=True):
             table = table.append_column(name, pa.array(values))
         return packed(table, {"crs": self.crs})
 
     @property
-    def placed(self) -> bool:
+    def has_places(self) -> bool:
         """Whether it is known where the points lie."""
         return bool(np.isfinite(self.places).all())
 
     @property
-    def drawn(self) -> bool:
+    def has_draw_codes(self) -> bool:
         """Whether the points have the codes that `sample` gave them."""
         return "draw" in self.fields.column_names
 
     @property
     def of_change(self) -> bool:
-        return set(ANSWER_FIELDS[True]) <= set(self.fields.column_names)
+        """Whether the points have answers for two years."""
+        return set(CHANGE_FIELDS) <= set(self.fields.column_names)
+
+    @property
+    def answer_fields(self) -> tuple[str, ...]:
+        """The names of the fields for the answers, one for each year."""
+        return CHANGE_FIELDS if self.of_change else COVER_FIELDS
 
     def on_map_of(self, grid: Grid) -> np.ndarray:
+        """Return the (N, 2) places in the grid's coordinate system."""
         return reprojection(self.crs, grid.crs)(self.places)
 
     def answers(self, name: str = "The file") -> np.ndarray:
-        """(N,): a class of `strata`, or UNSURE, or UNANSWERED."""
+        """Return each point's answer as (N,) integers: a class of `Strata`, or UNSURE, or UNANSWERED.
+
+        A missing field or an unknown word raises `LabelError`, in which the file is called `name`.
+        """
         years = []
-        for field in ANSWER_FIELDS[self.of_change]:
+        for field in self.answer_fields:
             if field not in self.fields.column_names:
                 raise LabelError(
                     f"{name} has no field '{field}' for the answers, only {', '.join(self.fields.column_names)}. "
                     "Add it, with 1 for the target and 0 for anything else."
                 )
             words = _words(self.fields[field])
-            if odd := [row for row, word in enumerate(words) if word not in _WORDS]:
+            if unknown := [row for row, word in enumerate(words) if word not in _WORDS]:
+                row = unknown[0]
                 raise LabelError(
-                    f"In {name}, point {self.fields['point'][odd[0]]} has '{words[odd[0]]}' for its {field}. Make it 1 "
+                    f"In {name}, point {self.fields['point'][row]} has '{words[row]}' for its {field}. Make it 1 "
                     "for the target, 0 for anything else, or -1 if you cannot tell."
                 )
             years.append([_WORDS[word] for word in words])
         least = np.min(years, axis=0)
-        return np.asarray(np.where(least < 0, least, [1, 2][: len(years)] @ np.array(years)))
+        classes = np.array(years[0])
+        if self.of_change:
+            classes += 2 * np.array(years[1])
+        return np.asarray(np.where(least < 0, least, classes))
 
     def answered(self, answers: dict[int, int]) -> Self:
-        """With new answers for these rows."""
+        """Return a copy in which the rows that are the keys of `answers` have those answers."""
         fields = self.fields
-        for year, name in enumerate(ANSWER_FIELDS[self.of_change]):
+        for year, name in enumerate(self.answer_fields):
             values = [_WORDS[word] for word in _words(fields[name])]
             for row, answer in answers.items():
-                values[row] = answer if answer < 0 else answer >> year & 1
+                values[row] = answer if answer < 0 else (answer >> year) & 1  # a class has one bit for each year
             column = pa.array(values, pa.int32(), mask=np.equal(values, UNANSWERED))
             fields = fields.set_column(fields.column_names.index(name), name, column)
         return replace(self, fields=fields)
 
     def write(self, path: Path, *, overwrite: bool) -> None:
+        """Write the points and their fields, in the format that the suffix names."""
         fields = {
             name: self.fields[name].combine_chunks() for name in self.fields.column_names if name.lower() != "fid"
         }
         if path.suffix.lower() == ".shp":  # only as text does a blank stay one there
-            fields |= {name: fields[name].cast(pa.string()) for name in ANSWER_FIELDS[self.of_change]}
+            fields |= {name: fields[name].cast(pa.string()) for name in self.answer_fields}
         write_rows(
             path,
             [FeatureBatch(shapely.to_wkb(shapely.points(self.places)), fields)],

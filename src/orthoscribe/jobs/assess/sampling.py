@@ -8,22 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.vector.formats import format_of
 from orthoscribe.geo.vector.writing import check_system
-from orthoscribe.jobs.assess.sample_points import ANSWER_FIELDS, Points
+from orthoscribe.jobs.assess.options import SampleOptions
+from orthoscribe.jobs.assess.sample_points import CHANGE_FIELDS, COVER_FIELDS, Points
 from orthoscribe.jobs.assess.strata import CHANGE, COVER, Census, Strata
 from orthoscribe.jobs.run.outputs import images_of, reserved
 from orthoscribe.scores.stratified import allocation
 
 # How often each class of a map is taken to be wrong, before anything is known.
 ERROR_RATES = {COVER: np.array([0.15, 0.15]), CHANGE: np.array([0.08, 0.5, 0.5, 0.08])}
-_FEWEST, _MOST = 20, 1_000_000
-_PRECISION = 2.0
 
 
-class Sampled(NamedTuple):
+class SampleResult(NamedTuple):
+    """How many points were drawn, and the file that they were written to."""
+
     points: int
     strata: dict[str, int]  # the points of each of the map's classes
     file: Path
@@ -38,43 +38,38 @@ def sample(
     points: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
-) -> Sampled:
+) -> SampleResult:
     """Write random points, stratified by the classes of a mask or a folder of them, or by its change to a `later` one.
 
     There are so many `points`, or enough for a 95% interval of `precision` percentage points either way: by default 2.
     """
-    if precision is not None and points is not None:
-        raise UsageError("Give the precision or the number of points, not both.")
-    precision = _PRECISION if precision is None else precision
-    if not 0.1 <= precision <= 50 or not _FEWEST <= (_FEWEST if points is None else points) <= _MOST or seed < 0:
-        raise UsageError(
-            f"The precision is from 0.1 to 50 percentage points, the points from {_FEWEST} to {_MOST:,}, "
-            "and the seed 0 or more."
-        )
-    format_of(output := Path(output))
-    mask, later = Path(mask), Path(later) if later else None
-    with reserved([output], images_of(mask, later), overwrite=overwrite):
-        strata = Strata(mask, later)
-        check_system(output, strata.grid.crs)
-        sampled, sizes = _sampled_points(strata, precision, points, seed, of_change=later is not None)
-        sampled.write(output, overwrite=overwrite)
-    return Sampled(len(sampled.places), dict(zip(strata.names, sizes.tolist(), strict=True)), output)
-
-
-def _sampled_points(
-    strata: Strata, precision: float, points: int | None, seed: int, *, of_change: bool
-) -> tuple[Points, np.ndarray]:
-    """The points with their fields, and how many of them each class has."""
-    census = strata.census()
-    sizes = allocation(
-        census.areas.sum(axis=0) / census.areas.sum(), ERROR_RATES[strata.names], precision / 100, points
+    options = SampleOptions(
+        later=Path(later) if later else None, precision=precision, points=points, seed=seed, overwrite=overwrite
     )
-    places, classes = drawn(strata, census, sizes, random := np.random.default_rng(seed))
-    numbers, name = np.arange(1, len(places) + 1), random.bytes(3).hex()  # which tells this sample from others
+    mask, output = Path(mask), Path(output)
+    format_of(output)  # which refuses an unknown suffix
+    with reserved([output], images_of(mask, options.later), overwrite=options.overwrite):
+        strata = Strata(mask, options.later)
+        check_system(output, strata.grid.crs)
+        sampled, sizes = _sampled_points(strata, options)
+        sampled.write(output, overwrite=options.overwrite)
+    return SampleResult(len(sampled.places), dict(zip(strata.names, sizes.tolist(), strict=True)), output)
+
+
+def _sampled_points(strata: Strata, options: SampleOptions) -> tuple[Points, np.ndarray]:
+    """Return the points with their fields, and how many of them each class has."""
+    census = strata.census()
+    shares = census.areas.sum(axis=0) / census.areas.sum()
+    sizes = allocation(shares, ERROR_RATES[strata.names], options.margin_of_error, options.points)
+    random = np.random.default_rng(options.seed)
+    places, classes = drawn(strata, census, sizes, random)
+    numbers = np.arange(1, len(places) + 1)
+    sample_id = random.bytes(3).hex()  # which tells this sample from others
+    answer_fields = CHANGE_FIELDS if options.later else COVER_FIELDS
     fields = {
         "point": pa.array(numbers, pa.int32()),
-        **dict.fromkeys(ANSWER_FIELDS[of_change], pa.nulls(len(places), pa.int32())),
-        "draw": pa.array([f"{code}-{name}" for code in draw_codes(census, numbers, classes)]),
+        **dict.fromkeys(answer_fields, pa.nulls(len(places), pa.int32())),
+        "draw": pa.array([f"{code}-{sample_id}" for code in draw_codes(census, numbers, classes)]),
     }
     return Points(places, strata.grid.crs, pa.table(fields)), sizes
 
@@ -82,7 +77,10 @@ def _sampled_points(
 def drawn(
     strata: Strata, census: Census, sizes: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The middles of pixels on the map, shuffled, and their classes. All the ground of a class is as likely."""
+    """Draw `sizes[k]` points from class k. Return their (N, 2) places on the map and their (N,) classes, shuffled.
+
+    The places are the middles of pixels. They are drawn with replacement, and all the ground of a class is as likely.
+    """
     shares = census.areas / np.maximum(census.areas.sum(axis=0), np.finfo(float).tiny)
     counts = np.transpose([random.multinomial(size, share) for size, share in zip(sizes, shares.T, strict=True)])
     places, classes = [], []
@@ -90,9 +88,8 @@ def drawn(
         if wanted.any():
             values = strata.classes(block)
             for stratum in np.flatnonzero(wanted):
-                rows, cols = np.divmod(
-                    random.choice(np.flatnonzero(values == stratum), wanted[stratum]), values.shape[1]
-                )
+                picked = random.choice(np.flatnonzero(values == stratum), wanted[stratum])
+                rows, cols = np.divmod(picked, values.shape[1])
                 on_map = block.grid.to_map(np.column_stack([cols, rows]) + block.box[:2] + 0.5)
                 places.append(reprojection(block.grid.crs, strata.grid.crs)(on_map))
                 classes += [stratum] * len(on_map)
@@ -101,7 +98,7 @@ def drawn(
 
 
 def draw_codes(census: Census, numbers: np.ndarray, classes: np.ndarray) -> list[str]:
-    """They tie each point to its class and its map, without showing the class to whoever answers."""
+    """Return a code for each point that ties its number to its class and its map, without showing the class."""
     pixels = census.pixels.sum(axis=0).tolist()
     pairs = zip(numbers.tolist(), classes.tolist(), strict=True)
     return ["d" + sha256(repr((pixels, pair)).encode()).hexdigest()[:7] for pair in pairs]

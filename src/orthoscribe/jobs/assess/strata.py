@@ -1,14 +1,14 @@
 """The classes of one map, or of the change between two, counted block by block."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from orthoscribe.errors import LabelError
+from orthoscribe.geo.footprints import touching
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
@@ -18,8 +18,9 @@ from orthoscribe.jobs.assess.result_files import result_files
 from orthoscribe.windows import Box, blocks_of
 
 # A class is the first map's value, and twice the later one's.
-COVER, CHANGE = ("background", "target"), ("stable background", "loss", "gain", "stable target")
-_NONE = 255
+COVER = ("background", "target")
+CHANGE = ("stable background", "loss", "gain", "stable target")
+_NO_CLASS = 255
 
 
 class _Masks:
@@ -28,14 +29,16 @@ class _Masks:
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise LabelError(f"{path} does not exist.")
-        self.path, files = path, list(result_files(path)[0].values())
+        self.path = path
+        files = list(result_files(path)[0].values())
         if not files:
             raise LabelError(f"{path} is no mask, and holds none. `orthoscribe segment` writes them.")
         self.grids = [grid_of(file) for file in files]
         if len(files) > 1 and not all(grid.crs for grid in self.grids):
             raise LabelError(f"Some masks in {path} have no coordinate system, so take one at a time.")
         self.earlier = earlier_overlaps(self.grids)
-        for later, earlier in repeating(files, self.grids)[:1]:
+        if repeats := repeating(files, self.grids):
+            later, earlier = repeats[0]
             raise LabelError(
                 f"Some masks in {path} show the same ground, as {earlier.name} and {later.name} do. "
                 "If they are of two years, give one as --later."
@@ -43,8 +46,8 @@ class _Masks:
         self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], passing=True, collars=False)))
 
     def read(self, numbers: list[int], grid: Grid, box: Box) -> np.ndarray:
-        """0, 1 or _NONE, by these of the masks."""
-        found = np.full(box.shape, _NONE, np.uint8)
+        """Return 0, 1 or _NO_CLASS for each pixel in a box of the grid, from the masks with these numbers."""
+        found = np.full(box.shape, _NO_CLASS, np.uint8)
         for mask in map(self.mask, reversed(numbers)):
             matrix = grid.affine_to(mask.placed_for(grid, "the other mask"), *box.window)
             with mask.raster:  # which closes the file again
@@ -52,50 +55,61 @@ class _Masks:
             np.copyto(found, values > 0, where=values != UNLABELLED)
         return found
 
-    def touching(self, grid: Grid) -> list[int]:
-        ground = shapely.Polygon(grid.outline)
-        placed = [grid.georeferenced and own.georeferenced for own in self.grids]
-        return [k for k, own in enumerate(self.grids) if not placed[k] or own.outline_in(grid.crs).intersects(ground)]
-
 
 class MaskWindow(NamedTuple):
+    """One block of one of the first map's files."""
+
     file: int
     grid: Grid
     box: Box
 
 
 class Census(NamedTuple):
+    """How much of each class there is in each block. Areas are in the square of the grid's unit."""
+
     pixels: np.ndarray  # (blocks, classes)
     areas: np.ndarray  # the same, on the ground
 
 
 class Strata:
-    """On the first map's grids. Only ground that both maps have data for has a class."""
+    """The classes of a mask or a folder of them, or of its change to a `later` one.
+
+    They lie on the first map's grids. Only ground that both maps have data for has a class.
+    """
 
     def __init__(self, path: Path, later: Path | None) -> None:
-        self._first, self._later = _Masks(path), _Masks(later) if later else None
-        self.names, self.grid = CHANGE if later else COVER, self._first.grids[0]
+        self._first = _Masks(path)
+        self._later = _Masks(later) if later else None
+        self.names = CHANGE if later else COVER
         self.grids = self._first.grids
-        self._touching = lru_cache(2)(self._later.touching) if self._later else None
+        self.grid = self.grids[0]
+        self._touching = lru_cache(2)(partial(touching, self._later.grids)) if self._later else None
         self.blocks = [
             MaskWindow(k, grid, box) for k, grid in enumerate(self._first.grids) for box in blocks_of(grid.size)
         ]
 
     def classes(self, block: MaskWindow) -> np.ndarray:
-        """Where there is none, the value is above them all."""
+        """Return the block's (rows, cols) indices into `names`.
+
+        Where there is no class, the value is above them all.
+        """
         file, grid, box = block
         classes = self._first.read([file], grid, box)
         if earlier := self._first.earlier[file]:
-            classes[self._first.read(earlier, grid, box) != _NONE] = _NONE
+            classes[self._first.read(earlier, grid, box) != _NO_CLASS] = _NO_CLASS
         if self._later and self._touching:
             classes |= 2 * self._later.read(self._touching(grid), grid, box)
         return classes
 
-    def census(self, seen: Callable[[MaskWindow, np.ndarray], None] = lambda *_: None) -> Census:
-        """`seen` is shown each block's classes."""
+    def census(self, visit: Callable[[MaskWindow, np.ndarray], None] = lambda *_: None) -> Census:
+        """Count the classes, and call `visit` with each block and its classes.
+
+        A map with no data raises `LabelError`.
+        """
         pixels, sizes = [], []
         for block in self.blocks:
-            seen(block, classes := self.classes(block))
+            classes = self.classes(block)
+            visit(block, classes)
             pixels.append([np.count_nonzero(classes == each) for each in range(len(self.names))])
             sizes.append([block.grid.pixel_area(np.reshape(block.box, (2, 2)).mean(axis=0))])
         if not np.any(pixels):

@@ -24,7 +24,7 @@ _GREENS = ("#f2f7d9", "#c8e3a4", "#8cc47f", "#479a5b", "#14613c")  # they differ
 
 
 class ZoneResult(NamedTuple):
-    """Areas are in the square of the result's `unit`."""
+    """The figures of one zone. Areas are in the square of the result's `unit`, and shares are from 0 to 1."""
 
     name: str
     area: float
@@ -47,7 +47,7 @@ class _TypedRows(FeatureBatch):
 
 
 def _results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
-    """From tallies of the target's and the data's areas, and of objects."""
+    """Return each zone's figures, from tables of the target's and the data's areas, and of objects."""
     dense = zones.features()
     own = np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)).tolist()
     return [
@@ -59,54 +59,70 @@ def _results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[ZoneRe
 def write_zones(
     paths: Sequence[Path], zones: Zones, areas: np.ndarray, counts: np.ndarray, grid: Grid, notes: Sequence[str]
 ) -> list[ZoneResult]:
-    """`paths` are those of the layer, the CSV and the page. `grid` is that of one of the images."""
+    """Write the layer, the CSV file and the page to the three `paths`, and return each zone's figures.
+
+    `areas` is (zones + 2, 2), of the target and of the data, and `counts` is (zones + 2,), of objects, with rows as in
+    `Tally.table`. `grid` is that of one of the images, and gives the unit.
+    """
     layer, table, page = paths
     results = _results(zones, areas, counts)
-    _, area, share, cover, target, imaged, objects = zip(*results, strict=True)
+    rows = _rows(zones, results, grid)
+    write_rows(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
+    _write_csv(table, rows)
+    with drafted(page) as draft:
+        draft.write_text(_page(zones, results, areas, counts, grid.unit, notes), "utf-8")
+    return results
+
+
+def _rows(zones: Zones, results: list[ZoneResult], grid: Grid) -> FeatureBatch:
+    """Return the zones with their names, the file's own fields and our figures."""
     digits = 1 if grid.unit != "map units" else 12
     ours = {
-        area_field("zone_area", grid): np.round(area, digits),
-        area_field("imaged_area", grid): np.round(imaged, digits),
-        "imaged_percent": np.round(100 * np.array(share), 2),
-        area_field("target_area", grid): np.round(target, digits),
-        "cover_percent": np.round(100 * np.array(cover, float), 2),
-        "objects": np.array(objects),
+        area_field("zone_area", grid): np.round([zone.area for zone in results], digits),
+        area_field("imaged_area", grid): np.round([zone.imaged_area for zone in results], digits),
+        "imaged_percent": np.round(100 * np.array([zone.imaged_share for zone in results]), 2),
+        area_field("target_area", grid): np.round([zone.target_area for zone in results], digits),
+        "cover_percent": np.round(100 * np.array([zone.cover for zone in results], float), 2),
+        "objects": np.array([zone.objects for zone in results]),
     }
     shapes = np.array([shapely.MultiPolygon(list(shapely.get_parts(shape))) for shape in zones.shapes], object)
-    own = _renamed(zones, {"zone", *ours})
+    own = _own_fields(zones, {"zone", *ours})
     values = {name: column.combine_chunks() for name, column in zip(own.column_names, own.columns, strict=True)}
     rows = _TypedRows(shapely.to_wkb(shapes), {"zone": np.array(zones.names, object), **values, **ours})
     rows.schema = own.schema
-    write_rows(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
+    return rows
 
+
+def _write_csv(path: Path, rows: FeatureBatch) -> None:
     # With the byte order mark, Excel reads it as UTF-8.
-    with drafted(table) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    with drafted(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         columns = rows.batch().select(list(rows.attributes)).to_pydict()
         lines = [columns, *zip(*columns.values(), strict=True)]
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([map(_inert, line) for line in lines])
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([map(_not_a_formula, line) for line in lines])
 
+
+def _page(
+    zones: Zones, results: list[ZoneResult], areas: np.ndarray, counts: np.ndarray, unit: str, notes: Sequence[str]
+) -> str:
     top = max((each.cover or 0 for each in results), default=0)
     step = next(step for step in (1, 2, 4, 5, 8, 10, 15, 20) if step * len(_GREENS) >= 100 * top)
-    outlines, size = _drawn(zones)
-    text = rendered(
+    outlines, size = _svg_outlines(zones)
+    return rendered(
         "zones.html",
         zones=results,
         outlines=outlines,
         size=size,
         colours=_GREENS,
         step=step,
-        unit=grid.unit,
+        unit=unit,
         outside=(*areas[OUTSIDE].tolist(), int(counts[OUTSIDE])),
         whole=(*areas[WHOLE].tolist(), int(counts[WHOLE])),
         notes=notes,
     )
-    with drafted(page) as draft:
-        draft.write_text(text, "utf-8")
-    return results
 
 
-def _renamed(zones: Zones, ours: set[str]) -> pa.Table:
-    """The file's own fields. One whose name is taken, by us or by the format, gets a prefix."""
+def _own_fields(zones: Zones, ours: set[str]) -> pa.Table:
+    """Return the file's own fields. One whose name is taken, by us or by the format, gets a prefix."""
     taken, fields = {"fid", "geom", *ours}, []
     for field in zones.fields.schema:
         name = field.name
@@ -118,13 +134,13 @@ def _renamed(zones: Zones, ours: set[str]) -> pa.Table:
     return pa.table(zones.fields.columns, schema=pa.schema(fields))
 
 
-def _inert(value: object) -> object:
+def _not_a_formula(value: object) -> object:
     """A spreadsheet runs text that begins like a formula, even in quotes, unless an apostrophe comes first."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _drawn(zones: Zones) -> tuple[list[tuple[str, float, float, float]], np.ndarray]:
-    """Each zone's SVG path, the place for its name and the room there; and the map's size."""
+def _svg_outlines(zones: Zones) -> tuple[list[tuple[str, float, float, float]], np.ndarray]:
+    """Return each zone's SVG path with the x, y and radius of the room for its name, and the size of the map."""
     shapes = zones.shapes
     if zones.crs:
         middle = shapely.total_bounds(shapes).reshape(2, 2).mean(axis=0)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import shapely
 
 from orthoscribe.errors import UsageError, VectorError
+from orthoscribe.geo.footprints import require_georeferencing
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.rasterizing import rasterize
@@ -22,7 +23,7 @@ _BENDS = 400  # vertices across all the zones, so that a border stays true in an
 
 
 class Zones(NamedTuple):
-    """One for each feature that has a polygon, in the file's order."""
+    """The zones of a file: one for each feature that has a polygon, in the file's order."""
 
     shapes: np.ndarray
     crs: str | None
@@ -32,15 +33,18 @@ class Zones(NamedTuple):
 
     @classmethod
     def read(cls, path: Path, grids: list[Grid], layer: str | None, name_field: str | None) -> Self:
-        if len(grids) > 1 and not all(grid.georeferenced for grid in grids):
-            raise UsageError(f"{path} can be laid over several images only if all are georeferenced.")
+        """Read the zones to lay over images with these grids. Without `name_field`, the likeliest field names them."""
+        require_georeferencing(
+            grids, UsageError(f"{path} can be laid over several images only if all are georeferenced.")
+        )
         features, fields, shapeless = read_table(path, grids, "polygon", layer)
         if not len(features.shapes):
             raise VectorError(f"{path} holds no polygons.")
         parts: dict[int, list[shapely.Geometry]] = {}
         for shape, number in zip(features.shapes, features.ids.tolist(), strict=True):
             parts.setdefault(number, []).append(shape)
-        texts = fields[field].to_pylist() if (field := _name_field(fields, name_field, path)) else [None] * len(parts)
+        field = _name_field(fields, name_field, path)
+        texts = fields[field].to_pylist() if field else [None] * len(parts)
         return cls(
             np.array([shapely.union_all(each) for each in parts.values()], object),
             features.crs if grids[0].crs and features.crs else grids[0].crs,
@@ -50,6 +54,7 @@ class Zones(NamedTuple):
         )
 
     def features(self) -> Features:
+        """Return the zones' single polygons with vertices added for reprojecting. Their ids are the zones' rows."""
         left, bottom, right, top = shapely.total_bounds(self.shapes)
         dense = shapely.segmentize(self.shapes, max(right - left, top - bottom) / _BENDS)
         parts, owners = shapely.get_parts(dense, return_index=True)
@@ -57,7 +62,10 @@ class Zones(NamedTuple):
 
 
 def _name_field(fields: pa.Table, wanted: str | None, path: Path) -> str | None:
-    """By default the field that best tells the zones apart: text before numbers, and one that sounds like a name."""
+    """Return the wanted field, or else the one that best tells the zones apart.
+
+    Text comes before numbers, and one that sounds like a name before others.
+    """
     if wanted is not None and wanted not in fields.column_names:
         raise VectorError(f"{path} has no field '{wanted}'. Its fields: {', '.join(fields.column_names) or 'none'}.")
 
@@ -75,21 +83,23 @@ class Tally(dict[int, np.ndarray]):
 
     @classmethod
     def total(cls, parts: Iterable["Tally"]) -> Self:
-        """Add them up in their order."""
+        """Add up tallies in their order."""
         total = cls()
         for part in parts:
             total.add(part)
         return total
 
     def add(self, other: Mapping[int, np.ndarray]) -> None:
+        """Add another's amounts to this one, in place."""
         for row, amounts in other.items():
             self[row] = self.get(row, 0) + amounts
 
     def times(self, factor: float) -> "Tally":
+        """Return a tally with every amount multiplied by `factor`."""
         return Tally({row: factor * amounts for row, amounts in self.items()})
 
     def table(self, zones: int, columns: int) -> np.ndarray:
-        """Give all its rows, as (zones + 2, columns)."""
+        """Return the amounts as (zones + 2, columns), in which OUTSIDE and WHOLE index the last two rows."""
         table = np.zeros((zones + 2, columns))
         for row, amounts in self.items():
             table[row] = amounts
@@ -97,10 +107,11 @@ class Tally(dict[int, np.ndarray]):
 
 
 class Zoning:
-    """Zones on one grid."""
+    """Zones laid over one grid. Without zones, everything is OUTSIDE."""
 
     def __init__(self, zones: Features | None, grid: Grid) -> None:
-        parts, self._owners = np.empty(0, object), np.empty(0, int)
+        parts = np.empty(0, object)
+        self._owners = np.empty(0, int)  # the zone of each part
         if zones is not None:
             frame = Frame(grid)
             parts, self._owners = zones.in_pixels(frame, margin=8)
@@ -108,12 +119,14 @@ class Zoning:
         self._tree = shapely.STRtree(parts)
 
     def pixels(self, box: Box, *layers: np.ndarray) -> Tally:
-        """Count the pixels that are set in each layer, by where their middles lie."""
-        tally, zoned = Tally(), np.zeros(box.shape, bool)
+        """Count by zone the pixels that are set in each (rows, cols) layer of the box, by where their middles lie."""
+        tally = Tally()
+        zoned = np.zeros(box.shape, bool)
         for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
             part = self._tree.geometries[index]
             span = Box(*np.floor(part.bounds).astype(int).tolist()).grown(1) & box
-            inside, place = rasterize(np.array([part]), [1], *span.window) > 0, span.within(box)
+            inside = rasterize(np.array([part]), [1], *span.window) > 0
+            place = span.within(box)
             zoned[place] |= inside
             tally.add({int(self._owners[index]): _counts(layer[place] & inside for layer in layers)})
         tally[WHOLE] = _counts(layers)
@@ -121,7 +134,7 @@ class Zoning:
         return tally
 
     def points(self, pixels: np.ndarray) -> Tally:
-        """Count (N, 2) points by where they lie."""
+        """Count by zone (N, 2) points in the grid's pixels."""
         points = shapely.points(pixels)
         near = np.unique(self._tree.query(points)[1])
         parts, zoned = shapely.STRtree(points).query(self._tree.geometries[near], "contains")

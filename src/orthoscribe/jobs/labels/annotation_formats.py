@@ -23,7 +23,7 @@ ANNOTATION_SUFFIXES = {".json", ".xml", ".csv"}
 _CSV_SHAPES = ("geometry", "polygon", "wkt")
 
 
-class Drawn(NamedTuple):
+class AnnotatedShape(NamedTuple):
     """One thing that was drawn on an image."""
 
     label: str
@@ -38,12 +38,12 @@ class Annotation:
     file: Path
     image: str  # its name or path, as the tool wrote it; empty if it did not
     size: tuple[int, int] | None  # its width and height, if they are stated
-    decode: Callable[[], Iterable[Drawn]]  # put off, since a file may be of many more images than are wanted
+    decode: Callable[[], Iterable[AnnotatedShape]]  # put off, since a file may be of many more images than are wanted
     alone: bool = True  # whether the file is of this image only
 
-    def drawn(self) -> list[Drawn]:
+    def shapes(self) -> list[AnnotatedShape]:
         """Return all that was drawn on the image."""
-        with _faults_named(self.file):
+        with _as_label_errors(self.file):
             return list(self.decode())
 
 
@@ -52,7 +52,7 @@ def read_annotations(path: Path) -> list[Annotation] | None:
     suffix = path.suffix.lower()
     if suffix not in ANNOTATION_SUFFIXES or not path.is_file():
         return None
-    with _faults_named(path):
+    with _as_label_errors(path):
         if suffix == ".csv":
             return _deepforest(path)
         content = path.read_bytes()
@@ -69,7 +69,7 @@ def read_annotations(path: Path) -> list[Annotation] | None:
 
 
 @contextmanager
-def _faults_named(path: Path) -> Iterator[None]:
+def _as_label_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
@@ -86,7 +86,7 @@ def _size(width: Any, height: Any) -> tuple[int, int] | None:
 
 
 def _polygon(coordinates: Any) -> shapely.Polygon:
-    """From x, y pairs, flat or nested. It is empty if they are too few to enclose anything."""
+    """Return the polygon of x, y pairs, flat or nested. It is empty if they are too few to enclose anything."""
     points = np.array(coordinates, float).reshape(-1, 2)
     if not np.isfinite(points).all():
         raise ValueError("a coordinate is not a number")
@@ -109,22 +109,24 @@ def _labelme(path: Path, document: dict[str, Any]) -> list[Annotation]:
     ]
 
 
-def _labelme_shape(entry: dict[str, Any]) -> Drawn:
+def _labelme_shape(entry: dict[str, Any]) -> AnnotatedShape:
     label, points = str(entry.get("label", "")), entry["points"]
     match entry.get("shape_type") or "polygon":
         case "polygon":
-            return Drawn(label, "outline", _polygon(points))
+            return AnnotatedShape(label, "outline", _polygon(points))
         case "circle":
             centre, rim = shapely.points(np.array(points, float))
-            return Drawn(label, "outline", centre.buffer(centre.distance(rim)))
+            return AnnotatedShape(label, "outline", centre.buffer(centre.distance(rim)))
         case "mask":
             picture = np.frombuffer(base64.b64decode(entry["mask"]), np.uint8)
-            if not len(picture) or (mask := cv2.imdecode(picture, cv2.IMREAD_GRAYSCALE)) is None:
+            mask = cv2.imdecode(picture, cv2.IMREAD_GRAYSCALE) if len(picture) else None
+            if mask is None:
                 raise ValueError("a mask is not a picture")
-            return Drawn(label, "outline", _outline_of(mask > 0, *np.array(points, float).min(axis=0).astype(int)))
+            left, top = np.array(points, float).min(axis=0).astype(int)
+            return AnnotatedShape(label, "outline", _outline_of(mask > 0, left, top))
         case "rectangle" | "oriented_rectangle" | "rotation":
-            return Drawn(label, "box")
-    return Drawn(label, "point or line")
+            return AnnotatedShape(label, "box")
+    return AnnotatedShape(label, "point or line")
 
 
 def _coco(path: Path, document: dict[str, Any]) -> list[Annotation]:
@@ -136,15 +138,16 @@ def _coco(path: Path, document: dict[str, Any]) -> list[Annotation]:
         entries.get(str(entry["image_id"]), []).append(entry)
     all_boxes = all(map(_is_coco_box, document["annotations"]))
 
-    def decode(image: str) -> Iterator[Drawn]:
+    def decode(image: str) -> Iterator[AnnotatedShape]:
         for entry in entries[image]:
-            label, stored = labels.get(str(entry.get("category_id")), ""), entry.get("segmentation")
-            if all_boxes or not stored or not any(stored):
-                yield Drawn(label, "box")
-            elif isinstance(stored, dict):
-                yield Drawn(label, "outline", _run_length_outline(stored))
+            label = labels.get(str(entry.get("category_id")), "")
+            segmentation = entry.get("segmentation")
+            if all_boxes or not segmentation or not any(segmentation):
+                yield AnnotatedShape(label, "box")
+            elif isinstance(segmentation, dict):
+                yield AnnotatedShape(label, "outline", _run_length_outline(segmentation))
             else:
-                yield Drawn(label, "outline", shapely.union_all(shapely.make_valid(_coco_rings(stored))))
+                yield AnnotatedShape(label, "outline", shapely.union_all(shapely.make_valid(_coco_rings(segmentation))))
 
     return [
         Annotation(
@@ -192,7 +195,8 @@ def _unpacked_runs(text: str) -> list[int]:
     number = shift = 0
     for character in text:
         bits = ord(character) - ord("0")
-        number, shift = number | (bits & 0b11111) << shift, shift + 5
+        number |= (bits & 0b11111) << shift
+        shift += 5
         if not bits & 0b100000:
             if bits & 0b10000:
                 number -= 1 << shift
@@ -209,15 +213,16 @@ def _voc(path: Path, root: ElementTree.Element) -> list[Annotation] | None:
     return [Annotation(path, (root.findtext("filename") or "").strip(), size, partial(map, _voc_object, objects))]
 
 
-def _voc_object(element: ElementTree.Element) -> Drawn:
+def _voc_object(element: ElementTree.Element) -> AnnotatedShape:
     """Tools write a polygon as x1, y1, x2 and so on, or as points that each have an x and a y."""
-    label, rings = (element.findtext("name") or "").strip(), []
+    label = (element.findtext("name") or "").strip()
+    rings = []
     for polygon in element.findall(".//polygon"):
         xs, ys = ([each.text for each in polygon.iter() if each.tag.rstrip("0123456789") == axis] for axis in "xy")
         rings.append(_polygon(list(zip(xs, ys, strict=True))))
     if not rings:
-        return Drawn(label, "box")
-    return Drawn(label, "outline", shapely.union_all(shapely.make_valid(rings)))
+        return AnnotatedShape(label, "box")
+    return AnnotatedShape(label, "outline", shapely.union_all(shapely.make_valid(rings)))
 
 
 def _deepforest(path: Path) -> list[Annotation] | None:
@@ -231,18 +236,19 @@ def _deepforest(path: Path) -> list[Annotation] | None:
     if not np.isfinite(shapely.get_coordinates(shapes)).all():
         raise ValueError("a coordinate is not a number")
     all_boxes = _are_boxes(shapes[~shapely.is_missing(shapes)])
-    drawn: dict[str, list[Drawn]] = defaultdict(list)
+    by_image: dict[str, list[AnnotatedShape]] = defaultdict(list)
     for row, (image, label) in enumerate(zip(columns["image_path"], columns.get("label", blank), strict=True)):
-        found, shape = drawn[image], shapes[row]
+        found = by_image[image]
+        shape = shapes[row]
         corners = [columns.get(name, blank)[row] for name in ("xmin", "ymin", "xmax", "ymax")]
         if shapely.get_dimensions(shape) == 2 and not all_boxes:
-            found.append(Drawn(label, "outline", shape))
+            found.append(AnnotatedShape(label, "outline", shape))
         elif set(corners) <= {"0", "0.0"}:
             continue  # DeepForest's way to say that an image has no trees
         elif any(corners) or shapely.get_dimensions(shape) == 2:
-            found.append(Drawn(label, "box"))
+            found.append(AnnotatedShape(label, "box"))
         elif shape is not None or columns.get("x", blank)[row]:
-            found.append(Drawn(label, "point or line"))
-    if "" in drawn and len(drawn) > 1:
+            found.append(AnnotatedShape(label, "point or line"))
+    if "" in by_image and len(by_image) > 1:
         raise ValueError("a row has no image_path")
-    return [Annotation(path, image, None, each.copy, alone=len(drawn) == 1) for image, each in drawn.items()]
+    return [Annotation(path, image, None, each.copy, alone=len(by_image) == 1) for image, each in by_image.items()]

@@ -11,7 +11,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES, grid_of
 from orthoscribe.geo.vector.reading import Features, single_parts
-from orthoscribe.jobs.labels.annotation_formats import Annotation, Drawn
+from orthoscribe.jobs.labels.annotation_formats import AnnotatedShape, Annotation
 from orthoscribe.jobs.labels.labels import Labels, in_pixels, labels_of_outlines
 from orthoscribe.jobs.labels.pairing import NamePairing
 
@@ -23,14 +23,15 @@ class Annotations:
 
     def __init__(self, annotations: Iterable[Annotation], images: Sequence[Location]) -> None:
         """A file that is named like one of the `images` is of that one, since the name in it goes stale on renaming."""
-        self.all, stems = list(annotations), {image.stem.casefold() for image in images}
-        paths = [_drawn_on(each, each.alone and each.file.stem.casefold() in stems) for each in self.all]
-        self._namesakes = NamePairing(zip(paths, self.all, strict=True), images)
+        self.all = list(annotations)
+        stems = {image.stem.casefold() for image in images}
+        paths = [_image_path(each, by_own_name=each.alone and each.file.stem.casefold() in stems) for each in self.all]
+        self._by_name = NamePairing(zip(paths, self.all, strict=True), images)
         self._pictures = {path.name.casefold() for path in paths}
 
     def of(self, image: Location) -> Annotation | None:
         """Return the image's annotation. Suffixes and folders count only to tell apart images with the same stem."""
-        found = self._namesakes.of(image)
+        found = self._by_name.of(image)
         if len(found) > 1:
             first, second = (f"'{each.image}' in {each.file}" for each in found[:2])
             raise LabelError(f"Both {first} and {second} could be the labels of {image}. Move or rename one.")
@@ -68,7 +69,8 @@ def labels_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Gri
 
 def grid_drawn_on(annotation: Annotation) -> Grid:
     """Return the grid of the annotation's image if that lies where the file says, or else one of plain pixels."""
-    folder, written = annotation.file.parent, PureWindowsPath(annotation.image)
+    folder = annotation.file.parent
+    written = PureWindowsPath(annotation.image)
     for picture in (folder / written.as_posix(), folder / written.name):
         if picture.suffix.lower() in IMAGE_SUFFIXES and picture.is_file():
             return grid_of(picture)
@@ -77,9 +79,9 @@ def grid_drawn_on(annotation: Annotation) -> Grid:
     return Grid(*annotation.size)
 
 
-def _outlines(annotation: Annotation, name: str) -> list[Drawn]:
+def _outlines(annotation: Annotation, name: str) -> list[AnnotatedShape]:
     """A box among outlines is refused too, since its object would be taken for background."""
-    drawn = annotation.drawn()
+    drawn = annotation.shapes()
     outlines = [each for each in drawn if each.kind == "outline"]
     if boxes := sum(each.kind == "box" for each in drawn):
         raise LabelError(
@@ -100,8 +102,8 @@ def _features(shapes: np.ndarray, grid: Grid) -> Features:
     return Features(parts[polygons], owners[polygons], grid.crs)
 
 
-def _drawn_on(annotation: Annotation, by_own_name: bool) -> PurePath:
-    """The path of its image, from the file's folder. Windows' rules take either kind of slash."""
+def _image_path(annotation: Annotation, *, by_own_name: bool) -> PurePath:
+    """Return the path of its image, from the file's folder. Windows' rules take either kind of slash."""
     written = PureWindowsPath(annotation.image.replace(":", "") or annotation.file.name)
     if by_own_name:
         return annotation.file.absolute().with_name(annotation.file.stem + written.suffix)

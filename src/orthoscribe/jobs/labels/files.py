@@ -6,10 +6,9 @@ from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
-import shapely
-
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.folders import files_under
+from orthoscribe.geo.footprints import require_georeferencing, touching
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.places import Location
 from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, Mask
@@ -22,15 +21,16 @@ from orthoscribe.jobs.labels.pairing import NamePairing
 
 
 def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
+    """Read the plots in which every object is labelled. For several images, all must be georeferenced."""
     _check_shared(path, grids)
     return read_features(path, grids, "polygon", layer=layer, option="--area-layer")
 
 
-def _check_shared(path: Path, grids: Sequence[Grid]) -> None:
-    if len(grids) > 1 and not all(grid.georeferenced for grid in grids):
-        raise LabelError(
-            f"{path} can serve several images only if all are georeferenced. Give a folder with labels for each image."
-        )
+def _check_shared(path: Path, grids: Sequence[Grid], mask_grids: Sequence[Grid] = ()) -> None:
+    error = LabelError(
+        f"{path} can serve several images only if all are georeferenced. Give a folder with labels for each image."
+    )
+    require_georeferencing(grids, error, source=mask_grids)
 
 
 class LabelFiles:
@@ -54,8 +54,12 @@ class LabelFiles:
         """
         if not path.exists():
             raise LabelError(f"{path} does not exist.")
-        self.path, self._grids, self._layer, self._only_image = path, tuple(grids), layer, len(images) == 1
-        self._mask, self._features = cache(_mask_in), cache(read_features)
+        self.path = path
+        self._grids = tuple(grids)
+        self._layer = layer
+        self._only_image = len(images) == 1
+        self._mask = cache(_mask_in)
+        self._features = cache(read_features)
         listed = _listed(path, result)
         annotated = {file: found for file in listed if (found := read_annotations(file)) is not None}
         self._annotations = Annotations(chain.from_iterable(annotated.values()), images)
@@ -74,7 +78,7 @@ class LabelFiles:
         uses = Counter(picture.with_suffix("") for picture in pictures)
         lone = {picture for picture in pictures if uses[picture.with_suffix("")] == 1}
         named = [(file.absolute().with_suffix(".labels"), file) for file in plain if file.resolve() not in lone]
-        self._namesakes = NamePairing(named, images)
+        self._by_name = NamePairing(named, images)
 
     def file_for(self, image: Location) -> Path | None:
         """Return the file that has this image's labels, if there is one."""
@@ -99,7 +103,7 @@ class LabelFiles:
         return self.by_stem
 
     def _named_like(self, image: Location) -> Path | None:
-        files = self._namesakes.of(image)
+        files = self._by_name.of(image)
         depth = min((len(file.parts) for file in files), default=0)
         files = [file for file in files if len(file.parts) == depth and file.resolve() != image.resolve()]
         if len(files) > 1:
@@ -107,7 +111,7 @@ class LabelFiles:
         return files[0] if files else None
 
     def labels(self, image: Location, own: Grid, grid: Grid) -> Labels | None:
-        """On `grid`, which is the image's `own` or that scaled. None where there are none for this image."""
+        """Return the image's labels on `grid`, which is its `own` grid or that scaled, or None if it has none."""
         if annotation := self.annotation_for(image):
             return labels_of_annotation(annotation, str(image), own, grid)
         if (file := self.file_for(image)) is None:
@@ -120,13 +124,13 @@ class LabelFiles:
                 raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
             return labels_of_outlines(features, grid)
         mask = self._mask(file)
-        _check_shared(file, [*served, mask.raster.grid] if len(served) > 1 else [])
+        _check_shared(file, served, [mask.raster.grid])
         if mask.possible_void and mask.possible_void in self._voids:
             mask.void = mask.possible_void
-        covered = mask.placed_for(own, str(image)).outline_in(own.crs)
-        if len(served) == 1 and not covered.intersects(shapely.Polygon(own.outline)):
+        mask_grid = mask.placed_for(own, str(image))
+        if len(served) == 1 and not touching([mask_grid], own):
             raise LabelError(
-                f"{file} misses {image}: it covers {covered.bounds}, and the image {own.bounds}. "
+                f"{file} misses {image}: it covers {mask_grid.outline_in(own.crs).bounds}, and the image {own.bounds}. "
                 "Check that it is the right file, and its coordinate system."
             )
         labels = labels_of_mask(mask, own, str(image), grid)

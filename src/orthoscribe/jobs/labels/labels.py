@@ -15,11 +15,18 @@ from orthoscribe.geo.vector.reading import Features
 
 @dataclass(frozen=True)
 class Labels:
+    """The labels of one image, in the pixels of a grid.
+
+    `read(left, top, width, height)` returns two (height, width) arrays: a number for each object, with 0 for the
+    background, and whether each pixel is labelled at all.
+    """
+
     plots: shapely.Geometry  # covers the labelled ground
     read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]  # a window's objects, and what is labelled
     outlines: np.ndarray | None = None  # if they came as polygons
 
     def within(self, plots: shapely.Geometry) -> "Labels":
+        """Return these labels with the ground outside `plots` unlabelled."""
         parts = shapely.STRtree(shapely.get_parts(plots))
 
         def read(*window: int) -> tuple[np.ndarray, np.ndarray]:
@@ -30,26 +37,31 @@ class Labels:
 
 
 def in_pixels(features: Features, grid: Grid) -> np.ndarray:
+    """Return the features that lie on the grid, as (N,) valid shapes in its pixels."""
     frame = Frame(grid)
-    return np.asarray(shapely.make_valid(shapely.transform(features.in_pixels(frame, 0)[0], frame.to_pixels)))
+    shapes, _ = features.in_pixels(frame, 0)
+    return np.asarray(shapely.make_valid(shapely.transform(shapes, frame.to_pixels)))
 
 
 def labels_of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
-    """`grid` is the image's, or that scaled."""
-    from skimage.measure import label as numbered  # slow to import, and a sample does without it
+    """Return a mask as labels on `grid`, which is the grid of the `image` called `name`, or that scaled.
 
-    placed = mask.placed_for(image, name)
+    Each patch of one value, whose pixels share sides, is an object.
+    """
+    from skimage.measure import label  # slow to import, and a sample does without it
+
+    mask_grid = mask.placed_for(image, name)
 
     def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        values = mask.read(grid.affine_to(placed, left, top, width, height), width, height)
+        values = mask.read(grid.affine_to(mask_grid, left, top, width, height), width, height)
         mask.raster.close()
-        return numbered(np.maximum(values, 0), connectivity=1).astype(np.int32), values != UNLABELLED
+        return label(np.maximum(values, 0), connectivity=1).astype(np.int32), values != UNLABELLED
 
-    return Labels(mask.plots(placed, grid) & shapely.box(0, 0, grid.width, grid.height), read)
+    return Labels(mask.plots(mask_grid, grid) & shapely.box(0, 0, grid.width, grid.height), read)
 
 
 def labels_of_outlines(features: Features, grid: Grid) -> Labels:
-    """All that is not outlined is background."""
+    """Return polygons as labels on `grid`. All that is not outlined is background."""
     outlines = in_pixels(features, grid)
     tree = shapely.STRtree(outlines)
 

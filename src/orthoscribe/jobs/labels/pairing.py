@@ -32,7 +32,9 @@ class NamePairing(Generic[Item]):
             return [item for _, item in found]
         image = image.absolute()
         rivals = [other for other in self._images.get(image.stem.casefold(), []) if other.parent != image.parent]
-        found = [each for each in found if all(_likeness(each[0], image) >= _likeness(each[0], o) for o in rivals)]
+        found = [
+            each for each in found if all(_likeness(each[0], image) >= _likeness(each[0], rival) for rival in rivals)
+        ]
         best = max((_likeness(path, image) for path, _ in found), default=None)
         found = [(path, item) for path, item in found if _likeness(path, image) == best]
         if tied := [other for other in rivals for path, _ in found if _likeness(path, other) == best]:
@@ -44,5 +46,5 @@ class NamePairing(Generic[Item]):
 
 
 def _likeness(path: PurePath, image: Path) -> int:
-    """How many names they share, of folders or of the file."""
+    """Return how many names the two paths share, of folders or of the file."""
     return len({part.casefold() for part in path.parts} & {part.casefold() for part in image.parts})

@@ -9,16 +9,19 @@ from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.scenes import Scene, countryside, countryside_roads
 from orthoscribe.scenes.countryside import METRES_PER_PIXEL
 
-_SIZE, _SEED = 1280, 3
+_SIZE = 1280  # pixels a side
+_SEED = 3
 
 
 class Demo(NamedTuple):
+    """The demo's image, and the place where the page asks for a first click."""
+
     image: Path
     first_click: tuple[float, float]  # in pixels: where the main road enters
 
 
 def write_scene(path: Path, scene: Scene) -> Grid:
-    """As a photo of a place on the map."""
+    """Write a generated scene as a GeoTIFF that has a place on the map, and return its grid."""
     _, height, width = scene.rgb.shape
     grid = Grid(width, height, (METRES_PER_PIXEL, 0, 602_000, 0, -METRES_PER_PIXEL, 5_745_000), "EPSG:25832")
     write_geotiff(path, scene.rgb, grid)

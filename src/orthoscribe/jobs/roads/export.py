@@ -20,6 +20,8 @@ _DEFAULT_TOLERANCE_PIXELS = 0.5
 
 
 class Exported(NamedTuple):
+    """How many lines were written, and their whole length in the `unit`."""
+
     lines: int
     length: float
     unit: str
@@ -27,7 +29,7 @@ class Exported(NamedTuple):
 
 
 def georeferencing_note(grid: Grid) -> str | None:
-    """What to tell the user, once, where lengths may not be the metres that they expect."""
+    """Return a warning where lengths may not be the metres that the user expects, and otherwise None."""
     if not grid.georeferenced:
         return "The image has no georeferencing, so coordinates and lengths are in pixels (x right, y down)."
     if grid.crs is None:
@@ -38,6 +40,7 @@ def georeferencing_note(grid: Grid) -> str | None:
 
 
 def default_tolerance(frame: Frame) -> float:
+    """Return how far an export may move a line by default: half a pixel, in the grid's unit."""
     return _DEFAULT_TOLERANCE_PIXELS * frame.pixel_size()
 
 
@@ -51,8 +54,10 @@ def export_lines(
     strokes = [line.forwards() for line in sketch.drawn.values()]
     sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
     fields = {"width": np.array([line.width for line in strokes], float) * sizes}
-    for name, texts in {"name": [e.tags.name for e in strokes], "class": [e.tags.kind for e in strokes]}.items():
-        fields |= {name: np.array([text or None for text in texts], object)} if any(texts) else {}
+    tags = {"name": [line.tags.name for line in strokes], "class": [line.tags.kind for line in strokes]}
+    for name, texts in tags.items():
+        if any(texts):
+            fields[name] = np.array([text or None for text in texts], object)
     coarse = tolerance is not None and tolerance >= frame.pixel_size()
     by_hand = None if coarse else [line.marks == Mark.CLICK for line in strokes]
     lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance, by_hand)]
@@ -64,7 +69,11 @@ def export_lines(
 def simplified_lines(
     strokes: list[Stroke], frame: Frame, tolerance: float | None, fixed: list[np.ndarray] | None = None
 ) -> list[np.ndarray]:
-    """Simplified between their junctions, so that lines which meet go on meeting. `fixed` marks more to keep."""
+    """Return each stroke's points as (N, 2) in the frame's pixels, simplified by `tolerance` in the grid's unit.
+
+    They are simplified between their junctions, so that lines which meet go on meeting. `fixed` has a boolean mask for
+    each stroke, of more vertices to keep.
+    """
     tolerance = default_tolerance(frame) if tolerance is None else tolerance
     if not 0 <= tolerance < np.inf:
         raise UsageError(f"The tolerance must be 0 or more, not {tolerance}.")
@@ -73,19 +82,19 @@ def simplified_lines(
     middles = np.array([line.points.mean(axis=0) for line in strokes])
     tolerance /= max(frame.pixel_size(middles[k]) for k in (*middles.argmin(axis=0), *middles.argmax(axis=0)))
     uses = Counter(vertex for line in strokes for vertex in map(tuple, line.points.tolist()))
-    stops = []
+    stops = []  # for each line, the indices of the vertices that must stay
     for number, line in enumerate(strokes):
         shared = [index for index, vertex in enumerate(line.points.tolist()) if uses[tuple(vertex)] > 1]
-        stops.append(
-            sorted({0, *shared, *(np.flatnonzero(fixed[number]).tolist() if fixed else ()), len(line.points) - 1})
-        )
+        marked = np.flatnonzero(fixed[number]).tolist() if fixed else []
+        stops.append(sorted({0, *shared, *marked, len(line.points) - 1}))
     # Most of a loaded layer has no vertex to lose, and matters only where it could be crossed.
     loose = np.array(
         [line.shape for line, own in zip(strokes, stops, strict=True) if len(own) < len(line.points)], object
     )
     near = np.unique(shapely.STRtree([line.shape for line in strokes]).query(loose, "dwithin", tolerance)[1]).tolist()
     parts = [shapely.LineString(strokes[k].points[start : end + 1]) for k in near for start, end in pairwise(stops[k])]
-    done, lines = iter(graph.simplified(parts, tolerance) if parts else ()), [line.points for line in strokes]
+    simplified_parts = iter(graph.simplified(parts, tolerance) if parts else ())
+    lines = [line.points for line in strokes]
     for k in near:
-        lines[k] = np.vstack([lines[k][:1], *(part[1:] for part in islice(done, len(stops[k]) - 1))])
+        lines[k] = np.vstack([lines[k][:1], *(part[1:] for part in islice(simplified_parts, len(stops[k]) - 1))])
     return lines

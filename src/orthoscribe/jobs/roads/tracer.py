@@ -54,14 +54,17 @@ class Tracer:
 
     @property
     def lines(self) -> list["Line"]:
+        """All the lines, finished or not."""
         return [Line(self, number) for number in self._sketch.lines]
 
     def export(self, path: str | PathLike[str], *, tolerance: float | None = None, overwrite: bool = False) -> int:
         """Write the lines, finished or not, simplified to `tolerance` metres. Returns how many there were."""
-        with reserved([path := Path(path)], images_of(self._source), overwrite=overwrite):
+        path = Path(path)
+        with reserved([path], images_of(self._source), overwrite=overwrite):
             return export_lines(self._sketch, self._frame, path, tolerance=tolerance, overwrite=overwrite).lines
 
     def close(self) -> None:
+        """Free the image, and end the background reading around the last point."""
         self._editor.close()
         self._plane.image.close()
 
@@ -76,7 +79,8 @@ class Tracer:
             place = np.asarray(point, float).reshape(2)
         except (TypeError, ValueError) as error:
             raise UsageError(f"A point is two numbers, (x, y), not {point!r}.") from error
-        pixel, size = self._frame.from_map(place), self._plane.size
+        pixel = self._frame.from_map(place)
+        size = self._plane.size
         if not ((pixel >= -1) & (pixel <= size + 1)).all():
             left, bottom, right, top = self._frame.grid.bounds
             raise UsageError(
@@ -90,17 +94,19 @@ class Line:
     """A line of a `Tracer`. Points are (x, y) on the map; one outside the image is refused."""
 
     def __init__(self, tracer: Tracer, number: int) -> None:
-        self._tracer, self._editor, self._number = tracer, tracer._editor, number
+        self._tracer = tracer
+        self._editor = tracer._editor
+        self._number = number
         self._last_seen = tracer._sketch.lines[number]
 
     @property
     def points(self) -> np.ndarray:
-        """(N, 2): the whole line as shown, from the first click on."""
+        """The whole line from the first click on, as (N, 2) on the map."""
         return self._tracer._frame.to_map(self._stroke.points)
 
     @property
     def tracked(self) -> np.ndarray:
-        """(N,) bool: which of the points the tracker ran ahead to."""
+        """Whether the tracker ran ahead to each of the points, as (N,) booleans."""
         return np.asarray(self._stroke.marks == Mark.RUN)
 
     @property
@@ -110,23 +116,23 @@ class Line:
 
     @property
     def length(self) -> float:
-        """In metres on the ground; without a coordinate system, in the image's own units."""
+        """The length in metres on the ground or, without a coordinate system, in the image's own units."""
         return self._tracer._frame.grid.length(self.points)
 
     @property
     def width(self) -> float | None:
-        """The road's, in the unit of `length`; None while the line is one point."""
+        """The road's width in the unit of `length`, or None while the line is one point."""
         line = self._stroke
         return line.width and line.width * self._tracer._frame.pixel_size(line.points[0])
 
     def preview(self, point: ArrayLike, *, straight: bool = False) -> np.ndarray:
-        """The whole line up to there, as a click would leave it. Changes nothing."""
+        """Return the whole line as a click at `point` would leave it, as (N, 2) on the map. It changes nothing."""
         tracer = self._tracer
         line, _ = self._editor.preview(tracer._sketch, self._number, tracer._pixel(point), straight=straight)
         return tracer._frame.to_map(line.points)
 
     def extend(self, point: ArrayLike, *, straight: bool = False) -> None:
-        """Click: connect, learn and run ahead. A `straight` click adds one plain segment and does not run."""
+        """Click at `point`: connect to it, learn, and run ahead. A `straight` click only adds one plain segment."""
         tracer = self._tracer
         tracer._sketch = self._editor.extend(tracer._sketch, self._number, tracer._pixel(point), straight=straight)
 

@@ -1,0 +1,1 @@
+"""A result set against a complete reference, by what is scored: masks, objects or lines."""
