@@ -23,7 +23,7 @@ sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "te
 
 
 def timed(call: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter) -> float:
-    """The median, in seconds."""
+    """Call the function so many times, and return the median time in seconds."""
     seconds = []
     for _ in range(repeats):
         began = clock()
@@ -33,54 +33,67 @@ def timed(call: Callable[[], object], repeats: int = 1, clock: Callable[[], floa
 
 
 def command(*arguments: object, **environment: str) -> None:
+    """Run `orthoscribe` with these arguments, in a process of its own."""
     words = [sys.executable, "-m", "orthoscribe", *map(str, arguments)]
     subprocess.run(words, check=True, capture_output=True, env=os.environ | environment)
 
 
-def worded(seconds: float) -> str:
-    return (
-        f"{seconds * 1000:.2g} ms"
-        if seconds < 0.01
-        else f"{seconds * 1000:.0f} ms"
-        if seconds < 1
-        else f"{seconds:.1f} s"
-    )
+def format_seconds(seconds: float) -> str:
+    """Return a time with its unit, in milliseconds below one second."""
+    if seconds < 0.01:
+        return f"{seconds * 1000:.2g} ms"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s"
 
 
-def report(feature: str, door: str, given: str, result: str | float | Sequence[float]) -> None:
-    """A time; or many, of which it gives the median and the 95th percentile; or words."""
-    if not isinstance(result, str):
-        result = worded(result) if np.isscalar(result) else ", ".join(map(worded, np.percentile(result, [50, 95])))
-    print(f"| {feature} | {door} | {given} | {result} |", flush=True)
+def report(feature: str, door: str, input_name: str, result: str | float | Sequence[float]) -> None:
+    """Print a row of the table. `result` is text, a time in seconds, or many, for their median and 95th percentile."""
+    if isinstance(result, str):
+        text = result
+    elif np.isscalar(result):
+        text = format_seconds(result)
+    else:
+        text = ", ".join(map(format_seconds, np.percentile(result, [50, 95])))
+    print(f"| {feature} | {door} | {input_name} | {text} |", flush=True)
 
 
 @dataclass
 class Bench:
+    """The folders that the parts read and write, and the inputs that they share."""
+
     referee: Path
     data: Path
     scratch: Path
-    taught: Path | None
+    model_file: Path | None
 
     @cached_property
     def model(self) -> Path:
-        if self.taught is None:
-            train, self.taught = self.data / "canopy" / "train", self.scratch / "canopy.model"
-            seconds = timed(lambda: command("teach", train / "images", train / "labels", "-o", self.taught))
+        """The file of a canopy model. If none was given, one is taught and that is timed."""
+        if self.model_file is None:
+            train = self.data / "canopy" / "train"
+            self.model_file = self.scratch / "canopy.model"
+            seconds = timed(lambda: command("teach", train / "images", train / "labels", "-o", self.model_file))
             report("Teach", "CLI", "19 tiles", seconds)
-        return self.taught
+        return self.model_file
 
     def tiles(self, name: str) -> list[Path]:
+        """Return the test images of the data set with this name."""
         return sorted((self.data / name / "test" / "images").glob("*.tif"))
 
     @cached_property
     def roads(self) -> list[shapely.LineString]:
-        """Those of the first of the roads' tiles, in its pixels and the longest first."""
+        """The reference roads of the first of the roads' tiles, in its pixels and the longest first."""
         image = self.tiles("roads")[0]
-        grid, labels = grid_of(image), next((image.parents[1] / "labels").glob(f"{image.stem}.*"))
+        grid = grid_of(image)
+        labels = next((image.parents[1] / "labels").glob(f"{image.stem}.*"))
         return sorted(read_features(labels, [grid], "line").in_pixels(Frame(grid), 0)[0], key=lambda line: -line.length)
 
     def mosaic(self, tiles: list[Path], side: int) -> Path:
-        """A VRT that repeats these tiles, which are squares of one size."""
+        """Write a VRT of `side` pixels a side that repeats these tiles, which are squares of one size.
+
+        Return its path.
+        """
         with rasterio.open(tiles[0]) as first:
             size, bands = first.width, first.colorinterp
             text = (

@@ -19,7 +19,9 @@ from sklearn.tree import DecisionTreeRegressor
 from orthoscribe.leverage import ResLev, SquareLevR
 from orthoscribe.online import KernelClassifier, Session, river, sklearn
 
-FEATURES, GAMMA, PEER = 32, 1 / 32, "River's PAClassifier"
+FEATURES = 32
+GAMMA = 1 / 32
+PEER = "River's PAClassifier"
 
 
 def stream(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +37,7 @@ def one_by_one(model, examples: list, labels: list) -> int:
     return len(labels)
 
 
-def asked_and_told(session: Session, examples: list, labels: list) -> int:
+def ask_and_tell(session: Session, examples: list, labels: list) -> int:
     for x, y in zip(examples, labels, strict=True):
         if session.ask(x).needs_label:
             session.tell(y)
@@ -61,7 +63,7 @@ def speeds() -> None:
         "the same as a River estimator": partial(one_by_one, river.KernelClassifier(GAMMA), named, labels),
         "learn_many": partial(at_once, learner.learn_many, xs, ys),
         "scikit-learn's partial_fit": partial(at_once, sklearn.KernelClassifier(GAMMA).partial_fit, xs, ys),
-        "Session.ask and tell": partial(asked_and_told, Session(learner), rows, labels),
+        "Session.ask and tell": partial(ask_and_tell, Session(learner), rows, labels),
         "Session.run with no queue": partial(at_once, Session(learner, queue=0).run, xs, ys),
         "Session.run": partial(at_once, Session(learner).run, xs, ys),
     }
@@ -97,7 +99,8 @@ def memory() -> None:
 
 
 def leveraging(count: int) -> None:
-    (xs, ys), test = make_friedman1(count, noise=1, random_state=0), make_friedman1(5000, noise=1, random_state=1)
+    xs, ys = make_friedman1(count, noise=1, random_state=0)
+    test = make_friedman1(5000, noise=1, random_state=1)
     tree = DecisionTreeRegressor(max_depth=3)
     for each in (ResLev(tree, n_rounds=100), SquareLevR(tree, n_rounds=100), GradientBoostingRegressor()):
         seconds = timed(partial(each.fit, xs, ys))

@@ -21,7 +21,9 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.stroke import Mark, Stroke, on_lattice
 
 DRAWN = "() => window.times?.state && window.tiles"
-COPIES, LINES, TRACED = 13, 10_000, 6
+COPIES = 13  # of the tile, along each side of the mosaic
+LINES = 10_000
+TRACED = 6  # roads
 # Each answer is timed from the last input before its request, to just after the next frame. Hovers count after moves.
 STOPWATCH = """
 window.times = {};
@@ -40,9 +42,9 @@ window.fetch = async (url, ...more) => {
 """
 
 
-def times(app: App, given: str, *names: str) -> None:
+def report_times(app: App, input_name: str, *names: str) -> None:
     for name in names:
-        report(name.capitalize(), "Browser", given, np.divide(app.page.evaluate("times")[name], 1000))
+        report(name.capitalize(), "Browser", input_name, np.divide(app.page.evaluate("times")[name], 1000))
 
 
 def fill(path: Path, image: Path, roads: list[np.ndarray], size: np.ndarray, count: int) -> None:
@@ -76,7 +78,7 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
             app.press("Enter")
         for _ in range(2 * len(roads)):
             app.press("Control+z")
-        times(app, title, "hover", "click", "undo")
+        report_times(app, title, "hover", "click", "undo")
 
 
 def start(browser, title: str, *arguments: object) -> None:
@@ -107,7 +109,7 @@ def paint(browser, image: Path, project: Path) -> None:
         for number, point in enumerate(np.random.default_rng(0).uniform(60, 960, (20, 2))):
             app.press("tb"[number % 2])
             app.drag(point, point + 40)
-        times(app, "One tile", "overlay")
+        report_times(app, "One tile", "overlay")
 
 
 def check(browser, bench: Bench) -> None:
@@ -120,14 +122,12 @@ def check(browser, bench: Bench) -> None:
         app.look_at((512, 512), 1)
         for key in "tb" * 15:
             app.press(key)
-        times(app, "1,225 points", "answer")
+        report_times(app, "1,225 points", "answer")
 
 
 def run(bench: Bench) -> None:
-    tile, roads = (
-        bench.tiles("roads")[0],
-        [polyline.resampled(shapely.get_coordinates(each), 5) for each in bench.roads],
-    )
+    tile = bench.tiles("roads")[0]
+    roads = [polyline.resampled(shapely.get_coordinates(road), 5) for road in bench.roads]
     with launched(shutil.which("chromium")) as browser:
         with patch.dict(os.environ, NUMBA_CACHE_DIR=str(bench.scratch / "empty cache")):
             start(browser, "One tile, an empty Numba cache", tile, "--project", bench.scratch / "first.orthoscribe")

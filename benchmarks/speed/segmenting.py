@@ -18,8 +18,10 @@ def run(bench: Bench) -> None:
     measure(bench, "67 Mpx", bench.mosaic(bench.tiles("canopy"), 8192), 1)
 
 
-def measure(bench: Bench, given: str, image, repeats: int) -> None:
-    model, grid, random = orthoscribe.load_model(bench.model), grid_of(image), np.random.default_rng(0)
+def measure(bench: Bench, input_name: str, image, repeats: int) -> None:
+    model = orthoscribe.load_model(bench.model)
+    grid = grid_of(image)
+    random = np.random.default_rng(0)
     mask, wards, heights, points = (bench.scratch / name for name in ("m.tif", "wards.gpkg", "chm.tif", "points.gpkg"))
     seeds = shapely.multipoints(grid.to_map(random.uniform(0, grid.width, (40, 2))))
     cells = shapely.intersection(shapely.get_parts(shapely.voronoi_polygons(seeds)), shapely.Polygon(grid.outline))
@@ -30,8 +32,8 @@ def measure(bench: Bench, given: str, image, repeats: int) -> None:
         array = dataset.read()
 
     def answer() -> None:
-        drawn = Points.read(points, [grid])
-        drawn.answered({row: row % 2 for row in range(len(drawn.places))}).write(points, overwrite=True)
+        sample = Points.read(points, [grid])
+        sample.answered({row: row % 2 for row in range(len(sample.places))}).write(points, overwrite=True)
 
     def segment(**options: object) -> None:
         model.segment(image, mask, overwrite=True, **options)
@@ -47,13 +49,13 @@ def measure(bench: Bench, given: str, image, repeats: int) -> None:
         "Score objects": lambda: orthoscribe.score(crowns, crowns),
         "`sample`": lambda: orthoscribe.sample(mask, points, overwrite=True),
     }.items():
-        report(feature, "Library", given, timed(call, repeats))
+        report(feature, "Library", input_name, timed(call, repeats))
     answer()
-    report("Score a sample", "Library", given, timed(lambda: orthoscribe.score(mask, points), repeats))
+    report("Score a sample", "Library", input_name, timed(lambda: orthoscribe.score(mask, points), repeats))
     for feature, arguments in {
         "Score a sample": ["score", mask, points],
         "Score masks": ["score", mask, crowns],
         "`sample`": ["sample", mask, "-o", points, "--overwrite"],
         "With zones": ["segment", bench.model, image, "-o", mask, "--zones", wards, "--overwrite"],
     }.items():
-        report(feature, "CLI", given, timed(lambda arguments=arguments: command(*arguments)))
+        report(feature, "CLI", input_name, timed(lambda arguments=arguments: command(*arguments)))

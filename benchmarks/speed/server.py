@@ -9,7 +9,8 @@ import shapely
 from bench import Bench, report, timed
 from serving import Client, running
 
-COPIES, ROADS = 67, 12
+COPIES = 67  # of the tile, along each side of the mosaic
+ROADS = 12
 
 
 def run(bench: Bench) -> None:
@@ -21,12 +22,13 @@ def run(bench: Bench) -> None:
     paint(bench, bench.mosaic(bench.tiles("canopy"), 8192), "67 Mpx")
 
 
-class Timed(Client):
-    """It leaves 50 ms between requests, as a hand would."""
+class TimedClient(Client):
+    """A client that times its requests. It leaves 50 ms between them, as a hand would."""
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
-        self.seconds, self.revision = defaultdict(list), 0
+        self.seconds = defaultdict(list)
+        self.revision = 0
 
     def call(self, route: str, title: str | None = None, **message: object) -> dict:
         began = time.perf_counter()
@@ -39,19 +41,20 @@ class Timed(Client):
     def fetch(self, route: str, title: str) -> None:
         self.seconds[title].append(timed(lambda: self.get(f"api/{route}").raise_for_status()))
 
-    def report(self, given: str) -> None:
+    def report(self, input_name: str) -> None:
         for title, seconds in self.seconds.items():
             if title:
-                report(title, "HTTP", given, seconds if len(seconds) > 1 else seconds[0])
+                report(title, "HTTP", input_name, seconds if len(seconds) > 1 else seconds[0])
 
 
-def trace(image: Path, roads: list[shapely.LineString], project: Path, given: str) -> None:
-    with running("open", image, "--project", project) as (_, url), Timed(url) as client:
+def trace(image: Path, roads: list[shapely.LineString], project: Path, input_name: str) -> None:
+    with running("open", image, "--project", project) as (_, url), TimedClient(url) as client:
         time.sleep(3)  # the user looks for a road
         for road in roads:
             points = shapely.get_coordinates(road.interpolate(np.arange(0, 300, 20))).tolist()
             for level in range(3):
-                client.fetch("tiles/{}/{}/{}".format(level, *(int(each) // 256 >> level for each in points[0])), "Tile")
+                col, row = (int(coordinate) // (256 * 2**level) for coordinate in points[0])
+                client.fetch(f"tiles/{level}/{col}/{row}", "Tile")
             for point in points[::-1]:
                 client.call("hover", "Hover", point=point)
             client.call("click", "Click", point=points[0])
@@ -64,18 +67,18 @@ def trace(image: Path, roads: list[shapely.LineString], project: Path, given: st
         client.fetch("export/gpkg", "Export lines")
         for _ in roads:
             client.call("undo", "Undo")
-        client.report(given)
+        client.report(input_name)
 
 
-def paint(bench: Bench, image: Path, given: str) -> None:
+def paint(bench: Bench, image: Path, input_name: str) -> None:
     view = {"corners": [[0, 0], [1024, 1024]]}
     with (
         running("open", image, "--project", bench.scratch / f"{image.stem}-trees.orthoscribe") as (_, url),
-        Timed(url) as client,
+        TimedClient(url) as client,
     ):
         time.sleep(3)
         for number, point in enumerate(np.random.default_rng(0).uniform(60, 960, (12, 2))):
-            kind = ("target", "background")[number % 2]
+            kind = "background" if number % 2 else "target"
             client.call("brush", "Stroke", kind=kind, points=[point.tolist(), (point + 40).tolist()], radius=8)
             client.call("overlay", "Overlay" if number > 1 else "The first overlays", **view)
         client.call("load-model", "Load a model", path=str(bench.model))
@@ -87,4 +90,4 @@ def paint(bench: Bench, image: Path, given: str) -> None:
         client.call("take-job")
         client.seconds["Run on the whole image"].append(time.perf_counter() - began)
         client.fetch("export-crowns/gpkg", "Export crowns")
-        client.report(given)
+        client.report(input_name)

@@ -7,14 +7,16 @@ from bench import Bench, command, report, timed
 
 
 def run(bench: Bench) -> None:
-    tile, model, output = bench.tiles("canopy")[0], bench.model, bench.scratch / "tile.tif"
+    tile = bench.tiles("canopy")[0]
+    model = bench.model
+    output = bench.scratch / "tile.tif"
     report(
         "Import",
         "Library",
         "",
         timed(lambda: subprocess.run([sys.executable, "-c", "import orthoscribe"], check=True), 5),
     )
-    for feature, given, arguments in [
+    for feature, input_name, arguments in [
         ("`--help`", "", ["--help"]),
         ("`info`", "One tile", ["info", tile]),
         ("`info`", "A model", ["info", model]),
@@ -26,4 +28,4 @@ def run(bench: Bench) -> None:
             ["roads", bench.tiles("roads")[0], "-o", bench.scratch / "tile-roads.gpkg", "--overwrite"],
         ),
     ]:
-        report(feature, "CLI", given, timed(lambda arguments=arguments: command(*arguments), 5))
+        report(feature, "CLI", input_name, timed(lambda arguments=arguments: command(*arguments), 5))

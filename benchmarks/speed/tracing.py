@@ -18,10 +18,20 @@ def run(bench: Bench) -> None:
         report(f"Click; hover, 95th percentiles: `{method}`", "Library", "Two tiles", times)
 
     output = bench.scratch / "network.gpkg"
-    for given, image in (("One tile", bench.tiles("roads")[0]), ("36 Mpx", bench.mosaic(bench.tiles("roads"), 6000))):
-        report("Open a `Tracer`", "Library", given, timed(lambda image=image: orthoscribe.Tracer(image).close(), 3))
-        report("`roads`", "Library", given, timed(lambda image=image: orthoscribe.roads(image, output, overwrite=True)))
-        report("Score lines", "Library", given, timed(lambda: orthoscribe.score(output, output)))
+    for input_name, image in (
+        ("One tile", bench.tiles("roads")[0]),
+        ("36 Mpx", bench.mosaic(bench.tiles("roads"), 6000)),
+    ):
+        report(
+            "Open a `Tracer`", "Library", input_name, timed(lambda image=image: orthoscribe.Tracer(image).close(), 3)
+        )
+        report(
+            "`roads`",
+            "Library",
+            input_name,
+            timed(lambda image=image: orthoscribe.roads(image, output, overwrite=True)),
+        )
+        report("Score lines", "Library", input_name, timed(lambda: orthoscribe.score(output, output)))
     report(
         "`roads`", "CLI", "14 tiles", timed(lambda: command("roads", test / "images", "-o", bench.scratch / "networks"))
     )

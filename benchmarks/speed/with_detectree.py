@@ -10,7 +10,7 @@ import detectree
 import rasterio
 
 
-def copied(path: Path, folder: Path, convert) -> str:
+def write_copy(path: Path, folder: Path, convert) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     with rasterio.open(path) as source:
         values, profile = convert(source.read()), source.profile
@@ -21,20 +21,22 @@ def copied(path: Path, folder: Path, convert) -> str:
 
 train, test, out = map(Path, sys.argv[1:])
 taught, images = (
-    [copied(path, out / part.name, lambda bands: bands[:3]) for path in sorted((part / "images").glob("*.tif"))]
+    [write_copy(path, out / part.name, lambda bands: bands[:3]) for path in sorted((part / "images").glob("*.tif"))]
     for part in (train, test)
 )
 labels = [
-    copied(train / "labels" / Path(path).name, out / "labels", lambda mask: (mask > 0).astype("uint8"))
+    write_copy(train / "labels" / Path(path).name, out / "labels", lambda mask: (mask > 0).astype("uint8"))
     for path in taught
 ]
 dask.config.set(scheduler="synchronous")
-began, pixels = time.process_time(), 0
+pixels = 0
+began = time.process_time()
 trained = detectree.ClassifierTrainer().train_classifier(img_filepaths=taught, response_img_filepaths=labels)
-classifier, middle = detectree.Classifier(clf=trained), time.process_time()
+classifier = detectree.Classifier(clf=trained)
+middle = time.process_time()
 for path in images:
     mask = classifier.predict_img(path) > 0
-    copied(test / "labels" / Path(path).name, out, lambda _, mask=mask: mask[None].astype("uint8"))
+    write_copy(test / "labels" / Path(path).name, out, lambda _, mask=mask: mask[None].astype("uint8"))
     pixels += mask.size
 print(
     json.dumps({"teach_cpu_s": middle - began, "megapixels_per_cpu_s": pixels / 1e6 / (time.process_time() - middle)})
