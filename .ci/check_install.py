@@ -19,6 +19,7 @@ fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
 
 def run(*arguments: str) -> dict:
+    """Run a command, and return what it prints as JSON."""
     return json.loads(subprocess.check_output([program, *arguments, "--json"]))
 
 
@@ -41,4 +42,8 @@ write_geotiff(Path("labels.tif"), scene.canopy[None].astype("uint8"), write_scen
 assert run("teach", "plot.tif", "labels.tif", "-o", "trees.model", "--effort", "low")["iou"] > 0.6
 assert run("segment", "trees.model", "demo.tif", "-o", "trees.tif", "--objects")["objects"] > 10
 assert run("sample", "trees.tif", "-o", "points.gpkg")["points"] > 1000
+
+refused = subprocess.run([program, "reproduce", "streams", "--quick"], capture_output=True, text=True)
+assert refused.returncode == 2, "reproduce should need its extra"
+assert 'pip install ".[reproduce]"' in refused.stderr, refused.stderr
 print(f"orthoscribe {orthoscribe.__version__} works, on Python {sys.version.split()[0]}.")

@@ -65,3 +65,13 @@ def test_a_mistake_is_one_message_and_status_2(cli, project, arguments, cause):
 def test_the_package_and_its_help_load_nothing_heavy():
     check = "import sys, orthoscribe.cli.main; print({'numpy', 'rasterio', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("experiment", ["streams", "tracking", "features", "leveraging"])
+def test_reproduce_names_its_extra_when_matplotlib_is_missing(cli, monkeypatch, tmp_path, experiment):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    status, out, err = cli("reproduce", experiment, "--quick")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert 'pip install ".[reproduce]"' in err
+    assert not (tmp_path / "reproduced").exists()
+    assert cli("reproduce", experiment, "--help")[0] == 0

@@ -56,6 +56,7 @@ def _orthoscribe(
 
 
 def main() -> None:
+    """Run the command line. A deliberate error is printed as one message, and the exit status is then 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, redirected output cannot hold every letter of a name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

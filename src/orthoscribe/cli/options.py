@@ -26,10 +26,13 @@ Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask sched
 
 
 class Effort(StrEnum):
+    """The levels that --effort takes."""
+
     LOW = "low"
     NORMAL = "normal"
     HIGH = "high"
 
 
 def band_names(bands: str | None) -> list[str] | None:
+    """Return the names in a value of --bands, or None if it was not given."""
     return None if bands is None else bands.split(",")

@@ -15,7 +15,10 @@ Result = TypeVar("Result")
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """Gives a function of the share just done, and perhaps a new title. Without a terminal, only new titles show."""
+    """Yield a function that takes the share of the work just done, and perhaps a new title.
+
+    Without a terminal there is no bar, and only new titles are printed.
+    """
     from rich.console import Console
     from rich.progress import Progress
 
@@ -31,7 +34,7 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         yield advance
 
 
-def unattended(
+def run_batch(
     title: str, output: Path, run: Callable[[Callable[..., None]], Result], show: Callable[[Result], None]
 ) -> None:
     """Run a job with a progress bar, and show what it did, even if some files failed."""
@@ -53,13 +56,16 @@ def unattended(
 
 
 def note(text: str | None) -> None:
+    """Print a remark to the standard error, unless it is None or empty."""
     if text:
         typer.echo(text, err=True)
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 road" or "1,200 roads"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def measured(length: float, unit: str) -> str:
+def format_length(length: float, unit: str) -> str:
+    """Return a length with its unit, in whole units from 100 on and to three figures below that."""
     return f"{length:,.0f} {unit}" if length >= 100 else f"{length:.3g} {unit}"

@@ -14,6 +14,10 @@ from orthoscribe.project.project import Project
 
 
 def serve(project: Project | None, port: int, *, browser: bool, first_click: tuple[float, float] | None = None) -> None:
+    """Serve the app until Ctrl-C, and then close the project. Without a project it opens on the start page.
+
+    Port 0 is any free one. `first_click` is a place in the image's pixels that the page points out.
+    """
     with project or nullcontext(), suppress(KeyboardInterrupt):
         server = Server(project, port, first_click, Path(typer.get_app_dir("orthoscribe"), "preferences.json"))
         note(georeferencing_note(project.image.grid) if project else None)

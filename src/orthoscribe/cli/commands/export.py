@@ -1,3 +1,5 @@
+"""The command `orthoscribe export`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -5,7 +7,7 @@ from typing import Annotated
 import typer
 
 from orthoscribe.cli.options import Json, Overwrite
-from orthoscribe.cli.output import counted, measured, note
+from orthoscribe.cli.output import format_count, format_length, note
 
 
 def export(
@@ -29,12 +31,14 @@ def export(
     with Journal(project) as journal, reserved([output], sources_of(journal, output), overwrite=overwrite):
         if points:
             answered = export_points(journal.state, journal.frame.grid, output, overwrite=overwrite)
-            text = f"Wrote the points, with {counted(answered, 'answer')}, to {output}"
+            text = f"Wrote the points, with {format_count(answered, 'answer')}, to {output}"
             typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
             return
         result = export_roads(journal.state, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
     note(georeferencing_note(journal.frame.grid))
-    text = f"Wrote {counted(result.lines, 'line')}, {measured(result.length, result.unit)} in all, to {output}"
+    text = (
+        f"Wrote {format_count(result.lines, 'line')}, {format_length(result.length, result.unit)} in all, to {output}"
+    )
     if result.changes:
         text = f"Wrote {output}: {', '.join(f'{count:,} {change}' for change, count in result.changes.items())}"
     figures = {name: value for name, value in result._asdict().items() if value is not None}

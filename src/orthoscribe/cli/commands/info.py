@@ -1,3 +1,5 @@
+"""The command `orthoscribe info`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -22,16 +24,16 @@ def info(
     if isinstance(path := location_of(source), Path) and is_project(path):
         from orthoscribe.project.summary import describe_project  # which brings Numba
 
-        facts = describe_project(path)
+        description = describe_project(path)
     elif isinstance(path, Path) and is_model(path):
-        facts = load_model(path).describe()
+        description = load_model(path).describe()
     else:
-        facts = describe_image(path, band_names(bands))
-    text = "\n".join(f"{name.replace('_', ' '):<18}{_worded(value)}" for name, value in facts.items())
-    typer.echo(json.dumps(facts) if as_json else text)
+        description = describe_image(path, band_names(bands))
+    text = "\n".join(f"{name.replace('_', ' '):<18}{_format_value(value)}" for name, value in description.items())
+    typer.echo(json.dumps(description) if as_json else text)
 
 
-def _worded(value: object) -> str:
+def _format_value(value: object) -> str:
     match value:
         case None | []:
             return "none"
@@ -42,6 +44,6 @@ def _worded(value: object) -> str:
         case [str(first), *_] if " " in first:
             return ("\n" + " " * 18).join(map(str, value))
         case list():
-            return ", ".join(map(_worded, value))
+            return ", ".join(map(_format_value, value))
         case _:
             return str(value)

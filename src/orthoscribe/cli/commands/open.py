@@ -1,3 +1,5 @@
+"""The command `orthoscribe open`."""
+
 import sys
 from pathlib import Path
 from typing import Annotated

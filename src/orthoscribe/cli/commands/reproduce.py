@@ -1,5 +1,8 @@
+"""The command `orthoscribe reproduce`."""
+
 import json
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +33,7 @@ def streams(
     output: Output = _RESULTS, seed: Seed = 0, quick: Quick = False, overwrite: Overwrite = False, as_json: Json = False
 ) -> None:
     """The online learner against NNMA on drifting series, and against River on real streams."""
+    _require_matplotlib()
     from orthoscribe.experiments.interactive import streams
 
     _run(streams.reproduce, output / "streams", seed, quick, overwrite, as_json)
@@ -45,6 +49,7 @@ def tracking(
     as_json: Json = False,
 ) -> None:
     """Road tracking against NNMA, over eight virtual users."""
+    _require_matplotlib()
     from orthoscribe.experiments.interactive import tracking
 
     _run(lambda running: tracking.reproduce(roads, running), output / "tracking", seed, quick, overwrite, as_json)
@@ -60,6 +65,7 @@ def features(
     as_json: Json = False,
 ) -> None:
     """Road tracking with each of the eight features, and the feature maps."""
+    _require_matplotlib()
     from orthoscribe.experiments.interactive import features
 
     _run(lambda running: features.reproduce(roads, running), output / "features", seed, quick, overwrite, as_json)
@@ -77,6 +83,7 @@ def leveraging(
     as_json: Json = False,
 ) -> None:
     """ResLev, SquareLev.R and ValueLev round by round, leaving one image out; and Friedman's problems."""
+    _require_matplotlib()
     from orthoscribe.experiments.leveraging import policies
 
     if (images or area) and not labels:
@@ -89,6 +96,11 @@ def leveraging(
         overwrite,
         as_json,
     )
+
+
+def _require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise UsageError('`reproduce` draws its figures with Matplotlib. Install the extra: pip install ".[reproduce]"')
 
 
 def _run(
@@ -105,9 +117,9 @@ def _run(
     text, picture = stem.with_suffix(".md"), stem.with_suffix(".png")
     with reserved([text, picture], [], overwrite=overwrite):
         with progress_bar("Starting") as advance:
-            findings = experiment(Running(seed, quick, advance))
+            report = experiment(Running(seed, quick, advance))
         if quick:
-            findings.notes.append("This is the quick form: its figures and verdicts mean little.")
-        typer.echo(json.dumps(findings.as_json()) if as_json else findings.markdown())
-        findings.write(text, picture)
+            report.notes.append("This is the quick form: its figures and verdicts mean little.")
+        typer.echo(json.dumps(report.as_json()) if as_json else report.markdown())
+        report.write(text, picture)
     note(f"Wrote {text} and {picture}")

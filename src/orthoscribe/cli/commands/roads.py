@@ -1,3 +1,5 @@
+"""The command `orthoscribe roads`."""
+
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orthoscribe.cli.options import Bands, Json, Overwrite, PixelSize, Scheduler, Source, Workers, band_names
-from orthoscribe.cli.output import counted, measured, note, unattended
+from orthoscribe.cli.output import format_count, format_length, note, run_batch
 
 
 def roads(
@@ -45,9 +47,10 @@ def roads(
     def show(result: network.RoadsResult) -> None:
         for text in result.notes:
             note(text)
-        text = f"Wrote {counted(result.roads, 'road')}, {measured(result.length, result.unit)} in all, to {output}"
+        length = format_length(result.length, result.unit)
+        text = f"Wrote {format_count(result.roads, 'road')}, {length} in all, to {output}"
         if existing:
-            text += f"\nFlagged {counted(result.flagged, 'part')} of the existing lines, in {result.files[-1]}"
+            text += f"\nFlagged {format_count(result.flagged, 'part')} of the existing lines, in {result.files[-1]}"
         typer.echo(json.dumps(result._asdict(), default=str) if as_json else text)
 
-    unattended("Finding roads", output, run, show)
+    run_batch("Finding roads", output, run, show)

@@ -1,3 +1,5 @@
+"""The command `orthoscribe sample`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -5,7 +7,7 @@ from typing import Annotated
 import typer
 
 from orthoscribe.cli.options import Json, Later, Overwrite
-from orthoscribe.cli.output import counted, note
+from orthoscribe.cli.output import format_count, note
 
 
 def sample(
@@ -23,12 +25,12 @@ def sample(
     """Draw random points to check by eye, for cover or change with a confidence interval."""
     from orthoscribe.jobs.assess import sampling
 
-    drawn = sampling.sample(
+    result = sampling.sample(
         mask, output, later=later, precision=precision, points=points, seed=seed, overwrite=overwrite
     )
-    text = f"Wrote {counted(drawn.points, 'point')} to {output}"
-    typer.echo(json.dumps(drawn._asdict(), default=str) if as_json else text)
-    if not later and not drawn.strata["target"]:
+    text = f"Wrote {format_count(result.points, 'point')} to {output}"
+    typer.echo(json.dumps(result._asdict(), default=str) if as_json else text)
+    if not later and not result.strata["target"]:
         note(f"{mask} shows none of the target. If it should, its nodata value may be the target's.")
     fields = "'before' and 'after'" if later else "'reference'"
     note(f"Answer them with `orthoscribe open IMAGE --points {output}`, or fill in {fields} in a GIS. Then score them.")

@@ -1,3 +1,5 @@
+"""The command `orthoscribe score`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -5,8 +7,8 @@ from typing import Annotated
 import typer
 
 from orthoscribe.cli.options import Area, AreaLayer, Json, Later, Layer
-from orthoscribe.cli.output import counted, note
-from orthoscribe.cli.statement import worded
+from orthoscribe.cli.output import format_count, note
+from orthoscribe.cli.statement import format_statement
 
 
 def score(
@@ -24,19 +26,19 @@ def score(
     """Measure how well masks, objects or lines agree with a reference; or from a sample, the true cover."""
     from orthoscribe.jobs.assess import scoring
 
-    found = scoring.score(
+    scores = scoring.score(
         result, reference, later=later, area=area, layer=layer, area_layer=area_layer, tolerance=tolerance
     )
-    if "statement" in found:
-        for text in found["statement"]["notes"]:
+    if "statement" in scores:
+        for text in scores["statement"]["notes"]:
             note(text)
-        typer.echo(json.dumps(found) if as_json else worded(found["statement"]))
+        typer.echo(json.dumps(scores) if as_json else format_statement(scores["statement"]))
         return
-    if found["left_out"]:
-        note(f"Left out, with no reference or no data: {', '.join(found['left_out'])}")
+    if scores["left_out"]:
+        note(f"Left out, with no reference or no data: {', '.join(scores['left_out'])}")
     lines = []
-    for name, figures in found.items():
+    for name, figures in scores.items():
         if name != "left_out":
             listed = ", ".join(f"{key.replace('_', ' ')} {value:,}" for key, value in figures.items() if key != "files")
-            lines.append(f"{name.capitalize()} ({counted(figures['files'], 'file')}): {listed}")
-    typer.echo(json.dumps(found) if as_json else "\n".join(lines).replace("iou", "IoU").replace(" f1", " F1"))
+            lines.append(f"{name.capitalize()} ({format_count(figures['files'], 'file')}): {listed}")
+    typer.echo(json.dumps(scores) if as_json else "\n".join(lines).replace("iou", "IoU").replace(" f1", " F1"))

@@ -1,3 +1,5 @@
+"""The command `orthoscribe segment`."""
+
 import json
 from collections.abc import Callable
 from dataclasses import asdict
@@ -19,9 +21,10 @@ from orthoscribe.cli.options import (
     Workers,
     band_names,
 )
-from orthoscribe.cli.output import counted, note, unattended
+from orthoscribe.cli.output import format_count, note, run_batch
 
 if TYPE_CHECKING:
+    from orthoscribe.jobs.assess.zone_report import ZoneResult
     from orthoscribe.jobs.segment.results import SegmentResult
 
 _LISTED = 40  # images, zones and notes
@@ -60,7 +63,7 @@ def segment(
             zone_name=zone_name,
             height=height,
             min_height=min_height,
-            effort=effort and effort.value,
+            effort=effort.value if effort else None,
             pixel_size=pixel_size,
             bands=band_names(bands),
             workers=workers,
@@ -69,33 +72,45 @@ def segment(
             progress=advance,
         )
 
-    unattended("Segmenting", output, run, lambda done: _show(done, output, as_json=as_json))
+    run_batch("Segmenting", output, run, lambda result: _show(result, output, as_json=as_json))
 
 
-def _show(done: "SegmentResult", output: Path, *, as_json: bool) -> None:
-    for text in done.notes[:_LISTED]:
+def _show(result: "SegmentResult", output: Path, *, as_json: bool) -> None:
+    for text in result.notes[:_LISTED]:
         note(text)
-    note(f"There are {len(done.notes) - _LISTED} more such notes; --json has them all." * (len(done.notes) > _LISTED))
+    if len(result.notes) > _LISTED:
+        note(f"There are {len(result.notes) - _LISTED} more such notes; --json has them all.")
     if as_json:
-        parts = {"images": [each._asdict() for each in done.images], "zones": [each._asdict() for each in done.zones]}
-        typer.echo(json.dumps(asdict(done) | parts, default=str))
+        parts = {
+            "images": [each._asdict() for each in result.images],
+            "zones": [each._asdict() for each in result.zones],
+        }
+        typer.echo(json.dumps(asdict(result) | parts, default=str))
         return
-    for each in done.images if 1 < len(done.images) <= _LISTED and not done.zones else ():
-        typer.echo(f"{each.image.name}: {each.cover:.1%}{_count(each.objects)}")
-    for zone in done.zones if len(done.zones) <= _LISTED else ():
-        partly = f" ({zone.imaged_share:.0%} imaged)" * (zone.imaged_share < 0.995)
-        figures = "not imaged" if zone.cover is None else f"{zone.cover:.1%}{_count(zone.objects)}{partly}"
-        typer.echo(f"{''.join(filter(str.isprintable, zone.name))}: {figures}")
-    unit = {"m": "m²", "px": "px"}.get(done.unit, f"square {done.unit}")
-    typer.echo(
-        f"Cover {done.cover:.1%}: {done.target_area:,.0f} of {done.imaged_area:,.0f} {unit}{_count(done.objects)}"
-    )
-    typer.echo(
-        f"Wrote {counted(len(done.files), 'file')} to {output}"
-        if output.is_dir()
-        else f"Wrote {', '.join(map(str, done.files))}"
-    )
+    if 1 < len(result.images) <= _LISTED and not result.zones:
+        for image in result.images:
+            typer.echo(f"{image.image.name}: {image.cover:.1%}{_objects_suffix(image.objects)}")
+    if len(result.zones) <= _LISTED:
+        for zone in result.zones:
+            typer.echo(_zone_line(zone))
+    unit = {"m": "m²", "px": "px"}.get(result.unit, f"square {result.unit}")
+    areas = f"{result.target_area:,.0f} of {result.imaged_area:,.0f} {unit}"
+    typer.echo(f"Cover {result.cover:.1%}: {areas}{_objects_suffix(result.objects)}")
+    if output.is_dir():
+        typer.echo(f"Wrote {format_count(len(result.files), 'file')} to {output}")
+    else:
+        typer.echo(f"Wrote {', '.join(map(str, result.files))}")
 
 
-def _count(objects: int | None) -> str:
-    return "" if objects is None else f", {counted(objects, 'object')}"
+def _zone_line(zone: "ZoneResult") -> str:
+    name = "".join(filter(str.isprintable, zone.name))
+    if zone.cover is None:
+        return f"{name}: not imaged"
+    line = f"{name}: {zone.cover:.1%}{_objects_suffix(zone.objects)}"
+    if zone.imaged_share < 0.995:
+        line += f" ({zone.imaged_share:.0%} imaged)"
+    return line
+
+
+def _objects_suffix(objects: int | None) -> str:
+    return "" if objects is None else f", {format_count(objects, 'object')}"

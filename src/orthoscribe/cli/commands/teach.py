@@ -1,3 +1,5 @@
+"""The command `orthoscribe teach`."""
+
 import json
 import tempfile
 from contextlib import suppress
@@ -7,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orthoscribe.cli.options import Area, AreaLayer, Bands, Effort, Height, Json, Layer, Overwrite, band_names
-from orthoscribe.cli.output import counted, note, progress_bar
+from orthoscribe.cli.output import format_count, note, progress_bar
 from orthoscribe.errors import OutputError
 from orthoscribe.files import drafted
 
@@ -61,7 +63,7 @@ def teach(
     for text in summary["notes"]:
         note(text)
     text = (
-        f"Taught on {counted(summary['images'], 'image')}. Cross-validated IoU {summary['iou']:.3f}, "
+        f"Taught on {format_count(summary['images'], 'image')}. Cross-validated IoU {summary['iou']:.3f}, "
         f"object F1 {summary['object_f1']:.2f}; policy: {summary['policy']}.\nWrote {output} and {report}"
     )
     typer.echo(json.dumps({"model": str(output), "report": str(report), **summary}) if as_json else text)
