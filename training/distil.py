@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
             add("--weights", type=Path, required=True, help="a student's .pt file")
             add("--task", choices=TASKS, default="cover", help="which student that is")
             add("--storage", choices=STORAGES, default="int8")
-            add("--crops", type=int, default=192, help="how many crops of the corpus calibrate int8")
+            add("--crops", type=int, default=96, help="how many crops of the corpus calibrate int8")
             continue
         if stage in TASKS:
             add("--teacher", type=Path, required=True, help="the .pt file of the teacher stage")

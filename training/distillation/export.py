@@ -20,7 +20,6 @@ from distillation.quantise import Quantiser
 from distillation.student import Student
 
 STORAGES = ("int8", "float16", "float32")
-_CALIBRATION_SIZE = 160
 
 
 class _FloatWriter:
@@ -76,18 +75,13 @@ def _cover_likelihoods(graph: Graph, logits: str) -> str:
     ones = np.zeros(outputs, np.float32)
     ones[classes:] = 1
     odds = graph.add("Exp", graph.add("Clip", logits, np.float32(-60), np.float32(60)))
-    return graph.add("Div", odds, graph.add("Add", graph.add("MatMul", odds, rivals), ones))
+    return graph.add("Div", odds, graph.linear(odds, rivals, ones))
 
 
 def calibration_photos(student: Student, corpus: list[LabelledSet], count: int, seed: int) -> Tensor:
-    """Return (count, 3, H, W) small photos in 0..255, like those that the student trained on."""
-    photos = []
-    for crop in islice(Crops(corpus, student.task, seed), count):
-        photo = student.view_of(crop.rgb[None] / 255)
-        start = (photo.shape[2] - _CALIBRATION_SIZE) // 2
-        middle = slice(start, start + _CALIBRATION_SIZE)
-        photos.append(photo[..., middle, middle].round())
-    return torch.cat(photos)
+    """Return (count, 3, H, W) photos in 0..255, like those that the student trained on."""
+    crops = islice(Crops(corpus, student.task, seed), count)
+    return torch.cat([student.view_of(crop.rgb[None] / 255).round() for crop in crops])
 
 
 @torch.no_grad()

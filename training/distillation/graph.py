@@ -23,6 +23,13 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [result], result, **attributes))
         return result
 
+    def linear(self, x: str, matrix: np.ndarray, bias: np.ndarray) -> str:
+        """Add `x @ matrix + bias` for a float32 image with channels last, and return the name of the result."""
+        # Gemm takes only matrices, but is far quicker than adding a short bias to every pixel.
+        pixels = self.add("Gemm", self.add("Flatten", x, axis=3), matrix, bias)
+        shape = self.add("Concat", self.add("Shape", x, end=3), np.int64([len(bias)]), axis=0)
+        return self.add("Reshape", pixels, shape)
+
     def _constant(self, value: np.ndarray | np.generic) -> str:
         name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))

@@ -5,7 +5,7 @@ channel is divided by its range, which the weights on both sides make up for, an
 bias corrected on calibration photos. No ReLU is needed, since a uint8 whose zero point is 0 cannot be negative.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,78 +13,29 @@ from network import RGB_CENTRE, RGB_SPREAD, Merge, Residual, UNet
 from torch import Tensor, nn
 from torch.nn import functional
 
+from distillation.activations import Activation, channel_ranges
 from distillation.graph import Graph
-from distillation.rounding import round_weights
-
-_PATCHES = 16_000  # about how many of a layer's inputs its rounding is fitted to
-_RANGE_QUANTILE = 0.95  # of the photos, which a channel's range holds without clipping
+from distillation.rounding import IntegerConv, round_conv
 
 
-@dataclass
-class Activation:
-    """A uint8 tensor of the graph, which stands for `(stored - zero) * step * gains`."""
+def _side_by_side(conv: IntegerConv) -> IntegerConv:
+    """Return a 4 x 4 convolution of stride 2 rewritten to read four pixels as one, and to give two as one.
 
-    name: str
-    step: float
-    zero: int
-    gains: Tensor  # (channels, 1, 1)
-    exact: Tensor  # (N, channels, rows, cols): what the float network has here, on the calibration photos
-
-    @property
-    def encoding(self) -> tuple[np.float32, np.uint8]:
-        return np.float32(self.step), np.uint8(self.zero)
-
-    @property
-    def inputs(self) -> tuple[str, np.float32, np.uint8]:
-        return self.name, *self.encoding
+    ONNX Runtime's quick kernel needs a multiple of four input channels, which RGB alone does not have.
+    """
+    outputs, inputs = conv.weights.shape[:2]
+    # The axes are: which of the two results, its channel, the input's channel, the row, and twelve columns.
+    wide = np.zeros((2, outputs, inputs, 4, 12), np.int8)
+    wide[0, ..., 3:7] = conv.weights
+    wide[1, ..., 5:9] = conv.weights
+    weights = wide.reshape(2 * outputs, inputs, 4, 3, 4).transpose(0, 4, 1, 2, 3).reshape(2 * outputs, 4 * inputs, 4, 3)
+    return replace(conv, weights=weights, steps=np.tile(conv.steps, 2), bias=np.tile(conv.bias, 2), strides=(2, 1))
 
 
-def _upper_range(values: Tensor) -> Tensor:
-    """Return (channels, 1, 1): how high each channel goes in all but a few of the photos."""
-    return values.amax((2, 3), keepdim=True).quantile(_RANGE_QUANTILE, dim=0).clamp(min=0)
-
-
-def _gains(values: Tensor) -> Tensor:
-    ranges = _upper_range(values)
-    # A channel that hardly fires on the calibration photos may fire on others.
-    return ranges.clamp(min=0.2 * float(ranges.mean()) + 1e-6)
-
-
-def _activation(exact: Tensor, gains: Tensor, floor: float = 0.0) -> Activation:
-    """Return a nameless activation that holds `exact`, but no less than `floor` times the gains."""
-    high = float(_upper_range(exact / gains).max())
-    low = max(-float(_upper_range(-exact / gains).max()), floor)
-    step = max(high - low, 1e-6) / 255
-    return Activation("", step, round(-low / step), gains, exact)
-
-
-def _shared_gains(network: UNet, rgb: Tensor) -> dict[int, Tensor]:
-    """Return gains for each resolution, by its rows, since tensors that are added must have the same gains."""
-    shared: dict[int, Tensor] = {}
-
-    def widen(values: Tensor) -> None:
-        rows, gains = values.shape[2], _gains(values)
-        shared[rows] = torch.maximum(gains, shared.get(rows, gains))
-
-    hooks = []
-    for part in network.modules():
-        if isinstance(part, nn.ReLU | Residual):
-            hooks.append(part.register_forward_hook(lambda _part, _inputs, output: widen(output)))
-        if isinstance(part, Merge):
-            hooks.append(part.mix.register_forward_pre_hook(lambda _part, inputs: widen(inputs[0])))
-    network(rgb)
-    for hook in hooks:
-        hook.remove()
-    return shared
-
-
-def _patches(values: Tensor, conv: nn.Conv2d) -> Tensor:
-    """Return a random sample, (samples, K), of the patches that the convolution sees."""
-    samples = []
-    for image in values:
-        patches = functional.unfold(image, conv.kernel_size, conv.dilation, conv.padding, conv.stride).T
-        samples.append(patches[torch.randperm(len(patches))[: _PATCHES // len(values)]])
-    return torch.cat(samples)
+def _twice(conv: IntegerConv) -> IntegerConv:
+    """Return the convolution with all its output channels given twice over."""
+    weights = np.concatenate([conv.weights, conv.weights])
+    return replace(conv, weights=weights, steps=np.tile(conv.steps, 2), bias=np.tile(conv.bias, 2))
 
 
 class Quantiser:
@@ -94,13 +45,11 @@ class Quantiser:
         self.graph = graph
         self.network = network
         self.rgb = rgb
-        self.shared_gains = _shared_gains(network, rgb)
 
     def decode(self) -> tuple[str, str]:
         """Return the names of the logits and of the features at a quarter, both float32 with channels last."""
         network = self.network
-        exact = (self.rgb - RGB_CENTRE) / RGB_SPREAD
-        half = self._encode(network.down2, Activation("rgb", 1 / RGB_SPREAD, RGB_CENTRE, torch.ones(3, 1, 1), exact))
+        half = self._first_layer(network.down2[0])
         quarter = self._encode(network.down4, half)
         eighth = self._encode(network.down8, quarter)
         sixteenth = self._encode(network.down16, eighth)
@@ -110,70 +59,80 @@ class Quantiser:
 
         # The head stays in float32, since rounded logits would make steps in the likelihoods.
         head = (network.head.weight * half.gains).flatten(1).T
-        logits = self.graph.add("MatMul", self.graph.add("DequantizeLinear", *half.inputs), head.numpy())
-        logits = self.graph.add("Add", logits, network.head.bias.detach().numpy())
+        hidden = self.graph.add("DequantizeLinear", *half.inputs)
+        logits = self.graph.linear(hidden, head.numpy(), network.head.bias.detach().numpy())
         features = self.graph.add("DequantizeLinear", *quarter.inputs)
         return logits, self.graph.add("Mul", features, quarter.gains.flatten().numpy())
+
+    def _first_layer(self, layer: nn.Sequential) -> Activation:
+        exact = (self.rgb - RGB_CENTRE) / RGB_SPREAD
+        in_fours = self.graph.add("Reshape", "rgb", np.int64([0, 0, -1, 12]))
+        rgb = Activation(exact, torch.ones(3, 1, 1), 1 / RGB_SPREAD, RGB_CENTRE, in_fours)
+        result = Activation.holding(layer(exact).relu())
+        in_twos = self._write(_side_by_side(round_conv(layer, rgb, result)), rgb, result)
+        return replace(result, name=self.graph.add("Reshape", in_twos.name, np.int64([0, 0, -1, len(result.gains)])))
 
     def _encode(self, layers: nn.Sequential, x: Activation) -> Activation:
         strided, _relu, *blocks = layers
         exact = strided(x.exact).relu()
-        x = self._conv(strided, x, _activation(exact, self.shared_gains[exact.shape[2]]))
+        # The residual blocks add to this tensor, so all their results must have its gains.
+        gains = torch.maximum(channel_ranges(exact), channel_ranges(layers(x.exact)))
+        x = self._conv(strided, x, Activation.holding(exact, gains))
         for block in blocks:
             x = self._residual(block, x)
         return x
 
     def _residual(self, block: Residual, x: Activation) -> Activation:
-        return self._add_relu(x, self._branch(block.second, self._conv_relu(block.first, x), x))
+        hidden = self._conv_relu(block.first, x)
+        # Below minus the largest value of x, the sum is cut off by the ReLU anyway.
+        branch = Activation.holding(block.second(hidden.exact), x.gains, floor=-255 * x.step)
+        return self._add_relu(x, self._conv(block.second, hidden, branch))
 
     def _merge(self, merge: Merge, coarse: Activation, fine: Activation) -> Activation:
         exact = merge.narrow(coarse.exact)
-        # Values far below zero count here, since they are blended with their neighbours before the ReLU.
-        narrow = self._conv(merge.narrow, coarse, _activation(exact, fine.gains, floor=-np.inf))
-        return self._add_relu(fine, self._upsample(narrow))
+        enlarged = functional.interpolate(exact, scale_factor=2.0, mode="bilinear")
+        merged = (fine.exact + enlarged).relu()
+        gains = channel_ranges(merged)
+        if isinstance(merge.mix, Residual):
+            gains = torch.maximum(gains, channel_ranges(merge.mix(merged)))
+        narrow = Activation.holding(exact, gains)
 
-    def _upsample(self, x: Activation) -> Activation:
-        exact = functional.interpolate(x.exact, scale_factor=2.0, mode="bilinear")
-        channels = exact.shape[1]
-        # Repeating each pixel and blurring by (1, 2, 1) is bilinear upsampling. Resize is slower, and rounds down.
-        repeated = self.graph.add("Resize", x.name, "", np.float32([1, 2, 2, 1]), mode="nearest")
+        # Repeating each pixel and blurring by (1, 2, 1) is bilinear upsampling, and is quicker than Resize.
+        in_twos = self._write(_twice(round_conv(merge.narrow, coarse, narrow)), coarse, narrow).name
+        in_fours = self.graph.add("Concat", in_twos, in_twos, axis=2)
+        repeated = self.graph.add("Reshape", in_fours, self.graph.add("Shape", fine.name))
         padded = self.graph.add("Pad", repeated, np.int64([0, 1, 1, 0, 0, 1, 1, 0]), mode="edge")
-        blur = np.tile(np.outer([1, 2, 1], [1, 2, 1]).astype(np.int8), (channels, 1, 1, 1))
-        inputs = padded, *x.encoding, blur, np.float32(1 / 16), np.int8(0), *x.encoding
-        name = self.graph.add("QLinearConv", *inputs, domain="com.microsoft", channels_last=1, group=channels)
-        return Activation(name, x.step, x.zero, x.gains, exact)
+        blur = IntegerConv.depthwise(np.outer([1, 2, 1], [1, 2, 1]), np.full(len(gains), 1 / 16))
+        upsampled = self._write(blur, replace(narrow, name=padded), replace(narrow, exact=enlarged))
 
-    def _branch(self, layer: nn.Sequential, x: Activation, skip: Activation) -> Activation:
-        # Below minus the largest value of the skip connection, the sum is cut off by the ReLU anyway.
-        return self._conv(layer, x, _activation(layer(x.exact), skip.gains, floor=-255 * skip.step))
+        rescale = IntegerConv.depthwise(np.ones((1, 1)), (fine.gains / gains).flatten().numpy())
+        return self._add_relu(self._write(rescale, fine, Activation.holding(fine.exact, gains)), upsampled)
 
     def _conv_relu(self, layer: nn.Sequential, x: Activation) -> Activation:
-        exact = layer(x.exact).relu()
-        return self._conv(layer, x, _activation(exact, _gains(exact)))
+        return self._conv(layer, x, Activation.holding(layer(x.exact).relu()))
 
     def _add_relu(self, a: Activation, b: Activation) -> Activation:
-        result = _activation((a.exact + b.exact).relu(), a.gains)
-        result.name = self.graph.add("QLinearAdd", *a.inputs, *b.inputs, *result.encoding, domain="com.microsoft")
-        return result
+        result = Activation.holding((a.exact + b.exact).relu(), a.gains)
+        name = self.graph.add("QLinearAdd", *a.inputs, *b.inputs, *result.encoding, domain="com.microsoft")
+        return replace(result, name=name)
 
     def _conv(self, layer: nn.Sequential, x: Activation, result: Activation) -> Activation:
-        conv = nn.utils.fuse_conv_bn_eval(*layer)
-        weights = (conv.weight * x.gains / result.gains[..., None]).flatten(1)
-        patches = _patches(x.exact / x.gains, conv)
-        whole, steps = round_weights(weights, patches)
-        bias = conv.bias / result.gains.flatten() + (weights - whole * steps[:, None]) @ patches.mean(0)
-        result.name = self.graph.add(
+        return self._write(round_conv(layer, x, result), x, result)
+
+    def _write(self, conv: IntegerConv, x: Activation, result: Activation) -> Activation:
+        name = self.graph.add(
             "QLinearConv",
             *x.inputs,
-            whole.reshape(conv.weight.shape).to(torch.int8).numpy(),
-            steps.numpy(),
+            conv.weights,
+            conv.steps,
             np.int8(0),
             *result.encoding,
-            (bias / (steps * x.step)).round().int().numpy(),
+            conv.bias,
             domain="com.microsoft",
             channels_last=1,
-            strides=conv.stride,
-            dilations=conv.dilation,
+            strides=conv.strides,
+            dilations=conv.dilations,
             pads=conv.padding * 2,
+            group=conv.groups,
         )
-        return result
+        return replace(result, name=name)
