@@ -25,30 +25,35 @@ from orthoscribe.windows import Box
 STROKES, RADIUS, LENGTH = 20, 8, 50
 
 
-def scripted(truth: np.ndarray, seed: int) -> list[tuple[str, np.ndarray]]:
-    """Each is straight, and as long as it can be within its class."""
-    random, strokes, size = np.random.default_rng(seed), [], np.array(truth.shape[::-1])
+def scripted_strokes(truth: np.ndarray, seed: int) -> list[tuple[str, np.ndarray]]:
+    """Return each stroke's kind and (N, 2) pixels. It is straight, and as long as it can be within its class."""
+    random = np.random.default_rng(seed)
+    size = np.array(truth.shape[::-1])
+    strokes = []
     for kind, ground in [("target", truth), ("background", ~truth)] * (STROKES // 2):
         clear = cv2.distanceTransform(ground.view(np.uint8), cv2.DIST_L2, 5) > RADIUS + 1
-        start, angle = random.choice(np.argwhere(clear))[::-1], random.uniform(0, 2 * np.pi)
+        start = random.choice(np.argwhere(clear))[::-1]
+        angle = random.uniform(0, 2 * np.pi)
         path = np.clip(start + np.arange(LENGTH)[:, None] * [np.cos(angle), np.sin(angle)], 0, size - 1)
-        strokes.append((kind, path[np.logical_and.accumulate(clear[*path.astype(int).T[::-1]])] + 0.5))
+        cols, rows = path.astype(int).T
+        still_clear = np.logical_and.accumulate(clear[rows, cols])
+        strokes.append((kind, path[still_clear] + 0.5))
     return strokes
 
 
 def compare(image: Path, truth: np.ndarray, seed: int, *, forest: bool) -> list[float]:
-    """Our IoU, the seconds from the last stroke to its overlay, and the forest's IoU."""
+    """Return our IoU, the seconds from the last stroke to its overlay and, with `forest`, the forest's IoU."""
     with tempfile.TemporaryDirectory() as folder, Project(image, Path(folder, "p"), method="nearest") as project:
-        grid, journal, whole = project.image.grid, project.journal, Box(0, 0, *truth.shape[::-1])
+        grid = project.image.grid
+        journal = project.journal
+        whole = Box(0, 0, *truth.shape[::-1])
         live_preview = LivePreview(project.open_image, grid)
-        for number, (kind, path) in enumerate(scripted(truth, seed), 1):
+        for number, (kind, path) in enumerate(scripted_strokes(truth, seed), 1):
             began = time.perf_counter()
             labelling.paint(journal, grid, kind, path, RADIUS)
             overlay = live_preview.overlay(journal.state, whole, 1) if number >= STROKES - 1 else None
-        seconds, painted = (
-            time.perf_counter() - began,
-            labelling.rasterize_labels(journal.state.labels.values(), grid, whole),
-        )
+        seconds = time.perf_counter() - began
+        painted = labelling.rasterize_labels(journal.state.labels.values(), grid, whole)
     rest = painted < 0
 
     def iou(found: np.ndarray) -> float:

@@ -24,6 +24,7 @@ An action names the `revision` that it was meant for, and is on the disk before 
 
 
 def create_api(workspaces: Workspaces) -> FastAPI:
+    """Return the API for these projects, with the page at its root. It checks no token: `Guard` does that."""
     api = FastAPI(
         title="orthoscribe",
         version="1",

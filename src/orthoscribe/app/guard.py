@@ -26,7 +26,8 @@ class Guard:
         self._app = app
         suffixes = (":80", "") if port == 80 else (f":{port}",)
         self._hosts = {name + suffix for name in ("127.0.0.1", "localhost") for suffix in suffixes}
-        self._token, ticket = secrets.token_urlsafe(18), secrets.token_urlsafe(18)
+        self._token = secrets.token_urlsafe(18)
+        ticket = secrets.token_urlsafe(18)
         self._ticket: str | None = ticket
         self.url = f"http://127.0.0.1:{port}/{self._token}/"
         # A browser's command line is open to all users, so it gets an address that works once.

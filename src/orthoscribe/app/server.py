@@ -17,9 +17,9 @@ from orthoscribe.trace.methods import warm_up
 
 
 class Server:
-    """It listens from the start, so `url` may be opened before `run` is called. Port 0 is any free one.
+    """The app's server. It listens from the start, so `url` may be opened before `run` is called.
 
-    Without a project, it begins on the start page. It closes its projects when it stops.
+    Port 0 is any free one. Without a project, it begins on the start page. It closes its projects when it stops.
     """
 
     def __init__(
@@ -56,4 +56,5 @@ class Server:
         self._warming.cancel()
 
     def stop(self) -> None:
+        """Make `run` return soon. It may be called from any thread."""
         self._server.should_exit = True

@@ -29,12 +29,20 @@ _MOST_OPEN = 3
 
 
 class Workspace:
-    """`lock` guards the project. What takes long has a lock of its own, so that clicks never wait for it."""
+    """An open project, with what serving it needs.
+
+    `lock` guards the project. What takes long has a lock of its own, so that clicks never wait for it.
+    """
 
     def __init__(self, project: Project, first_click: answers.Pixel | None = None) -> None:
-        self.project, self.journal, self.first_click = project, project.journal, first_click
-        self.reporter, self.display = Reporter(project), Display(project.image, project.open_image)
-        self.lock, self.proposing, self._previewing = threading.Lock(), threading.Lock(), threading.Lock()
+        self.project = project
+        self.journal = project.journal
+        self.first_click = first_click
+        self.reporter = Reporter(project)
+        self.display = Display(project.image, project.open_image)
+        self.lock = threading.Lock()
+        self.proposer_lock = threading.Lock()
+        self._preview_lock = threading.Lock()
         self.job: BackgroundJob | None = None
         self._live_preview: LivePreview | None = None
         self._heights = lru_cache(1)(Heights)
@@ -53,7 +61,10 @@ class Workspace:
             return None
 
     def act(self, message: requests.Action, action: Callable[[], object]) -> Any:
-        """It is answered only once it is on the disk."""
+        """Do an action under the lock, and return a response with what it changed, once that is on the disk.
+
+        Raise `OutOfDateError` if the message was meant for another revision.
+        """
         with self.lock:
             before = self.journal.state
             if message.revision != before.revision:
@@ -63,11 +74,11 @@ class Workspace:
 
     @contextmanager
     def live_preview(self) -> Iterator["LivePreview"]:
-        from orthoscribe.project.areas.live_preview import (
-            LivePreview,  # scikit-learn is slow to import, and tracing does without it
-        )
+        """Lend the live preview to one thread at a time. It is made anew when the heights change."""
+        # scikit-learn is slow to import, and tracing does without it.
+        from orthoscribe.project.areas.live_preview import LivePreview
 
-        with self._previewing:
+        with self._preview_lock:
             heights = self.heights()
             if self._live_preview and self._live_preview.heights is not heights:
                 self._live_preview.close()
@@ -78,31 +89,37 @@ class Workspace:
             yield self._live_preview
 
     def heights(self) -> Heights | None:
+        """Return the project's canopy height model, or None if it has none."""
         path = linked_rasters.path_of(self.journal, self.journal.state, "heights")
         return self._heights(path) if path else None
 
     def end_job(self) -> None:
+        """Stop the background job, if there is one, and discard its result."""
         job, self.job = self.job, None
         if job:
             job.close()
 
     def close(self) -> None:
+        """Close the project, once the requests that are using it have ended."""
         self.end_job()
         self.display.close()
-        with self.lock, self.proposing, self._previewing:
+        with self.lock, self.proposer_lock, self._preview_lock:
             if self._live_preview:
                 self._live_preview.close()
             self.project.close()
 
 
 class Workspaces:
-    """Projects are numbered from 1, and no number is used twice: a tab can never act on another's project."""
+    """The open projects. They are numbered from 1 and no number is used twice, so a tab never acts on another's."""
 
     def __init__(
         self, preferences: Preferences, project: Project | None = None, first_click: answers.Pixel | None = None
     ) -> None:
-        self.preferences, self.by_number = preferences, dict[int, Workspace]()
-        self.started_with_project, self._count, self._lock = project is not None, 0, threading.Lock()
+        self.preferences = preferences
+        self.by_number: dict[int, Workspace] = {}
+        self.started_with_project = project is not None
+        self._count = 0
+        self._lock = threading.Lock()
         if project:
             self._add(project, first_click)
 
@@ -116,21 +133,25 @@ class Workspaces:
         return self._count
 
     def open(self, source: Path, moved_image: Path | None = None, folder: Path | None = None) -> int:
-        """`source` is an image or a project. An image's project is in `folder`, if that is given."""
+        """Open an image or a project, unless it is open already, and return its number.
+
+        `moved_image` is where a project's image now is. An image's project is kept in `folder`, if that is given.
+        """
         with self._lock:
             if is_project(source):
-                return self._opened(source, moved_image)
+                return self._open_project(source, moved_image)
+            usual = default_project(source, folder)
             try:
-                return self._opened(usual := default_project(source, folder), source)
+                return self._open_project(usual, source)
             except ProjectPlaceError:
                 # The user may have chosen a place for it before.
                 recent = [path for path in map(Path, self.preferences.read().recent) if path != usual.resolve()]
                 earlier = [path for path in recent if is_project_of(path, source)]
                 if folder or not earlier:
                     raise
-                return self._opened(earlier[0], source)
+                return self._open_project(earlier[0], source)
 
-    def _opened(self, path: Path, image: Path | None) -> int:
+    def _open_project(self, path: Path, image: Path | None) -> int:
         for number, each in list(self.by_number.items()):
             if each.project.path.resolve() != path.resolve():
                 continue
@@ -143,6 +164,7 @@ class Workspaces:
         return self._add(Project(image, path) if image else Project(path))
 
     def close(self) -> None:
+        """Close every project."""
         while self.by_number:
             self.by_number.popitem()[1].close()
 
@@ -164,4 +186,4 @@ async def _workspace(
     return workspaces.by_number[project]
 
 
-Work = Annotated[Workspace, Depends(_workspace)]
+CurrentWorkspace = Annotated[Workspace, Depends(_workspace)]

@@ -18,19 +18,28 @@ LinkedRaster = Literal["heights", "later image"]
 
 
 def file_of(kind: LinkedRaster) -> str:
+    """Return the name of the project's entry that holds the link to this kind of raster."""
     return f"{kind}.json"
 
 
 def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
+    """Link a raster to the project, in one action. One that does not show the image's ground is refused.
+
+    Linking the same file again records nothing. Other heights put away a run that depended on the earlier ones.
+    """
     own = journal.frame.grid
     if kind == "heights":
-        (heights := Heights(path)).check([own])
+        heights = Heights(path)
+        heights.check([own])
         grid = heights.grids[0]
     else:
         with open_image(path) as image:
             grid = image.grid
-        placed = own.georeferenced and grid.georeferenced
-        if not (grid.outline_in(own.crs).intersects(shapely.Polygon(own.outline)) if placed else grid == own):
+        if own.georeferenced and grid.georeferenced:
+            same_ground = grid.outline_in(own.crs).intersects(shapely.Polygon(own.outline))
+        else:
+            same_ground = grid == own
+        if not same_ground:
             raise ImageError(f"{path} does not show this ground. Check that it is the right file, and georeferenced.")
     link = ImageLink.to(path, journal.path, None, grid).to_json().encode()
     if link == journal.state.files.get(file_of(kind)):
@@ -44,24 +53,25 @@ def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
 def _changes_the_run(journal: Journal, heights: Path) -> bool:
     """Heights that take the place of a file that has moved are taken to be that file."""
     state = journal.state
-    earlier = _found(journal, state, "heights")
+    earlier = _path_if_present(journal, state, "heights")
     if earlier is None or earlier.samefile(heights) or models.MODEL not in state.files:
         return False
     return bool(models.least_height(state) or models.model_in(state.files[models.MODEL]).signature.heights)
 
 
 def name_of(state: State, kind: LinkedRaster) -> str | None:
+    """Return the linked file's name, even if it has moved, or None if there is no link."""
     link = state.files.get(file_of(kind))
     return Path(ImageLink.from_json(link.decode()).relative).name if link else None
 
 
 def key_of(journal: Journal, state: State, kind: LinkedRaster) -> str | None:
     """Return a text that tells this file from others of its name, or None if there is none or it has moved."""
-    path = _found(journal, state, kind)
+    path = _path_if_present(journal, state, kind)
     return sha256(bytes(path)).hexdigest()[:16] if path else None
 
 
-def _found(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
+def _path_if_present(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
     try:
         return path_of(journal, state, kind)
     except ProjectError:
@@ -69,6 +79,7 @@ def _found(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
 
 
 def path_of(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
+    """Return where the linked file is, or None if there is no link. Raise `ProjectError` if it has moved."""
     link = state.files.get(file_of(kind))
     try:
         return ImageLink.from_json(link.decode()).find(journal.path) if link else None

@@ -29,13 +29,15 @@ _NO_PATH = np.empty((0, 2))
 
 
 class Pointer(NamedTuple):
+    """Where the mouse is. `straight` asks for a straight segment, with no tracking."""
+
     point: np.ndarray  # in the image's `Frame`
     reach: float  # how near counts as on a line: a few screen pixels
     straight: bool = False
 
 
 class Intent(NamedTuple):
-    """What a click would do."""
+    """What a click would do. `added` and `dropped` are the (N, 2) paths that the line would gain and lose."""
 
     kind: Literal["start", "resume", "extend", "cut"]
     point: np.ndarray  # where it would land
@@ -52,26 +54,32 @@ class Project:
     def __init__(
         self, source: Path, path: Path | None = None, *, method: str = "default", bands: Sequence[str] | None = None
     ) -> None:
-        image_path: Path | None = source
-        if database.is_project(source):
-            if path is not None:
-                raise UsageError(f"{source} is a project already. Leave out --project, or give an image instead.")
-            image_path, path = None, source
-        self.path = path = path or default_project(source)
+        source_is_project = database.is_project(source)
+        if source_is_project and path is not None:
+            raise UsageError(f"{source} is a project already. Leave out --project, or give an image instead.")
+        self.path = path = source if source_is_project else path or default_project(source)
         with ExitStack() as opened:
-            journal = opened.enter_context(Journal(path)) if image_path is None or path.exists() else None
-            named = tuple(bands) if bands else journal.link.bands if journal else None
-            image_path = image_path or (journal.link.find(path) if journal else source)
-            upright = journal is None or journal.link.upright
+            image_path = source
+            roles = tuple(bands) if bands else None
+            upright = True
+            journal = None
+            if source_is_project or path.exists():
+                journal = opened.enter_context(Journal(path))
+                roles = roles or journal.link.bands
+                upright = journal.link.upright
+                if source_is_project:
+                    image_path = journal.link.find(path)
+
             self.image_path = image_path if upright else opened.enter_context(as_stored(image_path))
-            self.image = open_image(self.image_path, named)
+            self.image = open_image(self.image_path, roles)
             opened.enter_context(self.image)
             self.plane = Plane(self.image)
-            self.open_image = partial(open_image, self.image_path, named)  # another copy, to be styled otherwise
+            self.open_image = partial(open_image, self.image_path, roles)  # another copy, to be styled otherwise
             self.editor = editor_for(self.plane, method)
             self.proposer = proposer_for(self.plane, self.editor)
             opened.callback(self.editor.close)
-            link = ImageLink.to(image_path, path, named, self.image.grid, upright=upright)
+
+            link = ImageLink.to(image_path, path, roles, self.image.grid, upright=upright)
             if journal is None:
                 database.create(path, link.to_json())
                 journal = opened.enter_context(Journal(path))
@@ -88,15 +96,18 @@ class Project:
 
     @property
     def sketch(self) -> Sketch:
+        """The lines as they are now."""
         return self.journal.state.sketch
 
     @property
     def active(self) -> int | None:
-        """The number of the line that is being traced."""
+        """The number of the line that is being traced, or None if all are finished."""
         return min(self.sketch.unfinished, default=None)
 
     def intent(self, pointer: Pointer) -> Intent:
-        point, reach, straight = pointer = self._inside(pointer)
+        """Return what `click` would do there, without doing it. A point off the image is moved to its edge."""
+        pointer = self._inside(pointer)
+        point, reach, straight = pointer
         if (number := self.active) is None:
             self.editor.prefetch(self.sketch, point)
             point = junctions.snapped(self.sketch, point, reach)
@@ -111,12 +122,16 @@ class Project:
         )
 
     def click(self, pointer: Pointer) -> None:
-        point, reach, straight = pointer = self._inside(pointer)
-        number, editor = self.active, self.editor
+        """Start, resume, extend or cut back a line, as `intent` foretells, and record that as one click."""
+        pointer = self._inside(pointer)
+        point, reach, straight = pointer
+        number = self.active
+        editor = self.editor
         if number is None:
             intent = self.intent(pointer)
             if intent.kind == "resume" and (end := self._loose_end(intent.point)):
-                kind, sketch = "resume", editor.resume(self.sketch, end[0], backwards=end[1])
+                line, is_start = end
+                kind, sketch = "resume", editor.resume(self.sketch, line, backwards=is_start)
             else:
                 kind, sketch = "start", editor.start(self.sketch, point, reach=reach, run=not straight)
         elif _cut_at(self.sketch.lines[number], pointer) is not None:
@@ -127,7 +142,9 @@ class Project:
 
     def finish(self, *, at_click: bool = False) -> None:
         """End the line as it stands. `at_click` completes a double click, and takes back the run of its first half."""
-        number, sketch, last = self.active, self.sketch, self.journal.state.kind
+        number = self.active
+        sketch = self.sketch
+        last = self.journal.state.kind
         if number is None or (at_click and last == "start"):
             return
         if at_click and last == "extend":
@@ -135,6 +152,7 @@ class Project:
         self.journal.record("finish", self.editor.finish(sketch, number))
 
     def line_at(self, pointer: Pointer) -> int | None:
+        """Return the number of a line within the pointer's reach, or None."""
         return junctions.line_at(self.sketch, pointer.point, pointer.reach)
 
     def delete(self, number: int | None, *, or_active: bool = False) -> None:
@@ -145,14 +163,16 @@ class Project:
             self.journal.record("delete", self.editor.delete(self.sketch, number))
 
     def accept(self, roads: list[np.ndarray]) -> None:
-        """Make lines of proposals, in one action."""
+        """Make lines of proposals, each (N, 2) in the frame, in one action. Those traced meanwhile are left out."""
         if remaining := self.proposer.remaining(self.sketch, roads):
             self.journal.record("accept", self.editor.accept(self.sketch, remaining), clicks=1)
 
     def reject(self, road: np.ndarray) -> None:
+        """Never propose this road again. It is (N, 2) in the frame."""
         self.journal.record("reject", self.sketch.with_rejected(road))
 
     def close(self) -> None:
+        """Close the image and the project's file. Every action is saved already."""
         self._opened.close()
 
     def __enter__(self) -> Self:
@@ -169,8 +189,13 @@ class Project:
         number = junctions.line_at(self.sketch, point, SAME_PLACE)
         if number is None or junctions.line_at(self.sketch, point, SAME_PLACE, but=number) is not None:
             return None
-        places = np.flatnonzero((self.sketch.lines[number].points == point).all(axis=1)).tolist()
-        return (number, places == [0]) if places in ([0], [len(self.sketch.lines[number].points) - 1]) else None
+        points = self.sketch.lines[number].points
+        indices = np.flatnonzero((points == point).all(axis=1)).tolist()
+        if indices == [0]:
+            return number, True
+        if indices == [len(points) - 1]:
+            return number, False
+        return None
 
 
 def _cut_at(line: Stroke, pointer: Pointer) -> float | None:

@@ -17,7 +17,8 @@ def sources_of(journal: Journal, output: Path) -> list[Path]:
 
     A project that knows only the name of its layer's file takes any file of that name beside `output` for it.
     """
-    files, sources = journal.state.files, [journal.path]
+    files = journal.state.files
+    sources = [journal.path]
     names = map(linked_rasters.file_of, get_args(linked_rasters.LinkedRaster))
     links = [journal.link, *(ImageLink.from_json(files[name].decode()) for name in names if name in files)]
     for link in links:

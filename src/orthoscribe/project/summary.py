@@ -8,8 +8,13 @@ from orthoscribe.project.storage.journal import Journal
 
 
 def describe_project(path: Path) -> dict[str, Any]:
+    """Return what `orthoscribe info` shows of a project, by name. The image need not be there.
+
+    `length` is that of all the lines, in the given `unit`.
+    """
     with Journal(path) as journal:
-        state, frame = journal.state, journal.frame
+        state = journal.state
+        frame = journal.frame
         try:
             image, found = str(journal.link.find(path)), True
         except MissingImageError:

@@ -1,5 +1,6 @@
 """Views that are too wide to read at once, for want of overviews. They fill in while they are asked for."""
 
+import math
 import threading
 import time
 from collections import OrderedDict
@@ -16,53 +17,57 @@ from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 
 _QUICK_SIDE, _QUICK_FILES = 2048, 3  # stored pixels and files, across a tile that is read while the page waits
 _MOST_CANVASES = 400  # 100 MB
-_PATIENCE = 4.0  # seconds for which a tile is worked on after it was asked for
+_REQUEST_LIFETIME = 4.0  # seconds for which a tile is worked on after it was asked for
 
 
 class _Canvas(NamedTuple):
     rgba: np.ndarray
-    lacking: dict[tuple[int, int], None]  # the rows and columns of tiles at the quick level
+    missing: dict[tuple[int, int], None]  # the rows and columns of tiles at the coarsest level that is read directly
 
 
 class Overviews:
-    """At a level, a tile's pixels are 2 to that power times as large as the image's."""
+    """An image's tiles at every level. A tile's pixels are 2 to the power of its level times the image's."""
 
     def __init__(self, image: Image) -> None:
-        self._image, self._top = image, coarsest_level(image)
+        self._image = image
+        self._coarsest = coarsest_level(image)
         side = _QUICK_SIDE * image.overview_factor
         if isinstance(image, Mosaic):
             side = min(side, max(_QUICK_SIDE, _QUICK_FILES * image.rasters[0].grid.width))
-        self._quick = int(np.log2(side / TILE))
+        self._direct_level = int(np.log2(side / TILE))
         self._canvases: OrderedDict[tuple[int, int, int], _Canvas] = OrderedDict()
-        self._asked: dict[tuple[int, int, int], float] = {}
+        self._requested: dict[tuple[int, int, int], float] = {}
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
 
     def tile(self, level: int, col: int, row: int) -> tuple[np.ndarray, bool]:
-        """Its RGBA so far, and whether that is all."""
-        if level <= self._quick or self._top <= self._quick + 1:
+        """Return a tile as (TILE, TILE, 4) RGBA, and whether it is complete. If not, it fills in meanwhile."""
+        if level <= self._direct_level or self._coarsest <= self._direct_level + 1:
             return self._image.read(col * TILE, row * TILE, TILE, TILE, step=2**level).rgba, True
         with self._lock:
             canvas = self._canvas(level, col, row)
-            if canvas.lacking:
-                self._asked[level, col, row] = time.monotonic()
+            if canvas.missing:
+                self._requested[level, col, row] = time.monotonic()
                 if self._thread is None:
                     self._thread = threading.Thread(target=self._fill, daemon=True)
                     self._thread.start()
-            return canvas.rgba.copy(), not canvas.lacking
+            return canvas.rgba.copy(), not canvas.missing
 
     def close(self) -> None:
+        """Stop filling in tiles, and wait until that has ended."""
         with self._lock:
-            self._asked.clear()
+            self._requested.clear()
             thread = self._thread
         if thread:
             thread.join()
 
     def _canvas(self, level: int, col: int, row: int) -> _Canvas:
         if (level, col, row) not in self._canvases:
-            count, span, grid = 2 ** (level - self._quick), TILE * 2**self._quick, self._image.grid
-            rows = range(max(row * count, 0), min((row + 1) * count, -(-grid.height // span)))
-            cols = range(max(col * count, 0), min((col + 1) * count, -(-grid.width // span)))
+            count = 2 ** (level - self._direct_level)
+            span = TILE * 2**self._direct_level
+            grid = self._image.grid
+            rows = range(max(row * count, 0), min((row + 1) * count, math.ceil(grid.height / span)))
+            cols = range(max(col * count, 0), min((col + 1) * count, math.ceil(grid.width / span)))
             blank = np.zeros((TILE, TILE, 4), np.uint8)
             self._canvases[level, col, row] = _Canvas(blank, dict.fromkeys(product(rows, cols)))
             if len(self._canvases) > _MOST_CANVASES:
@@ -71,30 +76,38 @@ class Overviews:
         return self._canvases[level, col, row]
 
     def _next(self) -> tuple[int, int] | None:
-        """Of the closest view that is still wanted, row by row: striped files are stored so."""
+        """Return the (row, column) to read next: of the closest view still wanted, row by row as strips are stored."""
         with self._lock:
-            self._asked = {key: at for key, at in self._asked.items() if at > time.monotonic() - _PATIENCE}
-            wanted = [(key[0], next(iter(lacking))) for key in self._asked if (lacking := self._canvas(*key).lacking)]
+            self._requested = {
+                key: at for key, at in self._requested.items() if at > time.monotonic() - _REQUEST_LIFETIME
+            }
+            wanted = []
+            for level, col, row in self._requested:
+                if missing := self._canvas(level, col, row).missing:
+                    wanted.append((level, next(iter(missing))))
             if not wanted:
                 self._thread = None
-            return min(wanted)[1] if wanted else None
+                return None
+            _, place = min(wanted)
+            return place
 
     def _fill(self) -> None:
         while place := self._next():
             row, col = place
             part: np.ndarray = np.zeros((TILE, TILE, 4), np.uint8)
             with suppress(ImageError):  # it stays blank, and is reported when it is worked on
-                part = self._image.fresh_tile(2**self._quick, col, row)
+                part = self._image.fresh_tile(2**self._direct_level, col, row)
             with self._lock:
-                for level in range(self._quick + 1, self._top + 1):
-                    count, side = 2 ** (level - self._quick), max(len(part) // 2, 1)
+                for level in range(self._direct_level + 1, self._coarsest + 1):
+                    count = 2 ** (level - self._direct_level)
+                    side = max(len(part) // 2, 1)
                     part = cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA)
                     canvas = self._canvas(level, col // count, row // count)
                     x, y = (index % count * TILE // count for index in (col, row))
                     canvas.rgba[y : y + side, x : x + side] = unblended(part.copy())
-                    canvas.lacking.pop(place, None)
+                    canvas.missing.pop(place, None)
 
 
 def coarsest_level(image: Image) -> int:
-    """That at which one tile shows it all."""
+    """Return the level at which one tile shows the whole image."""
     return max(int(np.ceil(np.log2(max(image.grid.width, image.grid.height) / TILE))), 0)

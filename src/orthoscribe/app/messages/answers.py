@@ -15,7 +15,7 @@ Polygons = list[list[list[Pixel]]]  # as in GeoJSON: for each part, its outline 
 
 
 def answer(content: Any) -> Any:
-    """Sent as it is, arrays too: checking ten thousand lines against their type would take too long."""
+    """Return a JSON response of the content, arrays too. It is not validated, which is slow for many lines."""
     return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
 
 

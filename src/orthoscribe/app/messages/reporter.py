@@ -23,17 +23,23 @@ from orthoscribe.project.storage.shapes import LabelKind
 from orthoscribe.trace.stroke import Stroke
 
 DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
-_TAUGHT_BY = (models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
+_OVERLAY_INPUTS = (models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
 _facts_in = lru_cache(4)(json.loads)
 
 
 class Reporter:
+    """Translates between a project, which works in its frame and on the map, and messages in the image's pixels."""
+
     def __init__(self, project: Project) -> None:
-        self._project, self._frame = project, project.plane.frame
-        self._measured, self._length, self._pixel_size = FeatureStore[Stroke](), 0.0, self._frame.pixel_size()
+        self._project = project
+        self._frame = project.plane.frame
+        self._pixel_size = self._frame.pixel_size()
+        self._measured = FeatureStore[Stroke]()
+        self._length = 0.0  # of the measured lines, in the frame's pixels
         self.coarsest = coarsest_level(project.image)
 
     def pointer(self, message: requests.Pointer) -> Pointer:
+        """Return a message's pointer in the frame."""
         return Pointer(self.point(message.point), message.reach, message.straight)
 
     def point(self, pixel: requests.Pixel) -> np.ndarray:
@@ -41,17 +47,19 @@ class Reporter:
         return self._frame.from_pixels(pixel)
 
     def points(self, pixels: Sequence[requests.Pixel]) -> np.ndarray:
-        """In the frame, and on the image."""
+        """Return the image's pixels as (N, 2) points of the frame. Those off the image are moved to its edge."""
         return np.asarray(np.clip(self._frame.from_pixels(pixels), 0, self._project.plane.size))
 
     def view(self, message: requests.View) -> np.ndarray:
+        """Return a view's lowest and highest corner in the frame, as (2, 2), clipped to the image."""
         return np.sort(self.points(message.corners), axis=0)
 
     def pixels(self, points: np.ndarray) -> Any:
+        """Return points of the frame as an array of the image's pixels, of the same shape, rounded to 0.01."""
         return np.ascontiguousarray(self._frame.to_pixels(points)).round(2)
 
     def polygons(self, shapes: Sequence[shapely.Geometry]) -> list[answers.Polygons]:
-        """From the map."""
+        """Return shapes on the map as nested lists of the image's pixels, rounded to 0.1."""
         pixels = shapely.transform(np.array(shapes, object), lambda points: self._frame.grid.to_pixels(points).round(1))
         found: list[answers.Polygons] = [[] for _ in shapes]
         for part, owner in zip(*shapely.get_parts(pixels, return_index=True), strict=True):
@@ -59,7 +67,10 @@ class Reporter:
         return found
 
     def image(self, first_click: answers.Pixel | None) -> answers.ImageFacts:
-        image, grid = self._project.image, self._frame.grid
+        """Return what the page must know to show the image. `first_click` is where it invites the user to start."""
+        image = self._project.image
+        grid = self._frame.grid
+        note = georeferencing_note(grid)
         origin, across, down = grid.to_map([[0, 0], [grid.width, 0], [0, grid.height]])
         to_map = np.column_stack([(across - origin) / grid.width, (down - origin) / grid.height, origin])
         return {
@@ -77,24 +88,26 @@ class Reporter:
             "bands": list(image.roles),
             "shown": list(image.rasters[0].natural.shown),
             "tolerance": float(f"{default_tolerance(self._frame):.2g}"),
-            "notes": [note] if (note := georeferencing_note(grid)) else [],
+            "notes": [note] if note else [],
             "first_click": first_click,
         }
 
     def update(self, before: State | None = None) -> answers.Update:
-        """The state, with the lines and labels that differ from `before`, or with all of them."""
-        state, active, earlier = self._project.journal.state, self._project.active, before or State()
-        lines, labels = (
-            state.sketch.lines.changes_since(earlier.sketch.lines),
-            state.labels.changes_since(earlier.labels),
-        )
+        """Return the state, with the lines and labels that differ from `before`, or with all of them."""
+        state = self._project.journal.state
+        active = self._project.active
+        earlier = before or State()
+        lines = state.sketch.lines.changes_since(earlier.sketch.lines)
+        labels = state.labels.changes_since(earlier.labels)
         shown = {number: label for number, label in labels.items() if label}
         polygons = self.polygons([label.shape for label in shown.values()])
-        layer, model = (name in state.files and _facts_in(state.files[name]) for name in (LAYER_FACTS, models.FACTS))
+        model = _facts_in(state.files[models.FACTS]) if models.FACTS in state.files else None
         downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files]
         if state.labels:
             downloads.append("labels")
         iou = model["iou"] if model and not models.is_self_taught(state) else None
+        lone_points = sum(len(state.sketch.lines[number].points) < 2 for number in state.sketch.unfinished)
+        inputs_changed = any(state.files.get(name) is not earlier.files.get(name) for name in _OVERLAY_INPUTS)
         return {
             "revision": state.revision,
             "whole": before is None,
@@ -107,12 +120,9 @@ class Reporter:
             "to_undo": words_for(state.kind) if state.position > 0 else None,
             "to_redo": words_for(state.next_kind) if state.position < state.last else None,
             "clicks": state.clicks,
-            "count": len(state.sketch.lines)
-            - sum(len(state.sketch.lines[n].points) < 2 for n in state.sketch.unfinished),
+            "count": len(state.sketch.lines) - lone_points,
             "length": self._total_length(state.sketch.lines),
-            "layer": {"file": layer["file"], "suffix": layer["suffix"], "features": layer["features"]}
-            if layer
-            else None,
+            "layer": _layer_facts(state),
             "labels": [
                 {"number": number, "kind": cast(LabelKind, label.kind), "polygons": own}
                 for (number, label), own in zip(shown.items(), polygons, strict=True)
@@ -127,9 +137,7 @@ class Reporter:
             "later_key": linked_rasters.key_of(self._project.journal, state, "later image"),
             "later": linked_rasters.name_of(state, "later image"),
             "sample": self._sample(state),
-            "lesson_changed": not before
-            or bool(labels)
-            or any(state.files.get(name) is not earlier.files.get(name) for name in _TAUGHT_BY),
+            "lesson_changed": not before or bool(labels) or inputs_changed,
             "crowns_changed": not before or state.crowns is not earlier.crowns,
         }
 
@@ -163,6 +171,13 @@ class Reporter:
         self._length += _length(list(changes.values())) - _length([self._measured.get(number) for number in changes])
         self._measured = lines
         return round(self._length * self._pixel_size, 6) if lines else 0.0
+
+
+def _layer_facts(state: State) -> answers.LayerFacts | None:
+    if LAYER_FACTS not in state.files:
+        return None
+    facts = _facts_in(state.files[LAYER_FACTS])
+    return {"file": facts["file"], "suffix": facts["suffix"], "features": facts["features"]}
 
 
 def _length(lines: list[Stroke | None]) -> float:

@@ -11,13 +11,13 @@ _FIELDS = {"min_height": "least height", "kind": "class", "via": "list of clicks
 
 
 def without_options(message: str) -> str:
-    """The message without its advice for the command line."""
+    """Return the message without its advice for the command line."""
     first, *others = re.split(r"(?<=\.) (?=[A-Z])", _IN_BRACKETS.sub("", message))
     return " ".join([first, *(sentence for sentence in others if not re.search(_OPTION, sentence))])
 
 
 def invalid_value(error: Mapping[str, Any]) -> str:
-    """A sentence for one of Pydantic's errors, such as "The least height should be less than or equal to 100."."""
+    """Return a sentence for one of Pydantic's errors, such as "The name is missing.", in the app's words."""
     field = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "body")
     name = "request" if field == "body" else _FIELDS.get(field, field.replace("_", " "))
     if error["type"] == "missing":

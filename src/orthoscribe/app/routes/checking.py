@@ -8,7 +8,7 @@ from fastapi.responses import Response
 
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.routes.viewing import PNG, Index
-from orthoscribe.app.workspaces import Work
+from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
 from orthoscribe.project import checking, linked_rasters
 
@@ -17,35 +17,37 @@ _COARSEST_LATER = 4
 
 
 @routes.post("/load-points", response_model=answers.Update)
-def load_points(work: Work, message: requests.LoadFile) -> Any:
+def load_points(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Take up the points that `orthoscribe sample` wrote."""
-    return work.act(message, lambda: checking.load_points(work.journal, Path(message.path).expanduser(), message.layer))
+    return workspace.act(
+        message, lambda: checking.load_points(workspace.journal, Path(message.path).expanduser(), message.layer)
+    )
 
 
 @routes.post("/answer", response_model=answers.Update)
-def answer(work: Work, message: requests.Answered) -> Any:
+def answer(workspace: CurrentWorkspace, message: requests.Answered) -> Any:
     """Say what is at the sample's next point. With two years, `target` and `background` mean in both."""
-    return work.act(message, lambda: checking.answer(work.journal, work.project.image, message.answer))
+    return workspace.act(message, lambda: checking.answer(workspace.journal, workspace.project.image, message.answer))
 
 
 @routes.post("/take-back-answer", response_model=answers.Update)
-def take_back_answer(work: Work, message: requests.Action) -> Any:
+def take_back_answer(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Remove the last answer that was given here, whatever was done after it. What can be redone stays."""
-    return work.act(message, lambda: checking.take_back_answer(work.journal))
+    return workspace.act(message, lambda: checking.take_back_answer(workspace.journal))
 
 
 @routes.post("/load-later", response_model=answers.Update)
-def load_later(work: Work, message: requests.LoadFile) -> Any:
+def load_later(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Show a later image beside this one."""
-    return work.act(
-        message, lambda: linked_rasters.attach(work.journal, "later image", Path(message.path).expanduser())
+    return workspace.act(
+        message, lambda: linked_rasters.attach(workspace.journal, "later image", Path(message.path).expanduser())
     )
 
 
 @routes.get("/later-tiles/{level}/{col}/{row}", **PNG)
-def later_tile(work: Work, level: Index, col: Index, row: Index) -> Response:
+def later_tile(workspace: CurrentWorkspace, level: Index, col: Index, row: Index) -> Response:
     """As /tiles, up to level 4: the later image, on this one's grid."""
-    path = linked_rasters.path_of(work.journal, work.journal.state, "later image")
+    path = linked_rasters.path_of(workspace.journal, workspace.journal.state, "later image")
     if path is None or not 0 <= level <= _COARSEST_LATER:
         raise UsageError(f"There must be a later image, and the level must be from 0 to {_COARSEST_LATER}.")
-    return Response(work.display.tile_of(path, level, col, row), media_type="image/png")
+    return Response(workspace.display.tile_of(path, level, col, row), media_type="image/png")

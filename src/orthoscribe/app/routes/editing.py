@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from orthoscribe.app.messages import answers, requests
-from orthoscribe.app.workspaces import Work
+from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.project.roads import revising
 from orthoscribe.trace.edit.review import ReviewPosition
 
@@ -14,14 +14,16 @@ routes = APIRouter()
 
 
 @routes.post("/probe", response_model=answers.Probed)
-def probe(work: Work, message: requests.Probe) -> Any:
+def probe(workspace: CurrentWorkspace, message: requests.Probe) -> Any:
     """The line under the pointer, the selected one first, and the paths that a drag or a retracing would give."""
-    reporter = work.reporter
+    reporter = workspace.reporter
     dragged = reporter.point(message.dragged) if message.dragged else None
     via = reporter.points([*message.via, message.point]) if message.via else None
-    with work.lock:
-        revision = work.journal.state.revision
-        preview = work.project.edits.preview(reporter.point(message.point), message.reach, message.line, dragged, via)
+    with workspace.lock:
+        revision = workspace.journal.state.revision
+        preview = workspace.project.edits.preview(
+            reporter.point(message.point), message.reach, message.line, dragged, via
+        )
     paths = [reporter.pixels(path) for path in preview.paths]
     return answers.answer(
         {"revision": revision, "line": preview.line, "point": reporter.pixels(preview.point), "paths": paths}
@@ -29,82 +31,86 @@ def probe(work: Work, message: requests.Probe) -> Any:
 
 
 @routes.post("/move-vertex", response_model=answers.Update)
-def move_vertex(work: Work, message: requests.Move) -> Any:
+def move_vertex(workspace: CurrentWorkspace, message: requests.Move) -> Any:
     """Move a vertex, or a new one, with the lines that share it. With no `reach`, it moves alone and unsnapped."""
-    dragged = work.reporter.point(message.dragged)
-    point = work.reporter.point(message.point)
-    return work.act(message, lambda: work.project.edits.move_vertex(message.line, dragged, point, message.reach))
+    dragged = workspace.reporter.point(message.dragged)
+    point = workspace.reporter.point(message.point)
+    return workspace.act(
+        message, lambda: workspace.project.edits.move_vertex(message.line, dragged, point, message.reach)
+    )
 
 
 @routes.post("/remove-vertex", response_model=answers.Update)
-def remove_vertex(work: Work, message: requests.AtLine) -> Any:
+def remove_vertex(workspace: CurrentWorkspace, message: requests.AtLine) -> Any:
     """Remove a vertex that holds no junction."""
-    point = work.reporter.point(message.point)
-    return work.act(message, lambda: work.project.edits.remove_vertex(message.line, point, message.reach))
+    point = workspace.reporter.point(message.point)
+    return workspace.act(message, lambda: workspace.project.edits.remove_vertex(message.line, point, message.reach))
 
 
 @routes.post("/split", response_model=answers.Update)
-def split(work: Work, message: requests.AtLine) -> Any:
+def split(workspace: CurrentWorkspace, message: requests.AtLine) -> Any:
     """Split a line at the vertex or the place nearest to a point."""
-    point = work.reporter.point(message.point)
-    return work.act(message, lambda: work.project.edits.split(message.line, point, message.reach))
+    point = workspace.reporter.point(message.point)
+    return workspace.act(message, lambda: workspace.project.edits.split(message.line, point, message.reach))
 
 
 @routes.post("/join", response_model=answers.Update)
-def join(work: Work, message: requests.Join) -> Any:
+def join(workspace: CurrentWorkspace, message: requests.Join) -> Any:
     """Join two lines at their nearest ends."""
-    return work.act(message, lambda: work.project.edits.join(message.line, message.other))
+    return workspace.act(message, lambda: workspace.project.edits.join(message.line, message.other))
 
 
 @routes.post("/reverse", response_model=answers.Update)
-def reverse(work: Work, message: requests.OnLine) -> Any:
+def reverse(workspace: CurrentWorkspace, message: requests.OnLine) -> Any:
     """Reverse a line's direction."""
-    return work.act(message, lambda: work.project.edits.reverse(message.line))
+    return workspace.act(message, lambda: workspace.project.edits.reverse(message.line))
 
 
 @routes.post("/retrace", response_model=answers.Update)
-def retrace(work: Work, message: requests.Retrace) -> Any:
+def retrace(workspace: CurrentWorkspace, message: requests.Retrace) -> Any:
     """Replace a stretch of a line by the best path through some points."""
-    via = work.reporter.points(message.via)
-    return work.act(message, lambda: work.project.edits.retrace(message.line, via))
+    via = workspace.reporter.points(message.via)
+    return workspace.act(message, lambda: workspace.project.edits.retrace(message.line, via))
 
 
 @routes.post("/continue", response_model=answers.Update)
-def continue_line(work: Work, message: requests.AtLine) -> Any:
+def continue_line(workspace: CurrentWorkspace, message: requests.AtLine) -> Any:
     """Take up a line for tracing, at the end that is nearer to a point."""
-    point = work.reporter.point(message.point)
-    return work.act(message, lambda: work.project.edits.resume(message.line, point))
+    point = workspace.reporter.point(message.point)
+    return workspace.act(message, lambda: workspace.project.edits.resume(message.line, point))
 
 
 @routes.post("/bridge", response_model=answers.Update)
-def bridge(work: Work, message: requests.Click) -> Any:
+def bridge(workspace: CurrentWorkspace, message: requests.Click) -> Any:
     """Make a crossing a bridge, which has no junction and gets none; or make a bridge a junction."""
-    point = work.reporter.point(message.point)
-    return work.act(message, lambda: work.project.edits.toggle_bridge(point, message.reach))
+    point = workspace.reporter.point(message.point)
+    return workspace.act(message, lambda: workspace.project.edits.toggle_bridge(point, message.reach))
 
 
 @routes.post("/describe", response_model=answers.Update)
-def describe(work: Work, message: requests.Describe) -> Any:
+def describe(workspace: CurrentWorkspace, message: requests.Describe) -> Any:
     """Set a line's name, its class, or both."""
-    return work.act(message, lambda: work.project.edits.describe(message.line, message.name, message.kind))
+    return workspace.act(message, lambda: workspace.project.edits.describe(message.line, message.name, message.kind))
 
 
 @routes.post("/load-layer", response_model=answers.Update)
-def load_layer(work: Work, message: requests.LoadFile) -> Any:
+def load_layer(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Load a road layer to revise. The project keeps a copy, and the file is never written to."""
-    return work.act(message, lambda: revising.load_layer(work.journal, Path(message.path).expanduser(), message.layer))
+    return workspace.act(
+        message, lambda: revising.load_layer(workspace.journal, Path(message.path).expanduser(), message.layer)
+    )
 
 
 @routes.post("/review", response_model=answers.Reviewed)
-def review(work: Work, message: requests.ReviewStep) -> Any:
+def review(workspace: CurrentWorkspace, message: requests.ReviewStep) -> Any:
     """The next near miss, duplicate or unnoded crossing, or difference between a loaded layer and the image."""
-    state = work.journal.state
+    state = workspace.journal.state
     after = ReviewPosition(*message.after) if message.after else None
-    with work.proposing:
-        result = work.project.review.search(
+    with workspace.proposer_lock:
+        result = workspace.project.review.search(
             state, after, backwards=message.backwards, among=message.among, inclusive=message.again
         )
-    pixels = work.reporter.pixels
+    pixels = workspace.reporter.pixels
     place = tuple(result.position) if result.position else None
     answer: dict[str, Any] = {"finding": None, "place": place, "done": result.done}
     if finding := result.finding:
@@ -120,22 +126,22 @@ def review(work: Work, message: requests.ReviewStep) -> Any:
 
 
 @routes.post("/mend", response_model=answers.Update)
-def mend(work: Work, message: requests.Verdict) -> Any:
+def mend(workspace: CurrentWorkspace, message: requests.Verdict) -> Any:
     """Connect the end, delete the duplicate, node the crossing, or add, move or delete the stretch."""
 
     def action() -> None:
-        with work.proposing:
-            work.project.review.mend(ReviewPosition(*message.place))
+        with workspace.proposer_lock:
+            workspace.project.review.mend(ReviewPosition(*message.place))
 
-    return work.act(message, action)
+    return workspace.act(message, action)
 
 
 @routes.post("/dismiss", response_model=answers.Update)
-def dismiss(work: Work, message: requests.Verdict) -> Any:
+def dismiss(workspace: CurrentWorkspace, message: requests.Verdict) -> Any:
     """Leave it as it is, and never show it again."""
 
     def action() -> None:
-        with work.proposing:
-            work.project.review.dismiss(ReviewPosition(*message.place))
+        with workspace.proposer_lock:
+            workspace.project.review.dismiss(ReviewPosition(*message.place))
 
-    return work.act(message, action)
+    return workspace.act(message, action)

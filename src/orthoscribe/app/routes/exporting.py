@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from orthoscribe.app.messages.reporter import DOWNLOADS
-from orthoscribe.app.workspaces import Work, Workspace
+from orthoscribe.app.workspaces import CurrentWorkspace, Workspace
 from orthoscribe.errors import UsageError
 from orthoscribe.files import writing_to
 from orthoscribe.project.areas.crowns import export_crowns
@@ -27,50 +27,58 @@ Name = Annotated[
 ]
 
 
-def _latest(work: Workspace) -> State:
-    with work.lock:
-        work.journal.refresh()
-        return work.journal.state
+def _latest_state(workspace: Workspace) -> State:
+    with workspace.lock:
+        workspace.journal.refresh()
+        return workspace.journal.state
 
 
-def _sent(name: str, write: Callable[[Path], object]) -> Response:
+def _file_response(name: str, write: Callable[[Path], object]) -> Response:
     with writing_to(Path(name)), tempfile.TemporaryDirectory() as folder:
-        write(path := Path(folder, "parts", name.replace(":", "_")))  # on Windows, that would name a drive
+        path = Path(folder, "parts", name.replace(":", "_"))  # on Windows, a colon would name a drive
+        write(path)
         if path.suffix == ".shp":
             path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
         return Response(path.read_bytes(), media_type=_BYTES)
 
 
 @routes.get("/export/{suffix}", **_FILE)
-def export_lines(work: Work, suffix: Suffix, tolerance: float | None = None, name: Name = "roads") -> Response:
+def export_lines(
+    workspace: CurrentWorkspace, suffix: Suffix, tolerance: float | None = None, name: Name = "roads"
+) -> Response:
     """The lines, simplified by up to `tolerance` metres; or if a layer was loaded, that layer as it is revised."""
-    return _sent(
-        f"{name}.{suffix}", lambda path: export_roads(_latest(work), work.journal.frame, path, tolerance=tolerance)
+    return _file_response(
+        f"{name}.{suffix}",
+        lambda path: export_roads(_latest_state(workspace), workspace.journal.frame, path, tolerance=tolerance),
     )
 
 
 @routes.get("/export-crowns/{suffix}", **_FILE)
-def export_objects(work: Work, suffix: Suffix, name: Name = "crowns") -> Response:
+def export_objects(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "crowns") -> Response:
     """The crowns, as they are corrected."""
-    return _sent(
+    return _file_response(
         f"{name}.{suffix}",
-        lambda path: export_crowns(_latest(work).crowns, work.journal.frame.grid, path, work.heights()),
+        lambda path: export_crowns(
+            _latest_state(workspace).crowns, workspace.journal.frame.grid, path, workspace.heights()
+        ),
     )
 
 
 @routes.get("/export-points/{suffix}", **_FILE)
-def export_answers(work: Work, suffix: Suffix, name: Name = "points") -> Response:
+def export_answers(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "points") -> Response:
     """The sample's points, with their answers."""
-    return _sent(f"{name}.{suffix}", lambda path: export_points(_latest(work), work.journal.frame.grid, path))
+    return _file_response(
+        f"{name}.{suffix}", lambda path: export_points(_latest_state(workspace), workspace.journal.frame.grid, path)
+    )
 
 
 @routes.get("/download/{name}", **_FILE)
-def download(work: Work, name: Literal["model", "report", "mask", "masks", "labels"]) -> Response:
+def download(workspace: CurrentWorkspace, name: Literal["model", "report", "mask", "masks", "labels"]) -> Response:
     """One of the state's `downloads`. `labels` is the mask that teaching is given."""
-    state = _latest(work)
+    state = _latest_state(workspace)
     if name == "labels":
-        with work.live_preview() as live_preview:
-            return _sent("labels.tif", lambda path: live_preview.write_labels(state, path))
+        with workspace.live_preview() as live_preview:
+            return _file_response("labels.tif", lambda path: live_preview.write_labels(state, path))
     if DOWNLOADS[name] not in state.files:
         raise UsageError(f"The project has no {name} yet.")
     return Response(state.files[DOWNLOADS[name]], media_type=_BYTES)

@@ -23,11 +23,12 @@ _SUFFIXES = {
 
 
 def _entry(path: Path) -> answers.Entry:
-    return {
-        "name": path.name,
-        "path": str(path),
-        "kind": "folder" if is_folder(path) else "project" if path.suffix == SUFFIX else "file",
-    }
+    entry: answers.Entry = {"name": path.name, "path": str(path), "kind": "file"}
+    if is_folder(path):
+        entry["kind"] = "folder"
+    elif path.suffix == SUFFIX:
+        entry["kind"] = "project"
+    return entry
 
 
 def _showable(path: Path) -> bool:
@@ -38,9 +39,9 @@ def _showable(path: Path) -> bool:
 @routes.get("/home", response_model=answers.Home)
 def home(workspaces: OpenWorkspaces) -> Any:
     """What the start page shows."""
-    held = workspaces.preferences.read()
-    recent = [_entry(Path(path)) for path in held.recent if Path(path).is_file()]
-    return {"has_project": workspaces.started_with_project, "recent": recent, "hints_seen": held.hints_seen}
+    preferences = workspaces.preferences.read()
+    recent = [_entry(Path(path)) for path in preferences.recent if Path(path).is_file()]
+    return {"has_project": workspaces.started_with_project, "recent": recent, "hints_seen": preferences.hints_seen}
 
 
 @routes.get("/files", response_model=answers.Listing)
@@ -49,9 +50,11 @@ def files(
 ) -> Any:
     """A folder's folders, and its files of one kind. Given a file, it lists the folder that holds it."""
     try:
-        place, file = Path(folder).expanduser().resolve(strict=True), None
+        place = Path(folder).expanduser().resolve(strict=True)
+        file = None
         if not is_folder(place):
-            place, file = place.parent, str(Path(folder).expanduser().absolute())
+            place = place.parent
+            file = str(Path(folder).expanduser().absolute())
         entries = [_entry(path) for path in place.iterdir() if _showable(path)]
     except (OSError, RuntimeError) as error:
         raise UsageError(f"{folder} cannot be listed: {getattr(error, 'strerror', error)}.") from error
@@ -72,8 +75,9 @@ def layers(path: requests.FilePath) -> Any:
 @routes.post("/open", response_model=answers.Opened)
 def open_project(workspaces: OpenWorkspaces, message: requests.Open) -> Any:
     """Open an image, a folder of tiles or a project. Give the answer as `project` to the other routes."""
-    paths = (Path(path).expanduser() if path else None for path in (message.image, message.folder))
-    return {"project": workspaces.open(Path(message.path).expanduser(), *paths)}
+    image = Path(message.image).expanduser() if message.image else None
+    folder = Path(message.folder).expanduser() if message.folder else None
+    return {"project": workspaces.open(Path(message.path).expanduser(), image, folder)}
 
 
 @routes.post("/hint-seen", status_code=204)

@@ -11,7 +11,7 @@ from fastapi import APIRouter
 from orthoscribe.app.background import BackgroundJob
 from orthoscribe.app.display.pictures import overlay_png
 from orthoscribe.app.messages import answers, requests
-from orthoscribe.app.workspaces import Work
+from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import crowns, labelling, models, results
@@ -28,131 +28,138 @@ def _box(view: requests.View) -> Box:
 
 
 @routes.post("/brush", response_model=answers.Update)
-def brush(work: Work, message: requests.Brush) -> Any:
+def brush(workspace: CurrentWorkspace, message: requests.Brush) -> Any:
     """Paint the target or the background, or rub labels out. What is not painted is unlabelled."""
-    grid = work.project.image.grid
+    grid = workspace.project.image.grid
     path = np.array(message.points)
-    return work.act(message, lambda: labelling.paint(work.journal, grid, message.kind, path, message.radius))
+    return workspace.act(message, lambda: labelling.paint(workspace.journal, grid, message.kind, path, message.radius))
 
 
 @routes.post("/outline", response_model=answers.Update)
-def outline(work: Work, message: requests.Outline) -> Any:
+def outline(workspace: CurrentWorkspace, message: requests.Outline) -> Any:
     """Outline one object, or a plot in which all that is not labelled is background."""
-    grid = work.project.image.grid
-    return work.act(message, lambda: labelling.outline(work.journal, grid, message.kind, np.array(message.points)))
+    grid = workspace.project.image.grid
+    return workspace.act(
+        message, lambda: labelling.outline(workspace.journal, grid, message.kind, np.array(message.points))
+    )
 
 
 @routes.post("/overlay", response_model=answers.Overlay)
-def overlay(work: Work, message: requests.OverlayView) -> Any:
+def overlay(workspace: CurrentWorkspace, message: requests.OverlayView) -> Any:
     """What the labels and any model make of a view, as a PNG in base 64 that covers `corners`."""
-    with work.live_preview() as live_preview:
-        found = live_preview.overlay(work.journal.state, _box(message), message.resolution)
+    with workspace.live_preview() as live_preview:
+        found = live_preview.overlay(workspace.journal.state, _box(message), message.resolution)
     if isinstance(found, str):
         return answers.answer({"status": found, "corners": None, "png": None})
-    doubt, zoom = message.layer == "uncertainty", np.ptp(found.bounds[:, 0]) / found.mask.shape[1] / message.resolution
-    picture = overlay_png(found.probability if doubt else found.mask, zoom, uncertainty=doubt)
+    uncertainty = message.layer == "uncertainty"
+    zoom = np.ptp(found.bounds[:, 0]) / found.mask.shape[1] / message.resolution
+    picture = overlay_png(found.probability if uncertainty else found.mask, zoom, uncertainty=uncertainty)
     return answers.answer(
         {"status": found.source, "corners": found.bounds.tolist(), "png": base64.b64encode(picture).decode()}
     )
 
 
 @routes.post("/next-place", response_model=answers.NextPlace)
-def next_place(work: Work, message: requests.Visited) -> Any:
+def next_place(workspace: CurrentWorkspace, message: requests.Visited) -> Any:
     """The place most worth labelling, away from those visited."""
-    with work.live_preview() as live_preview:
+    with workspace.live_preview() as live_preview:
         return answers.answer(
-            {"point": live_preview.next_place(work.journal.state, np.array(message.visited)).tolist()}
+            {"point": live_preview.next_place(workspace.journal.state, np.array(message.visited)).tolist()}
         )
 
 
 @routes.post("/load-model", response_model=answers.Update)
-def load_model(work: Work, message: requests.LoadFile) -> Any:
+def load_model(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Make a model file the project's model, to see it at work and correct it."""
-    content = models.read_model_file(path := Path(message.path).expanduser())
-    with work.live_preview() as live_preview:
+    path = Path(message.path).expanduser()
+    content = models.read_model_file(path)
+    with workspace.live_preview() as live_preview:
         live_preview.preview(content)  # one that cannot work on this image is refused now
-    return work.act(message, lambda: results.load_model(work.journal, content, path.name))
+    return workspace.act(message, lambda: results.load_model(workspace.journal, content, path.name))
 
 
 @routes.post("/drop-model", response_model=answers.Update)
-def drop_model(work: Work, message: requests.Action) -> Any:
+def drop_model(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Go on from the labels alone."""
-    return work.act(message, lambda: results.drop_model(work.journal))
+    return workspace.act(message, lambda: results.drop_model(workspace.journal))
 
 
 @routes.post("/load-heights", response_model=answers.Update)
-def load_heights(work: Work, message: requests.LoadFile) -> Any:
+def load_heights(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Use a canopy height model from now on, in the overlay, in teaching and for the crowns."""
-    return work.act(message, lambda: linked_rasters.attach(work.journal, "heights", Path(message.path).expanduser()))
+    return workspace.act(
+        message, lambda: linked_rasters.attach(workspace.journal, "heights", Path(message.path).expanduser())
+    )
 
 
 @routes.post("/drop-heights", response_model=answers.Update)
-def drop_heights(work: Work, message: requests.Action) -> Any:
+def drop_heights(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Go on from the image alone."""
-    return work.act(message, lambda: results.drop_heights(work.journal))
+    return workspace.act(message, lambda: results.drop_heights(workspace.journal))
 
 
 @routes.post("/least-height", response_model=answers.Update)
-def least_height(work: Work, message: requests.LeastHeight) -> Any:
+def least_height(workspace: CurrentWorkspace, message: requests.LeastHeight) -> Any:
     """Leave all that is lower out of the overlay and of later runs. Null or 0 leaves out nothing."""
-    return work.act(message, lambda: results.set_least_height(work.journal, message.metres))
+    return workspace.act(message, lambda: results.set_least_height(workspace.journal, message.metres))
 
 
 @routes.get("/job", response_model=answers.Job)
-def job(work: Work) -> Any:
+def job(workspace: CurrentWorkspace) -> Any:
     """How the work in the background is going."""
-    return answers.answer(running.report if (running := work.job) else _IDLE)
+    running = workspace.job  # read once, since another request may end it
+    return answers.answer(running.report if running else _IDLE)
 
 
 @routes.post("/start-job", response_model=answers.Job)
-def start_job(work: Work, message: requests.StartJob) -> Any:
+def start_job(workspace: CurrentWorkspace, message: requests.StartJob) -> Any:
     """Teach a model from the labels, or run the model on the whole image."""
 
     def write_labels(path: Path, cancelled: Callable[[], bool]) -> None:
-        with work.live_preview() as live_preview:
+        with workspace.live_preview() as live_preview:
             live_preview.write_labels(state, path, cancelled)
 
-    with work.lock:
-        if work.job and work.job.report["status"] == "working":
+    with workspace.lock:
+        if workspace.job and workspace.job.report["status"] == "working":
             raise UsageError("One job runs at a time. Wait for it, or cancel it.")
-        work.end_job()
-        state = work.journal.state
-        work.job = BackgroundJob(message, work.project.image_path, work.journal, write_labels)
-        return answers.answer(work.job.report)
+        workspace.end_job()
+        state = workspace.journal.state
+        workspace.job = BackgroundJob(message, workspace.project.image_path, workspace.journal, write_labels)
+        return answers.answer(workspace.job.report)
 
 
 @routes.post("/cancel-job", response_model=answers.Job)
-def cancel_job(work: Work) -> Any:
+def cancel_job(workspace: CurrentWorkspace) -> Any:
     """Stop it, or discard its result."""
-    with work.lock:
-        work.end_job()
+    with workspace.lock:
+        workspace.end_job()
     return answers.answer(_IDLE)
 
 
 @routes.post("/take-job", response_model=answers.Update)
-def take_job(work: Work, message: requests.Action) -> Any:
+def take_job(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Put the finished job's model, or its mask and crowns, in place of the project's."""
 
     def action() -> None:
-        if not work.job:
+        if not workspace.job:
             raise UsageError("There is no result to use. It may have been cancelled in another tab.")
-        work.job.take(work.journal)
-        work.end_job()
+        workspace.job.take(workspace.journal)
+        workspace.end_job()
 
-    return work.act(message, action)
+    return workspace.act(message, action)
 
 
 @routes.post("/crowns", response_model=answers.Crowns)
-def crowns_in_view(work: Work, message: requests.View) -> Any:
+def crowns_in_view(workspace: CurrentWorkspace, message: requests.View) -> Any:
     """The crowns that touch a view."""
-    grid = work.project.image.grid
+    grid = workspace.project.image.grid
     box = _box(message) & Box(0, 0, grid.width, grid.height)
-    found = labelling.in_box(work.journal.state.crowns, grid, box) if box.area else {}
+    found = labelling.in_box(workspace.journal.state.crowns, grid, box) if box.area else {}
     shown = [crown.shape for crown in found.values()] if len(found) <= _MOST_CROWNS else []
-    return answers.answer({"too_many": len(shown) < len(found), "crowns": work.reporter.polygons(shown)})
+    return answers.answer({"too_many": len(shown) < len(found), "crowns": workspace.reporter.polygons(shown)})
 
 
 @routes.post("/edit-crowns", response_model=answers.Update)
-def edit_crowns(work: Work, message: requests.CrownEdit) -> Any:
+def edit_crowns(workspace: CurrentWorkspace, message: requests.CrownEdit) -> Any:
     """Delete or merge the crowns that a path touches, or split those that it crosses."""
-    return work.act(message, lambda: crowns.correct(work.journal, message.kind, message.points))
+    return workspace.act(message, lambda: crowns.correct(workspace.journal, message.kind, message.points))

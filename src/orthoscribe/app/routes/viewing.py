@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Query
 from fastapi.responses import Response
 
 from orthoscribe.app.messages import answers, requests
-from orthoscribe.app.workspaces import Work
+from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
 
 routes = APIRouter()
@@ -15,40 +15,45 @@ PNG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content"
 
 
 @routes.get("/image", response_model=answers.ImageFacts)
-def image(work: Work) -> Any:
+def image(workspace: CurrentWorkspace) -> Any:
     """The image's size, place and bands. `to_map` is a, b, c, d, e, f in X = ax + by + c, Y = dx + ey + f."""
-    return answers.answer(work.reporter.image(work.first_click))
+    return answers.answer(workspace.reporter.image(workspace.first_click))
 
 
 @routes.get("/tiles/{level}/{col}/{row}", **PNG)
-def tile(work: Work, level: Index, col: Index, row: Index, band: Annotated[tuple[int, ...], Query()] = ()) -> Response:
+def tile(
+    workspace: CurrentWorkspace, level: Index, col: Index, row: Index, band: Annotated[tuple[int, ...], Query()] = ()
+) -> Response:
     """A tile whose pixels are 2^level times the image's. With one `band` or three (from 0), those, stretched.
 
     Where the image lacks overviews, a wide tile comes at once with the header `Unfinished`: ask again, and it fills in.
     """
-    if not 0 <= level <= work.reporter.coarsest:
-        raise UsageError(f"The level must be from 0 to {work.reporter.coarsest}.")
-    content, whole = work.display.tile(level, col, row, tuple(band))
+    if not 0 <= level <= workspace.reporter.coarsest:
+        raise UsageError(f"The level must be from 0 to {workspace.reporter.coarsest}.")
+    content, whole = workspace.display.tile(level, col, row, tuple(band))
     return Response(content, headers={} if whole else {"Unfinished": "true"}, media_type="image/png")
 
 
 @routes.get("/state", response_model=answers.Update)
-def state(work: Work, known: Annotated[int | None, Query(description="A revision that the client has.")] = None) -> Any:
+def state(
+    workspace: CurrentWorkspace,
+    known: Annotated[int | None, Query(description="A revision that the client has.")] = None,
+) -> Any:
     """All the lines and labels; or none of them, if nothing has changed since `known`."""
-    with work.lock:
-        work.journal.refresh()
+    with workspace.lock:
+        workspace.journal.refresh()
         return answers.answer(
-            work.reporter.update(work.journal.state if known == work.journal.state.revision else None)
+            workspace.reporter.update(workspace.journal.state if known == workspace.journal.state.revision else None)
         )
 
 
 @routes.post("/undo", response_model=answers.Update)
-def undo(work: Work, message: requests.Action) -> Any:
+def undo(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Take back the last action of any kind."""
-    return work.act(message, work.journal.undo)
+    return workspace.act(message, workspace.journal.undo)
 
 
 @routes.post("/redo", response_model=answers.Update)
-def redo(work: Work, message: requests.Action) -> Any:
+def redo(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Do again what was undone."""
-    return work.act(message, work.journal.redo)
+    return workspace.act(message, workspace.journal.redo)

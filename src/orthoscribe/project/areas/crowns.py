@@ -17,23 +17,28 @@ from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.shapes import Area, Areas
 
 _WIDEST_GAP = 0.5  # that merging closes, in widths of the crowns
-_LEAST_SHARE, _LEAST_PIXELS = 0.1, 10  # a piece with less of a crown's area, or fewer pixels, is a sliver
+# A piece with less of a crown's area, or with fewer pixels, is a sliver.
+_LEAST_SHARE = 0.1
+_LEAST_PIXELS = 10
 
 
 def correct(journal: Journal, kind: Literal["delete", "split", "merge"], pixels: Sequence[tuple[float, float]]) -> None:
     """Delete, split or merge the crowns along a path of the image's pixels, in one action."""
-    grid, crowns = journal.frame.grid, journal.state.crowns
+    grid = journal.frame.grid
+    crowns = journal.state.crowns
     points = grid.to_map(np.array(list(dict.fromkeys(pixels))))
     path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
     if kind == "split":
         crowns = split(crowns, path, shapely.Polygon(grid.outline).area / (grid.width * grid.height))
+    elif kind == "delete":
+        crowns = delete(crowns, path)
     else:
-        crowns = without(crowns, path) if kind == "delete" else merged(crowns, path)
+        crowns = merge(crowns, path)
     journal.record(f"{kind} crowns", crowns=crowns)
 
 
-def without(crowns: Areas, path: shapely.Geometry) -> Areas:
-    """Without those that a point or a line touches."""
+def delete(crowns: Areas, path: shapely.Geometry) -> Areas:
+    """Return the crowns without those that a point or a line touches. Raise `UsageError` if it touches none."""
     if not (touched := crowns.near(path)):
         raise UsageError("There is no crown there.")
     return crowns.changed(dict.fromkeys(touched))
@@ -45,11 +50,13 @@ def split(crowns: Areas, cut: shapely.Geometry, pixel_area: float) -> Areas:
     A sliver is judged against the crown or the median crown, whichever is smaller, so that one tree can be cut from a
     whole wood. `pixel_area` is in the map's units.
     """
-    touched, pieces = crowns.near(cut) if cut.length else {}, {}
-    usual = np.median(shapely.area([crown.shape for crown in crowns.values()])) if touched else 0
+    touched = crowns.near(cut) if cut.length else {}
+    pieces = {}
+    median_area = np.median(shapely.area([crown.shape for crown in crowns.values()])) if touched else 0
     for number, crown in touched.items():
-        least = max(_LEAST_SHARE * min(crown.shape.area, usual), _LEAST_PIXELS * pixel_area)
-        if len(parts := _without_slivers(list(shapely.ops.split(crown.shape, cut).geoms), least)) > 1:
+        least = max(_LEAST_SHARE * min(crown.shape.area, median_area), _LEAST_PIXELS * pixel_area)
+        parts = _without_slivers(list(shapely.ops.split(crown.shape, cut).geoms), least)
+        if len(parts) > 1:
             pieces[number] = parts
     if not pieces:
         raise UsageError("To split a crown, drag right across it, from outside to outside and not along its edge.")
@@ -65,13 +72,17 @@ def _without_slivers(pieces: list[shapely.Geometry], least_area: float) -> list[
     return pieces
 
 
-def merged(crowns: Areas, path: shapely.Geometry) -> Areas:
-    """All that the line touches as one, with the gaps between them closed."""
+def merge(crowns: Areas, path: shapely.Geometry) -> Areas:
+    """Return the crowns with all that the line touches made one, and the gaps between those closed.
+
+    The new confidence is their mean, weighted by area. Fewer than two, or crowns too far apart, raise `UsageError`.
+    """
     touched = crowns.near(path)
     if len(touched) < 2:
         raise UsageError("To merge crowns, drag from one into the other.")
     shapes = np.array([crown.shape for crown in touched.values()], object)
-    width, whole = np.sqrt(shapely.area(shapes).min()), shapely.union_all(shapes)
+    width = np.sqrt(shapely.area(shapes).min())
+    whole = shapely.union_all(shapes)
     for gap in width * np.array([0.1, 0.25, _WIDEST_GAP]):
         closed = whole | (whole.buffer(gap).buffer(-gap) - _others(crowns, touched, whole, gap))
         body = max(shapely.get_parts(closed), key=shapely.area)
@@ -88,7 +99,7 @@ def _others(crowns: Areas, touched: dict[int, Area], whole: shapely.Geometry, ga
 
 
 def export_crowns(crowns: Areas, grid: Grid, path: Path, heights: Heights | None = None) -> None:
-    """With the fields that `segment --objects` gives."""
+    """Write the crowns to a new vector file, with the fields that `segment --objects` gives."""
     shapes = np.array([crown.shape for crown in crowns.values()], object)
     confidences = np.array([crown.confidence for crown in crowns.values()], float)
     tallest = {"height": heights.over(grid).tallest(shapes, grid)} if heights else {}

@@ -49,13 +49,11 @@ def _brush_shape(path: np.ndarray, radius: float) -> shapely.Geometry:
 
 
 def _enclosed_shape(ring: np.ndarray) -> shapely.Geometry:
-    """A hand's loop may cross itself."""
-    shape = (
-        shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False) if len(ring) > 2 else None
-    )
-    if shape is None or shape.area < 1:
-        raise UsageError("That outline encloses nothing. Draw all the way round, or click three corners or more.")
-    return shape
+    if len(ring) > 2:
+        shape = shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False)
+        if shape.area >= 1:
+            return shape
+    raise UsageError("That outline encloses nothing. Draw all the way round, or click three corners or more.")
 
 
 def _with_label(labels: Areas, kind: LabelKind, pixels: shapely.Geometry, grid: Grid) -> Areas:
@@ -67,57 +65,71 @@ def _with_label(labels: Areas, kind: LabelKind, pixels: shapely.Geometry, grid: 
 
 def _erased(labels: Areas, pixels: shapely.Geometry, grid: Grid) -> Areas:
     """Paint is rubbed out. An object that is touched goes whole, and so does a plot whose border is."""
-    rubber = shapely.make_valid(shapely.transform(pixels, grid.to_map))
+    eraser = shapely.make_valid(shapely.transform(pixels, grid.to_map))
     changes: dict[int, Area | None] = {}
-    for number, label in labels.near(rubber).items():
+    for number, label in labels.near(eraser).items():
         if label.kind in ("target", "background"):
-            rest = shapely.make_valid(label.shape) - rubber
+            rest = shapely.make_valid(label.shape) - eraser
             changes[number] = replace(label, shape=rest) if rest.area else None
-        elif label.kind == "object" or label.shape.boundary.intersects(rubber):
+        elif label.kind == "object" or label.shape.boundary.intersects(eraser):
             changes[number] = None
     return labels.changed(changes)
 
 
 def in_box(labels: Areas, grid: Grid, box: Box) -> dict[int, Area]:
+    """Return, by number, the areas that touch a box of the grid's pixels."""
     return labels.near(shapely.transform(shapely.box(*box), grid.to_map))
 
 
 def rasterize_labels(
     labels: Iterable[Area], grid: Grid, box: Box, numbers: dict[Area, int] | None = None
 ) -> np.ndarray:
-    """UNLABELLED, 0 for the background, or 1 for the target unless `numbers` has another."""
+    """Return the labels over a box of the grid's pixels, as (height, width) integers.
+
+    A pixel is UNLABELLED, 0 for the background, or 1 for the target. A label in `numbers` has that value instead.
+    """
     ordered = sorted(labels, key=lambda label: _ORDER[label.kind])
     values = [(numbers or {}).get(label, int(label.kind in ("target", "object"))) for label in ordered]
     shapes = shapely.transform(np.array([label.shape for label in ordered], object), grid.to_pixels)
     return rasterize(shapes, values, *box.window, fill=UNLABELLED)
 
 
-def pixel_bounds(labels: Areas, grid: Grid) -> np.ndarray:
-    """(labels, 4)."""
+def _pixel_bounds(labels: Areas, grid: Grid) -> np.ndarray:
+    """Return each label's left, top, right and bottom in the grid's pixels, as (N, 4)."""
     shapes = np.array([label.shape for label in labels.values()], object)
     return np.asarray(shapely.bounds(shapely.transform(shapes, grid.to_pixels))).reshape(-1, 4)
 
 
 def blocks_of(bounds: np.ndarray, side: int, grid: Grid) -> list[tuple[int, int]]:
-    """The columns and rows of the squares that any of the bounds touch."""
+    """Return the sorted (column, row) of the blocks, `side` pixels square, that any of the (N, 4) bounds touch.
+
+    Bounds are in the grid's pixels, and are clipped to it.
+    """
     last = np.array([grid.width - 1, grid.height - 1] * 2)
     spans = (np.clip(bounds, 0, last) // side).astype(int).tolist()
-    return sorted({place for l, t, r, b in spans for place in product(range(l, r + 1), range(t, b + 1))})  # noqa: E741
+    blocks: set[tuple[int, int]] = set()
+    for left, top, right, bottom in spans:
+        blocks.update(product(range(left, right + 1), range(top, bottom + 1)))
+    return sorted(blocks)
 
 
 def write_labels(
     path: Path,
     labels: Areas,
     grid: Grid,
-    guessed: np.ndarray,
-    guess: Callable[[Box], np.ndarray] | None,
+    fill_bounds: np.ndarray,
+    fill: Callable[[Box], np.ndarray] | None,
     side: int = BLOCK,
 ) -> None:
-    """As a mask for `teach`, with each object numbered. `guess` fills the gaps around the `guessed` bounds."""
-    numbers = {label: k for k, label in enumerate((each for each in labels.values() if each.kind == "object"), 2)}
-    blocks, filled = (
-        blocks_of(each, side, grid) for each in (np.vstack([pixel_bounds(labels, grid), guessed]), guessed)
-    )
+    """Write the labels as a GeoTIFF mask for `teach`, with the objects numbered from 2.
+
+    In the blocks that touch the (N, 4) pixel bounds `fill_bounds`, unlabelled pixels take their values from `fill`,
+    whose objects are numbered on from the labels' own. There must be a label or some bounds.
+    """
+    objects = [label for label in labels.values() if label.kind == "object"]
+    numbers = {label: number for number, label in enumerate(objects, 2)}
+    blocks = blocks_of(np.vstack([_pixel_bounds(labels, grid), fill_bounds]), side, grid)
+    blocks_to_fill = blocks_of(fill_bounds, side, grid)
     whole = Box(0, 0, grid.width, grid.height)
     # No larger than need be, so that a few strokes on a county are not lost in the first look at the mask.
     span = Box(*(np.min(blocks, axis=0) * side).tolist(), *((np.max(blocks, axis=0) + 1) * side).tolist())
@@ -127,7 +139,7 @@ def write_labels(
         for col, row in blocks:
             box = Box(col * side, row * side, (col + 1) * side, (row + 1) * side) & whole
             values = rasterize_labels(in_box(labels, grid, box).values(), grid, box, numbers)
-            if guess and (col, row) in filled:
-                theirs = guess(box)
-                values = np.where(values != UNLABELLED, values, np.where(theirs > 0, theirs + top_number, theirs))
+            if fill and (col, row) in blocks_to_fill:
+                filling = fill(box)
+                values = np.where(values != UNLABELLED, values, np.where(filling > 0, filling + top_number, filling))
             write(values[None].astype(np.int32), box.left - span.left, box.top - span.top)

@@ -12,19 +12,23 @@ from orthoscribe.project.storage.shapes import Areas
 if TYPE_CHECKING:
     from orthoscribe.jobs.segment.model import Model
 
-MODEL, FACTS, REPORT, LOADED = "current.model", "model.json", "report.html", "loaded.model"
+# Names among the project's files.
+MODEL = "current.model"
+FACTS = "model.json"
+REPORT = "report.html"
+LOADED = "loaded.model"  # the model that was loaded from a file, which stays when another is taught from it
 MASK, MASKS = "mask.tif", "masks.zip"  # of one image, or of a folder's
 LEAST_HEIGHT = "least height.json"
 
 
-def fingerprint(labels: Areas) -> str:
+def _fingerprint(labels: Areas) -> str:
     return hashlib.sha256(b"".join(label.kind.encode() + label.shape.wkb for label in labels.values())).hexdigest()
 
 
 def model_files(content: bytes, name: str, labels: Areas) -> dict[str, bytes | None]:
     """Return the files that make this the project's model, given the labels that it has learned."""
     summary = model_in(content).summary
-    facts = {"name": name, "labels": fingerprint(labels), "iou": None if "strokes" in summary else summary.get("iou")}
+    facts = {"name": name, "labels": _fingerprint(labels), "iou": None if "strokes" in summary else summary.get("iou")}
     return {MODEL: content, FACTS: json.dumps(facts).encode()}
 
 
@@ -32,7 +36,7 @@ def has_learned_labels(state: State) -> bool:
     """Return whether there is a model, and no label that it has not learned. A loaded one has learned none."""
     if (facts := model_facts(state)) is None:
         return False
-    return not state.labels if _is_loaded(state) else bool(facts["labels"] == fingerprint(state.labels))
+    return not state.labels if _is_loaded(state) else bool(facts["labels"] == _fingerprint(state.labels))
 
 
 def is_self_taught(state: State) -> bool:
@@ -50,7 +54,7 @@ def least_height(state: State) -> float | None:
 
 
 def read_model_file(path: Path) -> bytes:
-    """Its content, once that is known to be a sound model."""
+    """Return the content of a model file, after checking that it loads."""
     from orthoscribe.jobs.segment.model import load_model
 
     load_model(path)
@@ -58,11 +62,13 @@ def read_model_file(path: Path) -> bytes:
 
 
 def model_facts(state: State) -> dict[str, Any] | None:
+    """Return the model's name, its IoU and a hash of the labels that it learned, or None if there is no model."""
     return json.loads(state.files[FACTS]) if FACTS in state.files else None
 
 
 @lru_cache(2)
 def model_in(content: bytes) -> "Model":
+    """Return the model that the content of a model file holds. The last two are cached."""
     from orthoscribe.jobs.segment.model import Model
     from orthoscribe.jobs.segment.model_file import read_model
     from orthoscribe.segment import OPERATORS

@@ -45,13 +45,19 @@ def set_least_height(journal: Journal, metres: float | None) -> None:
 
 
 def take_run(
-    journal: Journal, began: State, least_height: float | None, masks: Mapping[str, bytes | None], found: Iterable[Area]
+    journal: Journal,
+    started_from: State,
+    least_height: float | None,
+    masks: Mapping[str, bytes | None],
+    new_crowns: Iterable[Area],
 ) -> None:
-    """Replace the mask and the crowns by those of a run, unless what it `began` with has changed since."""
+    """Replace the mask and the crowns by those of a run, unless what it began with has changed since."""
     state = journal.state
-    if any(state.files.get(name) != began.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT, _HEIGHTS)):
+    if any(
+        state.files.get(name) != started_from.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT, _HEIGHTS)
+    ):
         raise UsageError("The model or the heights have changed since this run began. Undo that, or cancel it.")
-    crowns = state.crowns.changed({**dict.fromkeys(state.crowns), **dict(enumerate(found, 1))})
+    crowns = state.crowns.changed({**dict.fromkeys(state.crowns), **dict(enumerate(new_crowns, 1))})
     journal.record("run", files={**masks, **_least_height_file(least_height), EARLIER: None}, crowns=crowns)
 
 

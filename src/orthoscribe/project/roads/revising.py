@@ -17,12 +17,17 @@ LAYER, LAYER_FACTS = "layer.arrow", "layer.json"
 
 
 def load_layer(journal: Journal, path: Path, name: str | None = None) -> None:
+    """Add a layer's lines to the project, with a copy of the layer, in one action. `name` picks a file's layer.
+
+    A project revises one layer at most, and that must have a line on the image.
+    """
     from orthoscribe.geo.vector.layer import Layer  # Arrow is slow to import
     from orthoscribe.jobs.roads.revision import Revision
 
     if facts := layer_facts(journal.state):
         raise UsageError(f"This project revises {facts['file']} already. Begin another project for another layer.")
-    layer, sketch = Layer.read(path, journal.frame.grid, name), journal.state.sketch
+    layer = Layer.read(path, journal.frame.grid, name)
+    sketch = journal.state.sketch
     strokes = Revision(layer, journal.frame).strokes
     if not strokes:
         raise VectorError(f"{path} has no line on this image, apart from any that are marked as deleted.")
@@ -36,12 +41,17 @@ def load_layer(journal: Journal, path: Path, name: str | None = None) -> None:
 
 
 def layer_facts(state: State) -> dict[str, Any] | None:
+    """Return the loaded layer's file name, suffix, number of features and loaded rows, or None if there is no layer."""
     return json.loads(state.files[LAYER_FACTS]) if LAYER_FACTS in state.files else None
 
 
 def export_roads(
     state: State, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
 ) -> Exported:
+    """Write the lines or, if a layer was loaded, that layer as it is revised. Return what was written.
+
+    `tolerance` is how far simplifying may move a line, in the grid's unit. None chooses one from the pixel size.
+    """
     if (facts := layer_facts(state)) is None:
         return export_lines(state.sketch, frame, path, tolerance=tolerance, overwrite=overwrite)
     return _revision(state, frame).export(

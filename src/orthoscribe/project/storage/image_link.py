@@ -14,6 +14,8 @@ from orthoscribe.geo.grid import Grid
 
 @dataclass(frozen=True)
 class ImageLink:
+    """Where a project's image is, and the grid that it had."""
+
     relative: str  # to the project's folder
     absolute: str
     bands: tuple[str, ...] | None  # as the user named them
@@ -22,12 +24,15 @@ class ImageLink:
 
     @classmethod
     def to(cls, image: Path, project: Path, bands: tuple[str, ...] | None, grid: Grid, *, upright: bool = True) -> Self:
-        image, folder = image.parent.resolve() / image.name, project.resolve().parent
+        """Return a link from a project file to an image. Across Windows drives, both of its paths are absolute."""
+        image = image.parent.resolve() / image.name
+        folder = project.resolve().parent
         relative = Path(os.path.relpath(image, folder)) if image.anchor == folder.anchor else image
         return cls(relative.as_posix(), str(image), bands, grid, upright)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        """Read what `to_json` wrote, in this version or an earlier one."""
         saved = json.loads(text)
         bands = saved["bands"] and tuple(saved["bands"])
         return cls(
@@ -35,10 +40,14 @@ class ImageLink:
         )
 
     def to_json(self) -> str:
+        """Return the link as the project file holds it."""
         return json.dumps(asdict(self))
 
     def find(self, project: Path) -> Path:
-        """Where it lay as seen from the project, or else where it was, or else beside the project."""
+        """Return the image's path: relative to the project, or else where it was, or else beside the project.
+
+        Raise `MissingImageError` if it is in none of those places.
+        """
         folder = project.resolve().parent
         for place in (folder / self.relative, Path(self.absolute), folder / Path(self.relative).name):
             if place.exists():
@@ -49,6 +58,7 @@ class ImageLink:
         )
 
     def check(self, image: Path, grid: Grid, project: Path) -> None:
+        """Raise `ProjectPlaceError` if the project cannot go on with this image, which has this grid."""
         if difference := self.difference(grid):
             raise ProjectPlaceError(
                 f"{project} was not traced on {image}: its image, {Path(self.relative).name}, {difference}. "
@@ -56,7 +66,10 @@ class ImageLink:
             )
 
     def difference(self, grid: Grid) -> str | None:
-        """Lines are kept in map coordinates, so any image of the same ground in the same system has none."""
+        """Return a phrase that says how the linked image differed from one with this grid, or None if either will do.
+
+        Lines are kept in map coordinates, so any image of the same ground in the same system will do.
+        """
         before = self.grid
         if before.georeferenced != grid.georeferenced:
             return f"had {'' if before.georeferenced else 'no '}georeferencing"

@@ -25,6 +25,8 @@ _TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "fil
 
 @dataclass(frozen=True)
 class State:
+    """All that a project holds at one point in its history. It is never changed in place."""
+
     sketch: Sketch = field(default_factory=Sketch)
     labels: Areas = field(default_factory=FeatureStore)
     crowns: Areas = field(default_factory=FeatureStore)
@@ -39,12 +41,17 @@ class State:
 
 
 class Change(NamedTuple):
+    """The last action that changed an area."""
+
     number: int  # of the area
     kind: str  # of the action
 
 
 class Journal:
-    """`state` changes only after the change is on the disk."""
+    """An open project file. `state` changes only after the change is on the disk.
+
+    If another process has acted since it was read, an action, undo or redo raises `OutOfDateError`.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -60,7 +67,8 @@ class Journal:
             image, position, revision = connection.execute("SELECT image, position, revision FROM project").fetchone()
             self.link = ImageLink.from_json(image)
             self.frame = Frame(self.link.grid)
-            self.version, self._rows = version_of(connection), RowCodec(self.frame)
+            self.version = version_of(connection)
+            self._codec = RowCodec(self.frame)
             self.state: State = self._state(connection, position, revision)
 
     def refresh(self) -> None:
@@ -71,6 +79,7 @@ class Journal:
             self._load()
 
     def relink(self, link: ImageLink) -> None:
+        """Save where the image is now. This is no action, so it cannot be undone."""
         if link != self.link:
             with self._database.writing() as connection:
                 connection.execute("UPDATE project SET image = ?, revision = revision + 1", [link.to_json()])
@@ -90,26 +99,13 @@ class Journal:
 
         What could have been redone is dropped, unless `keep_redo` says that none of it depends on this action.
         """
-        before, rows, sketch = self.state, self._rows, sketch or self.state.sketch
-        action, clicks = before.position + 1, before.clicks + clicks
+        before = self.state
+        sketch = sketch or before.sketch
+        files = files or {}
+        action = before.position + 1
+        clicks += before.clicks
         sessions = json.dumps([session.number for session in sketch.sessions])
-        lines, rejected = (
-            sketch.lines.changes_since(before.sketch.lines),
-            sketch.rejected.keys() - before.sketch.rejected,
-        )
-        added: dict[str, list[tuple[Any, ...]]] = {
-            "lines": [(number, action, *rows.of_line(line)) for number, line in lines.items()],
-            "sessions": [
-                (s.number, action, *rows.of_session(s)) for s in sketch.sessions if s not in before.sketch.sessions
-            ],
-            "rejections": [(number, action, rows.blob(sketch.rejected[number])) for number in rejected],
-            "areas": [
-                (name, number, action, *((area.shape.wkb, area.kind, area.confidence) if area else (None,) * 3))
-                for name, store in areas.items()
-                for number, area in store.changes_since(getattr(before, name)).items()
-            ],
-            "files": [(name, action, content) for name, content in (files or {}).items()],
-        }
+        added = self._new_rows(action, sketch, files, areas)
         with self._database.writing(upgrade=True) as connection:
             self._move(connection, action)
             if keep_redo:
@@ -122,11 +118,18 @@ class Journal:
             for table, values in added.items():
                 if values:
                     connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values[0]))})", values)
-        labels, crowns, answers = (areas.get(name, getattr(before, name)) for name in _COLLECTIONS)
-        kept = _with_files(before.files, files or {})
-        last, next_kind = (before.last + 1, before.next_kind) if keep_redo else (action, "")
         self.state = State(
-            sketch, labels, crowns, answers, kept, action, last, before.revision + 1, kind, clicks, next_kind
+            sketch=sketch,
+            labels=areas.get("labels", before.labels),
+            crowns=areas.get("crowns", before.crowns),
+            answers=areas.get("answers", before.answers),
+            files=_with_files(before.files, files),
+            position=action,
+            last=before.last + 1 if keep_redo else action,
+            revision=before.revision + 1,
+            kind=kind,
+            clicks=clicks,
+            next_kind=before.next_kind if keep_redo else "",
         )
 
     def last_changes(self, collection: str) -> list[Change]:
@@ -139,14 +142,17 @@ class Journal:
             return [Change(*row) for row in connection.execute(query, [collection, self.state.position])]
 
     def undo(self) -> None:
+        """Take back the last action in force, if there is one."""
         if self.state.position > 0:
             self._step(self.state.position - 1, changed_by=self.state.position)
 
     def redo(self) -> None:
+        """Do the last undone action again, if there is one."""
         if self.state.position < self.state.last:
             self._step(self.state.position + 1, changed_by=self.state.position + 1)
 
     def close(self) -> None:
+        """Close the file. Every action is saved already."""
         self._database.close()
 
     def __enter__(self) -> Self:
@@ -154,6 +160,27 @@ class Journal:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _new_rows(
+        self, action: int, sketch: Sketch, files: Mapping[str, bytes | None], areas: Mapping[str, Areas]
+    ) -> dict[str, list[tuple[Any, ...]]]:
+        """Return, by table, the rows that hold what an action changes in the present state."""
+        before = self.state
+        lines = sketch.lines.changes_since(before.sketch.lines)
+        snapshots = [each for each in sketch.sessions if each not in before.sketch.sessions]
+        rejected = sketch.rejected.keys() - before.sketch.rejected
+        area_rows = []
+        for name, store in areas.items():
+            for number, area in store.changes_since(getattr(before, name)).items():
+                columns = (area.shape.wkb, area.kind, area.confidence) if area else (None, None, None)
+                area_rows.append((name, number, action, *columns))
+        return {
+            "lines": [(number, action, *self._codec.encode_line(line)) for number, line in lines.items()],
+            "sessions": [(each.number, action, *self._codec.encode_snapshot(each)) for each in snapshots],
+            "rejections": [(number, action, self._codec.encode_points(sketch.rejected[number])) for number in rejected],
+            "areas": area_rows,
+            "files": [(name, action, content) for name, content in files.items()],
+        }
 
     def _step(self, position: int, changed_by: int) -> None:
         with self._database.reading() as connection:
@@ -171,7 +198,8 @@ class Journal:
         self, connection: sqlite3.Connection, position: int, revision: int, changed_by: int | None = None
     ) -> State:
         """Read everything, or only what one action changed."""
-        before, old = State() if changed_by is None else self.state, version_of(connection) == 1
+        before = State() if changed_by is None else self.state
+        is_version_1 = version_of(connection) == 1  # which has no tags, areas or files
 
         def latest(table: str, key: str, columns: str, among: str = "true") -> list[tuple[Any, ...]]:
             """For each key, its columns as of `position`: NULL if it did not exist yet."""
@@ -188,9 +216,12 @@ class Journal:
             return connection.execute(query, [changed_by, position]).fetchall()
 
         def areas(name: str) -> Areas:
-            found = [] if old else latest("areas", "area", "shape, kind, confidence", f"collection = '{name}'")
+            found = [] if is_version_1 else latest("areas", "area", "shape, kind, confidence", f"collection = '{name}'")
             shapes = shapely.from_wkb(np.array([row[1] for row in found], object))
-            changes = {row[0]: row[1] and Area(shape, *row[2:]) for row, shape in zip(found, shapes, strict=True)}
+            changes = {
+                number: Area(shape, kind, confidence) if wkb else None
+                for (number, wkb, kind, confidence), shape in zip(found, shapes, strict=True)
+            }
             store: Areas = getattr(before, name)
             return store.changed(changes) if changes else store
 
@@ -201,19 +232,23 @@ class Journal:
         (next_kind,) = connection.execute(
             "SELECT coalesce(max(kind), '') FROM actions WHERE action = ?", [position + 1]
         ).fetchone()
-        lines = latest("lines", "line", f"points, marks, width, stop_reason, finished, {'NULL' if old else 'tags'}")
+        lines = latest(
+            "lines", "line", f"points, marks, width, stop_reason, finished, {'NULL' if is_version_1 else 'tags'}"
+        )
         query = (
             "SELECT line, taught_until, layout, support_vectors, coefficients, context FROM sessions WHERE session = ?"
         )
-        sessions = tuple(self._rows.session(n, connection.execute(query, [n]).fetchone()) for n in json.loads(numbers))
+        sessions = tuple(
+            self._codec.decode_snapshot(n, connection.execute(query, [n]).fetchone()) for n in json.loads(numbers)
+        )
         rejections = connection.execute("SELECT number, points FROM rejections WHERE action <= ?", [position])
         sketch = replace(
-            before.sketch.with_lines(self._rows.lines(lines)),
+            before.sketch.with_lines(self._codec.decode_lines(lines)),
             sessions=sessions,
             next_number=next_number,
-            rejected={number: self._rows.points(points) for number, points in rejections},
+            rejected={number: self._codec.decode_points(points) for number, points in rejections},
         )
-        files = _with_files(before.files, {} if old else dict(latest("files", "name", "content")))
+        files = _with_files(before.files, {} if is_version_1 else dict(latest("files", "name", "content")))
         labels, crowns, answers = map(areas, _COLLECTIONS)
         return State(sketch, labels, crowns, answers, files, position, last, revision, kind, clicks, next_kind)
 

@@ -10,7 +10,7 @@ from orthoscribe.project.storage.image_link import ImageLink
 
 
 def default_project(image: Path, folder: Path | None = None) -> Path:
-    """The project of an image or a folder of tiles, which may not exist yet.
+    """Return the path of the project of an image or a folder of tiles, which may not exist yet.
 
     It is in `folder` or, by default, beside the image or among the tiles. It has the image's stem, or its whole name
     if the stem belongs to the project of another image.
@@ -20,12 +20,14 @@ def default_project(image: Path, folder: Path | None = None) -> Path:
         # The folder may have been renamed since.
         renamed = (path for path in sorted(image.glob(f"*{SUFFIX}")) if is_project_of(path, image))
         return usual if folder or usual.exists() else next(renamed, usual)
-    by_stem, by_name = ((folder or image.parent) / (name + SUFFIX) for name in (image.stem, image.name))
+    folder = folder or image.parent
+    by_stem = folder / (image.stem + SUFFIX)
+    by_name = folder / (image.name + SUFFIX)
     return by_name if by_name.exists() or _is_of_another_image(by_stem, image) else by_stem
 
 
 def is_project_of(project: Path, image: Path) -> bool:
-    """False also if the project cannot be read, or its image is lost."""
+    """Return whether the project links to this image. It is False if it cannot be read, or its image is lost."""
     with suppress(OrthoscribeError):
         return _link_in(project).find(project).resolve() == image.resolve()
     return False

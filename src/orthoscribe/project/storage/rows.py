@@ -1,4 +1,4 @@
-"""Lines and sessions as the project file holds them: on the map, so that they outlive the image's grid."""
+"""Lines and snapshots as the project file holds them: on the map, so that they outlive the image's grid."""
 
 import json
 from typing import Any
@@ -11,22 +11,30 @@ from orthoscribe.trace.stroke import Dismissal, StopReason, Stroke, Tags, on_lat
 
 _NO_TAGS = Tags()
 _FARTHEST = 1e15
+_VERTEX_BYTES = 16
 _Points = tuple[tuple[float, ...], ...]
 
 
 class RowCodec:
-    def __init__(self, frame: Frame) -> None:
-        self._frame, self._pixel_size = frame, frame.pixel_size()
+    """Converts between values in the frame's pixels and rows of the project file, which are on the map."""
 
-    def blob(self, points: np.ndarray) -> bytes:
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+        self._pixel_size = frame.pixel_size()
+
+    def encode_points(self, points: np.ndarray) -> bytes:
+        """Return (N, 2) points as map coordinates, in little-endian doubles."""
         return self._frame.to_map(points).astype("<f8").tobytes()
 
-    def points(self, blob: bytes) -> np.ndarray:
-        if not (np.abs(points := np.frombuffer(blob, "<f8")) < _FARTHEST).all():
+    def decode_points(self, blob: bytes) -> np.ndarray:
+        """Return the (N, 2) points of such a blob. Raise `ValueError` if one is NaN or absurdly far off."""
+        points = np.frombuffer(blob, "<f8")
+        if not (np.abs(points) < _FARTHEST).all():
             raise ValueError("a vertex lies on no map")
         return on_lattice(self._frame.from_map(points.reshape(-1, 2)))
 
-    def of_line(self, line: Stroke | None) -> tuple[Any, ...]:
+    def encode_line(self, line: Stroke | None) -> tuple[Any, ...]:
+        """Return a line's columns in the table `lines`. For a deleted line, which is None, all are NULL."""
         if line is None:
             return (None,) * 6
         tags = line.tags._replace(
@@ -36,7 +44,7 @@ class RowCodec:
         given = {name: value for name, value in tags._asdict().items() if value != getattr(_NO_TAGS, name)}
         width = line.width and line.width * self._pixel_size
         return (
-            self.blob(line.points),
+            self.encode_points(line.points),
             line.marks.tobytes(),
             width,
             line.stop_reason,
@@ -44,14 +52,23 @@ class RowCodec:
             json.dumps(given) if given else None,
         )
 
-    def lines(self, rows: list[tuple[Any, ...]]) -> dict[int, Stroke | None]:
-        """From the number, then what `of_line` gave. All the vertices are converted together."""
-        points, lines, start = self.points(b"".join(row[1] or b"" for row in rows)), {}, 0
+    def decode_lines(self, rows: list[tuple[Any, ...]]) -> dict[int, Stroke | None]:
+        """Return lines by number, with None for deleted ones. A row is the number, then what `encode_line` gave.
+
+        All the vertices are converted together, which is far quicker than line by line.
+        """
+        points = self.decode_points(b"".join(blob or b"" for _, blob, *_ in rows))
+        lines: dict[int, Stroke | None] = {}
+        end = 0
         for number, blob, marks, width, reason, finished, text in rows:
-            if blob is not None and not len(blob) == 16 * len(marks) > 0:
+            if blob is None:
+                lines[number] = None
+                continue
+            if not marks or len(blob) != _VERTEX_BYTES * len(marks):
                 raise ValueError(f"line {number} is cut short")
-            lines[number] = blob and Stroke(
-                points[start : (start := start + len(marks))],
+            start, end = end, end + len(marks)
+            lines[number] = Stroke(
+                points[start:end],
                 np.frombuffer(marks, np.uint8),
                 width and float(on_lattice(width / self._pixel_size)),
                 StopReason(reason) if reason else None,
@@ -73,17 +90,19 @@ class RowCodec:
     def _in_frame(self, points: _Points) -> _Points:
         return tuple(map(tuple, on_lattice(self._frame.from_map(points)).tolist())) if points else ()
 
-    def of_session(self, session: Snapshot) -> tuple[Any, ...]:
-        arrays = session.support_vectors.astype("<f2").tobytes(), session.coefficients.astype("<f8").tobytes()
+    def encode_snapshot(self, snapshot: Snapshot) -> tuple[Any, ...]:
+        """Return a snapshot's columns in the table `sessions`. Support vectors are kept as half floats."""
         return (
-            session.line,
-            session.taught_until * self._pixel_size,
-            session.layout,
-            *arrays,
-            json.dumps(session.context),
+            snapshot.line,
+            snapshot.taught_until * self._pixel_size,
+            snapshot.layout,
+            snapshot.support_vectors.astype("<f2").tobytes(),
+            snapshot.coefficients.astype("<f8").tobytes(),
+            json.dumps(snapshot.context),
         )
 
-    def session(self, number: int, row: tuple[Any, ...]) -> Snapshot:
+    def decode_snapshot(self, number: int, row: tuple[Any, ...]) -> Snapshot:
+        """Return the snapshot whose columns `encode_snapshot` gave."""
         line, until, layout, vectors, weights, context = row
         coefficients = np.frombuffer(weights, "<f8")
         support_vectors = np.frombuffer(vectors, "<f2").reshape(len(coefficients), -1 if len(coefficients) else 0)

@@ -13,6 +13,8 @@ Answer = Literal["target", "background", "gain", "loss", "unsure"]
 
 @dataclass(frozen=True, eq=False)
 class Area:
+    """A label, a crown or an answered point, in map coordinates. Two are equal only if they are the same object."""
+
     shape: shapely.Geometry
     kind: LabelKind | Answer | Literal["crown"]
     confidence: float | None = None  # of a crown
