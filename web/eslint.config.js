@@ -4,4 +4,5 @@ import typescript from "typescript-eslint";
 
 export default defineConfig(js.configs.recommended, typescript.configs.recommendedTypeChecked, {
   languageOptions: { parserOptions: { projectService: true } },
+  rules: { "no-sequences": ["error", { allowInParentheses: false }] },
 });

@@ -3,8 +3,8 @@
 import type Feature from "ol/Feature";
 import { post } from "../shared/api";
 import { corners } from "../shared/image";
-import { area, latestOnly, styled, vectors } from "../shared/layers";
-import { counted, element, onClick, report, toggled } from "../shared/panel";
+import { area, latestOnly, styledFeature, vectors } from "../shared/layers";
+import { countOf, element, onClick, report, togglePressed } from "../shared/panel";
 import { CROWN, label } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 
@@ -12,28 +12,29 @@ export function addAreas({ map, connection, toolbox }: Workspace): void {
   const paint = vectors(map, { zIndex: 2, many: true, className: "of-areas", opacity: 0.75 });
   const labels = new Map<number, Feature>();
   connection.onUpdate((update) => {
-    for (const number of update.whole
-      ? [...labels.keys()]
-      : [...update.removed_labels, ...update.labels.map((each) => each.number)]) {
+    const changed = update.labels.map((each) => each.number);
+    const outdated = update.whole ? [...labels.keys()] : [...update.removed_labels, ...changed];
+    for (const number of outdated) {
       if (labels.has(number)) paint.removeFeature(labels.get(number)!);
       labels.delete(number);
     }
     for (const { number, kind, polygons } of update.labels)
-      labels.set(number, styled(area(polygons), label(kind, number)));
+      labels.set(number, styledFeature(area(polygons), label(kind, number)));
     if (update.labels.length) paint.addFeatures(update.labels.map(({ number }) => labels.get(number)!));
   });
 
   const crowns = vectors(map, { zIndex: 3, many: true, className: "of-areas" });
-  const [heading, shown] = [element("crown-count"), element("show-crowns")];
+  const heading = element("crown-count");
+  const shown = element("show-crowns");
   const refresh = latestOnly(
     async () => {
       const count = connection.state?.crowns ?? 0;
       const wanted = count && toolbox.mode === "areas" && shown.ariaPressed === "true";
       const found = wanted ? await post("crowns", { corners: corners(map) }) : { crowns: [], too_many: false };
       crowns.clear(true);
-      crowns.addFeatures(found.crowns.map((polygons) => styled(area(polygons), CROWN)));
+      crowns.addFeatures(found.crowns.map((polygons) => styledFeature(area(polygons), CROWN)));
       const noun = connection.state?.earlier_crowns ? "earlier crown" : "crown";
-      heading.textContent = counted(count, noun) + (found.too_many ? ": zoom in to see them" : "");
+      heading.textContent = countOf(count, noun) + (found.too_many ? ": zoom in to see them" : "");
     },
     heading,
     report,
@@ -53,5 +54,8 @@ export function addAreas({ map, connection, toolbox }: Workspace): void {
     if (element("crown-tools").querySelector("[data-tool][aria-pressed=true]")) shown.ariaPressed = "true";
     refresh();
   });
-  onClick("show-crowns", () => (toggled(shown), refresh()));
+  onClick("show-crowns", () => {
+    togglePressed(shown);
+    refresh();
+  });
 }

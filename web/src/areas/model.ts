@@ -68,13 +68,17 @@ export function addModel({ connection, image }: Workspace): void {
           await connection.settled();
           const cost = costOf(job, connection.state!);
           if (choice === "take" || (!choice && !cost && !tried)) {
-            [choice, tried] = [null, true];
+            choice = null;
+            tried = true;
             if (await connection.act("take-job", {}))
               return notify([job.kind === "teach" ? "Taught." : "Done.", ...job.notes].join(" "));
           }
           showJob(`The result is ready.${cost}`, 1, true);
         }
-        await new Promise<void>((resolve) => setTimeout((wake = resolve), POLL));
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+          setTimeout(resolve, POLL);
+        });
       }
       if (job.status === "failed") {
         await post("cancel-job", {});
@@ -84,7 +88,8 @@ export function addModel({ connection, image }: Workspace): void {
         connection.refresh();
       }
     } finally {
-      [working, choice] = [false, null];
+      working = false;
+      choice = null;
       enable();
     }
   };
@@ -92,12 +97,22 @@ export function addModel({ connection, image }: Workspace): void {
     showJob(`${TITLES[kind]}…`, 0, false);
     await connection.settled();
     const effort = element<HTMLSelectElement>("effort").value as Schemas["StartJob"]["effort"];
-    await follow(await post("start-job", { kind, effort }).catch((error) => (report(error), get("job"))));
+    const job = await post("start-job", { kind, effort }).catch((error) => {
+      report(error);
+      return get("job");
+    });
+    await follow(job);
   };
   onClick("teach", () => start("teach"));
   onClick("run", () => start("run"));
-  onClick("take-job", () => ((choice = "take"), wake()));
-  onClick("cancel-job", () => ((choice = "cancel"), post("cancel-job", {}).then(() => wake())));
+  onClick("take-job", () => {
+    choice = "take";
+    wake();
+  });
+  onClick("cancel-job", () => {
+    choice = "cancel";
+    return post("cancel-job", {}).then(() => wake());
+  });
   leastHeight.addEventListener("change", () => {
     if (leastHeight.reportValidity())
       void connection.act("least-height", { metres: leastHeight.valueAsNumber || null });

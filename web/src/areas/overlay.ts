@@ -4,12 +4,12 @@ import ImageLayer from "ol/layer/Image";
 import ImageCanvas from "ol/source/ImageCanvas";
 import { type Pixel, post, type Schemas } from "../shared/api";
 import { corners, goTo } from "../shared/image";
-import { latestOnly, spot, styled, vectors } from "../shared/layers";
-import { element, made, onClick, report, toggled } from "../shared/panel";
+import { latestOnly, spot, styledFeature, vectors } from "../shared/layers";
+import { element, createElement, onClick, report, togglePressed } from "../shared/panel";
 import { PREVIEW, ring } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 
-const SAYS: Record<Schemas["Overlay"]["status"], string> = {
+const STATUS_TEXTS: Record<Schemas["Overlay"]["status"], string> = {
   untaught: "It appears once you have painted both the target and something else.",
   outside: "The image is out of view. Press F.",
   "too wide": "Zoom in to see it.",
@@ -24,9 +24,10 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
   const source = new ImageCanvas({
     ratio: 1,
     canvasFunction([left, , , top], resolution, ratio, [width, height]) {
-      const canvas = made("canvas", { width, height });
+      const canvas = createElement("canvas", { width, height });
       if (!shown) return canvas;
-      const [[[x0, y0], [x1, y1]], scale] = [shown.corners, ratio / resolution];
+      const [[x0, y0], [x1, y1]] = shown.corners;
+      const scale = ratio / resolution;
       canvas
         .getContext("2d")!
         .drawImage(shown.picture, (x0 - left) * scale, (y0 + top) * scale, (x1 - x0) * scale, (y1 - y0) * scale);
@@ -36,11 +37,9 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
   const layer = new ImageLayer({ source, zIndex: 1, className: "drawn of-areas" });
   map.addLayer(layer);
 
-  const [status, uncertainty, opacity] = [
-    element("overlay"),
-    element("uncertainty"),
-    element<HTMLInputElement>("opacity"),
-  ];
+  const status = element("overlay");
+  const uncertainty = element("uncertainty");
+  const opacity = element<HTMLInputElement>("opacity");
   const refresh = latestOnly(
     async () => {
       if (toolbox.mode !== "areas") return;
@@ -49,12 +48,12 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
         ...view,
         layer: uncertainty.ariaPressed === "true" ? "uncertainty" : "mask",
       });
-      const picture = found.png ? made("img", { src: `data:image/png;base64,${found.png}` }) : null;
+      const picture = found.png ? createElement("img", { src: `data:image/png;base64,${found.png}` }) : null;
       await picture?.decode();
       shown = picture && { picture, corners: found.corners! };
       source.changed();
       status.textContent =
-        shown && uncertainty.ariaPressed === "true" ? "Yellow is where it is unsure." : SAYS[found.status];
+        shown && uncertainty.ariaPressed === "true" ? "Yellow is where it is unsure." : STATUS_TEXTS[found.status];
       element("next-place").disabled = found.status === "untaught";
     },
     status,
@@ -67,10 +66,17 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
     },
   );
   let mode = toolbox.mode;
-  toolbox.onChange(() => mode !== (mode = toolbox.mode) && refresh());
+  toolbox.onChange(() => {
+    if (mode === toolbox.mode) return;
+    mode = toolbox.mode;
+    refresh();
+  });
   connection.onUpdate((update) => update.lesson_changed && refresh());
   map.on("moveend", refresh);
-  onClick("uncertainty", () => (toggled(uncertainty), refresh()));
+  onClick("uncertainty", () => {
+    togglePressed(uncertainty);
+    refresh();
+  });
   const fade = () => layer.setOpacity(opacity.valueAsNumber / 100);
   opacity.addEventListener("input", fade);
   fade();
@@ -83,7 +89,7 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
     const { point } = await post("next-place", { visited });
     visited = [...visited, point].slice(-MOST_VISITED);
     marker.clear();
-    marker.addFeature(styled(spot(point), ring(PREVIEW, 26, "Label this")));
+    marker.addFeature(styledFeature(spot(point), ring(PREVIEW, 26, "Label this")));
     goTo(map, [point]);
   };
   onClick("next-place", latestOnly(next, element("next-place"), report));

@@ -4,9 +4,9 @@ import { Circle, Polygon } from "ol/geom";
 import type { Pixel, Pointer, Schemas } from "../shared/api";
 import { toMap } from "../shared/image";
 import { onKey } from "../shared/keys";
-import { path, spot, styled, vectors } from "../shared/layers";
+import { path, spot, styledFeature, vectors } from "../shared/layers";
 import { element } from "../shared/panel";
-import { BACKGROUND, brushed, dot, DROPPED, line, PREVIEW, TARGET } from "../shared/styles";
+import { BACKGROUND, brushStyle, dot, DROPPED, line, PREVIEW, TARGET } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
 
@@ -14,25 +14,25 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
   const size = element<HTMLInputElement>("brush");
   const radius = () => Math.max((size.valueAsNumber / 2) * map.getView().getResolution()!, 0.5);
   // Apart from the preview, which each answer clears: a stroke in the making must outlast the answer to the last.
-  const wet = vectors(glass, { zIndex: 8 });
+  const sketching = vectors(glass, { zIndex: 8 });
   const sent = vectors(glass, { zIndex: 8 });
-  toolbox.onChange(() => wet.clear());
+  toolbox.onChange(() => sketching.clear());
   const send = (action: Promise<unknown>) => {
-    const features = wet.getFeatures();
-    wet.clear();
+    const features = sketching.getFeatures();
+    sketching.clear();
     sent.addFeatures(features);
     void action.then(() => sent.removeFeatures(features));
   };
-  const draw = (...features: ReturnType<typeof styled>[]) => {
-    wet.clear();
-    wet.addFeatures(features);
+  const draw = (...features: ReturnType<typeof styledFeature>[]) => {
+    sketching.clear();
+    sketching.addFeatures(features);
   };
 
   let last: Pointer | null = null;
   const showBrush = (at: Pointer | null) => {
     last = at;
     preview.clear();
-    if (at) preview.addFeature(styled(new Circle(toMap(at.point), radius()), line(PREVIEW, 1)));
+    if (at) preview.addFeature(styledFeature(new Circle(toMap(at.point), radius()), line(PREVIEW, 1)));
   };
   const resize = (steps: number) => {
     size.stepUp(steps);
@@ -43,18 +43,25 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
 
   const brush = (kind: Schemas["Brush"]["kind"], color: string, hint: string, status: string): Tool => {
     const drag = (points: Pixel[], at: Pointer) => {
-      draw(styled(path([points[0], ...points]), brushed(color, size.valueAsNumber)));
+      draw(styledFeature(path([points[0], ...points]), brushStyle(color, size.valueAsNumber)));
       showBrush(at);
     };
     const drop = (points: Pixel[]) => send(connection.act("brush", { kind, points, radius: radius() }));
     return {
       hint,
       status,
-      move: (at) => (wet.clear(), showBrush(at)),
+      move: (at) => {
+        sketching.clear();
+        showBrush(at);
+      },
       grabs: () => true,
       drag,
       drop,
-      click: (at, count) => count < 2 && (drag([at.point], at), drop([at.point])),
+      click: (at, count) => {
+        if (count > 1) return;
+        drag([at.point], at);
+        drop([at.point]);
+      },
     };
   };
 
@@ -69,9 +76,9 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
     const show = (ring: Pixel[]) =>
       draw(
         ...(ring.length > 1
-          ? [styled(new Polygon([[...ring, ring[0]].map(toMap)]), line(kind === "plot" ? PREVIEW : TARGET, 2))]
+          ? [styledFeature(new Polygon([[...ring, ring[0]].map(toMap)]), line(kind === "plot" ? PREVIEW : TARGET, 2))]
           : []),
-        ...corners.map((corner) => styled(spot(corner), dot(PREVIEW, 3))),
+        ...corners.map((corner) => styledFeature(spot(corner), dot(PREVIEW, 3))),
       );
     const close = (points: Pixel[]) => {
       corners = [];
@@ -89,14 +96,18 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
       drop: (points) => close(ringOf(points)),
       click(at, count) {
         if (count > 1) return corners.length > 2 && close(corners);
-        show((corners = [...corners, at.point]));
+        corners = [...corners, at.point];
+        show(corners);
         toolbox.say();
       },
       rightClick: () => close(corners),
       key(name) {
         if (!corners.length || !["enter", "escape", "backspace", "ctrl+z"].includes(name)) return false;
         if (name === "enter") close(corners);
-        else show((corners = name === "escape" ? [] : corners.slice(0, -1)));
+        else {
+          corners = name === "escape" ? [] : corners.slice(0, -1);
+          show(corners);
+        }
         toolbox.say();
         return true;
       },
@@ -116,9 +127,9 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
   const crown = (kind: Schemas["CrownEdit"]["kind"], hint: string, status: string): Tool => ({
     hint,
     status,
-    move: () => wet.clear(),
+    move: () => sketching.clear(),
     grabs: () => true,
-    drag: (points) => draw(styled(path(points), line(kind === "delete" ? DROPPED : PREVIEW, 2.5))),
+    drag: (points) => draw(styledFeature(path(points), line(kind === "delete" ? DROPPED : PREVIEW, 2.5))),
     drop: (points) => send(connection.act("edit-crowns", { kind, points })),
     click: (at, count) => count < 2 && send(connection.act("edit-crowns", { kind, points: [at.point] })),
   });

@@ -4,8 +4,8 @@ import type Map from "ol/Map";
 import type { Schemas, Update } from "../shared/api";
 import { chooseFile } from "../shared/files";
 import { laterMap, toMap } from "../shared/image";
-import { spot, styled, vectors } from "../shared/layers";
-import { counted, element, notify, onClick } from "../shared/panel";
+import { spot, styledFeature, vectors } from "../shared/layers";
+import { countOf, element, notify, onClick } from "../shared/panel";
 import { sight } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
@@ -31,7 +31,9 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
   const buttons = [...document.querySelectorAll<HTMLButtonElement>("[data-answer]")];
   const marks = [vectors(map, { zIndex: 8, className: "of-check" })];
   let beside: { map: Map; key: string } | undefined;
-  let [shown, shownAt, resolution] = ["", 0, CLOSE_UP];
+  let shown = "";
+  let shownAt = 0;
+  let resolution = CLOSE_UP;
 
   const showLater = (name: string | null, key: string | null) => {
     if (name && key && key !== beside?.key) {
@@ -45,7 +47,8 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
   };
   const show = () => {
     const { sample, later, later_key } = connection.state!;
-    const [active, change] = [toolbox.mode === "check", Boolean(sample?.of_change)];
+    const active = toolbox.mode === "check";
+    const change = Boolean(sample?.of_change);
     showLater(active && change && later_key ? later : null, later_key);
     element("answers").hidden = !sample;
     element("load-later").hidden = !change;
@@ -55,14 +58,14 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
       button.disabled = !sample?.point || lacksLater(connection.state!);
       if (answer in WORDS) button.firstElementChild!.textContent = WORDS[answer as keyof typeof WORDS][Number(change)];
     }
-    element("sample-tally").textContent = sample && `${sample.answered} of ${counted(sample.total, "point")} answered`;
+    element("sample-tally").textContent = sample && `${sample.answered} of ${countOf(sample.total, "point")} answered`;
     element<HTMLProgressElement>("sample-progress").value = sample?.total ? sample.answered / sample.total : 0;
     element("sample-note").textContent = sample?.differing
-      ? `The file has another answer for ${counted(sample.differing, "point")}. Those of this project are kept.`
+      ? `The file has another answer for ${countOf(sample.differing, "point")}. Those of this project are kept.`
       : "";
     for (const source of marks) {
       source.clear();
-      if (sample?.point) source.addFeature(styled(spot(sample.point), sight));
+      if (sample?.point) source.addFeature(styledFeature(spot(sample.point), sight));
     }
     const view = map.getView();
     if (active && sample?.point && shown !== sample.point.join()) {

@@ -2,7 +2,7 @@
 
 import { storageKey } from "../shared/api";
 import { showBands } from "../shared/image";
-import { element, made, onClick } from "../shared/panel";
+import { element, createElement, onClick } from "../shared/panel";
 import type { Workspace } from "../shared/workspace";
 
 export function addDisplay({ map, image }: Workspace): void {
@@ -13,7 +13,9 @@ export function addDisplay({ map, image }: Workspace): void {
   const controls = [mode, ...bands, brightness, contrast];
   for (const select of bands) {
     select.append(
-      ...image.bands.map((role, band) => made("option", { value: String(band), textContent: `${band + 1}: ${role}` })),
+      ...image.bands.map((role, band) =>
+        createElement("option", { value: String(band), textContent: `${band + 1}: ${role}` }),
+      ),
     );
   }
   const usual = ["0", ...[0, 1, 2].map((index) => String(image.shown[index] ?? image.shown[0])), "100", "100"];
@@ -25,7 +27,8 @@ export function addDisplay({ map, image }: Workspace): void {
     bands.forEach((select, index) => (select.parentElement!.hidden = index >= count));
     bands[0].parentElement!.firstChild!.textContent = count === 1 ? "Band " : "Red ";
     const chosen = bands.slice(0, count).map((select) => select.value);
-    if (shown !== (shown = chosen.join())) showBands(map, image, chosen);
+    if (shown !== chosen.join()) showBands(map, image, chosen);
+    shown = chosen.join();
     const plain = brightness.value === "100" && contrast.value === "100";
     element("map").style.setProperty(
       "--tones",

@@ -1,5 +1,5 @@
 import { address, request } from "../shared/api";
-import { element, made, notify, onClick, report } from "../shared/panel";
+import { element, createElement, notify, onClick, report } from "../shared/panel";
 import type { Workspace } from "../shared/workspace";
 
 const FILES = {
@@ -56,7 +56,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
     const all = { roads: ofRoads, areas: ofAreas, check: sample ? [["points", "The sample's points"]] : [] };
     const offered = [...new Set([all[toolbox.mode], ...Object.values(all)])].flat();
     if (!offered.length) return notify("There is nothing to export yet.");
-    what.replaceChildren(...offered.map(([value, textContent]) => made("option", { value, textContent })));
+    what.replaceChildren(...offered.map(([value, textContent]) => createElement("option", { value, textContent })));
     if (layer && format.querySelector(`[value="${CSS.escape(layer.suffix.slice(1))}"]`))
       format.value = layer.suffix.slice(1);
     describe();
@@ -77,7 +77,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
         ? address(`export/${format.value}`, [...query, ["tolerance", tolerance.value]])
         : address(`export-${what.value}/${format.value}`, query);
     const href = URL.createObjectURL(await (await request(url)).blob());
-    made("a", { href, download: name }).click();
+    createElement("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     notify(`Exported ${name}`);
   };

@@ -6,7 +6,7 @@ import type VectorSource from "ol/source/Vector";
 import Style from "ol/style/Style";
 import { type Line, Mark, type Pixel, type StopReason, type Update } from "../shared/api";
 import { labelSide, toMap } from "../shared/image";
-import { path, spot, styled, vectors } from "../shared/layers";
+import { path, spot, styledFeature, vectors } from "../shared/layers";
 import { BRIDGE, CLICKED, dot, line, LOADED, ring, TRACKED } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 import { REASONS } from "./reasons";
@@ -48,9 +48,12 @@ function styles({ points, marks, finished, loaded, bridges }: Line): Style[] {
 /** Its detail is made only when it is first seen from near: a project may have ten thousand. */
 function feature(line: Line, crowded: () => boolean): Feature {
   const flat = new Array<number>(2 * line.points.length);
-  line.points.forEach(([x, y], index) => ((flat[2 * index] = x), (flat[2 * index + 1] = -y)));
+  line.points.forEach(([x, y], index) => {
+    flat[2 * index] = x;
+    flat[2 * index + 1] = -y;
+  });
   let detail: Style[] | undefined;
-  return styled(new LineString(flat, "XY"), (_, resolution) =>
+  return styledFeature(new LineString(flat, "XY"), (_, resolution) =>
     resolution > DISTANT && crowded()
       ? (line.loaded ? FROM_LAYER.clicked : FINISHED.tracked)[1]
       : (detail ??= styles(line)),
@@ -88,11 +91,13 @@ export class Drawing {
     this.active.clear();
     if (!active) return;
     const points = active.points.slice(0, count);
-    this.active.addFeature(styled(new MultiPoint(points.map(toMap)), styles({ ...active, points })));
+    this.active.addFeature(styledFeature(new MultiPoint(points.map(toMap)), styles({ ...active, points })));
     if (reason && points.length === active.points.length) {
       const { color, label } = REASONS[reason];
       const tip = points.at(-1)!;
-      this.active.addFeature(styled(spot(tip), () => ring(color, 8, label, labelSide(this.map, tip, aside(points)))));
+      this.active.addFeature(
+        styledFeature(spot(tip), () => ring(color, 8, label, labelSide(this.map, tip, aside(points)))),
+      );
     }
   }
 

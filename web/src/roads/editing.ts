@@ -2,7 +2,7 @@
 
 import { type Pixel, type Pointer, post, type Schemas } from "../shared/api";
 import { toMap } from "../shared/image";
-import { path, spot, styled } from "../shared/layers";
+import { path, spot, styledFeature } from "../shared/layers";
 import { report } from "../shared/panel";
 import { line, PREVIEW, ring } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
@@ -23,10 +23,12 @@ export function editingTools(
   const show = (label?: string) => (found: Schemas["Probed"]) => {
     preview.clear();
     preview.addFeatures(
-      found.paths.filter((points) => points.length > 1).map((points) => styled(path(points), line(PREVIEW, 2, [5, 6]))),
+      found.paths
+        .filter((points) => points.length > 1)
+        .map((points) => styledFeature(path(points), line(PREVIEW, 2, [5, 6]))),
     );
     if (found.line !== null || found.paths.length)
-      preview.addFeature(styled(spot(found.point), ring(PREVIEW, 6, label)));
+      preview.addFeature(styledFeature(spot(found.point), ring(PREVIEW, 6, label)));
   };
   const look = (at: Pointer | null, more: Partial<Schemas["Probe"]> = {}, label?: string) => {
     if (at) return connection.look("probe", { ...gripping(at), line: selected(), ...more }, show(label));
@@ -43,7 +45,10 @@ export function editingTools(
       .then((found) => void then(found.line, found.point))
       .catch(report);
   };
-  const back = (name: string) => name === "escape" && (toolbox.take("select"), true);
+  const back = (name: string) => {
+    if (name === "escape") toolbox.take("select");
+    return name === "escape";
+  };
 
   /** The vertex that a drag from here takes hold of, which the server may yet find to be a junction nearby. */
   let held: Promise<Pixel> | null = null;

@@ -2,7 +2,7 @@
 
 import type Map from "ol/Map";
 import { type Line, Mark, type StopReason } from "../shared/api";
-import { calm, toMap } from "../shared/image";
+import { reducedMotion, toMap } from "../shared/image";
 import { path } from "../shared/layers";
 import type { Drawing } from "./drawing";
 
@@ -24,7 +24,7 @@ export class Follower {
   run(line: Line, reason: StopReason | null): void {
     const first = line.marks.lastIndexOf(Mark.click) + 1;
     const onScreen = path(line.points.slice(first - 1)).getLength() / this.map.getView().getResolution()!;
-    const duration = calm.matches ? 0 : Math.min(150 + 0.6 * onScreen, 700);
+    const duration = reducedMotion.matches ? 0 : Math.min(150 + 0.6 * onScreen, 700);
     const began = performance.now();
     const step = () => {
       const share = duration ? Math.min((performance.now() - began) / duration, 1) : 1;
@@ -56,6 +56,6 @@ export class Follower {
       return Math.min(Math.max(wanted, low + half), high - half);
     });
     view.cancelAnimations();
-    view.animate({ center, duration: calm.matches ? 0 : Math.max(duration, 300) });
+    view.animate({ center, duration: reducedMotion.matches ? 0 : Math.max(duration, 300) });
   }
 }

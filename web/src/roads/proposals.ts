@@ -7,7 +7,7 @@ import { type Pointer, post, type Schemas } from "../shared/api";
 import type { Connection } from "../shared/connection";
 import { corners, toMap } from "../shared/image";
 import { onKey } from "../shared/keys";
-import { latestOnly, path, styled, vectors } from "../shared/layers";
+import { latestOnly, path, styledFeature, vectors } from "../shared/layers";
 import { element, report } from "../shared/panel";
 import { line, PREVIEW, PROPOSED, ring } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
@@ -30,11 +30,19 @@ export class Proposals {
   private ask = latestOnly(() => this.load(), element("proposals"), report);
 
   constructor({ map, glass, connection, toolbox }: Workspace) {
-    [this.map, this.connection] = [map, connection];
+    this.map = map;
+    this.connection = connection;
     this.shown = vectors(map, { zIndex: 5, many: true, className: "of-roads" });
     this.pointed = vectors(glass, { zIndex: 8 });
     connection.onUpdate(() => this.refresh());
-    onKey("p", () => (toolbox.take("trace"), this.nextMode()), "roads");
+    onKey(
+      "p",
+      () => {
+        toolbox.take("trace");
+        this.nextMode();
+      },
+      "roads",
+    );
     map.on("moveend", () => this.refresh());
     this.mode.addEventListener("change", () => {
       toolbox.take("trace");
@@ -68,8 +76,8 @@ export class Proposals {
     if (!nearest || Math.hypot(x - at[0], y - at[1]) > pointer.reach) return;
     const road = nearest.get("road") as Proposal;
     this.pointed.addFeatures([
-      styled(path(road.points), line(PROPOSED, 4)),
-      styled(new Point([x, y]), ring(PREVIEW, 4, `Accept (${Math.round(100 * road.confidence)}%)`)),
+      styledFeature(path(road.points), line(PROPOSED, 4)),
+      styledFeature(new Point([x, y]), ring(PREVIEW, 4, `Accept (${Math.round(100 * road.confidence)}%)`)),
     ]);
     return road;
   }
@@ -105,7 +113,8 @@ export class Proposals {
   }
 
   private async load(): Promise<void> {
-    const [help, asked] = [element("proposals-help"), this.asked];
+    const help = element("proposals-help");
+    const asked = this.asked;
     if (!this.roads.length) help.textContent = "Looking for roads…";
     const offer = await post("proposals", { corners: corners(this.map) });
     if (asked !== this.asked) return;
@@ -119,7 +128,7 @@ export class Proposals {
     this.shown.clear();
     this.pointed.clear();
     const features = this.offered().map((road) => {
-      const feature = styled(path(road.points), this.isSure(road) ? SURE : DOUBTFUL);
+      const feature = styledFeature(path(road.points), this.isSure(road) ? SURE : DOUBTFUL);
       feature.set("road", road);
       return feature;
     });

@@ -4,8 +4,8 @@ import { post, type Schemas } from "../shared/api";
 import { chooseFile } from "../shared/files";
 import { goTo } from "../shared/image";
 import { onKey } from "../shared/keys";
-import { latestOnly, path, spot, styled, vectors } from "../shared/layers";
-import { counted, element, onClick, report } from "../shared/panel";
+import { latestOnly, path, spot, styledFeature, vectors } from "../shared/layers";
+import { countOf, element, onClick, report } from "../shared/panel";
 import { line, PROPOSED, ring, TRACKED } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 import type { Selection } from "./selection";
@@ -60,29 +60,34 @@ export function addReview({ map, connection, toolbox, image }: Workspace, select
       again = false;
       place = answer.place;
     } while (place && !answer.finding && toolbox.mode === "roads");
-    if (!answer.finding)
-      return void (text.textContent = place
-        ? ""
-        : began
-          ? "That was the last. N starts again."
-          : "No problem was found.");
+    if (!answer.finding) {
+      const ending = began ? "That was the last. N starts again." : "No problem was found.";
+      text.textContent = place ? "" : ending;
+      return;
+    }
     const { kind, point, points } = answer.finding;
     text.textContent = KINDS[kind].text;
     element("mend").querySelector("span")!.textContent = KINDS[kind].mend;
     element("verdicts").hidden = false;
-    if (points.length > 1) marks.addFeature(styled(path(points), line(PROPOSED, 3, [7, 5])));
+    if (points.length > 1) marks.addFeature(styledFeature(path(points), line(PROPOSED, 3, [7, 5])));
     const destination = answer.destination ?? [];
     if (destination.length) {
       text.textContent += " A moves it onto the blue line.";
-      marks.addFeature(styled(path(destination), line(TRACKED, 3)));
+      marks.addFeature(styledFeature(path(destination), line(TRACKED, 3)));
     }
-    marks.addFeature(styled(spot(point), ring(PROPOSED, 16, KINDS[kind].label)));
+    marks.addFeature(styledFeature(spot(point), ring(PROPOSED, 16, KINDS[kind].label)));
     if (toolbox.name !== "select") toolbox.take("select");
     selection.select(null);
     goTo(map, [point, ...points, ...destination], points.length > 2 ? 0.6 : 0.2);
   };
-  const step = latestOnly(search, element("finding"), (error) => (clear(), report(error)));
-  const go = (back: boolean) => ((backwards = back), step());
+  const step = latestOnly(search, element("finding"), (error) => {
+    clear();
+    report(error);
+  });
+  const go = (back: boolean) => {
+    backwards = back;
+    step();
+  };
   onClick("review", () => go(false));
   onKey("shift+n", () => go(true), "roads");
   for (const verdict of ["mend", "dismiss"] as const) {
@@ -97,13 +102,16 @@ export function addReview({ map, connection, toolbox, image }: Workspace, select
     if (cause === "undo") {
       const reopened = done.pop() ?? null;
       undone.push(reopened);
-      if (reopened) [place, again] = [reopened, true];
+      if (reopened) {
+        place = reopened;
+        again = true;
+      }
     } else if (cause === "redo") done.push(undone.pop() ?? null);
     else done.push(cause === "mend" || cause === "dismiss" ? judging : null);
     if (cause !== "describe") clear();
     element("load-layer").hidden = layer !== null;
     element("layer").hidden = element("among").hidden = !layer;
-    element("layer").textContent = layer && `Revising ${layer.file}: ${counted(layer.features, "feature")}.`;
+    element("layer").textContent = layer && `Revising ${layer.file}: ${countOf(layer.features, "feature")}.`;
   });
   onClick("load-layer", async () => {
     const chosen = await chooseFile("layer", "Load a road layer to revise", image.folder);

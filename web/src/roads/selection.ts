@@ -4,8 +4,8 @@ import { MultiPoint } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
 import type { Line } from "../shared/api";
 import { toMap } from "../shared/image";
-import { path, spot, styled, vectors } from "../shared/layers";
-import { element, made, onClick } from "../shared/panel";
+import { path, spot, styledFeature, vectors } from "../shared/layers";
+import { element, createElement, onClick } from "../shared/panel";
 import { arrow, HANDLE, line, SELECTED } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 import type { Drawing } from "./drawing";
@@ -86,25 +86,28 @@ export class Selection {
     const chosen = this.line && this.line.points.length > 1 ? this.line : undefined;
     this.shown.clear();
     element("selection").hidden = !chosen;
-    if (!chosen) return void (this.number = null);
+    if (!chosen) {
+      this.number = null;
+      return;
+    }
     this.fill(this.fields.filter((field) => !edited(field)));
     element("classes").replaceChildren(
       ...[...this.drawing.classes]
         .filter(Boolean)
         .sort()
         .slice(0, 50)
-        .map((value) => made("option", { value })),
+        .map((value) => createElement("option", { value })),
     );
     const { points } = chosen;
     const shape = path(points);
     const spacing = shape.getLength() / points.length;
     const [[x0, y0], [x1, y1]] = points.slice(-2);
     this.shown.addFeatures([
-      styled(shape, line(SELECTED, 3.5)),
-      styled(new MultiPoint(points.map(toMap)), (_, resolution) =>
+      styledFeature(shape, line(SELECTED, 3.5)),
+      styledFeature(new MultiPoint(points.map(toMap)), (_, resolution) =>
         spacing > CROWDED * resolution ? HANDLE : undefined,
       ),
-      styled(spot(points.at(-1)!), arrow(Math.atan2(x1 - x0, y0 - y1))),
+      styledFeature(spot(points.at(-1)!), arrow(Math.atan2(x1 - x0, y0 - y1))),
     ]);
   }
 }

@@ -2,8 +2,8 @@
 
 import type { Pixel, Pointer, Schemas } from "../shared/api";
 import { labelSide } from "../shared/image";
-import { path, spot, styled, vectors } from "../shared/layers";
-import { element, made, onClick } from "../shared/panel";
+import { path, spot, styledFeature, vectors } from "../shared/layers";
+import { element, createElement, onClick } from "../shared/panel";
 import { DROPPED, line, PREVIEW, ring } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
@@ -41,14 +41,14 @@ export function tracingTools(
     }
     invitation.clear();
     if (image.first_click && !update.count && !line) {
-      invitation.addFeature(styled(spot(image.first_click), ring(PREVIEW, 13, "Click here to start", [1, 0.4])));
+      invitation.addFeature(styledFeature(spot(image.first_click), ring(PREVIEW, 13, "Click here to start", [1, 0.4])));
     }
     first = false;
   });
   onClick("finish", finish);
 
-  const add = (points: Pixel[] | undefined, style: Parameters<typeof styled>[1]) => {
-    if (points && points.length > 1) preview.addFeature(styled(path(points), style));
+  const add = (points: Pixel[] | undefined, style: Parameters<typeof styledFeature>[1]) => {
+    if (points && points.length > 1) preview.addFeature(styledFeature(path(points), style));
   };
   const show = (hover: Schemas["Hover"]) => {
     preview.clear();
@@ -57,7 +57,7 @@ export function tracingTools(
     add(hover.added, line(PREVIEW, 2, [5, 6]));
     if (hover.line !== null || hover.kind === "cut") {
       preview.addFeature(
-        styled(
+        styledFeature(
           spot(hover.point),
           ring(hover.kind === "cut" ? DROPPED : PREVIEW, 5, LABELS[hover.kind], labelSide(map, hover.point)),
         ),
@@ -81,7 +81,7 @@ export function tracingTools(
       const [line, reason] = [active(), connection.state?.stop_reason];
       if (reason) {
         element("status").style.setProperty("--stop", REASONS[reason].color);
-        return [made("b", { textContent: `${REASONS[reason].label}. ` }), REASONS[reason].advice];
+        return [createElement("b", { textContent: `${REASONS[reason].label}. ` }), REASONS[reason].advice];
       }
       if (!line) return ["Click the middle of a road to start a line."];
       return [
@@ -127,12 +127,18 @@ export function tracingTools(
   const erase: Tool = {
     hint: "Click a line to delete it. Ctrl+Z brings it back.",
     status: "Click a line to delete it. Esc goes back to tracing.",
-    move: (at) =>
-      at
-        ? connection.look("probe", at, (found) => (preview.clear(), add(drawing.line(found.line)?.points, STRUCK_OUT)))
-        : lookAway(),
+    move(at) {
+      if (!at) return lookAway();
+      connection.look("probe", at, (found) => {
+        preview.clear();
+        add(drawing.line(found.line)?.points, STRUCK_OUT);
+      });
+    },
     click: (at, count) => count < 2 && void connection.act("delete", { pointer: at, or_active: false }),
-    key: (name) => name === "escape" && (toolbox.take("trace"), true),
+    key(name) {
+      if (name === "escape") toolbox.take("trace");
+      return name === "escape";
+    },
   };
   return { trace, erase };
 }

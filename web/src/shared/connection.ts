@@ -74,7 +74,10 @@ export class Connection {
   }
 
   private enqueue(task: () => Promise<void>): Promise<void> {
-    const busy = (change: number) => element("map").setAttribute("aria-busy", String((this.waiting += change) > 0));
+    const busy = (change: number) => {
+      this.waiting += change;
+      element("map").setAttribute("aria-busy", String(this.waiting > 0));
+    };
     busy(1);
     return (this.queue = this.queue
       .then(task)

@@ -1,7 +1,7 @@
 /** Choosing a file on the server's disk. A browser's own dialog would give a copy, and not the path. */
 
 import { get, Problem, type Schemas } from "./api";
-import { element, made } from "./panel";
+import { element, createElement } from "./panel";
 
 type Entry = Schemas["Entry"];
 export interface Chosen {
@@ -18,9 +18,9 @@ export function entryButton(
 ): HTMLElement {
   // The second half of a double click would fall on whatever the first has brought there.
   const onclick = ({ detail }: MouseEvent) => void (detail < 2 && choose());
-  const button = made("button", { type: "button", className: entry.kind, onclick });
-  button.append(made("span", { textContent: entry.name }), made("small", { textContent: detail }));
-  const item = made("li");
+  const button = createElement("button", { type: "button", className: entry.kind, onclick });
+  button.append(createElement("span", { textContent: entry.name }), createElement("small", { textContent: detail }));
+  const item = createElement("li");
   item.append(button);
   return item;
 }

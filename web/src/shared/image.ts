@@ -18,7 +18,7 @@ export const toPixel = ([x, y]: Coordinate): Pixel => [x, -y];
 
 const extentOf = (image: ImageFacts) => [0, -image.height, image.width, 0];
 
-export const calm = matchMedia("(prefers-reduced-motion: reduce)");
+export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 const resolutionsOf = (image: ImageFacts) =>
   Array.from({ length: image.coarsest + 1 }, (_, z) => 2 ** (image.coarsest - z));
 
@@ -123,7 +123,12 @@ export function corners(map: Map): [Pixel, Pixel] {
 
 /** Show these points, no closer than a resolution: by default, the present one. */
 export function goTo(map: Map, points: Pixel[], minResolution = map.getView().getResolution()): void {
-  const options = { size: map.getSize(), padding: [90, 90, 90, 90], minResolution, duration: calm.matches ? 0 : 300 };
+  const options = {
+    size: map.getSize(),
+    padding: [90, 90, 90, 90],
+    minResolution,
+    duration: reducedMotion.matches ? 0 : 300,
+  };
   map.getView().fit(boundingExtent(points.map(toMap)), options);
 }
 

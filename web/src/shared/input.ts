@@ -45,17 +45,22 @@ export function addInput({ map, toolbox, image, preview, connection }: Workspace
   const moved = () => {
     const at = pointer();
     showCoordinates(at?.point, image);
-    if (path && at && dragged) toolbox.tool.drag?.((path.push(at.point), path), at);
-    else toolbox.tool.move?.(at);
+    if (path && at && dragged) {
+      path.push(at.point);
+      toolbox.tool.drag?.(path, at);
+    } else toolbox.tool.move?.(at);
   };
   const grabs = (at: Pointer | null) => Boolean(at && toolbox.tool.grabs?.(at));
   const begin = (by: MouseEvent | "key") => {
-    [pressed, dragged] = [by, false];
+    pressed = by;
+    dragged = false;
     path = (by === "key" || !by.button) && grabs(pointer()) ? [pointer()!.point] : null;
   };
   const end = () => {
-    const [whole, at] = [path, pointer()];
-    [path, pressed] = [null, null];
+    const whole = path;
+    const at = pointer();
+    path = null;
+    pressed = null;
     if (whole && at && dragged) toolbox.tool.drop?.(whole, at);
   };
 
@@ -99,7 +104,8 @@ export function addInput({ map, toolbox, image, preview, connection }: Workspace
 
   const abandon = () => {
     const any = path !== null;
-    [path, pressed] = [null, null];
+    path = null;
+    pressed = null;
     if (any) {
       dragged = true;
       connection.lookAway();
@@ -108,7 +114,10 @@ export function addInput({ map, toolbox, image, preview, connection }: Workspace
     return any;
   };
   document.addEventListener("pointercancel", abandon);
-  toolbox.onChange(() => (abandon(), moved()));
+  toolbox.onChange(() => {
+    abandon();
+    moved();
+  });
 
   return {
     pointer,

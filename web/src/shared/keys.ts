@@ -13,7 +13,7 @@ const ARROWS: Record<string, number[]> = {
 };
 const [STRIDE, FINE_STRIDE] = [24, 2]; // screen pixels
 const REPEATING = ["ctrl+z", "ctrl+shift+z", "ctrl+y", "backspace", "[", "]", "+", "=", "-"];
-const spare = new Map<string, () => void>();
+const extraKeys = new Map<string, () => void>();
 
 /** The key's own letter or, on a layout with no Latin letters, the one that is printed beside it. */
 function plainName({ key, code }: KeyboardEvent): string {
@@ -44,7 +44,7 @@ export function addKeys({ map, toolbox }: Workspace, input: Input): void {
     return (
       { " ": () => input.press(), h: () => hide(true), "+": () => zoom(1), "=": () => zoom(1), "-": () => zoom(-1) }[
         name
-      ] ?? spare.get(`${toolbox.mode} ${name}`)
+      ] ?? extraKeys.get(`${toolbox.mode} ${name}`)
     );
   };
 
@@ -55,7 +55,8 @@ export function addKeys({ map, toolbox }: Workspace, input: Input): void {
     // With Alt as well, Ctrl is AltGr, which some layouts need for brackets.
     const control = (event.ctrlKey && !event.altKey) || event.metaKey;
     const name = `${control ? "ctrl+" : ""}${event.shiftKey && /^[a-z]/.test(plain) ? "shift+" : ""}${plain}`;
-    const [action, fresh] = [actionFor(name), !event.repeat || REPEATING.includes(name)];
+    const action = actionFor(name);
+    const fresh = !event.repeat || REPEATING.includes(name);
     const stride = event.shiftKey ? FINE_STRIDE : STRIDE;
     if (plain in ARROWS) {
       element("map").focus(); // so that Space clicks at the crosshair, and not on a button
@@ -90,5 +91,5 @@ export function addKeys({ map, toolbox }: Workspace, input: Input): void {
 
 /** For a key that has no control of its own. */
 export function onKey(name: string, handle: () => void, mode: Mode): void {
-  spare.set(`${mode} ${name}`, handle);
+  extraKeys.set(`${mode} ${name}`, handle);
 }

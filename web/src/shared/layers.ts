@@ -10,7 +10,7 @@ import type { StyleLike } from "ol/style/Style";
 import type { Pixel } from "./api";
 import { toMap } from "./image";
 
-export function styled(geometry: Geometry, style: StyleLike): Feature {
+export function styledFeature(geometry: Geometry, style: StyleLike): Feature {
   const feature = new Feature(geometry);
   feature.setStyle(style);
   return feature;
@@ -39,14 +39,17 @@ export function vectors(map: Map, { many, className = "", ...options }: Options)
 
 /** Runs a task when asked, but never twice at once: asking meanwhile runs it once more. */
 export function latestOnly(task: () => Promise<void>, busy: HTMLElement, failed: (error: unknown) => void): () => void {
-  let [running, stale] = [false, false];
+  let running = false;
+  let stale = false;
   const run = async () => {
-    busy.setAttribute("aria-busy", String((running = true)));
+    running = true;
+    busy.setAttribute("aria-busy", "true");
     while (stale) {
       stale = false;
       await task().catch(failed);
     }
-    busy.setAttribute("aria-busy", String((running = false)));
+    running = false;
+    busy.setAttribute("aria-busy", "false");
   };
   return () => {
     stale = true;

@@ -7,7 +7,7 @@ export function element<Kind extends HTMLElement = HTMLButtonElement>(id: string
   return document.getElementById(id) as Kind;
 }
 
-export function made<Tag extends keyof HTMLElementTagNameMap>(
+export function createElement<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties: Partial<HTMLElementTagNameMap[Tag]> = {},
 ) {
@@ -18,7 +18,7 @@ export function onClick(id: string, handle: () => unknown): void {
   element(id).addEventListener("click", () => void Promise.resolve(handle()).catch(report));
 }
 
-export function toggled(button: HTMLElement): void {
+export function togglePressed(button: HTMLElement): void {
   button.ariaPressed = String(button.ariaPressed !== "true");
 }
 
@@ -28,14 +28,14 @@ function distance(length: number, unit: string): string {
   return `${value.toLocaleString("en", { maximumSignificantDigits })} ${name}`;
 }
 
-export const counted = (count: number, noun: string) =>
+export const countOf = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function notify(text: string, kind: "note" | "problem" | "history" = "note"): void {
   const notices = element("notices");
   if (kind === "history") notices.querySelector(".history")?.remove(); // only the last undo or redo is told
   if ([...notices.children].some((shown) => shown.textContent === text)) return;
-  const notice = made("p", { textContent: text, className: kind });
+  const notice = createElement("p", { textContent: text, className: kind });
   notice.addEventListener("click", () => notice.remove());
   notices.append(notice);
   if (kind !== "problem") setTimeout(() => notice.remove(), 3000 + 60 * text.length);
@@ -61,8 +61,8 @@ export function showImage(image: ImageFacts): void {
 export function showTally(state: Update, image: ImageFacts): void {
   const { count, length, clicks } = state;
   const rate = length && clicks ? ` (${distance(length / clicks, image.unit)} a click)` : "";
-  const effort = clicks && !state.layer ? ` in ${counted(clicks, "click")}${rate}` : "";
-  element("tally").textContent = `${counted(count, "line")} · ${distance(length, image.unit)}${effort}`;
+  const effort = clicks && !state.layer ? ` in ${countOf(clicks, "click")}${rate}` : "";
+  element("tally").textContent = `${countOf(count, "line")} · ${distance(length, image.unit)}${effort}`;
   element("undo").disabled = !state.can_undo;
   element("redo").disabled = !state.can_redo;
   element("undo").title = `Undo ${state.to_undo ?? "the last action"} (Ctrl+Z)`;

@@ -60,7 +60,7 @@ export const HANDLE = marker(4, 4.5, "#fff", Math.PI / 4);
 export const BRIDGE = marker(4, 7, "#b49cff", 0);
 export const CROWN = [new Style({ fill: new Fill({ color: "#ffffff30" }) }), ...line(PREVIEW, 1.5)];
 export const arrow = (angle: number) => marker(3, 9, SELECTED, angle);
-export const brushed = (color: string, width: number) =>
+export const brushStyle = (color: string, width: number) =>
   new Style({ stroke: new Stroke({ color: `${color}aa`, width }) });
 
 /** Later paint lies over earlier, as it does in what is taught. */
