@@ -11,36 +11,40 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from orthoscribe.app import job_files
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
-from orthoscribe.geo.vector.reading import read_objects
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import models, results
 from orthoscribe.project.storage.journal import Journal
-from orthoscribe.project.storage.shapes import Area
 
 _CRASHED = "It stopped unexpectedly, perhaps for want of memory. orthoscribe's terminal may have the details."
 
 
 class BackgroundJob:
-    """Its result changes nothing until it is taken into the project, as one action."""
+    """A job that starts at once, and whose progress is in `report`.
+
+    Its result changes nothing until it is taken into the project. `write_labels` is given the path for the mask to
+    teach from, and a function that says whether the job was cancelled.
+    """
 
     def __init__(
         self,
-        wanted: requests.StartJob,
+        request: requests.StartJob,
         image: Path,
         journal: Journal,
         write_labels: Callable[[Path, Callable[[], bool]], None],
     ) -> None:
-        self._state, kind = journal.state, wanted.kind
+        self._state = journal.state
+        kind = request.kind
         heights = linked_rasters.path_of(journal, self._state, "heights")
         if kind == "run" and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
-        self._least_height = models.least_height(self._state) if wanted.min_height is None else wanted.min_height
-        self._orders = {
-            **wanted.model_dump(),
+        self._least_height = models.least_height(self._state) if request.min_height is None else request.min_height
+        self._settings = {
+            **request.model_dump(),
             "min_height": self._least_height,
             "self_taught": models.LOADED in self._state.files,
             "bands": journal.link.bands,
@@ -61,50 +65,50 @@ class BackgroundJob:
         self._thread.start()
 
     def take(self, journal: Journal) -> None:
+        """Put the result into the project, as one action. Raise `UsageError` unless the job is done."""
         if self.report["status"] != "done":
             raise UsageError("There is no result to take.")
         folder = self._folder
         if self.report["kind"] == "teach":
-            results.take_model(
-                journal, (folder / "model").read_bytes(), self._state.labels, _content(folder / "report.html")
-            )
-            return
-        shapes, confidences = read_objects(folder / "mask.gpkg")
-        found = (Area(shape, "crown", float(sureness)) for shape, sureness in zip(shapes, confidences, strict=True))
-        masks = {name: _content(folder / name) for name in (models.MASK, models.MASKS)}
-        results.take_run(journal, self._state, self._least_height, masks, found)
+            model = (folder / job_files.MODEL).read_bytes()
+            results.take_model(journal, model, self._state.labels, _content(folder / job_files.REPORT))
+        else:
+            masks = {models.MASK: _content(folder / job_files.MASK), models.MASKS: _content(folder / job_files.MASKS)}
+            results.take_run(journal, self._state, self._least_height, masks, job_files.read_crowns(folder))
 
     def close(self) -> None:
+        """Stop the job if it is running, and delete its files."""
         self._process.kill()
         self._process.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _follow(self, write_labels: Callable[[Path, Callable[[], bool]], None]) -> None:
-        ending: dict[str, object] = {"error": _CRASHED}
+        outcome: dict[str, object] = {"error": _CRASHED}
         try:
             with suppress(BrokenPipeError), self._process as process:
                 assert process.stdin
                 assert process.stdout
                 if self.report["kind"] == "teach":
-                    write_labels(self._folder / "labels.tif", lambda: process.poll() is not None)
+                    write_labels(self._folder / job_files.LABELS, lambda: process.poll() is not None)
                 else:
-                    (self._folder / "model").write_bytes(self._state.files[models.MODEL])
+                    (self._folder / job_files.MODEL).write_bytes(self._state.files[models.MODEL])
                 print(
-                    json.dumps(self._orders | {"folder": str(self._folder), "app": os.getpid()}),
+                    json.dumps(self._settings | {"folder": str(self._folder), "app": os.getpid()}),
                     file=process.stdin,
                     flush=True,
                 )
-                for news in map(json.loads, process.stdout):
-                    if "stage" in news:
-                        self.report["stage"], self.report["done"] = news["stage"], self.report["done"] + news["share"]
+                for message in map(json.loads, process.stdout):
+                    if "stage" in message:
+                        self.report["stage"] = message["stage"]
+                        self.report["done"] += message["share"]
                     else:
-                        ending = news
+                        outcome = message
         except (OrthoscribeError, OSError) as error:
-            ending = {"error": str(error)}
+            outcome = {"error": str(error)}
         finally:
-            notes = ending.get("notes")
-            said = notes if isinstance(notes, list) else [str(ending["error"])]
-            self.report["notes"] = list(map(without_options, said))
+            notes = outcome.get("notes")
+            texts = notes if isinstance(notes, list) else [str(outcome["error"])]
+            self.report["notes"] = list(map(without_options, texts))
             if notes and self.report["kind"] == "run" and not models.has_learned_labels(self._state):
                 self.report["notes"].append("Your latest labels had no part in it: teach fully, and run again.")
             self.report["status"] = "done" if notes else "failed"

@@ -1,6 +1,6 @@
-"""The process in which the app teaches or segments, by the very calls of the command line.
+"""The process in which the app teaches or segments, with the same jobs as the command line.
 
-It reads its orders as one line of JSON, and writes a line of JSON for each step of progress.
+It reads its settings as one line of JSON, and writes a line of JSON for each step of progress.
 """
 
 import json
@@ -10,63 +10,71 @@ from pathlib import Path
 from typing import Any
 
 import orthoscribe
+from orthoscribe.app import job_files
 from orthoscribe.errors import PartlyDoneError
 from orthoscribe.jobs.run.watchdog import exit_with_parent
+from orthoscribe.jobs.segment.options import SegmentOptions
+from orthoscribe.jobs.segment.segmenting import SegmentJob
 
 _SCORES = ("iou", "cover_bias", "object_f1", "policies")
 _UNSCORED = "It was taught in part from an earlier model's results, so its accuracy is not known. Check a sample."
 
 
-def _say(**news: Any) -> None:
-    print(json.dumps(news), flush=True)
+def _send(**message: Any) -> None:
+    print(json.dumps(message), flush=True)
 
 
-def _work(orders: dict[str, Any]) -> list[str]:
-    folder, image = Path(orders["folder"]), Path(orders["image"])
-    if orders["kind"] == "teach":
-        model = orthoscribe.teach(
-            image,
-            folder / "labels.tif",
-            height=orders["height"],
-            bands=orders["bands"],
-            effort=orders["effort"],
-            progress=lambda stage, share: _say(stage=stage, share=share),
-        )
-        if orders["self_taught"]:  # its scores, and the report, would measure agreement with the earlier model
-            model.summary = {name: value for name, value in model.summary.items() if name not in _SCORES}
-            model.summary["notes"] = [_UNSCORED]
-            model.save(folder / "model")
-            return [_UNSCORED]
-        model.save(folder / "model")
-        (folder / "report.html").write_text(model.report, "utf-8")
-        return [f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.", *model.summary["notes"]]
+def _teach(settings: dict[str, Any]) -> list[str]:
+    """Write the model and its report to the job's folder, and return notes for the user."""
+    folder = Path(settings["folder"])
+    model = orthoscribe.teach(
+        Path(settings["image"]),
+        folder / job_files.LABELS,
+        height=settings["height"],
+        bands=settings["bands"],
+        effort=settings["effort"],
+        progress=lambda stage, share: _send(stage=stage, share=share),
+    )
+    if settings["self_taught"]:  # its scores, and the report, would measure agreement with the earlier model
+        model.summary = {name: value for name, value in model.summary.items() if name not in _SCORES}
+        model.summary["notes"] = [_UNSCORED]
+        model.save(folder / job_files.MODEL)
+        return [_UNSCORED]
+    model.save(folder / job_files.MODEL)
+    (folder / job_files.REPORT).write_text(model.report, "utf-8")
+    return [f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.", *model.summary["notes"]]
+
+
+def _segment(settings: dict[str, Any]) -> list[str]:
+    """Write the masks and the crowns to the job's folder, and return notes for the user."""
+    folder = Path(settings["folder"])
+    image = Path(settings["image"])
+    output = folder / (Path(job_files.MASKS).stem if image.is_dir() else job_files.MASK)
+    model = orthoscribe.load_model(folder / job_files.MODEL)
+    options = SegmentOptions(height=settings["height"], min_height=settings["min_height"], bands=settings["bands"])
+    job = SegmentJob(model.recipe, model.signature, image, output, options)
     try:
-        found = orthoscribe.load_model(folder / "model").segment(
-            image,
-            folder / ("masks" if image.is_dir() else "mask.tif"),
-            objects=True,
-            height=orders["height"],
-            min_height=orders["min_height"],
-            bands=orders["bands"],
-            progress=lambda share: _say(stage="Segmenting", share=0.9 * share),
-        )
+        result = job.run_with_objects(lambda share: _send(stage="Segmenting", share=0.9 * share))
     except PartlyDoneError as error:
-        found = error.result
-        found.notes.insert(0, str(error))
+        result = error.result
+        result.summary.notes.insert(0, str(error))
+    job_files.write_crowns(folder, result.polygons, result.confidences)
     if image.is_dir():
-        # A folder of one image without a coordinate system has no merged layer.
-        layers = [path for path in found.files if path.suffix == ".gpkg"]
-        layers.pop().replace(folder / "mask.gpkg")
-        for layer in layers:
-            layer.unlink()
-        shutil.make_archive(str(folder / "masks"), "zip", folder / "masks")
-    return [f"Cover: {found.cover:.1%}.", *found.notes]
+        shutil.make_archive(str(output), "zip", output)
+    return [f"Cover: {result.summary.cover:.1%}.", *result.summary.notes]
+
+
+def _main() -> None:
+    line = sys.stdin.readline()
+    if not line:  # the app gave up before the job began
+        return
+    settings = json.loads(line)
+    exit_with_parent(settings["app"], lambda: shutil.rmtree(settings["folder"], ignore_errors=True))
+    try:
+        _send(notes=_teach(settings) if settings["kind"] == "teach" else _segment(settings))
+    except orthoscribe.OrthoscribeError as error:
+        _send(error=str(error))
 
 
 if __name__ == "__main__":
-    orders = json.loads(sys.stdin.readline() or sys.exit())
-    exit_with_parent(orders["app"], lambda: shutil.rmtree(orders["folder"], ignore_errors=True))
-    try:
-        _say(notes=_work(orders))
-    except orthoscribe.OrthoscribeError as error:
-        _say(error=str(error))
+    _main()

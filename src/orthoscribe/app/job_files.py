@@ -1,0 +1,29 @@
+"""The files that a background job and its worker hand to each other, in the job's temporary folder."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from orthoscribe.project.storage.shapes import Area
+
+LABELS = "labels.tif"
+MODEL = "model"
+REPORT = "report.html"
+MASK = "mask.tif"  # of one image
+MASKS = "masks.zip"  # of a folder's images
+_CROWNS = "crowns.npz"
+
+
+def write_crowns(folder: Path, polygons: np.ndarray, confidences: np.ndarray) -> None:
+    """Save (N,) polygons and their (N,) confidences exactly as they are. There may be none."""
+    wkb = shapely.GeometryCollection(list(polygons)).wkb
+    np.savez(folder / _CROWNS, wkb=np.frombuffer(wkb, np.uint8), confidences=confidences)
+
+
+def read_crowns(folder: Path) -> list[Area]:
+    """Return the crowns that `write_crowns` saved, in their order."""
+    with np.load(folder / _CROWNS) as saved:
+        polygons = shapely.get_parts(shapely.from_wkb(saved["wkb"].tobytes()))
+        confidences = saved["confidences"].tolist()
+    return [Area(polygon, "crown", confidence) for polygon, confidence in zip(polygons, confidences, strict=True)]
