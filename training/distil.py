@@ -12,7 +12,7 @@ import argparse
 from pathlib import Path
 
 import torch
-from distillation.corpus import TASKS, read_corpus
+from distillation.corpus import TASKS, CorpusError, read_corpus
 from distillation.crops import Crops
 from distillation.export import STORAGES, calibration_photos, export
 from distillation.fitting import Run, fit_student, fit_teacher, load_weights, save_weights
@@ -86,7 +86,7 @@ def main(arguments: list[str] | None = None) -> None:
             _export(options)
         else:
             _train(options)
-    except OSError as error:
+    except (CorpusError, OSError) as error:
         parser.exit(1, f"{error}\n")
 
 

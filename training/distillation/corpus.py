@@ -16,6 +16,10 @@ BUILDING = 1 << CLASSES.index("building")
 TREE = 1 << CLASSES.index("tree")
 
 
+class CorpusError(Exception):
+    """The corpus lacks something that a stage needs."""
+
+
 @dataclass
 class Tile:
     """A photo with its labels. Coordinates are x and y in pixels, and None means that the kind is not labelled."""
@@ -74,5 +78,5 @@ def read_corpus(folder: Path, photos: Path | None = None) -> list[LabelledSet]:
     sets = [_read_set(path, photos) for path in sorted(folder.glob("*.zip"))]
     sets = [each for each in sets if each.tiles]
     if not sets:
-        raise FileNotFoundError(f"{folder} holds no zip with labelled photos.")
+        raise CorpusError(f"{folder} holds no zip with labelled photos.")
     return sets

@@ -9,7 +9,7 @@ import torch
 from targets import peaks, ridges
 from torch import Tensor
 
-from distillation.corpus import CLASSES, TASKS, LabelledSet, Tile
+from distillation.corpus import CLASSES, TASKS, CorpusError, LabelledSet, Tile
 
 SIZE = 448
 METRES = {"roads": (0.33, 0.72), "cover": (0.15, 0.55)}  # the range of the size of a crop's pixels
@@ -104,6 +104,8 @@ class Crops(torch.utils.data.IterableDataset):
         for task in self.tasks:
             weights = [source.teacher_weights if stage == "teacher" else source.student_weights for source in corpus]
             self.set_weights[task] = [by_task[task] for by_task in weights]
+            if not any(self.set_weights[task]):
+                raise CorpusError(f'No set of the corpus has a weight for "{task}" in its set.json.')
             favour_labels = stage == "teacher" and task == "cover"
             self.tile_weights[task] = [[_tile_weight(tile, favour_labels) for tile in each.tiles] for each in corpus]
 
