@@ -15,7 +15,7 @@ from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.profile.follower import ProfileFollower
-from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.road_width import RoadMeasurer
 from orthoscribe.trace.sketch import Sketch
 
@@ -50,7 +50,7 @@ class DryRuns:
             clicks = np.array(shapely.LineString(road.points).simplify(0.7 * tolerance).segmentize(400).coords)
             self._roads.append((road, clicks + tolerance * random.normal(0, 0.15, clicks.shape).clip(-0.3, 0.3)))
 
-    def outcomes(self, settings: Settings) -> list[tuple[float, bool]]:
+    def outcomes(self, settings: ProfileSettings) -> list[tuple[float, bool]]:
         """For each click, how far its run was good, and whether it then went wrong."""
         follower = ProfileFollower(self._plane, settings)
         follower._measurer = self._measurer
@@ -70,6 +70,6 @@ class DryRuns:
         return found
 
 
-def cost(images: list[DryRuns], settings: Settings) -> float:
+def cost(images: list[DryRuns], settings: ProfileSettings) -> float:
     good, wrong = np.mean([outcome for image in images for outcome in image.outcomes(settings)], axis=0)
     return (1 + wrong) / (1 + good / CLICK_LENGTH)

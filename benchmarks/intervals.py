@@ -18,7 +18,7 @@ import rasterio
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.jobs.assess.accuracy import QUANTITIES
-from orthoscribe.jobs.assess.sampling import ERROR_RATES, drawn
+from orthoscribe.jobs.assess.sampling import ERROR_RATES, draw_points
 from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.scores.stratified import ErrorMatrix, allocation
 
@@ -36,7 +36,7 @@ def coverage(title: str, strata: Strata, truths: list[np.ndarray], samples: int,
     )
     held, margins = np.zeros((2, len(worths)))
     for seed in range(samples):
-        places, classes = drawn(strata, census, sizes, np.random.default_rng(seed))
+        places, classes = draw_points(strata, census, sizes, np.random.default_rng(seed))
         answers = np.full(len(places), -1)
         for grid, truth in zip(strata.grids, truths, strict=True):
             pixels = grid.to_pixels(places)

@@ -16,7 +16,7 @@ import numpy as np
 from referee import RoadSet
 
 from orthoscribe.trace.methods import METHODS
-from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.settings import ProfileSettings
 
 PROFILES = "intensity_along gradient_across span depth level flat budget beside delta step fan inertia gap retreat"
 TUNED = {
@@ -27,7 +27,7 @@ BOUNDS = {"inertia": (0.1, 0.8), "gap": (2.5, 6), "step": (0.7, 2), "budget": (4
 PAIRS, IMAGES, SPREAD = 5, 16, 0.22
 
 
-def scale_settings(start: Settings, names: list[str], logarithms: np.ndarray) -> Settings:
+def scale_settings(start: ProfileSettings, names: list[str], logarithms: np.ndarray) -> ProfileSettings:
     features, values = dict(start.features), {}
     for name, logarithm in zip(names, logarithms, strict=True):
         before = features[name] if name in features else getattr(start, name)

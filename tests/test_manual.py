@@ -16,7 +16,7 @@ from serving import Client, running
 import orthoscribe
 from orthoscribe.cli.main import commands
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
-from orthoscribe.jobs.assess.sample_points import Points
+from orthoscribe.jobs.assess.sample_points import SamplePoints
 from orthoscribe.jobs.roads.demo import prepare_demo
 
 ROOT = Path(__file__).parents[1]
@@ -71,8 +71,8 @@ def files(model, plots, tmp_path_factory):
     write_image(folder / "chm.tif", heights, transform=place(0))
     shutil.copy(folder / "2018-mask.tif", folder / "checked-mask.tif")
     orthoscribe.sample(folder / "checked-mask.tif", points := folder / "checked-points.gpkg", points=50)
-    drawn = Points.read(points, [grid_of(folder / "survey.tif")])
-    drawn.answered({row: row % 2 for row in range(50)}).write(points, overwrite=True)
+    drawn = SamplePoints.read(points, [grid_of(folder / "survey.tif")])
+    drawn.with_answers({row: row % 2 for row in range(50)}).write(points, overwrite=True)
     return folder
 
 

@@ -127,7 +127,7 @@ def check(browser, bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     tile = bench.tiles("roads")[0]
-    roads = [polyline.resampled(shapely.get_coordinates(road), 5) for road in bench.roads]
+    roads = [polyline.resample(shapely.get_coordinates(road), 5) for road in bench.roads]
     with launched(shutil.which("chromium")) as browser:
         with patch.dict(os.environ, NUMBA_CACHE_DIR=str(bench.scratch / "empty cache")):
             start(browser, "One tile, an empty Numba cache", tile, "--project", bench.scratch / "first.orthoscribe")

@@ -9,7 +9,7 @@ import orthoscribe
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.geo.vector.writing import write_shapes
-from orthoscribe.jobs.assess.sample_points import Points
+from orthoscribe.jobs.assess.sample_points import SamplePoints
 
 
 def run(bench: Bench) -> None:
@@ -32,8 +32,8 @@ def measure(bench: Bench, input_name: str, image, repeats: int) -> None:
         array = dataset.read()
 
     def answer() -> None:
-        sample = Points.read(points, [grid])
-        sample.answered({row: row % 2 for row in range(len(sample.places))}).write(points, overwrite=True)
+        sample = SamplePoints.read(points, [grid])
+        sample.with_answers({row: row % 2 for row in range(len(sample.places))}).write(points, overwrite=True)
 
     def segment(**options: object) -> None:
         model.segment(image, mask, overwrite=True, **options)

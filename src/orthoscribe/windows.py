@@ -42,13 +42,13 @@ class Box(NamedTuple):
         left, top = max(self.left, other.left), max(self.top, other.top)
         return Box(left, top, min(self.right, other.right), min(self.bottom, other.bottom))
 
-    def over(self, factor: int) -> "Box":
+    def coarsened(self, factor: int) -> "Box":
         """Return the smallest box that covers it, in pixels `factor` times as large."""
         return Box(self.left // factor, self.top // factor, -(-self.right // factor), -(-self.bottom // factor))
 
     def aligned(self, multiple: int) -> "Box":
         """Return the smallest box that covers it and whose sides lie on multiples of `multiple`."""
-        return Box(*(side * multiple for side in self.over(multiple)))
+        return Box(*(side * multiple for side in self.coarsened(multiple)))
 
     def within(self, outer: "Box") -> tuple[slice, slice]:
         """Return the slices of its rows and columns in an array of the `outer` box, which must contain it."""

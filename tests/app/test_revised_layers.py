@@ -123,7 +123,6 @@ def split(line, point):
 JOIN = "join", {"line": 1, "other": 2}
 
 
-@pytest.mark.filterwarnings("ignore:Measured")
 @pytest.mark.parametrize(
     ("actions", "expected"),
     [
@@ -156,7 +155,6 @@ def test_heights_and_measures_go_with_their_vertices(client, tmp_path, actions, 
         np.testing.assert_allclose(found[row], values, atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:Measured")
 def test_a_retraced_stretch_has_measures_that_rise_between_its_ends(client, tmp_path):
     found = revised_extras(client, tmp_path, [("retrace", {"line": 3, "via": [[200, 180], [215, 150], [200, 120]]})])
     measures = found[2][:, 1]

@@ -54,7 +54,6 @@ def test_a_split_off_part_is_new_with_the_same_fields_and_a_join_keeps_the_loade
     assert np.all(np.diff(shapely.get_coordinates(shapes[3])[:, 0]) > 0)
 
 
-@pytest.mark.filterwarnings("ignore:Measured")
 def test_parts_heights_and_measures_are_kept(client, tmp_path):
     (x, y), (far, _) = on_map([(100, 100), FAR[0]])
     text = f"MULTILINESTRING ZM (({x} {y} 10 0, {x + 70} {y} 20 70), ({far} {y} 1 2, {far + 9} {y} 3 4))"

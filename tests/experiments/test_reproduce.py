@@ -6,8 +6,8 @@ import cv2
 import pytest
 
 from orthoscribe.experiments.interactive.road_sets import ActionCount, Tool, road_set, work_of
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim
-from orthoscribe.experiments.running import Running
 
 
 def reproduced(cli, tmp_path, name, *arguments):
@@ -63,7 +63,7 @@ def test_mistakes_are_named_before_any_work(cli, tmp_path):
 
 @pytest.mark.parametrize("method", ["paper", "default"])
 def test_the_virtual_user_agrees_with_the_referees(real_data, method):
-    folder, running = real_data / "roads" / "test", Running(seed=3, quick=True)
+    folder, running = real_data / "roads" / "test", ExperimentOptions(seed=3, quick=True)
     script = real_data.with_name("referee") / "score_tracing.py"
     theirs = json.loads(
         subprocess.check_output([sys.executable, "-B", script, folder, method, "--limit=1", "--seed=3"])

@@ -89,7 +89,7 @@ def test_a_rejected_road_stays_out_and_no_proposal_joins_another_when_their_neig
 def test_a_rejected_stretch_is_cut_out_of_a_longer_proposal(photo):
     with Project(photo) as project:
         longest = max((road.points for road in offered(project)), key=polyline.length)
-        project.reject(stretch := polyline.resampled(longest, 5, 40, 100))
+        project.reject(stretch := polyline.resample(longest, 5, 40, 100))
         gaps = [shapely.LineString(road.points).distance(shapely.Point(stretch[6])) for road in offered(project)]
         assert np.sort(gaps)[:2] == pytest.approx([30, 30], abs=3)
 

@@ -8,7 +8,7 @@ from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.online import KernelClassifier, PredictorQueue
 from orthoscribe.trace.feature_maps import FeatureMaps, grey
 from orthoscribe.trace.profile.features import FEATURES
-from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.profile.tracker import Tracker
 from orthoscribe.trace.stroke import Mark, Stroke
 
@@ -32,7 +32,7 @@ def taught(surface):
 
 
 def run(surface_at, predictor, earlier=(), **settings):
-    tracker = Tracker(road_along_x(surface_at), Settings(**settings), predictor, PredictorQueue(4, earlier), 10)
+    tracker = Tracker(road_along_x(surface_at), ProfileSettings(**settings), predictor, PredictorQueue(4, earlier), 10)
     path, reason, *_ = tracker.run(BEHIND)
     return path[-1, 0], reason
 

@@ -16,7 +16,7 @@ from orthoscribe.app.messages.reporter import Reporter
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.errors import ImageError, OutOfDateError, ProjectPlaceError, UsageError
 from orthoscribe.geo.raster.heights import Heights
-from orthoscribe.geo.raster.mosaics.mosaic import files_of
+from orthoscribe.geo.raster.mosaics.mosaic import tile_files
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.project import Project
 from orthoscribe.project.storage.database import is_project
@@ -55,7 +55,7 @@ class Workspace:
 
     def _files(self) -> object:
         try:
-            images = [Path(str(file)).stat() for file in files_of(self.project.image_path)]
+            images = [Path(str(file)).stat() for file in tile_files(self.project.image_path)]
             return self.project.path.stat().st_ino, [(each.st_size, each.st_mtime_ns) for each in images]
         except (OSError, ImageError):
             return None

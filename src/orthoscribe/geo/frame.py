@@ -88,7 +88,7 @@ def evident_unit(size: float, metres: float) -> float | None:
     return next((unit for unit in (1.0, _FOOT) if 1 / _SAME_SIZE < size * unit / metres < _SAME_SIZE), None)
 
 
-def metres_of(frame: Frame, path: object, expected: float) -> float | None:
+def pixel_size_in_metres(frame: Frame, path: object, expected: float) -> float | None:
     """Return the side of a pixel in metres, or None for an image that says nothing of it.
 
     Where only the unit is missing, it is taken from the `expected` size in metres. If that does not settle it, a

@@ -5,7 +5,7 @@ from typing import Any
 
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, open_image
 from orthoscribe.geo.raster.reading import Raster
 

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector.writing import FeatureBatch, write_rows, write_shapes
+from orthoscribe.geo.vector.writing import FeatureBatch, write_batches, write_shapes
 
 _DISTANCE_ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
 _AREA_ENDINGS = {"m": "_m2", "px": "_px", "map units": ""}
@@ -114,7 +114,7 @@ class ObjectTable(_Table):
         wkb, fields = self.rows()
         if path.suffix.lower() == ".shp":  # which allows ten letters
             fields = {name.replace("diameter_px", "diam_px"): values for name, values in fields.items()}
-        write_rows(path, [FeatureBatch(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite)
+        write_batches(path, [FeatureBatch(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite)
 
     def _not_slivers(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:
         return np.asarray(shapely.area(parts) >= pixel_area)

@@ -11,7 +11,7 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
-from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNSURE, Points
+from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNSURE, SamplePoints
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Answer, Area
@@ -33,14 +33,14 @@ class CheckingProgress(NamedTuple):
 
 
 class _Sample(NamedTuple):
-    points: Points
+    points: SamplePoints
     pixels: np.ndarray  # (N, 2)
     names: list[int]  # each the same however the file was saved
 
 
 @lru_cache(2)
 def _parse_sample(content: bytes, grid: Grid) -> _Sample:
-    points = Points.from_bytes(content)
+    points = SamplePoints.from_bytes(content)
     fields = points.fields
     draws = fields["draw"].to_pylist() if "draw" in fields.column_names else points.places.tolist()
     names = []
@@ -66,7 +66,7 @@ def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
     """Take up a sample. The file's answers count only for points that have none, since it may be an earlier export."""
     grid = journal.frame.grid
     state = journal.state
-    content = Points.read(path, [grid], layer).to_bytes()
+    content = SamplePoints.read(path, [grid], layer).to_bytes()
     if content == state.files.get(POINTS):
         return
     new = {name: given for name, given in _answers_in(content, grid).items() if name not in state.answers}
@@ -137,5 +137,5 @@ def export_points(state: State, grid: Grid, path: Path, *, overwrite: bool = Fal
     given = {row: classes[state.answers[name].kind] for row, name in enumerate(names) if name in state.answers}
     loaded = _answers_in(state.files[POINTS], grid)
     taken_back = {row: UNANSWERED for row, name in enumerate(names) if name in loaded and row not in given}
-    points.answered(given | taken_back).write(path, overwrite=overwrite)
+    points.with_answers(given | taken_back).write(path, overwrite=overwrite)
     return len(given)

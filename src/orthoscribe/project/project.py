@@ -110,7 +110,7 @@ class Project:
         point, reach, straight = pointer
         if (number := self.active) is None:
             self.editor.prefetch(self.sketch, point)
-            point = junctions.snapped(self.sketch, point, reach)
+            point = junctions.snap_point(self.sketch, point, reach)
             return Intent("start" if straight or self._loose_end(point) is None else "resume", point)
         line = self.sketch.lines[number]
         if (cut := _cut_at(line, pointer)) is not None:

@@ -19,7 +19,7 @@ def overlaps(result: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.
     return *np.divmod(pairs, base), shared
 
 
-def matched(result: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def match_objects(result: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Return a boolean for each number of the result, from 0, that tells whether it matches a reference object."""
     ours, theirs, shared = overlaps(result, reference)
     areas = np.bincount(result.ravel())

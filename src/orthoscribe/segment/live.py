@@ -37,7 +37,7 @@ class LiveLearner:
 
     def __init__(self, source: Source, step: int, prior: Prior | None = None) -> None:
         self.step, self._source, self._prior, self._tones = step, source, prior, source.tones(TONE_SHARES)
-        self.extent = Box(0, 0, *source.size).over(step)
+        self.extent = Box(0, 0, *source.size).coarsened(step)
         self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
 
     def samples(self, col: int, row: int, labels: np.ndarray) -> StrokeSamples:
@@ -86,8 +86,8 @@ class LiveLearner:
             flat = None if self._source.heights(0, 0, 1, 1) is None else blank[0].astype(np.float32)
             scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step, flat)
         place, data = (
-            core.within(box.over(step)),
-            cv2.resize(scene.valid.view(np.uint8), box.over(step).shape[::-1], interpolation=0),
+            core.within(box.coarsened(step)),
+            cv2.resize(scene.valid.view(np.uint8), box.coarsened(step).shape[::-1], interpolation=0),
         )
         channels = [
             *_FEATURES.function(Token.of(scene))[:, *place],
@@ -104,5 +104,5 @@ def tile_box(col: int, row: int) -> Box:
 
 def tiles_in(box: Box) -> list[tuple[int, int]]:
     """List the column and row of each tile that a box of steps touches."""
-    left, top, right, bottom = box.over(SIDE)
+    left, top, right, bottom = box.coarsened(SIDE)
     return [(col, row) for row in range(top, bottom) for col in range(left, right)]

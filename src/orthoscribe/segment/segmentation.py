@@ -55,7 +55,7 @@ class Segmentation:
         self._margin = max(map(recipe.library.margin, ways)) + _BLEND * self._step
         self.size, self.grain = source.size, grain_of(self._step)
         self.cells = CellGrid(source.size, usual_side(self._step), self._step)
-        self.extent = self.cells.extent.over(self.grain)  # in field pixels
+        self.extent = self.cells.extent.coarsened(self.grain)  # in field pixels
         self.cell = kept(self._segmented)
 
     def _segmented(self, number: int) -> CellResult:
@@ -66,11 +66,11 @@ class Segmentation:
         run, picture = Pipeline(recipe.library, scene, recipe.networks), picture_state(scene)
         steps = self._policy(run, picture)
         shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
-        fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shift=shift), box.over(self.grain)
+        fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shift=shift), box.coarsened(self.grain)
         if self._limit:
             most = self._limit(place)
             fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))
-        span, core = self._span(number).within(place), cell.over(self.grain).within(place)
+        span, core = self._span(number).within(place), cell.coarsened(self.grain).within(place)
         probability, data = fields.probability[core], fields.data[core]
         return CellResult(
             np.stack([(255 * field[span] + 0.5).astype(np.uint8) for field in fields]),
@@ -86,7 +86,7 @@ class Segmentation:
 
     def _span(self, number: int) -> Box:
         """A cell with the rim that is blended, in field pixels."""
-        return self.cells[number].grown(_BLEND * self._step).over(self.grain) & self.extent
+        return self.cells[number].grown(_BLEND * self._step).coarsened(self.grain) & self.extent
 
     def fields(self, box: Box) -> ScoreMaps:
         """Return the score maps of a box within the `extent`. Each cell fades out as the next fades in."""

@@ -13,10 +13,10 @@ from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.network.proposals import Proposer
 from orthoscribe.trace.profile.follower import ProfileFollower
-from orthoscribe.trace.profile.settings import NEAREST, PAPER, Settings
+from orthoscribe.trace.profile.settings import NEAREST, PAPER, ProfileSettings
 from orthoscribe.trace.sketch import Sketch
 
-Method = Settings | GuidedSettings
+Method = ProfileSettings | GuidedSettings
 METHODS: dict[str, Method] = {"default": GuidedSettings(), "paper": PAPER, "nearest": NEAREST}
 
 

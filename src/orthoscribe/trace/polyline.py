@@ -37,7 +37,7 @@ def beyond(points: np.ndarray, distance: float) -> np.ndarray:
     return np.vstack([points_at(points, distance), points[distances_along(points) > distance + 1e-6]])
 
 
-def resampled(points: np.ndarray, spacing: float, start: float = 0.0, end: float = np.inf) -> np.ndarray:
+def resample(points: np.ndarray, spacing: float, start: float = 0.0, end: float = np.inf) -> np.ndarray:
     """Return two or more evenly spaced points, at most `spacing` apart, over the part from `start` to `end`."""
     start, end = max(start, 0), min(end, length(points))
     return points_at(points, np.linspace(start, end, max(int(np.ceil((end - start) / spacing)), 1) + 1))
@@ -81,7 +81,7 @@ def spikes(points: np.ndarray) -> np.ndarray:
     return np.asarray((steps[1:] * steps[:-1]).sum(axis=1) <= _SPIKE * lengths[1:] * lengths[:-1])
 
 
-def moving(points: np.ndarray, least: float) -> np.ndarray:
+def distinct_vertices(points: np.ndarray, least: float) -> np.ndarray:
     """Return (N,) booleans that tell which vertices are more than `least` from the one before. The first is."""
     steps = points[1:] - points[:-1]
     return np.append(True, np.hypot(steps[:, 0], steps[:, 1]) > least)[: len(points)]

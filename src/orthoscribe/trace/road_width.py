@@ -49,7 +49,7 @@ class RoadMeasurer:
         total, stretch = polyline.length(points), _WIDTH_STRETCH * self._usual
         count = int(np.clip(total / stretch, 1, samples))
         middles = (np.arange(count) + 0.5) * total / count
-        parts = [polyline.resampled(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
+        parts = [polyline.resample(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
         return float(on_lattice(np.median([self(part).width for part in parts])))
 
     def centred_width(self, points: np.ndarray) -> float:
@@ -83,7 +83,7 @@ class RoadMeasurer:
     def _measure(self, points: np.ndarray, widths: np.ndarray, centre: float, sigma: float) -> RoadMeasure:
         total = polyline.length(points)
         spacing = max(self._usual / 2, min(total, self.reach) / _STATIONS)
-        stations = polyline.resampled(points, spacing, total - self.reach)
+        stations = polyline.resample(points, spacing, total - self.reach)
         headings = polyline.headings(polyline.smooth(stations, 1.0))
         strip, sums = self._strip(stations, headings, spacing, widths)
         side = strip.shape[1] // 2

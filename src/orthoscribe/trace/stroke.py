@@ -112,7 +112,7 @@ class Stroke:
         """Return the line with (M, 2) points added, less repeated ones. The last point of a link is its click."""
         points = np.vstack([self.points, on_lattice(path)])
         marks = np.concatenate([self.marks, np.full(len(path), mark, np.uint8)])
-        moved = polyline.moving(points, SAME_PLACE / 2)
+        moved = polyline.distinct_vertices(points, SAME_PLACE / 2)
         moved[: len(self.points)] = True
         points, marks = points[moved], marks[moved]
         if mark == Mark.LINK:
@@ -121,7 +121,7 @@ class Stroke:
 
     def through(self, points: np.ndarray, marks: np.ndarray) -> Self:
         """Return the line with other vertices and marks, of which repeated ones are dropped."""
-        moved = polyline.moving(points, SAME_PLACE / 2)
+        moved = polyline.distinct_vertices(points, SAME_PLACE / 2)
         marks = marks[moved]
         marks[:1] = Mark.CLICK
         return replace(self, points=points[moved], marks=marks, stop_reason=None)

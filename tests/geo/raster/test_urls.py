@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scenery import write_image
 
-from orthoscribe.geo.places import Url
+from orthoscribe.geo.locations import Url
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 
 

@@ -11,7 +11,7 @@ import orthoscribe
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
-from orthoscribe.jobs.assess.sample_points import Points
+from orthoscribe.jobs.assess.sample_points import SamplePoints
 
 TRUTH = orchard(0).mask
 
@@ -90,7 +90,7 @@ def test_a_csv_with_no_coordinates_is_still_checked(mask):
     with pytest.raises(LabelError, match="was not drawn from"):
         orthoscribe.score(write_image(mask.with_name("b.tif"), ~TRUTH[None] * np.uint8(1), transform=place()), path)
     with pytest.raises(LabelError, match="columns X and Y"):
-        Points.read(path, [grid_of(mask)])
+        SamplePoints.read(path, [grid_of(mask)])
     west = shapely.get_x(points) < np.median(shapely.get_x(points))
     write_csv(path, "no coordinates", points, fields, np.where(west, answers.astype(str), ""))
     with pytest.raises(LabelError, match="many blanks"):

@@ -13,7 +13,7 @@ from scenery import UTM, read_lines, write_image
 
 import orthoscribe
 from orthoscribe.errors import LabelError, OutputError, PartlyDoneError
-from orthoscribe.geo.raster.mosaics.mosaic import files_of, height_files, image_files, open_image
+from orthoscribe.geo.raster.mosaics.mosaic import height_files, image_files, open_image, tile_files
 
 PLOT, LARGE = orchard(9), orchard(7, 640)
 HEIGHTS = np.hypot(*np.ogrid[:640, :640]).astype("float32")[None] / 50
@@ -108,11 +108,11 @@ def test_what_only_looks_like_a_stray_is_kept(tmp_path):
     wide = write(tmp_path / "insets" / "wide.tif", LARGE.rgb, place() @ Affine.scale(2))
     fine = [write(wide.with_name(f"{left}.tif"), PLOT.rgb, place(left=left)) for left in (0, 256)]
     beside = write(wide.with_name("grey.tif"), GREY, place(left=1280))
-    assert set(files_of(wide.parent)) == {wide, *fine, beside}
+    assert set(tile_files(wide.parent)) == {wide, *fine, beside}
     for band in range(3):
         write(tmp_path / "bands" / f"{band}.tif", LARGE.rgb[band : band + 1, :380, :380], place())
     stack = write_vrt(tmp_path / "bands" / "rgb.vrt", [[(f"{band}.tif", 1, 0, 0)] for band in range(3)], place())
-    assert files_of(stack.parent) == [stack]
+    assert tile_files(stack.parent) == [stack]
 
 
 def test_named_bands_decide_whether_two_files_show_one_picture(model, tmp_path):

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.errors import ImageError
-from orthoscribe.geo.raster.image import TILE, Image, unblended
+from orthoscribe.geo.raster.image import TILE, Image, unblend_nodata
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 
 _QUICK_SIDE, _QUICK_FILES = 2048, 3  # stored pixels and files, across a tile that is read while the page waits
@@ -104,7 +104,7 @@ class Overviews:
                     part = cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA)
                     canvas = self._canvas(level, col // count, row // count)
                     x, y = (index % count * TILE // count for index in (col, row))
-                    canvas.rgba[y : y + side, x : x + side] = unblended(part.copy())
+                    canvas.rgba[y : y + side, x : x + side] = unblend_nodata(part.copy())
                     canvas.missing.pop(place, None)
 
 

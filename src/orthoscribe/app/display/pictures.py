@@ -11,7 +11,7 @@ import numpy as np
 from orthoscribe.app.display.overviews import Overviews
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.bands import Rendering, tone_range
-from orthoscribe.geo.raster.image import TILE, Image, resampled
+from orthoscribe.geo.raster.image import TILE, Image, resample
 from orthoscribe.geo.raster.mosaics import mosaic
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
@@ -59,7 +59,7 @@ class Display:
         own = self._image.grid
         matrix = own.window(0, 0, *own.size, 2**level).affine_to(image.grid, col * TILE, row * TILE, TILE, TILE)
         near = np.abs(matrix[:, 2]).max() < 2**30 and np.abs(matrix[:, :2]).max() < 2**10  # not so, if it is NaN
-        return png(resampled(image, matrix, TILE, TILE) if near else np.zeros((TILE, TILE, 4), np.uint8), 0)
+        return png(resample(image, matrix, TILE, TILE) if near else np.zeros((TILE, TILE, 4), np.uint8), 0)
 
     def close(self) -> None:
         """Stop filling in tiles."""

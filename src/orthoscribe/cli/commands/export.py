@@ -22,13 +22,13 @@ def export(
 ) -> None:
     """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise."""
     from orthoscribe.jobs.roads.export import georeferencing_note
-    from orthoscribe.jobs.run.outputs import reserved
+    from orthoscribe.jobs.run.outputs import reserve_outputs
     from orthoscribe.project.checking import export_points
     from orthoscribe.project.roads.revising import export_roads
     from orthoscribe.project.sources import sources_of
     from orthoscribe.project.storage.journal import Journal
 
-    with Journal(project) as journal, reserved([output], sources_of(journal, output), overwrite=overwrite):
+    with Journal(project) as journal, reserve_outputs([output], sources_of(journal, output), overwrite=overwrite):
         if points:
             answered = export_points(journal.state, journal.frame.grid, output, overwrite=overwrite)
             text = f"Wrote the points, with {format_count(answered, 'answer')}, to {output}"

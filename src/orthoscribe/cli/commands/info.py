@@ -15,7 +15,7 @@ def info(
     as_json: Json = False,
 ) -> None:
     """Describe an image, as orthoscribe reads it, a project or a model."""
-    from orthoscribe.geo.places import location_of
+    from orthoscribe.geo.locations import location_of
     from orthoscribe.jobs.image_summary import describe_image
     from orthoscribe.jobs.segment.model import load_model
     from orthoscribe.jobs.segment.model_file import is_model

@@ -14,7 +14,6 @@ from orthoscribe.errors import UsageError
 
 if TYPE_CHECKING:
     from orthoscribe.experiments.reporting import ExperimentReport
-    from orthoscribe.experiments.running import Running
 
 reproduce = typer.Typer(no_args_is_help=True, help="Run the papers' experiments, and check their claims.")
 
@@ -104,20 +103,20 @@ def _require_matplotlib() -> None:
 
 
 def _run(
-    experiment: "Callable[[Running], ExperimentReport]",
+    experiment: "Callable[[ExperimentOptions], ExperimentReport]",
     stem: Path,
     seed: int,
     quick: bool,
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    from orthoscribe.experiments.running import Running
-    from orthoscribe.jobs.run.outputs import reserved
+    from orthoscribe.experiments.options import ExperimentOptions
+    from orthoscribe.jobs.run.outputs import reserve_outputs
 
     text, picture = stem.with_suffix(".md"), stem.with_suffix(".png")
-    with reserved([text, picture], [], overwrite=overwrite):
+    with reserve_outputs([text, picture], [], overwrite=overwrite):
         with progress_bar("Starting") as advance:
-            report = experiment(Running(seed, quick, advance))
+            report = experiment(ExperimentOptions(seed, quick, advance))
         if quick:
             report.notes.append("This is the quick form: its figures and verdicts mean little.")
         typer.echo(json.dumps(report.as_json()) if as_json else report.markdown())

@@ -37,11 +37,11 @@ def teach(
     as_json: Json = False,
 ) -> None:
     """Learn to find what the labels mark: tree crowns, roofs, or anything else."""
-    from orthoscribe.geo.places import location_of
-    from orthoscribe.jobs.run.outputs import reserved
+    from orthoscribe.geo.locations import location_of
+    from orthoscribe.jobs.run.outputs import reserve_outputs
 
     report = output.parent / f"{output.stem}-report.html"
-    with reserved([output, report], [location_of(images), labels, area, height], overwrite=overwrite):
+    with reserve_outputs([output, report], [location_of(images), labels, area, height], overwrite=overwrite):
         with progress_bar("Starting") as advance:
             from orthoscribe.jobs.teach import teaching
 

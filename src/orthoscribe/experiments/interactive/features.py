@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from orthoscribe.experiments.interactive.road_sets import ActionCount, RoadImage, Tool, by_user, road_set, work_of
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
-from orthoscribe.experiments.running import Running
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.trace import polyline
@@ -26,10 +26,10 @@ _OFFSETS = ("2.05", "2.09", "2.51", "2.70", "1.83", "1.79", "2.49", "2.38", "2.1
 _SIDE, _MARGIN = 256, 128
 
 
-def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
+def reproduce(folder: Path | None, options: ExperimentOptions) -> ExperimentReport:
     """Trace a road set with each feature alone and report the efficiency. With no `folder`, one is generated."""
-    with road_set(folder, running) as images:
-        work = work_of(_TOOLS, images, 1 if running.quick else 3, running)
+    with road_set(folder, options) as images:
+        work = work_of(_TOOLS, images, 1 if options.quick else 3, options)
         figure = _figure(images[0])
     means = {name: ActionCount(*by_user(each).mean(axis=0).tolist()) for name, each in work.items()}
     rows = [

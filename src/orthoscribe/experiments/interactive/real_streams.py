@@ -9,8 +9,8 @@ from river import datasets, forest, linear_model, naive_bayes, neighbors, optim,
 
 from orthoscribe.experiments.interactive.drifting import Stream
 from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tune
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim, Table
-from orthoscribe.experiments.running import Running
 
 _NAMES, _TUNED_ON, _QUICK_LENGTH = ("Bananas", "Phishing", "Shuttle"), 0.25, 200
 _RIVALS: dict[str, Callable[[int], Any]] = {
@@ -30,19 +30,19 @@ class _Trial(NamedTuple):
     asked: np.ndarray
 
 
-def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
+def compare(options: ExperimentOptions, share: float) -> tuple[Table, list[Claim]]:
     """Return the table of accuracies and the claims drawn from it. `share` is its part of the progress bar."""
     cases = list(product(_NAMES, (PAPER, NNMA)))
-    done = running.each(_trial, ((*case, running.seed, running.quick) for case in cases), "Real streams", share / 3)
+    done = options.each(_trial, ((*case, options.seed, options.quick) for case in cases), "Real streams", share / 3)
     trials = dict(zip(cases, done, strict=True))
     rows, claims = [], []
     for name in _NAMES:
         stream, ours, asked = trials[name, PAPER]
         theirs = trials[name, NNMA]
         ways = _placements(asked)
-        rivals = list(product(list(_RIVALS)[: 2 if running.quick else None], ways))
-        contests = ((rival, stream, ways[way], running.seed) for rival, way in rivals)
-        scores = running.each(_river_accuracy, contests, f"River on {name}", share * 2 / 9)
+        rivals = list(product(list(_RIVALS)[: 2 if options.quick else None], ways))
+        contests = ((rival, stream, ways[way], options.seed) for rival, way in rivals)
+        scores = options.each(_river_accuracy, contests, f"River on {name}", share * 2 / 9)
         best, (rival, way) = max(zip(scores, rivals, strict=True))
         commoner = float(max(stream.ys.mean(), 1 - stream.ys.mean()))
         nnma = f"{theirs.outcome.overall:.3f} with {theirs.asked.sum()} labels"

@@ -13,7 +13,7 @@ from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from orthoscribe.errors import LabelError
 from orthoscribe.experiments.interactive.virtual_user import TracedRoad, trace_roads
-from orthoscribe.experiments.running import Running
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.mosaics.mosaic import image_files
 from orthoscribe.geo.raster.reading import Raster
@@ -67,21 +67,21 @@ TracingWork = list[list[list[TracedRoad]]]  # of one tool: by user, then by imag
 
 
 @contextmanager
-def road_set(folder: Path | None, running: Running) -> Iterator[list[RoadImage]]:
+def road_set(folder: Path | None, options: ExperimentOptions) -> Iterator[list[RoadImage]]:
     """Yield the images of a road set, or of generated scenes if `folder` is None.
 
     The folder holds images/, labels/ with the same stems, and perhaps set.json.
     """
     if folder:
-        yield _read(folder)[: 1 if running.quick else None]
+        yield _read(folder)[: 1 if options.quick else None]
         return
     with TemporaryDirectory() as scratch:
-        count, size = (1, 400) if running.quick else (6, 1280)
+        count, size = (1, 400) if options.quick else (6, 1280)
         images = []
         for number in range(count):
-            scene = countryside(size, count * running.seed + number, dry=number % 3 == 2)
+            scene = countryside(size, count * options.seed + number, dry=number % 3 == 2)
             path = Path(scratch, f"{number}.tif")
-            roads = [road.axis for road in scene.roads[: 2 if running.quick else None]]
+            roads = [road.axis for road in scene.roads[: 2 if options.quick else None]]
             images.append(RoadImage(path, write_scene(path, scene), roads, _Rules().tolerance_px))
         yield images
 
@@ -110,10 +110,12 @@ def _read(folder: Path) -> list[RoadImage]:
     return images
 
 
-def work_of(tools: Mapping[str, Tool], images: list[RoadImage], users: int, running: Running) -> dict[str, TracingWork]:
+def work_of(
+    tools: Mapping[str, Tool], images: list[RoadImage], users: int, options: ExperimentOptions
+) -> dict[str, TracingWork]:
     """Have each virtual user trace every image with each tool, and return the traced roads by the tool's name."""
-    seeds = range(users * running.seed, users * (running.seed + 1))
-    done = iter(running.each(_trace, product(tools.values(), seeds, images), "Tracing", 1))
+    seeds = range(users * options.seed, users * (options.seed + 1))
+    done = iter(options.each(_trace, product(tools.values(), seeds, images), "Tracing", 1))
     return {name: [[next(done) for _ in images] for _ in seeds] for name in tools}
 
 

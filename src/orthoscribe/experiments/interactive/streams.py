@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from orthoscribe.experiments.interactive.drifting import Stream, drifting_stream
 from orthoscribe.experiments.interactive.tuning import NNMA, PAPER, Outcome, outcome, session_with, tune
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
-from orthoscribe.experiments.running import Running
 
 _METHODS = (PAPER, NNMA)
 _GAP, _GAPS = 4.0, (1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0)  # between the classes' means, in deviations
@@ -35,12 +35,12 @@ class _Result(NamedTuple):
 Results = dict[tuple[str, float, float], _Result]  # by method, gap and weight
 
 
-def reproduce(running: Running) -> ExperimentReport:
+def reproduce(options: ExperimentOptions) -> ExperimentReport:
     """Tune and test both methods on drifting series and, if River is installed, on its real streams."""
-    gaps, weights = ((2.0, _GAP), (1.0,)) if running.quick else (_GAPS, _WEIGHTS)
+    gaps, weights = ((2.0, _GAP), (1.0,)) if options.quick else (_GAPS, _WEIGHTS)
     cases = sorted({*product(_METHODS, gaps, [1.0]), *product(_METHODS, [_GAP], weights)})
-    done = running.each(
-        _tune_and_test, ((*case, running.seed, running.quick) for case in cases), "Drifting series", 0.4
+    done = options.each(
+        _tune_and_test, ((*case, options.seed, options.quick) for case in cases), "Drifting series", 0.4
     )
     results: Results = dict(zip(cases, done, strict=True))
     leads = {gap: results[NNMA, gap, 1].distances - results[PAPER, gap, 1].distances for gap in gaps}
@@ -54,7 +54,7 @@ def reproduce(running: Running) -> ExperimentReport:
         curve.append((f"{weight:g}", name, mean.accuracy, mean.efficiency))
     report = ExperimentReport(
         "Interactive classification of streams",
-        f"Each method is tuned for each gap by the same search on {2 if running.quick else _TUNING} series, and tested "
+        f"Each method is tuned for each gap by the same search on {2 if options.quick else _TUNING} series, and tested "
         f"on {len(leads[_GAP])} others. Efficiency is the share of examples for which no label was asked, and accuracy "
         "is measured on those. The paper gives plots and no numbers.",
         [
@@ -67,12 +67,12 @@ def reproduce(running: Running) -> ExperimentReport:
                 "It does better over the levels of difficulty", np.mean([*leads.values()], axis=0), "nearer to (1, 1)"
             ),
         ],
-        _figure(results, gaps, weights, _series(_GAP, running.seed, 1, 1)[0]),
+        _figure(results, gaps, weights, _series(_GAP, options.seed, 1, 1)[0]),
     )
     if find_spec("river"):
         from orthoscribe.experiments.interactive import real_streams
 
-        table, claims = real_streams.compare(running, 0.6)
+        table, claims = real_streams.compare(options, 0.6)
         report.tables.append(table)
         report.claims += claims
     else:

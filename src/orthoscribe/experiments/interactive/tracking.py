@@ -14,8 +14,8 @@ from orthoscribe.experiments.interactive.road_sets import (
     work_of,
 )
 from orthoscribe.experiments.interactive.tuning import NNMA, PAPER
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
-from orthoscribe.experiments.running import Running
 from orthoscribe.geo.raster.reading import Raster
 
 _TOOLS = {PAPER: Tool("paper"), NNMA: Tool("nearest")}
@@ -25,10 +25,10 @@ _SIMILAR = 0.25  # pixels
 _LARGEST_SHOWN = 2000
 
 
-def reproduce(folder: Path | None, running: Running) -> ExperimentReport:
+def reproduce(folder: Path | None, options: ExperimentOptions) -> ExperimentReport:
     """Trace a road set by both methods and compare their efficiency. With no `folder`, one is generated."""
-    with road_set(folder, running) as images:
-        work = work_of(_TOOLS, images, 2 if running.quick else 8, running)
+    with road_set(folder, options) as images:
+        work = work_of(_TOOLS, images, 2 if options.quick else 8, options)
         figure = _figure(work, images[0])
     tallies = {name: by_user(each) for name, each in work.items()}
     means = {name: ActionCount(*each.mean(axis=0).tolist()) for name, each in tallies.items()}

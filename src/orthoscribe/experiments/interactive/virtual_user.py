@@ -41,7 +41,7 @@ class _Verdict(NamedTuple):
 
 class _Road:
     def __init__(self, points: np.ndarray, tolerance: float) -> None:
-        dense = polyline.resampled(points, 1.0)
+        dense = polyline.resample(points, 1.0)
         # A loop's end cannot be told from its start by distance, so stop short of it.
         near = cKDTree(dense).query_pairs(2.5 * tolerance, output_type="ndarray")
         self.points = dense[: near[near[:, 1] - near[:, 0] > 6 * tolerance, 1].min(initial=len(dense))]

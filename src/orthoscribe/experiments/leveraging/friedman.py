@@ -8,8 +8,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim, Table
-from orthoscribe.experiments.running import Running
 from orthoscribe.leverage import ResLev
 
 # The noise is the usual one for each: about a third of the signal for the second and third.
@@ -25,12 +25,12 @@ _BASES = {
 _TRAIN_SIZE, _TEST_SIZE = 200, 2000
 
 
-def compare(running: Running, share: float) -> tuple[Table, list[Claim]]:
+def compare(options: ExperimentOptions, share: float) -> tuple[Table, list[Claim]]:
     """Return the table of errors and the claims drawn from it. `share` is its part of the progress bar."""
-    repeats, rounds = (2, 2) if running.quick else (10, 20)
-    cases = list(product(_PROBLEMS, _BASES, range(repeats * running.seed, repeats * (running.seed + 1)), [rounds]))
+    repeats, rounds = (2, 2) if options.quick else (10, 20)
+    cases = list(product(_PROBLEMS, _BASES, range(repeats * options.seed, repeats * (options.seed + 1)), [rounds]))
     found = np.reshape(
-        running.each(_trial, cases, "Friedman's problems", share), (len(_PROBLEMS), len(_BASES), repeats, -1)
+        options.each(_trial, cases, "Friedman's problems", share), (len(_PROBLEMS), len(_BASES), repeats, -1)
     )
     means = found.mean(axis=2).reshape(-1, found.shape[-1]).tolist()
     rows = [(*case, *each[:4], f"{each[4]:.0%}") for case, each in zip(product(_PROBLEMS, _BASES), means, strict=True)]

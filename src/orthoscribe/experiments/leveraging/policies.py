@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from orthoscribe.errors import LabelError
 from orthoscribe.experiments.leveraging import friedman
 from orthoscribe.experiments.leveraging.leave_one_out import METHODS, Measures, Setup, leave_out
+from orthoscribe.experiments.options import ExperimentOptions
 from orthoscribe.experiments.reporting import Claim, ExperimentReport, Table
-from orthoscribe.experiments.running import Running
 from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.scenes import countryside
 from orthoscribe.segment.operator import Library
@@ -34,24 +34,26 @@ _STRONG = {
 Results = dict[tuple[str, str], Measures]  # by setup and method. Each measure is (images, rounds)
 
 
-def reproduce(images: Path | None, labels: Path | None, running: Running, area: Path | None = None) -> ExperimentReport:
+def reproduce(
+    images: Path | None, labels: Path | None, options: ExperimentOptions, area: Path | None = None
+) -> ExperimentReport:
     """Leave each image out in turn and report each method's results. With no `images`, scenes are generated."""
-    expansion = _expand_examples(images, labels, area, running)
+    expansion = _expand_examples(images, labels, area, options)
     setups = _WEAK | _STRONG
     groups = np.unique(expansion.groups).tolist()
-    rounds = 2 if running.quick else 8
-    if running.quick:
+    rounds = 2 if options.quick else 8
+    if options.quick:
         setups, groups = {name: setups[name] for name in (min(_WEAK), min(_STRONG))}, groups[:2]
     cases = list(product(setups, METHODS))
     runs = (
-        (group, expansion, setups[name], method, rounds, running.seed) for name, method in cases for group in groups
+        (group, expansion, setups[name], method, rounds, options.seed) for name, method in cases for group in groups
     )
     found = np.reshape(
-        running.each(leave_out, runs, "Leaving each image out", 0.85), (len(cases), len(groups), -1, rounds)
+        options.each(leave_out, runs, "Leaving each image out", 0.85), (len(cases), len(groups), -1, rounds)
     )
     results = {case: Measures(*each.transpose(1, 0, 2)) for case, each in zip(cases, found, strict=True)}
     baselines = _baselines(expansion, groups)
-    table, claims = friedman.compare(running, 0.1)
+    table, claims = friedman.compare(options, 0.1)
     return ExperimentReport(
         "Leveraging the value function",
         f"{len(expansion.sequences):,} sequences of up to {_DEPTH} classical operators, on {len(expansion.ious)} "
@@ -64,25 +66,27 @@ def reproduce(images: Path | None, labels: Path | None, running: Running, area: 
     )
 
 
-def _expand_examples(images: Path | None, labels: Path | None, area: Path | None, running: Running) -> Expansion:
-    running.progress(0, "Trying every sequence")
-    given = teaching_set(images, labels, area) if images else teaching_set(*_generate_examples(running))
-    examples, *_ = gather(given.labelled, EFFORTS["normal"], np.random.default_rng(running.seed))
+def _expand_examples(
+    images: Path | None, labels: Path | None, area: Path | None, options: ExperimentOptions
+) -> Expansion:
+    options.progress(0, "Trying every sequence")
+    given = teaching_set(images, labels, area) if images else teaching_set(*_generate_examples(options))
+    examples, *_ = gather(given.labelled, EFFORTS["normal"], np.random.default_rng(options.seed))
     if len({example.group for example in examples}) < 3:
         raise LabelError("Leaving one out needs three or more labelled images, or one that is large enough to cut up.")
     library = Library(CLASSICAL, examples[0].scene.step)
-    sequences = list(library.sequences(2 if running.quick else _DEPTH, lambda _: True))
+    sequences = list(library.sequences(2 if options.quick else _DEPTH, lambda _: True))
     return expand(
-        library, sequences, examples, None, lambda done: running.progress(0.05 * done, "Trying every sequence")
+        library, sequences, examples, None, lambda done: options.progress(0.05 * done, "Trying every sequence")
     )
 
 
-def _generate_examples(running: Running) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _generate_examples(options: ExperimentOptions) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Trees in green and in dry country, under various light."""
-    count = 4 if running.quick else 32
-    random = np.random.default_rng(running.seed)
+    count = 4 if options.quick else 32
+    random = np.random.default_rng(options.seed)
     scenes = [
-        countryside(256 if running.quick else 384, count * running.seed + k, dry=k % 2 == 1) for k in range(count)
+        countryside(256 if options.quick else 384, count * options.seed + k, dry=k % 2 == 1) for k in range(count)
     ]
     lights = random.uniform(0.6, 1.15, (count, 1, 1, 1)) * random.uniform(0.92, 1.08, (count, 3, 1, 1))
     lit = [np.clip(scene.rgb * light, 1, 255).astype(np.uint8) for scene, light in zip(scenes, lights, strict=True)]

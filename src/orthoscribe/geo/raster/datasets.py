@@ -17,7 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from orthoscribe.errors import ImageError
-from orthoscribe.geo.places import Location, Url
+from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.exif import Upright, upright
 
 Result = TypeVar("Result")

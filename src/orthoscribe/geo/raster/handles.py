@@ -9,7 +9,7 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from orthoscribe.errors import DamagedImageError
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.datasets import gdal_message, with_retries
 
 Result = TypeVar("Result")

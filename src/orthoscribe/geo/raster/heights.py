@@ -14,7 +14,7 @@ from rasterio.windows import Window
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.footprints import require_georeferencing, touching
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import tone_range
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of, height_files
 from orthoscribe.geo.raster.reading import Raster

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.windows import Tiles, relative_to, warp, window_from_tiles
 
 TILE = 256
@@ -111,7 +111,7 @@ class Image(ABC):
         self.close()
 
 
-def unblended(rgba: np.ndarray) -> np.ndarray:
+def unblend_nodata(rgba: np.ndarray) -> np.ndarray:
     """Undo the darkening of pixels that resampling has mixed with nodata, and make the mask all or nothing again.
 
     The (rows, cols, channels) bytes, whose last channel is the mask, are changed in place and returned.
@@ -124,7 +124,7 @@ def unblended(rgba: np.ndarray) -> np.ndarray:
     return rgba
 
 
-def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int, *, sharp: bool = False) -> np.ndarray:
+def resample(image: Image, to_pixels: np.ndarray, width: int, height: int, *, sharp: bool = False) -> np.ndarray:
     """Return the (height, width, 4) RGBA of another grid, whose pixels the (2, 3) matrix takes to the image's.
 
     `sharp` takes longer, and keeps the fine texture of the colours.
@@ -145,4 +145,4 @@ def resampled(image: Image, to_pixels: np.ndarray, width: int, height: int, *, s
     result = warp(rgba, to_window, (width, height), outside=0)
     if sharp:
         result[..., :3] = warp(rgba[..., :3], to_window, (width, height), cv2.INTER_CUBIC, outside=0)
-    return unblended(result)
+    return unblend_nodata(result)

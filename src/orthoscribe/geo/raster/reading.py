@@ -15,12 +15,12 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import Rendering, band_roles, named_roles, tone_range
 from orthoscribe.geo.raster.collars import UNPROBED_SIDE, Collar, find_collars
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.handles import HandlePool
-from orthoscribe.geo.raster.image import Image, unblended
+from orthoscribe.geo.raster.image import Image, unblend_nodata
 from orthoscribe.geo.raster.mosaics.virtual import covered_pixels, uncovered_ground
 from orthoscribe.geo.raster.nodata import declared_valid, may_declare_nodata
 
@@ -54,7 +54,7 @@ class Raster(Image):
     """An image in one file, or at one URL.
 
     `bands` names each band in order, where the file's tags are wrong. `opener` opens what is not at its path, such as
-    an array. Set `passing` for work that passes over the image once: it then keeps no tiles, and its `sample` says
+    an array. Set `single_pass` for work that passes over the image once: it then keeps no tiles, and its `sample` says
     nothing of its tones. Undeclared `collars` are nodata; turn that off for what is no photograph, such as heights.
     """
 
@@ -63,13 +63,13 @@ class Raster(Image):
         path: Location,
         bands: Sequence[str] | None = None,
         *,
-        passing: bool = False,
+        single_pass: bool = False,
         collars: bool = True,
         opener: Callable[[], DatasetReader] | None = None,
     ) -> None:
         super().__init__()
         self.path = path
-        self.keeps_tiles = not passing
+        self.keeps_tiles = not single_pass
         self._seeks_collars = collars
         self._is_at_path = opener is None and isinstance(path, Path)
         self._handles = HandlePool(path, opener or partial(open_dataset, path))
@@ -82,7 +82,7 @@ class Raster(Image):
             self.names_bands = bands is None and all(named_roles(dataset))
             self._uncovered = uncovered_ground(dataset)
             windows = _sample_windows(self.grid, self.overview_factor)
-            if passing and ColorInterp.alpha not in dataset.colorinterp:  # only a sample tells alpha from infrared
+            if single_pass and ColorInterp.alpha not in dataset.colorinterp:  # only a sample tells alpha from infrared
                 windows = windows[-1:]
         parts = [(window, self.fetch(partial(_read_nearest, window=window, shape=shape))) for window, shape in windows]
         values = np.hstack([part.reshape(len(part), -1) for _, part in parts])
@@ -92,7 +92,7 @@ class Raster(Image):
         masks = []
         for window, part in parts:
             valid = self.fetch(partial(self._declared_valid, window=window, values=part))
-            if not passing:
+            if not single_pass:
                 valid = self._without_collars(valid, window, part)
             masks.append(valid.ravel())
         self.sample = values.compress(np.concatenate(masks), axis=1)  # (bands, N) stored data, from all over the image
@@ -194,7 +194,9 @@ class Raster(Image):
         rgba = self._rendering.rgba(*self.stored(window, (rows, cols)))
         if (rows, cols) != (height * averaged, width * averaged):
             rgba = np.pad(rgba, [(0, height * averaged - rows), (0, width * averaged - cols), (0, 0)])
-        return rgba if averaged == 1 else unblended(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
+        return (
+            rgba if averaged == 1 else unblend_nodata(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
+        )
 
     def close(self) -> None:
         super().close()
@@ -204,5 +206,5 @@ class Raster(Image):
 @lru_cache(64)
 def _collars_of_file(path: Path, roles: tuple[str, ...], *version: int) -> list[Collar]:
     """A large file is opened many times, and finding its collars may take a read of it all."""
-    with Raster(path, roles, passing=True) as raster:
+    with Raster(path, roles, single_pass=True) as raster:
         return raster.find_collars()

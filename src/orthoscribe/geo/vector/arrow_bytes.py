@@ -8,7 +8,7 @@ import pyarrow as pa
 _METADATA_KEY = b"orthoscribe"
 
 
-def packed(table: pa.Table, facts: dict[str, Any]) -> bytes:
+def table_to_bytes(table: pa.Table, facts: dict[str, Any]) -> bytes:
     """Return a compressed Arrow file of the table, with the `facts` as JSON in its metadata."""
     table = table.replace_schema_metadata({_METADATA_KEY: json.dumps(facts)})
     sink = pa.BufferOutputStream()
@@ -17,7 +17,7 @@ def packed(table: pa.Table, facts: dict[str, Any]) -> bytes:
     return bytes(sink.getvalue())
 
 
-def unpacked(content: bytes) -> tuple[pa.Table, dict[str, Any]]:
-    """Return the table and the facts from which `packed` made these bytes."""
+def table_from_bytes(content: bytes) -> tuple[pa.Table, dict[str, Any]]:
+    """Return the table and the facts from which `table_to_bytes` made these bytes."""
     table = pa.ipc.open_file(content).read_all()
     return table.replace_schema_metadata(), json.loads(table.schema.metadata[_METADATA_KEY])

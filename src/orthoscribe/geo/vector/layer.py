@@ -15,7 +15,7 @@ import shapely
 from orthoscribe.errors import VectorError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector import geojson
-from orthoscribe.geo.vector.arrow_bytes import packed, unpacked
+from orthoscribe.geo.vector.arrow_bytes import table_from_bytes, table_to_bytes
 from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, layer_named, read_features, read_fields
 
 _ID, _SHAPE, _FEATURE = "orthoscribe id", "orthoscribe shape", "orthoscribe feature"
@@ -64,13 +64,13 @@ class Layer:
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         """Return the layer that `to_bytes` saved."""
-        table, facts = unpacked(content)
+        table, facts = table_from_bytes(content)
         return cls(table, **facts)
 
     def to_bytes(self) -> bytes:
         """Return the whole layer as an Arrow file."""
         facts = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "table"}
-        return packed(self.table, facts)
+        return table_to_bytes(self.table, facts)
 
     @cached_property
     def fields(self) -> pa.Table:

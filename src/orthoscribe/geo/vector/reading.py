@@ -258,12 +258,6 @@ def layers_of(path: Path, kind: ShapeKind) -> list[str]:
     return [name for name, held in listed if held and any(word in held for word in _LAYER_TYPES[kind])]
 
 
-def read_objects(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Return the polygons that `segment` wrote, just as they are, and the confidence of each."""
-    _, _, shapes, (confidences,) = pyogrio.raw.read(for_reading(path), columns=["confidence"])
-    return shapely.from_wkb(shapes), confidences
-
-
 def layer_named(path: Path, kind: ShapeKind, wanted: str | None, option: str) -> str:
     """Return the `wanted` layer's name or, if that is None, the name of the only layer of this kind.
 

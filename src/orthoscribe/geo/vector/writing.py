@@ -50,17 +50,17 @@ def write_shapes(
 
     GeoJSON is turned to WGS 84 where `crs` is known. The file appears only once it is whole.
     """
-    write_rows(path, [FeatureBatch(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
+    write_batches(path, [FeatureBatch(shapely.to_wkb(shapes), attributes)], kind, crs, overwrite=overwrite)
 
 
-def write_rows(
+def write_batches(
     path: Path, parts: Iterable[FeatureBatch], kind: GeometryType, crs: str | None, *, overwrite: bool = False
 ) -> int:
     """Write as `write_shapes` does, holding one part at a time, and return how many features there were.
 
     There must be at least one part, and all must have the same fields.
     """
-    check_system(path, crs)
+    check_crs(path, crs)
     file_format = format_of(path)
     if file_format.driver == "GeoJSON" and crs:
         parts, crs = _in_wgs84(parts, crs), _WGS84
@@ -73,7 +73,7 @@ def write_rows(
     return write_layer(path, layer, overwrite=overwrite)
 
 
-def check_system(path: Path, crs: str | None) -> None:
+def check_crs(path: Path, crs: str | None) -> None:
     """Refuse a coordinate system that the format of `path` cannot be written from."""
     if format_of(path).driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
         raise OutputError(

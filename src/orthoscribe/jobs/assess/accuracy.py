@@ -9,7 +9,7 @@ import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.assess.options import ScoreOptions
-from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNNUMBERED, UNSURE, Points
+from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNNUMBERED, UNSURE, SamplePoints
 from orthoscribe.jobs.assess.sampling import draw_codes
 from orthoscribe.jobs.assess.strata import CHANGE, COVER, Census, MaskWindow, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
@@ -38,7 +38,7 @@ def accuracy_statement(mask: Path, path: Path, options: ScoreOptions) -> dict[st
     """
     later = options.later
     strata = Strata(mask, later)
-    points = Points.read(path, strata.grids, options.layer, need_places=False)
+    points = SamplePoints.read(path, strata.grids, options.layer, need_places=False)
     if points.of_change != bool(later):
         remedy = "Give the later mask with --later." if points.of_change else "Draw points with --later."
         raise LabelError(f"{path} has answers for {'two years' if points.of_change else 'one year'}. {remedy}")
@@ -88,7 +88,7 @@ def accuracy_statement(mask: Path, path: Path, options: ScoreOptions) -> dict[st
     }
 
 
-def _classes_at(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
+def _classes_at(strata: Strata, points: SamplePoints) -> tuple[Census, np.ndarray]:
     """Where files overlap, a point belongs to the one in which it lies most nearly in the middle of a pixel."""
     classes = np.full(len(points.places), len(strata.names))
     offsets = np.full(len(points.places), np.inf)
@@ -106,7 +106,7 @@ def _classes_at(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
     return strata.census(look_up), classes
 
 
-def _classes_by_code(strata: Strata, points: Points) -> tuple[Census, np.ndarray]:
+def _classes_by_code(strata: Strata, points: SamplePoints) -> tuple[Census, np.ndarray]:
     """For points with no places: each one's code fits only the class that it was drawn from."""
     census = strata.census()
     numbers = points.fields["point"].to_numpy()
@@ -116,11 +116,11 @@ def _classes_by_code(strata: Strata, points: Points) -> tuple[Census, np.ndarray
     return census, classes
 
 
-def _codes(points: Points) -> list[str]:
+def _codes(points: SamplePoints) -> list[str]:
     return [str(code).partition("-")[0].lower() for code in points.fields["draw"].to_pylist()]
 
 
-def _check_draw_codes(points: Points, census: Census, classes: np.ndarray, maps: str, path: Path) -> list[str]:
+def _check_draw_codes(points: SamplePoints, census: Census, classes: np.ndarray, maps: str, path: Path) -> list[str]:
     """Refuse points that were not drawn from this map, since they would give a biased estimate. Return any notes."""
     if not points.has_draw_codes:
         return [
@@ -141,7 +141,7 @@ def _check_draw_codes(points: Points, census: Census, classes: np.ndarray, maps:
     return []
 
 
-def _check_shapefile_zeros(points: Points, on_target: np.ndarray, path: Path) -> None:
+def _check_shapefile_zeros(points: SamplePoints, on_target: np.ndarray, path: Path) -> None:
     """Blanks that became 0 may lie anywhere in the file. They show as a map that is wrong at much of its target."""
     kind = points.fields[points.answer_fields[0]].type
     if path.suffix.lower() not in (".shp", ".zip") or pa.types.is_string(kind) or UNANSWERED in points.answers():
@@ -154,7 +154,7 @@ def _check_shapefile_zeros(points: Points, on_target: np.ndarray, path: Path) ->
         )
 
 
-def _check_unselective(points: Points, answers: np.ndarray, path: Path) -> None:
+def _check_unselective(points: SamplePoints, answers: np.ndarray, path: Path) -> None:
     """Stopping early leaves a random sample. Answering only one kind of point, or in one district, does not."""
     answered = answers != UNANSWERED
     if answered[: answered.sum()].all():

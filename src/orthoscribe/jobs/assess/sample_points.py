@@ -11,9 +11,9 @@ import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector.arrow_bytes import packed, unpacked
+from orthoscribe.geo.vector.arrow_bytes import table_from_bytes, table_to_bytes
 from orthoscribe.geo.vector.reading import read_table
-from orthoscribe.geo.vector.writing import FeatureBatch, write_rows
+from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.jobs.assess.sample_csv import read_sample_csv
 
 UNANSWERED, UNSURE = -2, -1  # otherwise an answer is a class
@@ -36,7 +36,7 @@ def _words(column: pa.ChunkedArray) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Points:
+class SamplePoints:
     """The points of a sample with their fields.
 
     They are in the order in which they were drawn. That is random, so the first of them are a sample too.
@@ -114,7 +114,7 @@ class Points:
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         """Read what `to_bytes` gave."""
-        table, metadata = unpacked(content)
+        table, metadata = table_from_bytes(content)
         return cls(
             np.column_stack([table[name] for name in _PLACES]), metadata["crs"], table.drop_columns(list(_PLACES))
         )
@@ -124,7 +124,7 @@ class Points:
         table = self.fields
         for name, values in zip(_PLACES, self.places.T, strict=True):
             table = table.append_column(name, pa.array(values))
-        return packed(table, {"crs": self.crs})
+        return table_to_bytes(table, {"crs": self.crs})
 
     @property
     def has_places(self) -> bool:
@@ -176,7 +176,7 @@ class Points:
             classes += 2 * np.array(years[1])
         return np.asarray(np.where(least < 0, least, classes))
 
-    def answered(self, answers: dict[int, int]) -> Self:
+    def with_answers(self, answers: dict[int, int]) -> Self:
         """Return a copy in which the rows that are the keys of `answers` have those answers."""
         fields = self.fields
         for year, name in enumerate(self.answer_fields):
@@ -194,7 +194,7 @@ class Points:
         }
         if path.suffix.lower() == ".shp":  # only as text does a blank stay one there
             fields |= {name: fields[name].cast(pa.string()) for name in self.answer_fields}
-        write_rows(
+        write_batches(
             path,
             [FeatureBatch(shapely.to_wkb(shapely.points(self.places)), fields)],
             "Point",

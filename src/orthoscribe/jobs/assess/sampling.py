@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.vector.formats import format_of
-from orthoscribe.geo.vector.writing import check_system
+from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.assess.options import SampleOptions
-from orthoscribe.jobs.assess.sample_points import CHANGE_FIELDS, COVER_FIELDS, Points
+from orthoscribe.jobs.assess.sample_points import CHANGE_FIELDS, COVER_FIELDS, SamplePoints
 from orthoscribe.jobs.assess.strata import CHANGE, COVER, Census, Strata
-from orthoscribe.jobs.run.outputs import images_of, reserved
+from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
 from orthoscribe.scores.stratified import allocation
 
 # How often each class of a map is taken to be wrong, before anything is known.
@@ -48,21 +48,21 @@ def sample(
     )
     mask, output = Path(mask), Path(output)
     format_of(output)  # which refuses an unknown suffix
-    with reserved([output], images_of(mask, options.later), overwrite=options.overwrite):
+    with reserve_outputs([output], images_of(mask, options.later), overwrite=options.overwrite):
         strata = Strata(mask, options.later)
-        check_system(output, strata.grid.crs)
+        check_crs(output, strata.grid.crs)
         sampled, sizes = _sampled_points(strata, options)
         sampled.write(output, overwrite=options.overwrite)
     return SampleResult(len(sampled.places), dict(zip(strata.names, sizes.tolist(), strict=True)), output)
 
 
-def _sampled_points(strata: Strata, options: SampleOptions) -> tuple[Points, np.ndarray]:
+def _sampled_points(strata: Strata, options: SampleOptions) -> tuple[SamplePoints, np.ndarray]:
     """Return the points with their fields, and how many of them each class has."""
     census = strata.census()
     shares = census.areas.sum(axis=0) / census.areas.sum()
     sizes = allocation(shares, ERROR_RATES[strata.names], options.margin_of_error, options.points)
     random = np.random.default_rng(options.seed)
-    places, classes = drawn(strata, census, sizes, random)
+    places, classes = draw_points(strata, census, sizes, random)
     numbers = np.arange(1, len(places) + 1)
     sample_id = random.bytes(3).hex()  # which tells this sample from others
     answer_fields = CHANGE_FIELDS if options.later else COVER_FIELDS
@@ -71,10 +71,10 @@ def _sampled_points(strata: Strata, options: SampleOptions) -> tuple[Points, np.
         **dict.fromkeys(answer_fields, pa.nulls(len(places), pa.int32())),
         "draw": pa.array([f"{code}-{sample_id}" for code in draw_codes(census, numbers, classes)]),
     }
-    return Points(places, strata.grid.crs, pa.table(fields)), sizes
+    return SamplePoints(places, strata.grid.crs, pa.table(fields)), sizes
 
 
-def drawn(
+def draw_points(
     strata: Strata, census: Census, sizes: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw `sizes[k]` points from class k. Return their (N, 2) places on the map and their (N,) classes, shuffled.

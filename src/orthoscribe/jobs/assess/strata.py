@@ -12,7 +12,7 @@ from orthoscribe.geo.footprints import touching
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
-from orthoscribe.geo.raster.mosaics.overlaps import earlier_overlaps, repeating
+from orthoscribe.geo.raster.mosaics.overlaps import earlier_overlaps, repeated_coverage
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.jobs.assess.result_files import result_files
 from orthoscribe.windows import Box, blocks_of
@@ -37,19 +37,19 @@ class _Masks:
         if len(files) > 1 and not all(grid.crs for grid in self.grids):
             raise LabelError(f"Some masks in {path} have no coordinate system, so take one at a time.")
         self.earlier = earlier_overlaps(self.grids)
-        if repeats := repeating(files, self.grids):
+        if repeats := repeated_coverage(files, self.grids):
             later, earlier = repeats[0]
             raise LabelError(
                 f"Some masks in {path} show the same ground, as {earlier.name} and {later.name} do. "
                 "If they are of two years, give one as --later."
             )
-        self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], passing=True, collars=False)))
+        self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], single_pass=True, collars=False)))
 
     def read(self, numbers: list[int], grid: Grid, box: Box) -> np.ndarray:
         """Return 0, 1 or _NO_CLASS for each pixel in a box of the grid, from the masks with these numbers."""
         found = np.full(box.shape, _NO_CLASS, np.uint8)
         for mask in map(self.mask, reversed(numbers)):
-            matrix = grid.affine_to(mask.placed_for(grid, "the other mask"), *box.window)
+            matrix = grid.affine_to(mask.grid_for(grid, "the other mask"), *box.window)
             with mask.raster:  # which closes the file again
                 values = mask.read(matrix, *box.shape[::-1])
             np.copyto(found, values > 0, where=values != UNLABELLED)

@@ -12,7 +12,7 @@ import shapely
 
 from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid, local_metres, reprojection
-from orthoscribe.geo.vector.writing import FeatureBatch, write_rows
+from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Zones
 from orthoscribe.jobs.pages import rendered
 from orthoscribe.jobs.tables import area_field
@@ -67,7 +67,7 @@ def write_zones(
     layer, table, page = paths
     results = _results(zones, areas, counts)
     rows = _rows(zones, results, grid)
-    write_rows(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
+    write_batches(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
     _write_csv(table, rows)
     with drafted(page) as draft:
         draft.write_text(_page(zones, results, areas, counts, grid.unit, notes), "utf-8")

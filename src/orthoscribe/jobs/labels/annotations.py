@@ -8,7 +8,7 @@ import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES, grid_of
 from orthoscribe.geo.vector.reading import Features, single_parts
 from orthoscribe.jobs.labels.annotation_formats import AnnotatedShape, Annotation

@@ -10,7 +10,7 @@ from orthoscribe.errors import LabelError
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.footprints import require_georeferencing, touching
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, Mask
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
@@ -127,7 +127,7 @@ class LabelFiles:
         _check_shared(file, served, [mask.raster.grid])
         if mask.possible_void and mask.possible_void in self._voids:
             mask.void = mask.possible_void
-        mask_grid = mask.placed_for(own, str(image))
+        mask_grid = mask.grid_for(own, str(image))
         if len(served) == 1 and not touching([mask_grid], own):
             raise LabelError(
                 f"{file} misses {image}: it covers {mask_grid.outline_in(own.crs).bounds}, and the image {own.bounds}. "

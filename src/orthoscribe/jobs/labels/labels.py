@@ -50,7 +50,7 @@ def labels_of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
     """
     from skimage.measure import label  # slow to import, and a sample does without it
 
-    mask_grid = mask.placed_for(image, name)
+    mask_grid = mask.grid_for(image, name)
 
     def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
         values = mask.read(grid.affine_to(mask_grid, left, top, width, height), width, height)

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import Generic, TypeVar
 
 from orthoscribe.errors import LabelError
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 
 Item = TypeVar("Item")
 

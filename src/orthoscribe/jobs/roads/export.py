@@ -19,7 +19,7 @@ from orthoscribe.trace.stroke import Mark, Stroke
 _DEFAULT_TOLERANCE_PIXELS = 0.5
 
 
-class Exported(NamedTuple):
+class ExportResult(NamedTuple):
     """How many lines were written, and their whole length in the `unit`."""
 
     lines: int
@@ -46,7 +46,7 @@ def default_tolerance(frame: Frame) -> float:
 
 def export_lines(
     sketch: Sketch, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
-) -> Exported:
+) -> ExportResult:
     """Write every line of two points or more.
 
     `tolerance` is in the grid's unit. By default it is half a pixel. Below a pixel, vertices placed by hand all stay.
@@ -63,7 +63,7 @@ def export_lines(
     lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance, by_hand)]
     table = LineTable.of(frame.grid, lines, fields)
     table.write(path, overwrite=overwrite)
-    return Exported(len(lines), float(table.lengths.sum()), frame.grid.unit)
+    return ExportResult(len(lines), float(table.lengths.sum()), frame.grid.unit)
 
 
 def simplified_lines(
@@ -93,7 +93,7 @@ def simplified_lines(
     )
     near = np.unique(shapely.STRtree([line.shape for line in strokes]).query(loose, "dwithin", tolerance)[1]).tolist()
     parts = [shapely.LineString(strokes[k].points[start : end + 1]) for k in near for start, end in pairwise(stops[k])]
-    simplified_parts = iter(graph.simplified(parts, tolerance) if parts else ())
+    simplified_parts = iter(graph.simplify_lines(parts, tolerance) if parts else ())
     lines = [line.points for line in strokes]
     for k in near:
         lines[k] = np.vstack([lines[k][:1], *(part[1:] for part in islice(simplified_parts, len(stops[k]) - 1))])

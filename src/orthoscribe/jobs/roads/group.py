@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.jobs.roads.tasks import RoadTasks
@@ -46,13 +46,13 @@ def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> tuple[Li
         corners = assembly.block_corners(plane, view, tasks.boxes)
         list(workers.with_share(0.8).map(RoadTasks.store_block, tasks, corners))
         blocks = map(tasks.block, corners)  # not held before, while the workers need the memory
-        network = assembly.assembled(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
+        network = assembly.assemble_network(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
         flags, ids = [], np.empty(0, int)
         if plan.existing is not None:
             reach = max(plan.tolerance / (plane.metres_per_pixel or 1.0), 0.5)
             lines, ids = plan.existing.in_pixels(frame, margin=4 * reach)
-            flags = comparison.flags(network, lines, reach, Coverage(plane))
-            network = comparison.unmapped(network, lines, reach)
+            flags = comparison.flag_stretches(network, lines, reach, Coverage(plane))
+            network = comparison.unmapped_roads(network, lines, reach)
         neighbourhoods = _neighbours(network, _NEIGHBOURHOOD * view.cell)
         widths = np.empty(len(network))
         measured = workers.with_share(0.2).map(
@@ -62,7 +62,7 @@ def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> tuple[Li
             widths[indices] = values
 
     def table(lines: list[shapely.LineString] | np.ndarray, fields: dict[str, np.ndarray]) -> LineTable:
-        paths = graph.simplified(lines, _SIMPLIFY_TOLERANCE * view.cell)
+        paths = graph.simplify_lines(lines, _SIMPLIFY_TOLERANCE * view.cell)
         return LineTable.of(frame.grid, [frame.to_map(points) for points in paths], fields)
 
     size = frame.pixel_size()

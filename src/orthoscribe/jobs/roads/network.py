@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orthoscribe.errors import OutputError, UsageError
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.vector.formats import FORMATS, format_of
 from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.jobs.roads.group import RoadPlan, group_roads

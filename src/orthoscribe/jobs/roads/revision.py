@@ -15,7 +15,7 @@ from orthoscribe.geo.vector.layer import Layer, free_name
 from orthoscribe.geo.vector.layer_writing import RevisedLayer
 from orthoscribe.geo.vector.reading import axis_signs
 from orthoscribe.geo.vector.round_trip import reversible_reprojection
-from orthoscribe.jobs.roads.export import Exported, simplified_lines
+from orthoscribe.jobs.roads.export import ExportResult, simplified_lines
 from orthoscribe.jobs.roads.vertex_origins import LoadedPart, Origins
 from orthoscribe.trace import polyline
 from orthoscribe.trace.sketch import Sketch
@@ -63,7 +63,7 @@ class Revision:
 
     def export(
         self, sketch: Sketch, path: Path, *, tolerance: float | None, overwrite: bool, loaded: set[int]
-    ) -> Exported:
+    ) -> ExportResult:
         """Write the revised layer. `loaded` are the parts that became lines: one that has no line now was deleted."""
         numbers = np.array(sorted(loaded), int)
         parts = {
@@ -82,7 +82,7 @@ class Revision:
         grid = self._frame.grid
         tally = Counter(changes)
         length = sum(grid.length(self._frame.to_map(line.points)) for line in lines)
-        return Exported(len(changes), length, grid.unit, {change: tally[change] for change in CHANGES})
+        return ExportResult(len(changes), length, grid.unit, {change: tally[change] for change in CHANGES})
 
     def _revised(
         self, lines: list[Stroke], vertices: list[np.ndarray], neighbours: dict[int, np.ndarray], loaded: set[int]
@@ -223,5 +223,5 @@ def _with_vertices(line: Stroke, points: np.ndarray) -> Stroke:
 
 def _is_unchanged(points: np.ndarray, original: np.ndarray) -> bool:
     original = on_lattice(original)
-    original = original[polyline.moving(original, SAME_PLACE / 2)]
+    original = original[polyline.distinct_vertices(original, SAME_PLACE / 2)]
     return points.shape == original.shape and bool(np.abs(points - original).max() < SAME_PLACE)

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.places import location_of
+from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
-from orthoscribe.jobs.run.outputs import images_of, reserved
+from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
 from orthoscribe.trace.methods import Method, editor_for, warm_up
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Mark, StopReason, Stroke
@@ -60,7 +60,7 @@ class Tracer:
     def export(self, path: str | PathLike[str], *, tolerance: float | None = None, overwrite: bool = False) -> int:
         """Write the lines, finished or not, simplified to `tolerance` metres. Returns how many there were."""
         path = Path(path)
-        with reserved([path], images_of(self._source), overwrite=overwrite):
+        with reserve_outputs([path], images_of(self._source), overwrite=overwrite):
             return export_lines(self._sketch, self._frame, path, tolerance=tolerance, overwrite=overwrite).lines
 
     def close(self) -> None:

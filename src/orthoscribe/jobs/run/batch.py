@@ -15,10 +15,15 @@ from orthoscribe.errors import DamagedImageError, ImageError, ModelError, Orthos
 from orthoscribe.geo.folders import distinct_stems
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location, location_of
+from orthoscribe.geo.locations import Location, location_of
 from orthoscribe.geo.raster.datasets import open_dataset
-from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, adjoining_groups, open_files, sorted_out
-from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround, earlier_overlaps, repeating, surveys_of
+from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, adjoining_groups, open_files, split_off_strays
+from orthoscribe.geo.raster.mosaics.overlaps import (
+    CoveredGround,
+    earlier_overlaps,
+    repeated_coverage,
+    split_into_surveys,
+)
 from orthoscribe.geo.raster.mosaics.strays import Strays, strays_among_tiles
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.result_marks import marked_masks
@@ -85,7 +90,7 @@ class ImageGroup:
         `image` is the opened group. A sample of its pixels stands for the state of a file at a URL.
         """
         files = [(file.place.name, file.grid, file.state) for file in self.files]
-        return work.kept(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
+        return work.checkpoints(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
 
     def covered_by_others(self) -> CoveredGround:
         """Return the ground that the files of earlier groups show, where they overlap this one."""
@@ -119,7 +124,7 @@ class Batch:
         self.stems = {self.source: self.source.stem}  # of the outputs
         self._strays = Strays()
         if isinstance(self.source, Path) and self.is_folder:
-            self.places, self._strays = sorted_out(self.source, strays_among_tiles)
+            self.places, self._strays = split_off_strays(self.source, strays_among_tiles)
             self.stems = dict(distinct_stems(self.source, self.places).items())
         # An output folder may lie within the input. The masks that were written there are neither inputs nor news.
         output_folder = self.output.resolve()
@@ -134,7 +139,7 @@ class Batch:
                 self._files.append(file)
             else:
                 self._fail([place], file)
-        self._repeats = repeating([file.place for file in self._files], self.grids, options.bands)
+        self._repeats = repeated_coverage([file.place for file in self._files], self.grids, options.bands)
 
     @property
     def files(self) -> list[ImageFile]:
@@ -181,12 +186,12 @@ class Batch:
             )
         else:
             pool = cluster_workers(self._options.scheduler, shared)
-        with self.work.begun(), pool as workers:
+        with self.work.running(), pool as workers:
             yield replace(workers, progress=progress)
 
     def _groups(self, *, one_resolution: bool = False) -> list[ImageGroup]:
         files, groups = self.files, []
-        for survey in surveys_of([file.place for file in files], self.repeats):
+        for survey in split_into_surveys([file.place for file in files], self.repeats):
             mosaics = adjoining_groups([files[number].grid for number in survey], one_resolution=one_resolution)
             groups += [[survey[k] for k in mosaic] for mosaic in mosaics]
         order = [number for group in groups for number in group]
@@ -265,5 +270,5 @@ def _result_or_error(task: Callable[..., Result], *arguments: object) -> Result 
 
 
 def _check_file(check: Callable[[Job, Raster], object], bands: Sequence[str] | None, job: Job, place: Location) -> None:
-    with Raster(place, bands, passing=True) as raster:
+    with Raster(place, bands, single_pass=True) as raster:
         check(job, raster)

@@ -97,7 +97,7 @@ class WorkFolder:
         """
         return cls(output / "orthoscribe.unfinished" if is_folder else output.parent / f"{output.name}.unfinished")
 
-    def kept(self, *causes: object) -> Checkpoints:
+    def checkpoints(self, *causes: object) -> Checkpoints:
         """Return the checkpoints of the work that depends on these `causes`, which are compared by their `repr`.
 
         After any change in them, or in orthoscribe's version, the work begins anew.
@@ -115,7 +115,7 @@ class WorkFolder:
         self._check_writable()
 
     @contextmanager
-    def begun(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         """Keep other jobs from the outputs and this folder. A run with no work worth keeping leaves nothing behind."""
         with locked([*self._outputs, self.folder]):
             self._check_writable()  # another job may have ended since

@@ -23,7 +23,7 @@ _DATA_SUFFIXES = _RASTER_SUFFIXES | VECTOR_SUFFIXES | {".xml", ".csv", ".gdbtabl
 
 
 @contextmanager
-def reserved(outputs: Sequence[Path], inputs: Iterable[object], *, overwrite: bool) -> Iterator[None]:
+def reserve_outputs(outputs: Sequence[Path], inputs: Iterable[object], *, overwrite: bool) -> Iterator[None]:
     """Refuse outputs that may not or cannot be written, and keep other jobs from them until the block ends."""
     check_apart(outputs, inputs)
     for path in outputs:

@@ -8,7 +8,7 @@ import numpy as np
 
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff
-from orthoscribe.geo.vector.writing import write_rows
+from orthoscribe.geo.vector.writing import write_batches
 from orthoscribe.jobs.assess.zones import Tally
 from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
 from orthoscribe.jobs.run.workers import Workers
@@ -94,7 +94,7 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     count = None
     if outputs.objects:
         rows = workers.with_share(share_of_objects).map(partial(object_rows, clipped=True), grid, objects)
-        count = write_rows(work.draft(paths.objects), rows, "Polygon", grid.crs, overwrite=True)
+        count = write_batches(work.draft(paths.objects), rows, "Polygon", grid.crs, overwrite=True)
     target, imaged = areas.tolist()
     image = ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count)
     return _FileResult(image, own_areas, lacks_heights)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from orthoscribe.errors import OutputError
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.jobs.run.batch import Batch, ImageFile
 from orthoscribe.jobs.segment.options import SegmentOptions
 

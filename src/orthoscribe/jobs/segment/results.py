@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.jobs.assess.zone_report import ZoneResult
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.places import location_of
+from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.views.signature import Signature
-from orthoscribe.geo.vector.writing import write_rows
+from orthoscribe.geo.vector.writing import write_batches
 from orthoscribe.jobs.assess.zone_report import write_zones
 from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Tally, Zones
 from orthoscribe.jobs.run.batch import Batch, ImageGroup
@@ -109,7 +109,7 @@ class SegmentJob:
             if self._merged:
                 grid = stored[0].grid
                 rows = workers.with_share(_SHARE_OF_MERGING).map(object_rows, grid, stored)
-                write_rows(batch.work.draft(self._merged), rows, "Polygon", grid.crs, overwrite=True)
+                write_batches(batch.work.draft(self._merged), rows, "Polygon", grid.crs, overwrite=True)
             result, areas = _totals(groups, batch)
             result.files = self._files()
             zone_count = len(self._zones.shapes) if self._zones else 0

@@ -144,7 +144,7 @@ class SegmentTasks:
 
     def _open_file(self, file: ImageFile) -> tuple[Raster, CoveredGround]:
         bands = self.group.bands
-        raster = self.image if isinstance(self.image, Raster) else Raster(file.place, bands, passing=True)
+        raster = self.image if isinstance(self.image, Raster) else Raster(file.place, bands, single_pass=True)
         return raster, CoveredGround(file.earlier, bands)
 
     def _with_checkpoints(self, segment_cell: Cells) -> Cells:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.jobs.teach.teaching_set import TeachingSet
 from orthoscribe.segment.segmentation import Segmentation
 from orthoscribe.segment.teaching.teacher import TeachingResult

@@ -11,7 +11,7 @@ import shapely
 
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location, location_of
+from orthoscribe.geo.locations import Location, location_of
 from orthoscribe.geo.raster.arrays import MOST_BANDS, raster_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.masks.reading import Mask

@@ -94,7 +94,7 @@ class LivePreview:
             return "too wide"
         grain = classifier.preview.grain if classifier.preview else self._source.scale.min() * classifier.learner.step
         step = max(int(max(grain / 2, resolution)), 1)
-        box = view.over(step)
+        box = view.coarsened(step)
         grid = self._grid.window(0, 0, self._grid.width, self._grid.height, step)
         if classifier.preview and not classifier.network:
             mask, probability = classifier.preview.fields(grid, box)
@@ -204,7 +204,7 @@ class LivePreview:
         return self._images[-1]
 
     def _random_tiles(self, classifier: _Classifier, count: int, seed: int) -> list[tuple[int, int]]:
-        _, _, columns, rows = classifier.learner.extent.over(SIDE)
+        _, _, columns, rows = classifier.learner.extent.coarsened(SIDE)
         drawn = np.random.default_rng(seed).choice(columns * rows, min(count, columns * rows), replace=False)
         return [(number % columns, number // columns) for number in drawn.tolist()]
 
@@ -240,7 +240,7 @@ class LivePreview:
         return ModelPreview(models.model_in(model), self._open_another_image(), self.heights)
 
     def _new_learner(self, step: int, preview: ModelPreview | None) -> tuple[LiveLearner, Grid]:
-        grid = self._source.grid.window(*Box(0, 0, *self._source.size).over(step).window, step)
+        grid = self._source.grid.window(*Box(0, 0, *self._source.size).coarsened(step).window, step)
         prior = partial(_prior, preview, grid) if preview else None
         return LiveLearner(self._source, step, prior), grid
 

@@ -59,26 +59,28 @@ class LineEdits:
         line = selected if on_selected else junctions.line_at(sketch, point, reach)
         if selected is not None and dragged is not None:
             vertex = _vertex_at(sketch, selected, dragged)
-            moved = reshaping.dragged(sketch, selected, vertex, point, reach)
-            landing = reshaping.landing(sketch, selected, vertex, point, reach)
+            moved = reshaping.preview_drag(sketch, selected, vertex, point, reach)
+            landing = reshaping.snap_target(sketch, selected, vertex, point, reach)
             return EditPreview(line, landing, [each.points for each in moved.values()])
         if selected is not None and via is not None:
             path = self._route(sketch, selected, via, ends_on_line=on_selected)
             return EditPreview(line, path[-1], [path])
         if line is not None:
-            point = reshaping.grabbed(sketch, line, point, reach)
+            point = reshaping.pick_vertex(sketch, line, point, reach)
         return EditPreview(line, point, [])
 
     def move_vertex(self, line: int, dragged: np.ndarray, point: np.ndarray, reach: float) -> None:
         """Move the vertex at `dragged`, or a new one there, to `point`. With no reach it moves alone, unsnapped."""
         sketch = self.finished_sketch(line)
-        self._journal.record("move", reshaping.moved(sketch, line, _vertex_at(sketch, line, dragged), point, reach))
+        self._journal.record(
+            "move", reshaping.move_vertex(sketch, line, _vertex_at(sketch, line, dragged), point, reach)
+        )
 
     def remove_vertex(self, line: int, point: np.ndarray, reach: float) -> None:
         """Remove the vertex at a point, which must hold no junction."""
         sketch = self.finished_sketch(line)
         vertex = _vertex_at(sketch, line, point, reach)
-        self._journal.record("remove vertex", reshaping.without_vertex(sketch, line, vertex))
+        self._journal.record("remove vertex", reshaping.remove_vertex(sketch, line, vertex))
 
     def split(self, line: int, point: np.ndarray, reach: float) -> None:
         """Split a line at a vertex within reach of a point, or else at the place nearest to it."""
@@ -87,7 +89,7 @@ class LineEdits:
 
     def join(self, line: int, other: int) -> None:
         """Join two lines at their nearest ends."""
-        self._journal.record("join", reshaping.joined(self.finished_sketch(line, other), line, other))
+        self._journal.record("join", reshaping.join_lines(self.finished_sketch(line, other), line, other))
 
     def reverse(self, line: int) -> None:
         """Reverse a line's direction."""
@@ -98,7 +100,7 @@ class LineEdits:
         """Replace a stretch of a line by the best path through (N, 2) points, of which the first and last are on it."""
         sketch = self.finished_sketch(line)
         path = self._route(sketch, line, via, ends_on_line=True)
-        self._journal.record("retrace", reshaping.retraced(sketch, line, path))
+        self._journal.record("retrace", reshaping.replace_stretch(sketch, line, path))
 
     def resume(self, line: int, point: np.ndarray) -> None:
         """Take up a line for tracing at the end that is nearer to a point. That end must lie on the image."""
@@ -113,7 +115,7 @@ class LineEdits:
 
     def toggle_bridge(self, point: np.ndarray, reach: float) -> None:
         """Make the crossing at a point a bridge, or the bridge there a junction."""
-        self._journal.record("bridge", bridges.toggled(self.finished_sketch(), point, reach))
+        self._journal.record("bridge", bridges.toggle_bridge(self.finished_sketch(), point, reach))
 
     def describe(self, line: int, name: str | None, kind: str | None) -> None:
         """Set a line's name and its class. One that is None stays as it is."""
@@ -132,4 +134,4 @@ class LineEdits:
 
 
 def _vertex_at(sketch: Sketch, line: int, point: np.ndarray, reach: float = 0) -> np.ndarray:
-    return reshaping.grabbed(sketch, line, point, max(reach, _LEAST_REACH))
+    return reshaping.pick_vertex(sketch, line, point, max(reach, _LEAST_REACH))

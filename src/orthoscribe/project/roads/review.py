@@ -79,12 +79,12 @@ class Review:
         """Mend the problem at a position, in one action. Raise `UsageError` if it is no longer there."""
         sketch = self._edits.finished_sketch()
         filled = partial(filled_fields, self._journal.state)
-        self._journal.record("mend", self._reviewer.mended(sketch, self._finding_at(sketch, position), filled))
+        self._journal.record("mend", self._reviewer.mend(sketch, self._finding_at(sketch, position), filled))
 
     def dismiss(self, position: ReviewPosition) -> None:
         """Leave the problem at a position as it is, for good. Raise `UsageError` if it is no longer there."""
         sketch = self._edits.finished_sketch()
-        self._journal.record("dismiss", self._reviewer.dismissed(sketch, self._finding_at(sketch, position)))
+        self._journal.record("dismiss", self._reviewer.dismiss(sketch, self._finding_at(sketch, position)))
 
     def _finding_at(self, sketch: Sketch, position: ReviewPosition) -> Finding:
         is_fault = position.kind < len(FAULTS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from orthoscribe.errors import ProjectError, UsageError, VectorError
 from orthoscribe.geo.frame import Frame
-from orthoscribe.jobs.roads.export import Exported, export_lines
+from orthoscribe.jobs.roads.export import ExportResult, export_lines
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal, State
 
@@ -47,7 +47,7 @@ def layer_facts(state: State) -> dict[str, Any] | None:
 
 def export_roads(
     state: State, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
-) -> Exported:
+) -> ExportResult:
     """Write the lines or, if a layer was loaded, that layer as it is revised. Return what was written.
 
     `tolerance` is how far simplifying may move a line, in the grid's unit. None chooses one from the pixel size.

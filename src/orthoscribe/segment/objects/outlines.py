@@ -38,7 +38,7 @@ class Pieces(NamedTuple):
 
 def cell_objects(segmentation: Segmentation, number: int, splitter: Splitter) -> tuple[list[FoundObject], Pieces]:
     """Return the objects whose middle is in a cell, and its pieces of large ones, in the score maps' pixels."""
-    found, large, core = [], [], segmentation.cells[number].over(segmentation.grain)
+    found, large, core = [], [], segmentation.cells[number].coarsened(segmentation.grain)
     nearby = list(_around(segmentation, core, splitter)) if segmentation.cell(number).pixels else []
     for box, whole in nearby:
         x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2

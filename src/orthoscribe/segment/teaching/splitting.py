@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from orthoscribe.scores.agreement import Agreement
-from orthoscribe.scores.objects import SMALLEST_OBJECT, matched, overlaps
+from orthoscribe.scores.objects import SMALLEST_OBJECT, match_objects, overlaps
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
@@ -46,7 +46,9 @@ def fit_splitter(examples: Sequence[Example], results: Sequence[ScoreMaps], seed
         described = [object_measures(numbers, fields) for numbers, fields in zip(joined, results, strict=True)]
         measures[level] = np.hstack([described[0][:, :1], *(each[:, 1:] for each in described)])
         homes[level] = np.append(0, np.repeat(np.arange(len(examples)), [each.shape[1] - 1 for each in described]))
-        matches[level] = np.concatenate([[False], *(matched(n, t)[1:] for n, t in zip(joined, truths, strict=True))])
+        matches[level] = np.concatenate(
+            [[False], *(match_objects(n, t)[1:] for n, t in zip(joined, truths, strict=True))]
+        )
     judge = _network(measures[0.5][:, 1:], matches[0.5][1:], seed)
 
     trials = []

@@ -35,7 +35,7 @@ class _End(NamedTuple):
     is_start: bool
 
 
-def toggled(sketch: Sketch, point: np.ndarray, reach: float) -> Sketch:
+def toggle_bridge(sketch: Sketch, point: np.ndarray, reach: float) -> Sketch:
     """Make the nearest crossing a bridge, with no shared vertex; or if it is one, a junction again.
 
     Where a road is split at the crossing, its halves stay two lines, and meet a pixel further on.

@@ -48,7 +48,7 @@ def _is_dismissed_on_its_lines(sketch: Sketch, finding: Finding, tolerance: floa
     if not shapes:
         return False
     drift = tolerance * (_DRIFT_OF_AN_END if finding.kind == "near miss" else _DRIFT)
-    stations = shapely.points(polyline.resampled(finding.points, tolerance))
+    stations = shapely.points(polyline.resample(finding.points, tolerance))
     return bool(shapely.dwithin(shapely.GeometryCollection(shapes), stations, drift).mean() > 0.5)
 
 

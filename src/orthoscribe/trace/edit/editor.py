@@ -41,7 +41,7 @@ class Editor:
     def start(self, sketch: Sketch, point: np.ndarray, *, reach: float | None = None, run: bool = True) -> Sketch:
         """Begin line `sketch.next_number` at a point and, if `run`, follow the road from there."""
         number = sketch.next_number
-        line = Stroke.at(junctions.snapped(sketch, point, self._reach if reach is None else reach))
+        line = Stroke.at(junctions.snap_point(sketch, point, self._reach if reach is None else reach))
         sketch = sketch.with_lines({number: line})
         self.prefetch(sketch, point)
         return junctions.node_line(self._run_ahead(sketch, number) if run else sketch, number)
@@ -53,7 +53,7 @@ class Editor:
         line = _unfinished(sketch, number)
         if reach is None:
             reach = 0.0 if straight else self._reach
-        target = junctions.snapped(sketch, point, reach, but=number)
+        target = junctions.snap_point(sketch, point, reach, but=number)
         if line.closes_at(point, reach):
             target = line.points[0]
         elif straight and line.length > 4 * reach > 0:
@@ -112,7 +112,7 @@ class Editor:
     def accept(self, sketch: Sketch, paths: Sequence[np.ndarray]) -> Sketch:
         """Add proposed roads as finished lines, and learn from the longest."""
         for index, path in enumerate(sorted(paths, key=polyline.length, reverse=True)):
-            first, last = (junctions.snapped(sketch, end, _PROPOSAL_REACH) for end in path[[0, -1]])
+            first, last = (junctions.snap_point(sketch, end, _PROPOSAL_REACH) for end in path[[0, -1]])
             number = sketch.next_number
             line = Stroke.at(first).extended(np.vstack([path[1:-1], last]), Mark.RUN)
             if len(line.points) > 1:
@@ -195,7 +195,7 @@ class Editor:
         """Return the path up to the edge, or None unless it gets there within `onward` widths of its end."""
         heading = polyline.final_heading(np.vstack([line.points, path]), 3 * width)
         path = np.vstack([path, path[-1] + onward * width * polyline.unit_vectors(heading)])
-        coarse = polyline.resampled(path, width / 2)
+        coarse = polyline.resample(path, width / 2)
         on_data = self._on_data(coarse, width / 2)
         if on_data[:_ENTERING].any():  # a run that begins on the edge may lead into the image
             on_data[: on_data.argmax()] = True
@@ -218,7 +218,7 @@ def _without_backtracking(line: Stroke, path: np.ndarray) -> Link:
     forwards = polyline.unit_vectors(polyline.final_heading(line.points, width / 2))
     if first_step @ forwards > _BACKWARDS * np.hypot(*first_step):
         return Link(line.length, path)
-    stations = polyline.resampled(whole, width / 2)
+    stations = polyline.resample(whole, width / 2)
     on_line = shapely.dwithin(line.shape, shapely.points(stations), width / 2)
     last_on_line = int(np.logical_and.accumulate(on_line).sum()) - 1
     backtracked = polyline.length(whole) * last_on_line / (len(stations) - 1)

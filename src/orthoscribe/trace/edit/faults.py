@@ -73,7 +73,7 @@ def _near_misses(
             continue
         nearest = junctions.line_at(sketch, end, reach, but=number)
         if nearest is not None and nearest not in duplicates and not _meet_near(line, others[nearest], end, 2 * reach):
-            gap = np.array([end, junctions.snapped(sketch, end, reach, but=number)])
+            gap = np.array([end, junctions.snap_point(sketch, end, reach, but=number)])
             yield Finding("near miss", end, gap, number, nearest)
 
 
@@ -97,7 +97,7 @@ def is_duplicate_of(line: Stroke, other: Stroke, reach: float) -> bool:
     """Tell whether nine tenths of a line lie within half of `reach` of the other."""
     if line.length < 2 * reach or not shapely.dwithin(other.shape, line.shape.interpolate(line.length / 2), reach / 2):
         return False
-    stations = shapely.points(polyline.resampled(line.points, line.length / 20))
+    stations = shapely.points(polyline.resample(line.points, line.length / 20))
     return bool(shapely.dwithin(other.shape, stations, reach / 2).mean() >= _DUPLICATE_SHARE)
 
 

@@ -23,7 +23,7 @@ def line_at(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None 
     return min(lines, key=lambda number: polyline.nearest(lines[number].points, point)[1], default=None)
 
 
-def snapped(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> np.ndarray:
+def snap_point(sketch: Sketch, point: np.ndarray, reach: float, *, but: int | None = None) -> np.ndarray:
     """Return the nearest end of a line within `reach` pixels, or else the nearest place on one.
 
     If no line is that near, or `reach` is 0, it is the point itself, rounded to the lattice.
@@ -52,19 +52,19 @@ def until_junction(sketch: Sketch, number: int, path: np.ndarray, width: float, 
     `crosses` goes on over other lines, and stops only where it would follow one or end on one.
     """
     heading = polyline.final_heading(np.vstack([sketch.lines[number].points, path]), 2 * width)
-    probe = polyline.resampled(np.vstack([path, path[-1] + width * polyline.unit_vectors(heading)]), width / 4)
+    probe = polyline.resample(np.vstack([path, path[-1] + width * polyline.unit_vectors(heading)]), width / 4)
     others = [line.shape for line in sketch.near(shapely.LineString(probe), width, but=number).values()]
     meetings = list(_meetings(path, probe, others, sketch.lines[number], width, crosses))
     if not meetings:
         return None
     first, met = min(meetings, key=lambda meeting: meeting[0])
-    approach = shapely.LineString(polyline.resampled(probe, width / 4, first - width / 4, first + 2 * width))
+    approach = shapely.LineString(polyline.resample(probe, width / 4, first - width / 4, first + 2 * width))
     crossed = shapely.get_coordinates(approach.intersection(met))
     if not len(crossed):
         crossed = shapely.get_coordinates(shapely.shortest_line(met, approach))[:1]
     end = crossed[np.hypot(*(crossed - polyline.points_at(probe, first)).T).argmin()]
     if met in others:
-        end = snapped(sketch, end, width / 2, but=number)
+        end = snap_point(sketch, end, width / 2, but=number)
     return np.vstack([polyline.vertices_until(path, first - width / 2), end])
 
 
@@ -112,9 +112,9 @@ def join_loose_ends(sketch: Sketch, number: int, reach: float) -> Sketch:
             if gap > reach or line_at(sketch, end, SAME_PLACE, but=other_number) is not None:
                 continue
             if backwards:
-                tail = polyline.resampled(other.points, 1, end=2 * reach)
+                tail = polyline.resample(other.points, 1, end=2 * reach)
             else:
-                tail = polyline.resampled(other.points, 1, start=other.length - 2 * reach)
+                tail = polyline.resample(other.points, 1, start=other.length - 2 * reach)
             crossed = shapely.get_coordinates(shapely.LineString(tail).intersection(line.shape))
             meeting = crossed[0] if len(crossed) else polyline.points_at(line.points, along)
             other = changed[other_number] = move_end(other, meeting, backwards=backwards)

@@ -17,7 +17,7 @@ _HEADING_OVER = 5.0  # pixels
 _DOUBLING_BACK = np.cos(np.radians(160))
 
 
-def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
+def pick_vertex(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
     """Return the line's vertex within `reach` pixels, ends and junctions first, or else the nearest place on it."""
     points = sketch.lines[number].points
     gaps = np.hypot(*(points - point).T)
@@ -28,15 +28,17 @@ def grabbed(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.
     return on_lattice(polyline.nearest_point(points, point))
 
 
-def landing(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> np.ndarray:
+def snap_target(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> np.ndarray:
     """Return where a dragged vertex snaps to: the line's other end, a line that stays put, or else `target`."""
     ends = sketch.lines[number].points[[0, -1]]
     own = [end for end in ends if (end != vertex).any() and np.hypot(*(end - target)) <= reach]
     others = sketch.with_lines(dict.fromkeys([number, *junctions.meeting_at(sketch, vertex)]))
-    return own[0] if own else junctions.snapped(others, target, reach)
+    return own[0] if own else junctions.snap_point(others, target, reach)
 
 
-def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> dict[int, Stroke]:
+def preview_drag(
+    sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float
+) -> dict[int, Stroke]:
     """Return, by number, the lines that change when a vertex is dragged to `target`. They are not yet noded.
 
     The vertex is added if need be. If `reach` is 0, this line moves alone and nothing snaps.
@@ -46,7 +48,7 @@ def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray,
         **(junctions.meeting_at(sketch, vertex) if reach else {}),
         number: sketch.lines[number].with_vertex(vertex),
     }
-    place = landing(sketch, number, vertex, target, reach)
+    place = snap_target(sketch, number, vertex, target, reach)
     for key, line in moving_lines.items():
         held = (line.points == vertex).all(axis=1)
         marks = np.where(held, Mark.CLICK, line.marks).astype(np.uint8)
@@ -54,12 +56,12 @@ def dragged(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray,
     return moving_lines
 
 
-def moved(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
-    """Move a vertex as `dragged` shows it, and node the lines that changed."""
-    return _apply_edit(_with_junction_vertices(sketch, number), dragged(sketch, number, vertex, target, reach))
+def move_vertex(sketch: Sketch, number: int, vertex: np.ndarray, target: np.ndarray, reach: float) -> Sketch:
+    """Move a vertex as `preview_drag` shows it, and node the lines that changed."""
+    return _apply_edit(_with_junction_vertices(sketch, number), preview_drag(sketch, number, vertex, target, reach))
 
 
-def without_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
+def remove_vertex(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
     """Remove a vertex. It is a UsageError if there is none there, it is a junction, or only one would be left."""
     sketch = _with_junction_vertices(sketch, number)
     line = sketch.lines[number]
@@ -91,7 +93,7 @@ def split(sketch: Sketch, number: int, vertex: np.ndarray) -> Sketch:
     )
 
 
-def joined(sketch: Sketch, number: int, other: int) -> Sketch:
+def join_lines(sketch: Sketch, number: int, other: int) -> Sketch:
     """Join two lines at their nearest ends. The whole is line `number`, unless only the other was loaded.
 
     It is a UsageError if the ends are far apart, or if the whole would double back on itself.
@@ -150,7 +152,7 @@ def _with_tags_of(line: Stroke, gone: Stroke) -> Stroke:
     )
 
 
-def retraced(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
+def replace_stretch(sketch: Sketch, number: int, path: np.ndarray) -> Sketch:
     """Replace a stretch of a line by an (N, 2) path that starts and ends on it. Side roads follow."""
     sketch = _with_junction_vertices(sketch, number)
     line = sketch.lines[number]

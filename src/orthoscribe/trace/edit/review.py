@@ -69,7 +69,7 @@ class Reviewer:
         }
         return dict(sorted(places.items()))
 
-    def dismissed(self, sketch: Sketch, finding: Finding) -> Sketch:
+    def dismiss(self, sketch: Sketch, finding: Finding) -> Sketch:
         """Leave a problem as it is, for good."""
         return dismissals.dismiss(sketch, finding, self._tolerance)
 
@@ -88,7 +88,7 @@ class Reviewer:
         overlap = comparison.longest_overlap(path, others, self._reach)
         return path if overlap <= _LONGEST_OVERLAP * tolerance else None
 
-    def mended(self, sketch: Sketch, finding: Finding, filled: Callable[[int], int] = lambda _: 0) -> Sketch:
+    def mend(self, sketch: Sketch, finding: Finding, filled: Callable[[int], int] = lambda _: 0) -> Sketch:
         """Mend a problem. `filled` counts the fields that have a value in a row of the loaded layer."""
         if finding.line is None:
             return self._editor.accept(sketch, self._proposer.remaining(sketch, [finding.points]))
@@ -106,7 +106,7 @@ class Reviewer:
         if finding.kind == "moved":
             if (path := self.destination(sketch, finding)) is None:
                 raise UsageError("No road without a line could be found to move it onto. Retrace that stretch instead.")
-            return reshaping.retraced(sketch, number, path)
+            return reshaping.replace_stretch(sketch, number, path)
         return self._without_stretch(sketch, number, finding)
 
     def _without_stretch(self, sketch: Sketch, number: int, finding: Finding) -> Sketch:
@@ -115,11 +115,11 @@ class Reviewer:
         start, end = polyline.locate_ends(line.points, finding.points)
         if end < line.length - 2 * self._tolerance:
             rest = sketch.next_number
-            sketch = reshaping.split(sketch, number, reshaping.grabbed(sketch, number, finding.points[-1], 0))
+            sketch = reshaping.split(sketch, number, reshaping.pick_vertex(sketch, number, finding.points[-1], 0))
             if start <= 2 * self._tolerance:  # what remains is still that feature
                 sketch = sketch.with_lines({rest: sketch.lines[rest].tagged(part=line.tags.part)})
         if start > 2 * self._tolerance:
-            place = reshaping.grabbed(sketch, number, finding.points[0], 0)
+            place = reshaping.pick_vertex(sketch, number, finding.points[0], 0)
             stretch = sketch.next_number
             sketch = reshaping.split(sketch, number, place)
             number = stretch
@@ -151,7 +151,7 @@ class Reviewer:
             for n, line in sketch.near(box, 0).items()
             for part in graph.line_parts(shapely.clip_by_rect(line.shape, *box.bounds))
         ]
-        for flag in comparison.flags(
+        for flag in comparison.flag_stretches(
             roads, np.array([part for _, part in parts], object), self._tolerance, self._on_data
         ):
             number = parts[flag.line][0]
@@ -162,7 +162,7 @@ class Reviewer:
     def _onto_road(self, sketch: Sketch, line: np.ndarray, start: float, end: float) -> np.ndarray | None:
         """Find a path that leaves the line before a stretch, follows the road beside that, and comes back."""
         tolerance = self._tolerance
-        stations = polyline.resampled(
+        stations = polyline.resample(
             line, 12 * tolerance, start + tolerance, max(end - tolerance, start + tolerance + SAME_PLACE)
         )
         roads = self._proposer.all_roads(

@@ -102,7 +102,7 @@ def choose_view(
     def fit_in(view: PriorView) -> float:
         fits = []
         for owner, middle in zip(owners, (middles - starts[owners]) / view.cell, strict=True):
-            points = polyline.resampled(view.to_cells(lines[owner]), 2.0, middle - _PIECE / 2, middle + _PIECE / 2)
+            points = polyline.resample(view.to_cells(lines[owner]), 2.0, middle - _PIECE / 2, middle + _PIECE / 2)
             corner = (points.min(axis=0) // 8).astype(int) * 8 - 8
             size = (points.max(axis=0) // 8).astype(int) * 8 + 16 - corner
             fits.append(prior_fit(EvidenceWindow(likelihoods(imagery, view, *corner, *size, margin=8), corner), points))

@@ -30,7 +30,7 @@ def learn_accepted(learner: Learner[bool], evidence: Evidence, view: PriorView, 
     beside = places[:, None] + away[..., None] * polyline.unit_vectors(polyline.headings(places) + np.pi / 2)[:, None]
     on_road, on_data = evidence.profiles(view, places)
     off_road, usable = evidence.profiles(view, beside.reshape(-1, 2))
-    usable &= cKDTree(polyline.resampled(line, 1.0)).query(beside.reshape(-1, 2))[0] >= 0.95 * _OFF_ROAD
+    usable &= cKDTree(polyline.resample(line, 1.0)).query(beside.reshape(-1, 2))[0] >= 0.95 * _OFF_ROAD
     usable &= (prior_in(off_road) < _OTHER_ROAD) | (np.abs(away.ravel()) < 2 * _OFF_ROAD)
     scores = np.where(usable, learner.score_many(off_road), -np.inf).reshape(count, _DRAWN)
     for place in random.permutation(count):

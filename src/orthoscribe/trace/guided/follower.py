@@ -98,7 +98,7 @@ class GuidedFollower:
             learner = self._settings.learner()
             for other in [other for other in sketch.latest(_TRIAL_LINES) if other.finished][-_RETAUGHT_LINES:]:
                 examples.learn_accepted(
-                    learner, self.evidence, view, polyline.resampled(view.to_cells(other.points), 2, 0, _LONGEST_LESSON)
+                    learner, self.evidence, view, polyline.resample(view.to_cells(other.points), 2, 0, _LONGEST_LESSON)
                 )
         # A line that the evidence did not guide may cut the bends.
         on_road = self._measurer.middle(stretch, width) if adaptation.share(self._settings) else stretch
@@ -158,7 +158,7 @@ class GuidedFollower:
         return clear_heading(roads, taken, self._settings)
 
     def _fits(self, belief: Belief, stretch: np.ndarray) -> tuple[float, float | None]:
-        points = polyline.resampled(belief.view.to_cells(stretch), 2.0)
+        points = polyline.resample(belief.view.to_cells(stretch), 2.0)
         prior = prior_fit(self.evidence.around(Belief(belief.view), points, 8), points)
         if belief.learner is None:
             return prior, None

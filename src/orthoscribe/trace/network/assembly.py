@@ -62,7 +62,7 @@ def _size_in_cells(imagery: Imagery, view: PriorView) -> np.ndarray:
     return np.asarray(np.ceil(imagery.size / view.cell / 8).astype(int) * 8)
 
 
-def assembled(
+def assemble_network(
     blocks: Iterable[np.ndarray], bounds: np.ndarray, view: PriorView, settings: NetworkSettings
 ) -> np.ndarray:
     """Join the roads of many blocks, in cells, into one network of lines in pixels.

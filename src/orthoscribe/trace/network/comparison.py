@@ -16,7 +16,7 @@ _SHORTEST_FLAG = 8
 _PARALLEL = np.cos(0.5)
 
 
-def unmapped(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndarray:
+def unmapped_roads(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndarray:
     """Return the parts of the roads that lie beyond `tolerance` pixels from every mapped line.
 
     Both are arrays of lines. A part that was cut is led on to the line that cut it.
@@ -60,18 +60,18 @@ class Flag(NamedTuple):
     offset: float  # to the road that was found; NaN where none was
 
 
-def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Coverage) -> list[Flag]:
+def flag_stretches(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Coverage) -> list[Flag]:
     """Return the stretches of mapped lines that lie on the image, yet on no road.
 
     A stretch has only "moved" where the road beside it has no line of its own.
     """
-    stations = [polyline.resampled(shapely.get_coordinates(road), tolerance / 4) for road in roads]
+    stations = [polyline.resample(shapely.get_coordinates(road), tolerance / 4) for road in roads]
     tree = cKDTree(np.vstack([np.empty((0, 2)), *stations]))
     directions = np.concatenate([*map(polyline.headings, stations), [np.nan]])  # the last answers for no road at all
     lines = shapely.STRtree(mapped)
     found = []
     for index, line in enumerate(mapped):
-        points = polyline.resampled(shapely.get_coordinates(line), tolerance / 2)
+        points = polyline.resample(shapely.get_coordinates(line), tolerance / 2)
         gaps, nearest = tree.query(points, distance_upper_bound=_MOVED_WITHIN * tolerance)
         parallel = np.abs(np.cos(directions[nearest] - polyline.headings(points))) > _PARALLEL
         visible = on_data(points, tolerance / 2)
@@ -99,7 +99,7 @@ def flags(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Cove
 
 def longest_overlap(path: np.ndarray, lines: list[shapely.Geometry], distance: float) -> float:
     """Return the length of the longest stretch of an (N, 2) path that stays within a distance of the lines."""
-    stations = polyline.resampled(path, distance / 2)
+    stations = polyline.resample(path, distance / 2)
     near = shapely.dwithin(shapely.GeometryCollection(lines), shapely.points(stations), distance)
     return max((polyline.length(stations[piece]) for piece in _true_slices(near)), default=0.0)
 

@@ -86,7 +86,7 @@ def _lines_with_spikes(lines: np.ndarray) -> np.ndarray:
     return np.unique(owners[1:-1][spikes(points) & (owners[:-2] == owners[2:])])
 
 
-def simplified(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
+def simplify_lines(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: float) -> list[np.ndarray]:
     """Return the (N, 2) vertices of each line, simplified by `tolerance` so that none comes to cross another."""
     lines = np.array(lines, object)
     simple = shapely.simplify(lines, tolerance, preserve_topology=False)

@@ -12,9 +12,9 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.evidence import Belief
 from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.assembly import assembled
+from orthoscribe.trace.network.assembly import assemble_network
 from orthoscribe.trace.network.block import NetworkSettings, block_roads, corners_between
-from orthoscribe.trace.network.comparison import unmapped
+from orthoscribe.trace.network.comparison import unmapped_roads
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE
 
@@ -68,7 +68,7 @@ class Proposer:
         low, high = first * _BLOCK, (last + 1) * _BLOCK
         blocks = [self._block(belief, corner) for corner in corners_between(low, high, _BLOCK)]
         covered = np.minimum([low, high], self._evidence.imagery.size / belief.view.cell)
-        roads = assembled(blocks, covered, belief.view, self._settings)
+        roads = assemble_network(blocks, covered, belief.view, self._settings)
         return np.asarray(roads[shapely.intersects(roads, shapely.box(*bounds.ravel()))])
 
     def remaining(self, sketch: Sketch, roads: list[np.ndarray]) -> list[np.ndarray]:
@@ -119,7 +119,7 @@ def _without_traced(sketch: Sketch, roads: np.ndarray, reach: float) -> np.ndarr
     lines = np.array([line.shape for line in near.values()], object)
     junctions = shapely.STRtree([*lines, *shapely.points(graph.ends(roads).reshape(-1, 2))])
     parts = []
-    for points in graph.coordinates(unmapped(roads, lines, reach)):  # which joins roads where only two are left
+    for points in graph.coordinates(unmapped_roads(roads, lines, reach)):  # which joins roads where only two are left
         inner = np.unique(junctions.query(shapely.points(points[1:-1, :2]), "dwithin", SAME_PLACE)[0]) + 1
         parts += [points[start : end + 1] for start, end in pairwise([0, *inner, len(points) - 1])]
     return graph.lines_from(parts)

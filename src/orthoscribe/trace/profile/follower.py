@@ -9,7 +9,7 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.follower import Link, Run
 from orthoscribe.trace.profile.profiles import Profiles
-from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.profile.teaching import teach
 from orthoscribe.trace.profile.tracker import Tracker
 from orthoscribe.trace.road_width import RoadMeasurer
@@ -19,7 +19,7 @@ from orthoscribe.trace.sketch import Sketch
 class ProfileFollower:
     """The `Follower` of the methods `paper` and `nearest`."""
 
-    def __init__(self, imagery: Imagery, settings: Settings) -> None:
+    def __init__(self, imagery: Imagery, settings: ProfileSettings) -> None:
         self._settings = settings
         self._profiles = Profiles(
             imagery,
@@ -44,7 +44,7 @@ class ProfileFollower:
         line = sketch.lines[number]
         width, middle = self._measurer(line.points, line.width)
         working_width = self._measurer.working_width(width)
-        new = polyline.resampled(
+        new = polyline.resample(
             middle, working_width / 2, polyline.length(middle) - max(line.length - since, 2 * working_width)
         )
         predictors = self._predictors(sketch)

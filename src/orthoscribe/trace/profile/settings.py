@@ -11,7 +11,7 @@ def _mix(intensity_along: float, gradient_across: float) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProfileSettings:
     """The defaults are those of the method "paper". `benchmarks/tune.py` found them, and those of NEAREST."""
 
     kernel: bool = True  # False: the nearest neighbour, which gives labels and no margins, and has no queue
@@ -64,8 +64,8 @@ class Settings:
         )
 
 
-PAPER = Settings()
-NEAREST = Settings(
+PAPER = ProfileSettings()
+NEAREST = ProfileSettings(
     kernel=False,
     features=_mix(0.588, 0.554),
     span=2.18,

@@ -7,7 +7,7 @@ import numpy as np
 from orthoscribe.online import EpsilonBand, Learner, MovingAverage, PredictorQueue
 from orthoscribe.trace import polyline
 from orthoscribe.trace.follower import LONGEST_RUN, Run
-from orthoscribe.trace.profile.settings import Settings
+from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.profile.teaching import ProfileSource
 from orthoscribe.trace.stroke import StopReason
 
@@ -35,7 +35,7 @@ class Tracker:
     def __init__(
         self,
         profiles: ProfileSource,
-        settings: Settings,
+        settings: ProfileSettings,
         predictor: Learner[bool],
         earlier: PredictorQueue,
         width: float,
@@ -49,7 +49,7 @@ class Tracker:
         """Return the run from the end of `behind`, which is (N, 2) pixels along the road's middle."""
         settings = self._settings
         step_length = settings.step * self._width
-        recent = polyline.resampled(behind, step_length, polyline.length(behind) - settings.window * step_length)
+        recent = polyline.resample(behind, step_length, polyline.length(behind) - settings.window * step_length)
         examples, valid = self._profiles(recent, polyline.headings(recent), self._width)
         for example in examples[valid]:
             self._average.add(example, True)

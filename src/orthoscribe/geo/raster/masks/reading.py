@@ -51,7 +51,7 @@ class Mask:
         values = self._labels_of(self._pixels.stored(warping.window, warping.shape))
         return warping.warped(values, outside=UNLABELLED).astype(np.int32)
 
-    def placed_for(self, image: Grid, name: str) -> Grid:
+    def grid_for(self, image: Grid, name: str) -> Grid:
         """Return the grid on which the mask lies for an image, which messages call `name`.
 
         That is its own if both are georeferenced. Otherwise it is the image's, and their sizes must be the same.
@@ -67,7 +67,7 @@ class Mask:
         return image
 
     def plots(self, placed: Grid, grid: Grid) -> shapely.Geometry:
-        """Return a shape that covers its labelled ground, in the pixels of `grid`. `placed` is from `placed_for`."""
+        """Return a shape that covers its labelled ground, in the pixels of `grid`. `placed` is from `grid_for`."""
         move = reprojection(placed.crs, grid.crs)
         shapes = shapely.transform(
             self._labelled_boxes, lambda points: grid.to_pixels(move(placed.to_map(points))).round(3)

@@ -15,10 +15,10 @@ import shapely
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.places import Location
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import Rendering
 from orthoscribe.geo.raster.datasets import PROPRIETARY_FORMATS, open_dataset
-from orthoscribe.geo.raster.image import Image, resampled
+from orthoscribe.geo.raster.image import Image, resample
 from orthoscribe.geo.raster.mosaics.strays import Strays, strays_among_heights, strays_among_images, strays_among_tiles
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.grouping import linked_groups
@@ -29,7 +29,7 @@ _SAMPLED_FILES = 12
 _CORNER = 32  # pixels of border
 
 
-def sorted_out(folder: Path, strays_among: Callable[[Sequence[Path]], Strays]) -> tuple[list[Path], Strays]:
+def split_off_strays(folder: Path, strays_among: Callable[[Sequence[Path]], Strays]) -> tuple[list[Path], Strays]:
     """Sort the rasters in a folder and its subfolders into those that belong there, and the strays."""
     if not (paths := files_under(folder, IMAGE_SUFFIXES)):
         raise ImageError(f"{folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES - {*PROPRIETARY_FORMATS}))}).")
@@ -39,17 +39,19 @@ def sorted_out(folder: Path, strays_among: Callable[[Sequence[Path]], Strays]) -
 
 def image_files(folder: Path) -> list[Path]:
     """List the images in a folder and its subfolders, without the masks, height models and overviews among them."""
-    return sorted_out(folder, strays_among_images)[0]
+    return split_off_strays(folder, strays_among_images)[0]
 
 
-def files_of(source: Location) -> Sequence[Location]:
+def tile_files(source: Location) -> Sequence[Location]:
     """List the tiles of imagery in a folder and its subfolders, or else the one file."""
-    return sorted_out(source, strays_among_tiles)[0] if isinstance(source, Path) and source.is_dir() else [source]
+    return split_off_strays(source, strays_among_tiles)[0] if isinstance(source, Path) and source.is_dir() else [source]
 
 
 def height_files(source: Location) -> Sequence[Location]:
     """List the tiles of a height model in a folder and its subfolders, or else the one file."""
-    return sorted_out(source, strays_among_heights)[0] if isinstance(source, Path) and source.is_dir() else [source]
+    return (
+        split_off_strays(source, strays_among_heights)[0] if isinstance(source, Path) and source.is_dir() else [source]
+    )
 
 
 def grid_of(path: Location) -> Grid:
@@ -89,7 +91,7 @@ def open_image(path: Location, bands: Sequence[str] | None = None) -> "Raster | 
 
     If the folder has images of its own, those in its subfolders are shown only if they can join them.
     """
-    files = files_of(path)
+    files = tile_files(path)
     own = [file for file in files if isinstance(file, Path) and file.parent == path]
     if own and len(own) < len(files):
         first = grid_of(own[0])
@@ -157,7 +159,7 @@ class Mosaic(Image):
         self.forget()
 
     def _open_member(self, index: int) -> Raster:
-        raster = Raster(self.files[index], self._bands, passing=True)
+        raster = Raster(self.files[index], self._bands, single_pass=True)
         if raster.natural.tones and not any(
             each.dtype == raster.dtype and each.has_data and each.natural.tones for each in self.rasters
         ):
@@ -192,7 +194,7 @@ class Mosaic(Image):
             if np.abs(matrix[:, :2] - np.eye(2)).max() * max(raster.grid.size) < 0.1:
                 # Off the grid by part of a pixel. Blending would dull the texture that models rely on.
                 matrix = np.column_stack([np.eye(2), np.floor(origin + 0.499)])
-            part = resampled(raster, matrix, right - x, bottom - y)
+            part = resample(raster, matrix, right - x, bottom - y)
             filled[:] = cv2.copyTo(filled, cv2.extractChannel(filled, self.channels - 1), part)
         return pixels
 

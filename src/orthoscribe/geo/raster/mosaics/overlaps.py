@@ -13,8 +13,8 @@ from rasterio.windows import Window
 
 from orthoscribe.errors import ImageError, UsageError
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.places import Location
-from orthoscribe.geo.raster.image import resampled
+from orthoscribe.geo.locations import Location
+from orthoscribe.geo.raster.image import resample
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.warping import WarpedWindow
 from orthoscribe.geo.rasterizing import rasterize
@@ -51,7 +51,7 @@ def earlier_overlaps(grids: Sequence[Grid]) -> list[list[int]]:
     return found
 
 
-def repeating(
+def repeated_coverage(
     files: Sequence[Location], grids: Sequence[Grid], bands: Sequence[str] | None = None
 ) -> list[tuple[Location, Location]]:
     """Find each file that shows another picture of nearly all of a file's ground, as two years' surveys do.
@@ -63,16 +63,16 @@ def repeating(
         small, large = sorted(pair, key=lambda k: grids[k].outline_in(grids[pair[0]].crs).area)
         with (
             suppress(ImageError, UsageError),  # such a file fails when it is worked on
-            Raster(files[small], bands, passing=True) as one,
-            Raster(files[large], bands, passing=True) as other,
+            Raster(files[small], bands, single_pass=True) as one,
+            Raster(files[large], bands, single_pass=True) as other,
         ):
             if _differ(one, other):
                 found.append((files[pair[0]], files[pair[1]]))
     return found
 
 
-def surveys_of(files: Sequence[Location], repeats: Sequence[tuple[Location, Location]]) -> list[list[int]]:
-    """Share the files' numbers out, so that no pair that is `repeating` stays together. The largest share is first."""
+def split_into_surveys(files: Sequence[Location], repeats: Sequence[tuple[Location, Location]]) -> list[list[int]]:
+    """Share the files' numbers out, so that no two that repeat each other stay together. The largest is first."""
     earlier = defaultdict(list)
     for one, other in repeats:
         earlier[one].append(other)
@@ -112,7 +112,7 @@ class CoveredGround:
 
     def __init__(self, files: Sequence[Location], bands: Sequence[str] | None) -> None:
         self.files = files
-        self._raster = lru_cache(32)(lambda path: Raster(path, bands, passing=True))
+        self._raster = lru_cache(32)(lambda path: Raster(path, bands, single_pass=True))
 
     def on(self, grid: Grid, left: int, top: int, width: int, height: int) -> np.ndarray:
         """Return a (height, width) mask of the pixels in a window of another grid for which the files have data."""
@@ -127,7 +127,7 @@ class CoveredGround:
             if raster.all_data:
                 shown = rasterize(np.array([shared]), [1], x, y, cols, rows)
             else:
-                shown = resampled(raster, grid.affine_to(raster.grid, x, y, cols, rows), cols, rows)[..., -1]
+                shown = resample(raster, grid.affine_to(raster.grid, x, y, cols, rows), cols, rows)[..., -1]
             covered[y - top : y - top + rows, x - left : x - left + cols] |= shown > 0
         return covered
 

@@ -9,10 +9,10 @@ from affine import Affine
 from shapely.affinity import affine_transform
 
 from orthoscribe.errors import ModelError
-from orthoscribe.geo.frame import Frame, evident_unit, metres_of
+from orthoscribe.geo.frame import Frame, evident_unit, pixel_size_in_metres
 from orthoscribe.geo.raster.bands import Rendering
 from orthoscribe.geo.raster.heights import Heights
-from orthoscribe.geo.raster.image import resampled
+from orthoscribe.geo.raster.image import resample
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.north_up import north_up
@@ -24,7 +24,7 @@ _SAME_SIZE = 1.05  # resampling by less would blur more than it would mend
 def _coarseness(frame: Frame, path: object, taught: Signature, given_metres: float | None) -> float | None:
     """None where the image or the taught ones say nothing of their resolution."""
     if taught.metres_per_pixel:
-        metres = given_metres or metres_of(frame, path, taught.metres_per_pixel)
+        metres = given_metres or pixel_size_in_metres(frame, path, taught.metres_per_pixel)
         return metres and metres / taught.metres_per_pixel
     if not taught.map_units_per_pixel:
         return None
@@ -103,7 +103,7 @@ class ModelInput:
             return self._greyed(bands), valid
         x, y = self.scale
         bands = self._bands(
-            resampled(self.turned, np.array([[x, 0, left * x], [0, y, top * y]]), width, height, sharp=True)
+            resample(self.turned, np.array([[x, 0, left * x], [0, y, top * y]]), width, height, sharp=True)
         )
         return bands[:-1], bands[-1] > 0
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from orthoscribe.geo.raster.image import Image, resampled, unblended
+from orthoscribe.geo.raster.image import Image, resample, unblend_nodata
 
 _AVERAGED = 4  # pixels a side that make one of a coarse window, as in a `Raster`
 
@@ -35,5 +35,7 @@ class _NorthUpView(Image):
         averaged = min(step, _AVERAGED)
         stride = step // averaged
         to_image = self._to_image @ [[stride, 0, left * step], [0, stride, top * step], [0, 0, 1]]
-        rgba = resampled(self._image, to_image, width * averaged, height * averaged, sharp=True)
-        return rgba if averaged == 1 else unblended(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
+        rgba = resample(self._image, to_image, width * averaged, height * averaged, sharp=True)
+        return (
+            rgba if averaged == 1 else unblend_nodata(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
+        )

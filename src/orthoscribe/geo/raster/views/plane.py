@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.geo.frame import Frame
-from orthoscribe.geo.raster.image import Image, resampled
+from orthoscribe.geo.raster.image import Image, resample
 from orthoscribe.geo.raster.views.north_up import north_up
 
 _WELL_EXPOSED = 180
@@ -38,7 +38,7 @@ class Plane:
         `natural`, are those of a well exposed photograph.
         """
         x, y = scale / self.frame.stretch
-        rgba = resampled(self._north_up, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
+        rgba = resample(self._north_up, np.array([[x, 0, left * x], [0, y, top * y]]), width, height)
         alpha = cv2.extractChannel(rgba, 3)
         rgb = cv2.LUT(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), self._natural if natural else self._stretched)
         return cv2.copyTo(rgb, alpha, np.full_like(rgb, 128)), alpha > 0

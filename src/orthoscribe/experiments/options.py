@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Running:
+class ExperimentOptions:
     """The options that all experiments take."""
 
     seed: int = 0
