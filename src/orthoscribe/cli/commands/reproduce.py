@@ -13,6 +13,7 @@ from orthoscribe.cli.output import note, progress_bar
 from orthoscribe.errors import UsageError
 
 if TYPE_CHECKING:
+    from orthoscribe.experiments.options import ExperimentOptions
     from orthoscribe.experiments.reporting import ExperimentReport
 
 reproduce = typer.Typer(no_args_is_help=True, help="Run the papers' experiments, and check their claims.")
