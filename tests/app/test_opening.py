@@ -141,6 +141,7 @@ def test_tools_keys_and_bands_cost_no_work(browser, photo, scene, tmp_path):
         app.page.select_option("#display-mode", "1")
         app.page.select_option("#bands select >> nth=0", "2")
         app.settle()
+        app.page.goto("about:blank")  # or tiles that are still on their way would fail
         app.process.kill()
         app.process.wait()
         with running("open", write_image(tmp_path / "grey.tif", scene.rgb[:1]), "--port", port) as (_, url):
