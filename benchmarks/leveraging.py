@@ -67,6 +67,6 @@ if __name__ == "__main__":
     operators = CLASSICAL if options.classical else OPERATORS
     with threadpool_limits(1):
         given = teaching_set(options.images, options.labels)
-        lesson = learn(given.labelled, operators, on_map=given.signature.metres_per_pixel is not None)
+        lesson = learn(given.labelled, operators)
         for name in options.base or ["ridge", "network"]:
             compare(lesson.expansion, name)

@@ -23,7 +23,7 @@ from orthoscribe.segment.teaching.teacher import learn
 def compare(sets: list[Path], operators: list) -> None:
     train = sets[0] / "train"
     given = teaching_set(train / "images", next(train.glob("labels*")))
-    lesson = learn(given.labelled, operators, on_map=given.signature.metres_per_pixel is not None)
+    lesson = learn(given.labelled, operators)
     expansion = lesson.expansion
     for name, learner in LEARNERS.items():
         policy = learner(expansion, lesson.chosen.rewards, np.arange(len(expansion.ious))).saved(name)

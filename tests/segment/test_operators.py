@@ -100,6 +100,6 @@ def test_the_dinov2_probe_finds_the_trees_that_a_blank_probability_does_not():
         known = np.ones(numbers.shape, bool)
         scene = Scene(rgb, known, tones_of(rgb), tones_of(rgb), STEP)
         examples.append(Example(seed, Box(0, 0, 256, 256), scene, numbers, known, fold=seed % 2))
-    CrossFitter(library, examples, 40_000, seed=0)(steps)
+    CrossFitter(library, examples, 40_000, seed=0, aerial=False)(steps)
     for example in examples:  # marking everything gets its cover
         assert example.reward(example.held_out[steps]) > np.mean(example.objects > 0) + 0.12

@@ -19,6 +19,10 @@ class Source(Protocol):
     def size(self) -> tuple[int, int]:
         """The width and height, in pixels."""
 
+    @property
+    def metres_per_pixel(self) -> float | None:
+        """The side of a pixel on the ground, if that is known."""
+
     def tones(self, shares: np.ndarray) -> np.ndarray:
         """Return (bands, shares) quantiles over the whole image, from 0 to 255."""
 
@@ -88,7 +92,7 @@ def read_scene(source: Source, box: Box, tones: np.ndarray, taught_tones: np.nda
     if not valid.any():
         return None
     picture = padded(mirrored_into_gaps(picture, valid), box.shape, "symmetric")
-    return Scene(picture, padded(valid, box.shape), tones, taught_tones, step, heights)
+    return Scene(picture, padded(valid, box.shape), tones, taught_tones, step, heights, source.metres_per_pixel)
 
 
 def surroundings(cell: Box, margin: int, size: tuple[int, int], step: int) -> Box:

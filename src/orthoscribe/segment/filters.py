@@ -1,5 +1,7 @@
 """Small filters on (rows, cols) arrays, which the operators share."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -39,6 +41,17 @@ def bends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the sum and the difference of the two principal curvatures."""
     xx, yy = slope(values, 2, 0), slope(values, 0, 2)
     return xx + yy, magnitude(xx - yy, 2 * slope(values, 1, 1))
+
+
+def guided(values: np.ndarray, guide: np.ndarray, radius: int, smoothness: float) -> np.ndarray:
+    """Smooth within what looks alike in the guide, and keep its edges (He, Sun and Tang, 2010).
+
+    A variance of the guide below `smoothness` is no edge.
+    """
+    mean = partial(cv2.blur, ksize=(2 * radius + 1,) * 2)
+    light, level = mean(guide), mean(values)
+    gain = (mean(guide * values) - light * level) / (mean(guide * guide) - light * light + smoothness)
+    return np.asarray(mean(gain) * guide + mean(level - gain * light))
 
 
 def square(radius: int) -> np.ndarray:

@@ -9,14 +9,14 @@ import numpy as np
 from orthoscribe.segment import filters
 from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.operators.features import OPERATORS
+from orthoscribe.segment.operators.features import colour_and_texture
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
 from orthoscribe.windows import Box, Tiles
 
 SIDE = 128  # of a tile, in steps
 MOST_TILES = 42  # that one view may need
-_FEATURES = OPERATORS[0]
+_FEATURES = colour_and_texture
 _ROWS, _HIDDEN, _PENALTY, _SMOOTHING = 5000, (32,), 0.25, 1.5
 _PER_TILE = 1500  # samples of a class
 _DEFERENCE = 2  # unpainted ground, where a model stands, against each of the two paints

@@ -30,6 +30,11 @@ class NoveltyDetector(NamedTuple):
         nearest = np.where(groups[:, None] == groups, np.inf, gaps).min(axis=1)
         return cls(taught, spread, max(_LENIENCE * float(np.quantile(nearest, 0.95)), _LEAST_REACH))
 
+    @classmethod
+    def never(cls) -> "NoveltyDetector":
+        """Return the detector of a model that was taught on no one imagery, and so finds none novel."""
+        return cls(np.zeros((1, 1)), np.ones(1), 1e9)
+
     def novelty(self, picture: Mapping[str, np.ndarray]) -> float:
         """Return the distance to the nearest taught cell. Above 1, the scene is unlike them all."""
         return float(np.linalg.norm((self.taught - _looks(picture)) / self.spread, axis=1).min() / self.reach)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from orthoscribe.errors import UsageError
 from orthoscribe.segment.tokens import KINDS, Kind, Token
 
 Steps = tuple[str, ...]  # operators' keys, in order
+# "aerial" is imagery of a known resolution that suits the cover network, and "other" is all the rest.
+Imagery = Literal["any", "aerial", "other", "none"]
 SUBMIT = "submit"
 _READING_AND_WRITING = 45.0  # nanoseconds for a pixel of the image, whatever the sequence
 
@@ -29,6 +31,7 @@ class Operator:
     scale: float = 1.0  # for one that takes an image and gives none: its pixels, in multiples of the usual step
     hidden: tuple[int, ...] | None = None  # for a learned one: the layers of the network that reads its features
     share: float = 1.0  # for a learned one that takes a probability: its weight against that probability
+    imagery: Imagery = "any"  # for which teaching tries it
 
     def __post_init__(self) -> None:
         if self.takes not in KINDS or self.gives not in KINDS[KINDS.index(self.takes) :]:

@@ -55,10 +55,13 @@ def classified(operator: Operator, before: Token, features: np.ndarray, networks
 def _following(operator: Operator, before: Token, values: np.ndarray) -> Token:
     step = operator.step_after(before.step, before.scene.step)
     shape = tuple(side // step for side in before.scene.valid.shape)
+    depth = before.depth
+    if operator.gives == "probability" and np.shape(values) == (2, *shape):
+        values, depth = values
     has_channels = operator.gives in ("image", "features")
     if np.shape(values)[-2:] != shape or np.ndim(values) != (3 if has_channels else 2):
         wanted = ("channels", *shape) if has_channels else shape
         raise UsageError(f"Operator '{operator.key}' returned an array of {np.shape(values)}, and not of {wanted}.")
     values = np.ascontiguousarray(values, np.uint8 if operator.gives == "image" else np.float32)
     probability = values if operator.gives == "probability" else before.probability
-    return Token(operator.gives, values, step, before.scene, probability, before.depth)
+    return Token(operator.gives, values, step, before.scene, probability, depth)

@@ -12,6 +12,7 @@ from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.score_maps import depth_sequence
 
 COARSE = "coarse"  # the policy for imagery without the fine texture that the others rely on
+NOVEL = "novel"  # the policy for imagery unlike the taught, which relies on the cover network alone
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Recipe:
     library: Library
     tones: np.ndarray  # of a typical taught image
     networks: dict[Steps, list[Network]]
-    policies: dict[str, Policy]  # for each effort, and perhaps COARSE
+    policies: dict[str, Policy]  # for each effort, and perhaps COARSE and NOVEL
     effort: str  # that it was taught with
     shift: float  # added to every mask of that effort's policy, so that cover is not biased
     splitter: Splitter

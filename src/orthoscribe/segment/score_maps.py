@@ -6,14 +6,14 @@ import numpy as np
 
 from orthoscribe.segment import filters
 from orthoscribe.segment.operator import Steps
-from orthoscribe.segment.operators.learned import context
+from orthoscribe.segment.operators.learned import CONTEXTS
 from orthoscribe.segment.pipeline import Networks, Pipeline
 from orthoscribe.segment.tokens import grain_of
 
 
 def depth_sequence(steps: Steps, networks: Networks) -> Steps:
     """Return the sequence whose depth parts the objects. Context helps there even if it does nothing for the mask."""
-    longer = [(*steps[:length], context.key) for length in range(len(steps))]
+    longer = [(*steps[:length], key) for length in range(len(steps)) for key in CONTEXTS]
     return max((way for way in longer if way in networks), key=len, default=steps)
 
 
@@ -36,6 +36,12 @@ class ScoreMaps(NamedTuple):
         parts = (mask.values + np.float32(shift), probability, depth)
         soft, probability, depth = (np.clip(filters.resized(part, data.shape), 0, 1) for part in parts)
         return cls(soft, probability, depth, data)
+
+    def blended(self, other: "ScoreMaps", share: float) -> "ScoreMaps":
+        """Return a mixture that has this share, from 0 to 1, of the other maps."""
+        return ScoreMaps(
+            *(ours + np.float32(share) * (theirs - ours) for ours, theirs in zip(self, other, strict=True))
+        )
 
     @property
     def found(self) -> np.ndarray:

@@ -8,13 +8,14 @@ import numpy as np
 from orthoscribe.segment.cells import CellGrid, Source, read_scene, surroundings, usual_side
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
-from orthoscribe.segment.recipe import Recipe
+from orthoscribe.segment.recipe import NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps, depth_sequence
 from orthoscribe.segment.states import picture_state
 from orthoscribe.segment.tokens import TONE_SHARES, grain_of
 from orthoscribe.windows import Box
 
 _BLEND = 8  # steps on each side of a border
+_WHOLLY_NOVEL = 1.5  # from a novelty of 1 up to this, the result passes over to the policy for novel imagery
 
 
 class CellResult(NamedTuple):
@@ -50,7 +51,8 @@ class Segmentation:
         self._recipe, self._policy, self._source = recipe, policy, source
         self._step, self._tones = recipe.library.step, source.tones(TONE_SHARES)
         # The same with and without objects, so that asking for them does not change the mask.
-        ways = [way for steps in policy.needs for way in (steps, depth_sequence(steps, recipe.networks))]
+        needs = policy.needs + (recipe.policies[NOVEL].needs if NOVEL in recipe.policies else [])
+        ways = [way for steps in needs for way in (steps, depth_sequence(steps, recipe.networks))]
         self._objects = objects
         self._margin = max(map(recipe.library.margin, ways)) + _BLEND * self._step
         self.size, self.grain = source.size, grain_of(self._step)
@@ -67,6 +69,10 @@ class Segmentation:
         steps = self._policy(run, picture)
         shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
         fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shift=shift), box.coarsened(self.grain)
+        novelty = recipe.novelty_detector.novelty(picture)
+        if novelty > 1 and NOVEL in recipe.policies:
+            pretrained = ScoreMaps.of(run, recipe.policies[NOVEL](run, picture), for_objects=self._objects)
+            fields = fields.blended(pretrained, min((novelty - 1) / (_WHOLLY_NOVEL - 1), 1))
         if self._limit:
             most = self._limit(place)
             fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))
@@ -75,7 +81,7 @@ class Segmentation:
         return CellResult(
             np.stack([(255 * field[span] + 0.5).astype(np.uint8) for field in fields]),
             int(np.count_nonzero(scene.valid[cell.within(box)])),
-            recipe.novelty_detector.novelty(picture),
+            novelty,
             float(np.mean(probability * (1 - probability) * data)),
         )
 

@@ -23,6 +23,7 @@ class Scene:
     taught_tones: np.ndarray  # the same, of a typical taught image
     step: int  # the usual side of a classified pixel, in the picture's
     heights: np.ndarray | None = None  # (rows, cols) float32 metres above the ground
+    metres: float | None = None  # the side of the picture's pixels on the ground
     _lightness: dict[int, np.ndarray] = field(default_factory=dict, init=False)
 
     def lightness(self, step: int) -> np.ndarray:

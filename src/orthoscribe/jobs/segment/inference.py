@@ -144,7 +144,7 @@ class SegmentedImage:
         """Return sentences for the user on what was done to make the image fit the model."""
         notes = []
         taught = self.source.signature.metres_per_pixel
-        if self.source.coarseness != 1:
+        if self.source.coarseness != 1 and not self.source.signature.any_resolution:
             size = f"{taught:.3g} m a pixel" if taught else "resolution"
             advice = " They are coarser than that, so a model taught on them would do better." if self.coarse else ""
             notes.append(f"Images were resampled to the taught {size}.{advice}")

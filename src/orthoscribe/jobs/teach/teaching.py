@@ -79,7 +79,6 @@ def _fit_model(teaching_set: TeachingSet, options: TeachOptions, progress: Stage
             depth=options.depth,
             prune=options.prune,
             seed=options.seed,
-            on_map=teaching_set.signature.metres_per_pixel is not None,
             progress=progress,
         )
         progress("Writing the report", 0.05)

@@ -1,14 +1,27 @@
 """The operators that ship. A model names them by key, so what a key computes may never change."""
 
-from orthoscribe.segment.operators import contrast, features, learned, masks, probabilities, tones
+from orthoscribe.segment.operators import (
+    contrast,
+    features,
+    learned,
+    masks,
+    pretrained,
+    probabilities,
+    ready_made,
+    tones,
+)
 
 OPERATORS = (
     *tones.OPERATORS,
     *features.OPERATORS,
     *contrast.OPERATORS,
+    *pretrained.OPERATORS,
+    *ready_made.OPERATORS,
     *learned.OPERATORS,
     *probabilities.OPERATORS,
     *masks.OPERATORS,
 )
 # A library like the paper's, in which nothing is learned.
-CLASSICAL = tuple(each for each in OPERATORS if not each.learned and each.gives != "features")
+CLASSICAL = tuple(
+    each for each in OPERATORS if not each.learned and each.gives != "features" and each.imagery != "none"
+)

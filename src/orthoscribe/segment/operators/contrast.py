@@ -38,7 +38,7 @@ def local_contrast(token: Token) -> np.ndarray:
     return np.stack([*token.values, *_between_extremes(token.scene.lightness(token.step))])
 
 
-@operator("features", "features", margin=0, cost=60, key="whole-image tones")
+@operator("features", "features", margin=0, cost=60, key="whole-image tones", imagery="other")
 def whole_image_tones(token: Token) -> np.ndarray:
     """What kind of image this is, and where each pixel lies among its tones."""
     darkest, median, lightest = token.scene.tones[:3].mean(axis=0)[[0, MEDIAN, -1]].tolist()

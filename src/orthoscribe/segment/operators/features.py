@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.segment import filters
-from orthoscribe.segment.operator import Operator
+from orthoscribe.segment.operator import Imagery, Operator
 from orthoscribe.segment.tokens import Token
 
 Space = Callable[[np.ndarray], list[np.ndarray]]  # from (3, rows, cols) RGB in 0..1 to a lightness and two others
@@ -48,7 +48,7 @@ def _textures(picture: np.ndarray, factor: int) -> Iterator[np.ndarray]:
     yield grain / (xx + yy + 2e-5)
 
 
-def _scales(channel: np.ndarray, *, slopes: bool, bends: bool) -> Iterator[np.ndarray]:
+def _scales(channel: np.ndarray, *, slopes: bool, bends: bool, signed: bool = True) -> Iterator[np.ndarray]:
     yield channel
     finer = channel
     for sigma in (1, 2, 4, 8):
@@ -56,9 +56,10 @@ def _scales(channel: np.ndarray, *, slopes: bool, bends: bool) -> Iterator[np.nd
         yield finer - smooth
         finer = smooth
         if slopes and sigma < 8:
-            # With their signs: within one flight, the sun lights every crown from the same side.
             dx, dy = filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1)
-            yield from (np.sqrt(filters.magnitude(dx, dy)), dx, dy)
+            yield np.sqrt(filters.magnitude(dx, dy))
+            if signed:  # which tells on what side the light stood, and so holds only for that light
+                yield from (dx, dy)
         if bends and sigma < 8:
             yield np.sqrt(filters.bends(smooth)[1])
 
@@ -75,7 +76,7 @@ def _relief(heights: np.ndarray) -> Iterator[np.ndarray]:
         yield from (each / (high - low + 1) for each in (*relative, total + difference, total - difference))
 
 
-def _features(token: Token, space: Space, scale: float) -> np.ndarray:
+def _features(token: Token, space: Space, scale: float, signed: bool) -> np.ndarray:
     picture, factor = token.values, max(int(token.scene.step * scale), 1)
     relief = [] if token.scene.heights is None else _relief(filters.shrunk(token.scene.heights, factor))
     textures = list(_textures(picture, factor))
@@ -89,23 +90,31 @@ def _features(token: Token, space: Space, scale: float) -> np.ndarray:
     sloped = (0, 3 if len(colours) > 3 else 1)
     return np.stack(
         [
-            *(part for k, each in enumerate(colours) for part in _scales(each, slopes=k in sloped, bends=k == 0)),
+            *(
+                part
+                for k, each in enumerate(colours)
+                for part in _scales(each, slopes=k in sloped, bends=k == 0, signed=signed)
+            ),
             *(part for each in textures for part in (each, filters.blurred(each, 1), filters.blurred(each, 3))),
             *relief,
         ]
     )
 
 
-def _operator(key: str, space: Space, scale: float) -> Operator:
-    function = partial(_features, space=space, scale=scale)
+def _operator(key: str, space: Space, scale: float, imagery: Imagery = "other") -> Operator:
+    function = partial(_features, space=space, scale=scale, signed=imagery == "other")
     return Operator(
-        key, "image", "features", function, margin=16, cost=300, input_cost=35, family="features", scale=scale
+        key, "image", "features", function, 16, 300, input_cost=35, family="features", scale=scale, imagery=imagery
     )
 
 
+colour_and_texture = _operator("colour and texture", _opponents, 1)
+symmetric_colour_and_texture = _operator("symmetric colour and texture", _opponents, 1, "aerial")
 OPERATORS = (
-    _operator("colour and texture", _opponents, 1),
+    colour_and_texture,
     _operator("colour and texture, fine", _opponents, 0.5),
     _operator("colour and texture, coarse", _opponents, 2),
     _operator("HSV and texture", _hsv, 1),
+    symmetric_colour_and_texture,
+    _operator("symmetric colour and texture, fine", _opponents, 0.5, "aerial"),
 )

@@ -32,10 +32,28 @@ def _around(values: np.ndarray) -> Iterator[np.ndarray]:
     yield from (filters.blurred(values, sigma) for sigma in (1, 2, 4, 8))
 
 
-@operator("probability", "probability", margin=12, cost=700, hidden=(48, 24))
+@operator("probability", "probability", margin=12, cost=700, hidden=(48, 24), imagery="other")
 def context(token: Token) -> np.ndarray:
     """A second look, at what the first found all around: it learns the shapes and sizes that objects have."""
     return np.stack([*_around(token.values), *_around(token.values if token.depth is None else token.depth)])
 
 
-OPERATORS = (network, linear, probe, context)
+def _all_round(values: np.ndarray) -> Iterator[np.ndarray]:
+    yield values
+    for sigma in (1, 2, 4, 8):
+        smooth = filters.blurred(values, sigma)
+        yield smooth
+        if sigma < 8:
+            yield from filters.bends(smooth)
+            yield filters.magnitude(filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1))
+            yield from (cv2.dilate(smooth, filters.square(sigma + 1)), cv2.erode(smooth, filters.square(sigma + 1)))
+
+
+@operator("probability", "probability", margin=12, cost=600, hidden=(48, 24), key="symmetric context", imagery="aerial")
+def symmetric_context(token: Token) -> np.ndarray:
+    """As `context`, but the same in every direction, so that it does not learn where the shadows fell."""
+    return np.stack([*_all_round(token.values), *_all_round(token.values if token.depth is None else token.depth)])
+
+
+CONTEXTS = (context.key, symmetric_context.key)
+OPERATORS = (network, linear, probe, context, symmetric_context)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import cv2
 import numpy as np
 
 from orthoscribe.segment import filters
@@ -26,7 +25,7 @@ def _greenness(token: Token) -> np.ndarray:
 
 
 def _plain(key: str, function: Callable[[Token], np.ndarray]) -> Operator:
-    return Operator(key, "image", "probability", function, margin=0, cost=30, family="index")
+    return Operator(key, "image", "probability", function, margin=0, cost=30, family="index", imagery="other")
 
 
 @operator("probability", "probability", margin=2, cost=3, family="refine")
@@ -36,11 +35,8 @@ def blur(token: Token) -> np.ndarray:
 
 @operator("probability", "probability", margin=4, cost=15, family="refine", key="guided filter")
 def guided_filter(token: Token) -> np.ndarray:
-    """He, Sun and Tang (2010): smooths within what looks alike, and keeps the picture's edges."""
-    guide, mean = token.scene.lightness(token.step), partial(cv2.blur, ksize=(5, 5))
-    light, level = mean(guide), mean(token.values)
-    gain = (mean(guide * token.values) - light * level) / (mean(guide * guide) - light * light + 3e-4)
-    return np.asarray(np.clip(mean(gain) * guide + mean(level - gain * light), 0, 1))
+    """Smooth within what looks alike, and keep the picture's edges."""
+    return np.asarray(np.clip(filters.guided(token.values, token.scene.lightness(token.step), 2, 3e-4), 0, 1))
 
 
 OPERATORS = (

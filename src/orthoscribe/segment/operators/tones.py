@@ -24,14 +24,14 @@ def _through(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.asarray(np.interp(_LEVELS, levels, means - levels) + _LEVELS)
 
 
-@operator("image", "image", margin=0, cost=3, family="tone")
+@operator("image", "image", margin=0, cost=3, family="tone", imagery="other")
 def balance(token: Token) -> np.ndarray:
     """Each band is scaled to the taught median: another exposure, or another colour of light."""
     gains = (token.scene.taught_tones[:, MEDIAN] + 4) / (token.scene.tones[:, MEDIAN] + 4)
     return _looked_up(token, gains[:, None] * _LEVELS)
 
 
-@operator("image", "image", margin=0, cost=3, family="tone")
+@operator("image", "image", margin=0, cost=3, family="tone", imagery="other")
 def equalise(token: Token) -> np.ndarray:
     """One table for the three colours, so that hues stay. Half of it is a plain stretch, which keeps noise down."""
     tones = token.scene.tones
@@ -41,7 +41,7 @@ def equalise(token: Token) -> np.ndarray:
     return _looked_up(token, map(_through, (*colours, *tones[3:]), wanted))
 
 
-@operator("image", "image", margin=0, cost=3, family="tone", key="match histogram")
+@operator("image", "image", margin=0, cost=3, family="tone", key="match histogram", imagery="other")
 def match_histogram(token: Token) -> np.ndarray:
     return _looked_up(token, map(_through, token.scene.tones, token.scene.taught_tones))
 

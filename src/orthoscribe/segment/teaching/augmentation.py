@@ -12,7 +12,8 @@ from orthoscribe.windows import Box
 _SIDE = 112  # steps
 _ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms
 _VARIED, _RELIT = 36, 20  # about how many copies
-_HAZY_SHARE = 0.35
+_HAZY_SHARE, _RECOLOURED_SHARE = 0.35, 0.4
+_HUE, _SATURATION = 0.6, 0.3  # in radians, and as a logarithm
 _RELIT_WEIGHT = 0.2  # of them all, against the examples
 
 
@@ -31,13 +32,21 @@ def cropped(example: Example, side: int, random: np.random.Generator) -> Example
     return replace(example, scene=scene, objects=example.objects[part], known=known[part], usual=0.0, held_out={})
 
 
-def varied(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
-    """Return copies that are zoomed, and exposed a little otherwise."""
+def varied(examples: Sequence[Example], random: np.random.Generator, *, aerial: bool) -> list[Example]:
+    """Return copies that are zoomed, and exposed a little otherwise.
+
+    Those of `aerial` imagery are also mirrored and turned, and some have other colours, as on another day.
+    """
     copies = []
     for example in list(examples) * max(round(_VARIED / len(examples)), 1):
         gain, gamma = np.exp(random.normal(0, [_EXPOSURE, _EXPOSURE / 2]))
         part = cropped(example, _SIDE * example.scene.step, random)
-        copies.append(_zoomed(_exposed(part, gain, gamma, 0), np.exp(random.uniform(-_ZOOM, _ZOOM))))
+        copy = _zoomed(_exposed(part, gain, gamma, 0), np.exp(random.uniform(-_ZOOM, _ZOOM)))
+        if aerial:
+            copy = _turned(copy, *random.integers(2, size=3).tolist())
+        if aerial and random.random() < _RECOLOURED_SHARE:
+            copy = _recoloured(_relit(copy, random), random)
+        copies.append(copy)
     return [copy for copy in copies if copy.known.any()]
 
 
@@ -46,14 +55,38 @@ def relit(examples: Sequence[Example], random: np.random.Generator) -> list[Exam
     copies, weight = [], _RELIT_WEIGHT * sum(example.weight for example in examples) / _RELIT
     for index in np.resize(random.permutation(len(examples)), _RELIT).tolist():
         part = cropped(examples[index], _SIDE * examples[index].scene.step, random)
-        tint, haze = random.normal(0, 0.07, (len(part.scene.tones), 1)), random.uniform(0.15, 0.45)
-        if not np.ptp(part.scene.tones[:3], axis=0).any():  # grey stays grey
-            tint = np.zeros_like(tint)
-        if random.random() >= _HAZY_SHARE:
-            haze = 0.0
-        copy = _exposed(part, np.exp(random.uniform(-0.7, 0.35) + tint), np.exp(random.normal(0, 0.15)), haze)
-        copies.append(replace(copy, weight=weight, relit=True))
+        copies.append(replace(_relit(part, random), weight=weight, relit=True))
     return copies
+
+
+def _relit(example: Example, random: np.random.Generator) -> Example:
+    tint, haze = random.normal(0, 0.07, (len(example.scene.tones), 1)), random.uniform(0.15, 0.45)
+    if not np.ptp(example.scene.tones[:3], axis=0).any():  # grey stays grey
+        tint = np.zeros_like(tint)
+    if random.random() >= _HAZY_SHARE:
+        haze = 0.0
+    return _exposed(example, np.exp(random.uniform(-0.7, 0.35) + tint), np.exp(random.normal(0, 0.15)), haze)
+
+
+def _recoloured(example: Example, random: np.random.Generator) -> Example:
+    """With its hues turned about the axis of the greys, as a season turns leaves, and more or less saturated."""
+    rotation, _ = cv2.Rodrigues(np.full(3, random.normal(0, _HUE) / np.sqrt(3)))
+    grey = np.full((3, 3), 1 / 3)
+    mixing = grey + np.exp(random.normal(0, _SATURATION)) * (rotation - grey)
+    picture = example.scene.picture.copy()
+    picture[:3] = cv2.split(cv2.transform(cv2.merge(list(picture[:3])), mixing))
+    return replace(example, scene=replace(example.scene, picture=picture))
+
+
+def _turned(example: Example, transposed: int, down: int, across: int) -> Example:
+    def turn(values: np.ndarray) -> np.ndarray:
+        values = values[..., :: -1 if down else 1, :: -1 if across else 1]
+        return np.ascontiguousarray(values.swapaxes(-1, -2) if transposed else values)
+
+    scene = example.scene
+    heights = None if scene.heights is None else turn(scene.heights)
+    scene = replace(scene, picture=turn(scene.picture), valid=turn(scene.valid), heights=heights)
+    return replace(example, scene=scene, objects=turn(example.objects), known=turn(example.known))
 
 
 def _exposed(example: Example, gain: float | np.ndarray, gamma: float, haze: float) -> Example:

@@ -76,11 +76,11 @@ def fitted_on(
 class CrossFitter:
     """Fits learned operators fold by fold, on the examples and on varied copies of them."""
 
-    def __init__(self, library: Library, examples: Sequence[Example], count: int, seed: int) -> None:
+    def __init__(self, library: Library, examples: Sequence[Example], count: int, seed: int, *, aerial: bool) -> None:
         self._library, self._examples, self._seed = library, examples, seed
         real = [example for example in examples if not example.relit]
         self._samples = dict(zip(real, draw(real, count, seed), strict=True))
-        copies = varied(real, np.random.default_rng(seed))
+        copies = varied(real, np.random.default_rng(seed), aerial=aerial)
         # Their labels are not needed again, and would fill the memory.
         drawn = draw(copies, int(_VARIED_SHARE * count), seed)
         self._varied = [(copy.scene, copy.fold, samples) for copy, samples in zip(copies, drawn, strict=True)]

@@ -36,6 +36,7 @@ def classifiers(library: Library, depth: int, start: Steps = ()) -> list[Steps]:
 def screened(
     library: Library,
     depth: int,
+    start: Steps,
     examples: Sequence[Example],
     effort: Effort,
     charge: Callable[[Steps], float],
@@ -44,12 +45,12 @@ def screened(
 ) -> list[Steps]:
     """Return the classifiers that are worth fitting in full, the best first.
 
-    It starts from the shortest, tries each single change, and joins the changes that paid.
+    It begins with the `start`, tries each single change, and joins the changes that paid.
     """
     candidates = classifiers(library, depth)
     if len(candidates) <= effort.classifiers:
         return candidates
-    start, random = min(candidates, key=len), np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
     side = int(np.sqrt(_PIXELS / min(len(examples), _EXAMPLES))) * library.step
     examples = [cropped(each, side, random) for k, each in enumerate(examples) if k < _EXAMPLES or each.relit]
     real = np.array([not example.relit for example in examples])

@@ -11,9 +11,10 @@ from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.operator import Library, Operator, Steps
+from orthoscribe.segment.operators.learned import CONTEXTS
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
-from orthoscribe.segment.recipe import COARSE, Recipe
+from orthoscribe.segment.recipe import COARSE, NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.augmentation import relit
 from orthoscribe.segment.teaching.calibration import calibrated
@@ -30,8 +31,11 @@ StageProgress = Callable[
     [str, float], None
 ]  # what is being done, and a share of all the work that has just been finished
 DEPTH = 12
-_SMOOTHED = ("smooth", "colour and texture", "network", "threshold 0.5")
-_FOR_STROKES = ("colour and texture", "network", "blur", "threshold 0.5")
+_COARSEST_AERIAL = 1.5  # metres a pixel, beyond which the cover network sees nothing that it knows
+_SYMMETRIC = "symmetric colour and texture"
+# The classifier that trials begin with, and that strokes get.
+_USUAL = {"aerial": (_SYMMETRIC, "cover network", "network"), "other": ("colour and texture", "network")}
+_NOVEL = ("cover network alone", "network")
 _MOST_SEQUENCES = 50_000
 
 
@@ -59,13 +63,11 @@ def learn(
     depth: int = DEPTH,
     prune: bool = True,
     seed: int = 0,
-    on_map: bool = False,
     progress: StageProgress = lambda *_: None,
 ) -> TeachingResult:
     """Learn a recipe from labelled images.
 
-    Without `prune`, every classifier is fitted in full and every sequence is tried on every example. Images that are
-    `on_map` have a known resolution, so a classifier is kept ready for coarser ones.
+    Without `prune`, every classifier is fitted in full and every sequence is tried on every example.
     """
     settings = effort_named(effort)
 
@@ -75,13 +77,18 @@ def learn(
 
     report = stage("Reading the labels", 0.08)
     examples, share, strokes = gather(images, settings, np.random.default_rng(seed))
+    scene, everyone = examples[0].scene, [*examples, *relit(examples, np.random.default_rng(seed))]
+    offered = Library([each for each in operators if each.cost <= settings.dearest], scene.step)
+    aerial = (scene.metres or np.inf) <= _COARSEST_AERIAL and {*_USUAL["aerial"]} <= offered.keys()
+    imagery = "aerial" if aerial else "other"
+    library = Library([each for each in offered.values() if each.imagery in ("any", imagery)], scene.step)
+    for_strokes = (*_USUAL[imagery], "blur", "threshold 0.5")
     # Any crude rule can part a few strokes, so they cannot choose among sequences.
-    plain = strokes and prune and depth >= len(_FOR_STROKES) and {*_FOR_STROKES} <= {each.key for each in operators}
-    everyone = [*examples, *relit(examples, np.random.default_rng(seed))]
-    library = Library([each for each in operators if each.cost <= settings.dearest], examples[0].scene.step)
+    plain = strokes and prune and depth >= len(for_strokes) and {*for_strokes} <= library.keys()
     report(1)
     kept = classifiers(library, depth)
-    usual = library.cost(min(kept, key=len, default=()))
+    start = _USUAL[imagery] if _USUAL[imagery] in kept else min(kept, key=len, default=())
+    usual = library.cost(start)
 
     def relative_cost(*sequences: Steps) -> float:
         return library.cost(*sequences) / usual
@@ -90,18 +97,19 @@ def learn(
         return price.price * relative_cost(steps)
 
     if plain:
-        kept = [_FOR_STROKES[:2]]
+        kept = [_USUAL[imagery]]
     elif prune:
         report = stage("Trying features", 0.3)
-        kept = screened(library, depth, everyone, settings, partial(charge, settings), seed, report)
-    learned = kept if plain else [steps for start in kept for steps in _learned_from(library, start, depth)]
-    sequences: list[Steps] = [_FOR_STROKES] if plain else _sequences(library, learned, depth)
-    spare = on_map and library.step > 1 and set(_SMOOTHED) <= set(library)
-    if spare and _SMOOTHED[:-1] not in learned:
-        learned.append(_SMOOTHED[:-1])
+        kept = screened(library, depth, start, everyone, settings, partial(charge, settings), seed, report)
+    learned = kept if plain else [steps for each in kept for steps in _learned_from(library, each, depth)]
+    sequences: list[Steps] = [for_strokes] if plain else _sequences(library, learned, depth)
+    spares = _spare_classifiers(offered, imagery, scene.metres is not None)
+    for steps in spares.values():
+        later = [(*steps, key) for key in CONTEXTS if key in library]
+        learned = [*learned, *(each for each in (steps, *later) if each not in learned)]
 
     report = stage("Fitting classifiers", 0.4)
-    cross_fit = CrossFitter(library, everyone, settings.samples, seed)
+    cross_fit = CrossFitter(offered, everyone, settings.samples, seed, aerial=aerial)
     networks: dict[Steps, list[Network]] = {}
     for steps in learned:
         networks[steps] = cross_fit(steps)
@@ -111,7 +119,10 @@ def learn(
 
     stage("Learning the policy", 0)
     chosen = choose_policy(expansion, effort, relative_cost)
-    policies = chosen.policies | ({COARSE: Policy.fixed(COARSE, _SMOOTHED)} if spare else {})
+    policies = dict(chosen.policies)
+    for name, steps in spares.items():
+        last = max((each for each in learned if each[: len(steps)] == steps), key=len)
+        policies[name] = Policy.fixed(name, (*last, "threshold 0.5"))
     progress("Learning to split objects", 0.05)
     results = [
         ScoreMaps.of(Pipeline(library, example.scene, networks, example.held_out), steps, for_objects=True)
@@ -122,8 +133,8 @@ def learn(
     splitter, objects = fit_splitter(examples, results, seed)
 
     recipe = Recipe(
-        library,
-        examples[0].scene.taught_tones,
+        offered,
+        scene.taught_tones,
         networks,
         policies,
         effort,
@@ -136,6 +147,16 @@ def learn(
     return TeachingResult(
         recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes
     )
+
+
+def _spare_classifiers(library: Library, imagery: str, on_map: bool) -> dict[str, Steps]:
+    """Those that are kept ready for coarser imagery, and for imagery that is unlike the taught."""
+    spares: dict[str, Steps] = {}
+    if on_map and library.step > 1:
+        spares[COARSE] = ("smooth", *_USUAL[imagery])
+    if imagery == "aerial":
+        spares[NOVEL] = _NOVEL
+    return {name: steps for name, steps in spares.items() if {*steps, "threshold 0.5"} <= library.keys()}
 
 
 def _learned_from(library: Library, start: Steps, depth: int) -> list[Steps]:

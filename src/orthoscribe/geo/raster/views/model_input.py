@@ -19,6 +19,7 @@ from orthoscribe.geo.raster.views.north_up import north_up
 from orthoscribe.geo.raster.views.signature import Signature, thinned
 
 _SAME_SIZE = 1.05  # resampling by less would blur more than it would mend
+_MOST_ZOOM = 2.0
 
 
 def _coarseness(frame: Frame, path: object, taught: Signature, given_metres: float | None) -> float | None:
@@ -59,6 +60,10 @@ class ModelInput:
         coarseness = _coarseness(frame, image.path, signature, metres_per_pixel)
         self.resolution_known = coarseness is not None
         self.coarseness = coarseness or 1.0  # how many times as large the image's pixels are as the taught ones
+        self.metres_per_pixel = signature.metres_per_pixel  # of these pixels
+        if signature.any_resolution and self.metres_per_pixel and self.coarseness > _MOST_ZOOM:
+            self.metres_per_pixel *= self.coarseness / _MOST_ZOOM
+            self.coarseness = _MOST_ZOOM
         halving = 2.0 ** min(round(np.log2(self.coarseness)), 0)  # which needs no interpolation
         if 1 / _SAME_SIZE < self.coarseness / halving < _SAME_SIZE:
             self.coarseness = halving

@@ -81,6 +81,7 @@ class Signature:
     heights: bool  # whether it looks at a height model too
     colour_names: tuple[str, ...] = COLOURS  # others for a camera that lacks one, such as infrared, red and green
     map_units_per_pixel: float | None = None  # if it was taught on world files that name no unit
+    any_resolution: bool = False  # whether it works on coarser pixels too, so that an image is at most doubled in size
 
     @classmethod
     def of(cls, profiles: Sequence[RasterSample], *, heights: bool = False) -> Self:

@@ -1,0 +1,15 @@
+"""The models that come with the package, and need no labels."""
+
+from typing import Any
+
+from orthoscribe.geo.raster.views.signature import Signature
+from orthoscribe.segment.ready_made import METRES, ready_made_recipe
+from orthoscribe.segment.recipe import Recipe
+
+# Grey or colour, in bytes. Imagery of another depth is scaled to be about as light as these geometric means.
+_IMAGERY = Signature("both", (), "uint8", (0.0, 255.0), (85.0, 125.0), METRES, heights=False, any_resolution=True)
+
+
+def ready_made(name: str) -> tuple[Recipe, Signature, dict[str, Any]]:
+    """Return the parts of the model "trees" or "buildings", as `read_model` gives those of a file."""
+    return ready_made_recipe(name), _IMAGERY, {"ready_made": name, "effort": "normal", "notes": []}

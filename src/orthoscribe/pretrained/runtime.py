@@ -1,0 +1,20 @@
+"""Loading a network that ships with the package into ONNX Runtime."""
+
+import os
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+
+@cache
+def session(name: str) -> Any:
+    """Return the network in NAME.onnx. It runs on one thread, and any number of threads may call it at once."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # importing it is enough to start its telemetry
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # windows are too small to share out, and idle workers spin
+    options.enable_mem_pattern = False  # it would hold a window's worth of memory for each size of window
+    model = (files(__package__) / f"{name}.onnx").read_bytes()
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
