@@ -19,6 +19,11 @@ class CoverMaps(NamedTuple):
     pixel: float  # the side of a pixel of the likelihoods, in the picture's
     shape: tuple[int, int]  # the picture's rows and columns
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that the maps take."""
+        return self.likelihoods.nbytes + self.features.nbytes
+
     def likelihoods_at(self, step: int, channels: list[int] | slice = slice(None)) -> np.ndarray:
         """Return (channels, rows, cols) in pixels that are `step` times as large as the picture's."""
         return self._resampled(self.likelihoods[..., channels], self.pixel, step)

@@ -10,13 +10,15 @@ from orthoscribe.segment import filters
 from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operators.features import colour_and_texture
+from orthoscribe.segment.operators.pretrained import cover_network, suits_network
+from orthoscribe.segment.operators.ready_made import AVERAGING, agreeing, ready_made_results
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
 from orthoscribe.windows import Box, Tiles
 
 SIDE = 128  # of a tile, in steps
 MOST_TILES = 42  # that one view may need
-_FEATURES = colour_and_texture
+_MARGIN = 16  # steps
 _ROWS, _HIDDEN, _PENALTY, _SMOOTHING = 5000, (32,), 0.25, 1.5
 _PER_TILE = 1500  # samples of a class
 _DEFERENCE = 2  # unpainted ground, where a model stands, against each of the two paints
@@ -32,11 +34,19 @@ class StrokeSamples(NamedTuple):
     unpainted: np.ndarray
 
 
+class StrokeFit(NamedTuple):
+    """What the strokes have taught."""
+
+    network: Network
+    ready_made: int | None  # the channel of a ready-made result that agrees with them, and so has half the say
+
+
 class LiveLearner:
     """With a `prior`, it learns corrections: that model stands, except on ground that is like the painted."""
 
     def __init__(self, source: Source, step: int, prior: Prior | None = None) -> None:
         self.step, self._source, self._prior, self._tones = step, source, prior, source.tones(TONE_SHARES)
+        self._aerial = suits_network(source.metres_per_pixel)
         self.extent = Box(0, 0, *source.size).coarsened(step)
         self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
 
@@ -48,7 +58,7 @@ class LiveLearner:
         kinds = labels.ravel() == 0, labels.ravel() > 0, unpainted
         return StrokeSamples(*(rows[random.permutation(np.flatnonzero(kind & data))[:_PER_TILE]] for kind in kinds))
 
-    def fit(self, samples: Mapping[tuple[int, int], StrokeSamples]) -> Network | None:
+    def fit(self, samples: Mapping[tuple[int, int], StrokeSamples]) -> StrokeFit | None:
         """Fit a network, or return None if there is nothing to tell apart.
 
         The two paints weigh the same, since strokes do not say how common each is.
@@ -60,16 +70,23 @@ class LiveLearner:
         random, counts = np.random.default_rng(0), (_ROWS * shares / shares.sum()).astype(int)
         rows = np.concatenate([random.choice(pool, count) for pool, count in zip(pools, counts, strict=True) if count])
         answers, order = np.repeat([[0, 1], [1, 0], [0, 0]], counts, axis=0) > 0, random.permutation(len(rows))
-        return fitted(rows[order], answers[order], np.ones(len(rows)), _HIDDEN, 0, penalty=_PENALTY, batch=64)
+        network = fitted(rows[order], answers[order], np.ones(len(rows)), _HIDDEN, 0, penalty=_PENALTY, batch=64)
+        if self._prior or not self._aerial:
+            return StrokeFit(network, None)
+        background, target = (pool[:, : len(AVERAGING)].T for pool in pools[:2])
+        return StrokeFit(network, agreeing(target, background))
 
-    def probability(self, network: Network, box: Box) -> np.ndarray:
+    def probability(self, fit: StrokeFit, box: Box) -> np.ndarray:
         """Return the probability of the target in a box of steps. It is NaN where there is no data."""
         result = np.empty(box.shape, np.float32)
         for col, row in tiles_in(box):
             tile, place = self._tiles.tile(col, row), tile_box(col, row)
             part = tile[(place & box).within(place)]
-            found, other = network(np.moveaxis(part[..., :-1], -1, 0))
-            found = np.clip(part[..., -2] + found - other, 0, 1) if self._prior else found
+            found, other = fit.network(np.moveaxis(part[..., :-1], -1, 0))
+            if self._prior:
+                found = np.clip(part[..., -2] + found - other, 0, 1)
+            elif fit.ready_made is not None:
+                found = (found + part[..., fit.ready_made]) / 2
             result[(place & box).within(box)] = np.where(part[..., -1] > 0, found, np.nan)
         data, sigma = ~np.isnan(result), _SMOOTHING / 2 if self._prior else _SMOOTHING
         smooth = filters.blurred(np.nan_to_num(result), sigma) / (
@@ -78,23 +95,30 @@ class LiveLearner:
         return np.where(data, smooth, np.nan)
 
     def _features(self, col: int, row: int) -> np.ndarray:
-        """(SIDE, SIDE, channels): the features, then any prior, then whether there is data."""
+        """(SIDE, SIDE, channels): any ready-made results, the features, any prior, and whether there is data."""
         step, core = self.step, tile_box(col, row) & self.extent
-        box = surroundings(Box(*(side * step for side in core)), _FEATURES.margin * step, self._source.size, step)
+        box = surroundings(Box(*(side * step for side in core)), _MARGIN * step, self._source.size, step)
         if (scene := read_scene(self._source, box, self._tones, self._tones, step)) is None:
             blank = np.zeros((len(self._tones), *box.shape), np.uint8)
             flat = None if self._source.heights(0, 0, 1, 1) is None else blank[0].astype(np.float32)
-            scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step, flat)
+            scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step, flat, self._source.metres_per_pixel)
         place, data = (
             core.within(box.coarsened(step)),
             cv2.resize(scene.valid.view(np.uint8), box.coarsened(step).shape[::-1], interpolation=0),
         )
         channels = [
-            *_FEATURES.function(Token.of(scene))[:, *place],
+            *(channel[place] for channel in self._channels(scene)),
             *([self._prior(core)] if self._prior else []),
             data[place],
         ]
         return np.ascontiguousarray(np.moveaxis(padded(np.array(channels, np.float32), (SIDE, SIDE)), 0, -1))
+
+    def _channels(self, scene: Scene) -> list[np.ndarray]:
+        plain = colour_and_texture.function(Token.of(scene))
+        if not self._aerial:
+            return list(plain)
+        features = cover_network.function(Token("features", plain, scene.step, scene))
+        return [*ready_made_results(scene), *features]
 
 
 def tile_box(col: int, row: int) -> Box:

@@ -15,7 +15,7 @@ from orthoscribe.segment.tokens import TONE_SHARES, grain_of
 METRES = 0.2  # of the pixels that they work on, where the image's are no more than twice that
 # For each: the step; how high the pass between two summits must be to join them, as a share of the lower; and the
 # area of the smallest object, in square metres.
-_SETTINGS = {"trees": (4, 0.9, 2.0), "buildings": (2, 0.6, 6.0)}
+_SETTINGS = {"trees": (4, 0.85, 4.0), "buildings": (2, 0.6, 6.0)}
 NAMES = tuple(_SETTINGS)
 _PAIR_MEASURES, _RELATIVE_PASS = 17, 7  # as `Fragments` has them
 _OBJECT_MEASURES, _MEAN_PROBABILITY = 8, 4  # as `object_measures` has them

@@ -117,6 +117,8 @@ export function addModel({ connection, image }: Workspace): void {
     if (leastHeight.reportValidity())
       void connection.act("least-height", { metres: leastHeight.valueAsNumber || null });
   });
+  for (const name of ["trees", "buildings"] as const)
+    onClick(`find-${name}`, () => connection.act("ready-made", { name }));
   onClick("drop-model", () => connection.act("drop-model", {}));
   onClick("load-model", async () => {
     const chosen = await chooseFile("model", "Load a model", image.folder);

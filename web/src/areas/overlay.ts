@@ -10,7 +10,7 @@ import { PREVIEW, ring } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 
 const STATUS_TEXTS: Record<Schemas["Overlay"]["status"], string> = {
-  untaught: "It appears once you have painted both the target and something else.",
+  untaught: "Choose Trees or Buildings, or paint both the target and something else.",
   outside: "The image is out of view. Press F.",
   "too wide": "Zoom in to see it.",
   strokes: "A quick guess from your labels.",

@@ -89,6 +89,10 @@ class LoadFile(Action):
     layer: Text | None = None
 
 
+class ReadyMade(Action):
+    name: Literal["trees", "buildings"]
+
+
 class ReviewStep(BaseModel):
     after: Place | None = Field(None, description="The `place` of the last answer.")
     backwards: bool = False

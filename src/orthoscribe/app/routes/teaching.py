@@ -72,10 +72,19 @@ def next_place(workspace: CurrentWorkspace, message: requests.Visited) -> Any:
 def load_model(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Make a model file the project's model, to see it at work and correct it."""
     path = Path(message.path).expanduser()
-    content = models.read_model_file(path)
+    return _load(workspace, message, models.read_model_file(path), path.name)
+
+
+@routes.post("/ready-made", response_model=answers.Update)
+def ready_made(workspace: CurrentWorkspace, message: requests.ReadyMade) -> Any:
+    """Make a ready-made model the project's model. It needs no labels, and any that there are correct it."""
+    return _load(workspace, message, models.ready_made_file(message.name), f"Ready-made: {message.name}")
+
+
+def _load(workspace: CurrentWorkspace, message: requests.Action, content: bytes, name: str) -> Any:
     with workspace.live_preview() as live_preview:
         live_preview.preview(content)  # one that cannot work on this image is refused now
-    return workspace.act(message, lambda: results.load_model(workspace.journal, content, path.name))
+    return workspace.act(message, lambda: results.load_model(workspace.journal, content, name))
 
 
 @routes.post("/drop-model", response_model=answers.Update)

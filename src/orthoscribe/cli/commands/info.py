@@ -19,13 +19,14 @@ def info(
     from orthoscribe.jobs.image_summary import describe_image
     from orthoscribe.jobs.segment.model import load_model
     from orthoscribe.jobs.segment.model_file import is_model
+    from orthoscribe.jobs.segment.ready_made import is_ready_made
     from orthoscribe.project.storage.database import is_project
 
     if isinstance(path := location_of(source), Path) and is_project(path):
         from orthoscribe.project.summary import describe_project  # which brings Numba
 
         description = describe_project(path)
-    elif isinstance(path, Path) and is_model(path):
+    elif isinstance(path, Path) and (is_model(path) or (is_ready_made(path) and not path.exists())):
         description = load_model(path).describe()
     else:
         description = describe_image(path, band_names(bands))

@@ -31,7 +31,7 @@ _LISTED = 40  # images, zones and notes
 
 
 def segment(
-    model: Annotated[Path, typer.Argument(help="Made by `orthoscribe teach`.")],
+    model: Annotated[Path, typer.Argument(help="`trees`, `buildings`, or a file made by `orthoscribe teach`.")],
     source: Source,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .tif; for a folder, a folder.")],
     objects: Annotated[bool, typer.Option("--objects", help="Also write each object as a polygon.")] = False,

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 NODATA = 255
 _TEXTURE_LOST = 1.15  # taught pixels; an image with larger ones lacks the taught texture
+_COARSEST_READY_MADE = 2.0  # metres a pixel
 _TOO_COARSE = 4  # steps of the model; an image with larger pixels cannot show the target
 
 
@@ -149,8 +150,9 @@ class SegmentedImage:
             advice = " They are coarser than that, so a model taught on them would do better." if self.coarse else ""
             notes.append(f"Images were resampled to the taught {size}.{advice}")
         elif taught and not self.source.resolution_known:
+            whose = "" if self.source.signature.any_resolution else "the taught "
             notes.append(
-                f"Images that do not state their resolution were taken to have the taught {taught:.3g} m a pixel. "
+                f"Images that do not state their resolution were taken to have {whose}{taught:.3g} m a pixel. "
                 "If they do not, give --pixel-size."
             )
         if self.source.height_map and not self.source.signature.heights:
@@ -159,7 +161,7 @@ class SegmentedImage:
             notes.append("The heights have values only where something stands, so their nodata was taken for ground.")
         if self.source.other_range:
             black, white = self.source.other_range
-            notes.append(f"Values were scaled from {black:g} (black) to {white:g} (white), to match the taught ones.")
+            notes.append(f"Values were scaled from {black:g} (black) to {white:g} (white), to suit the model.")
         return notes
 
 
@@ -206,6 +208,12 @@ class Segmenter:
         """
         recipe = self.recipe
         source = ModelInput(image, self.signature, self.pixel_size, self.heights)
+        if self.signature.any_resolution and (metres := source.image_metres or 0) > _COARSEST_READY_MADE:
+            raise ModelError(
+                f"The pixels of {image.path} measure {metres:.3g} m, and a ready-made model needs "
+                f"{_COARSEST_READY_MADE:g} m or less. Teach on such imagery. "
+                "If its resolution is stated wrongly, give --pixel-size instead."
+            )
         if source.coarseness > _TOO_COARSE * recipe.library.step:
             raise ModelError(
                 f"The pixels of {image.path} are {source.coarseness:.3g} times as large as the taught ones, too large "

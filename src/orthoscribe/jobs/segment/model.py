@@ -19,6 +19,7 @@ from orthoscribe.jobs.run.workers import local_workers
 from orthoscribe.jobs.segment.inference import Segmenter, novelty_note
 from orthoscribe.jobs.segment.model_file import FORMAT_VERSION, read_model, write_model
 from orthoscribe.jobs.segment.options import SegmentOptions
+from orthoscribe.jobs.segment.ready_made import is_ready_made, ready_made
 from orthoscribe.jobs.segment.results import SegmentResult
 from orthoscribe.jobs.segment.segmenting import SegmentJob
 from orthoscribe.segment import OPERATORS, Operator
@@ -29,7 +30,7 @@ _log = logging.getLogger("orthoscribe")
 
 
 class Model:
-    """A taught model, as `teach` and `load_model` return it. `summary` says how it was taught and how well it did."""
+    """A model, as `teach` and `load_model` return it. `summary` says how it was taught and how well it did."""
 
     def __init__(
         self, recipe: Recipe, signature: Signature, summary: dict[str, Any], report: str | None = None
@@ -130,7 +131,7 @@ class Model:
         It shows the taught images, so it is not saved with the model, and a loaded model raises `ModelError`.
         """
         if self._report is None:
-            raise ModelError("A loaded model has no report. It is made by `teach`.")
+            raise ModelError("A loaded or ready-made model has no report. It is made by `teach`.")
         return self._report
 
     def describe(self) -> dict[str, Any]:
@@ -149,10 +150,13 @@ class Model:
 
 
 def load_model(path: str | PathLike[str], *, operators: Sequence[Operator] = ()) -> Model:
-    """Read a model file, or raise `ModelError` if it is damaged or too new. Loading runs no code from the file.
+    """Return the ready-made model "trees" or "buildings", or read a model file. Loading runs no code from the file.
 
-    `operators` are any of your own that the model was taught with.
+    `operators` are any of your own that the model was taught with. A file that is damaged or too new raises
+    `ModelError`.
     """
+    if is_ready_made(path):
+        return Model(*ready_made(str(path)))
     model = Model(*read_model(Path(path), [*OPERATORS, *operators]))
     model._file = Path(path).absolute()
     return model

@@ -70,9 +70,15 @@ def fingerprint(recipe: Recipe, signature: Signature) -> str:
 
 
 def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> None:
-    """Write a model whole or not at all. The same model always gives the same bytes."""
-    content = _content(recipe, signature, summary)
-    with drafted(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    """Write a model whole or not at all."""
+    with drafted(path) as draft:
+        draft.write_bytes(model_bytes(recipe, signature, summary))
+
+
+def model_bytes(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> bytes:
+    """Return the content of a model's file. The same model always gives the same bytes."""
+    content, file = _content(recipe, signature, summary), io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
 
         def store_array(array: np.ndarray) -> dict[str, str]:
             name = f"{len(archive.namelist())}.npy"
@@ -84,6 +90,7 @@ def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[
         header = json.loads(json.dumps(content, default=store_array))
         header["checksum"] = _checksum(header, archive)
         archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(header), zipfile.ZIP_DEFLATED)
+    return file.getvalue()
 
 
 def _checksum(header: dict[str, Any], archive: zipfile.ZipFile) -> str:

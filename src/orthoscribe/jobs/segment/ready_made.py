@@ -1,13 +1,20 @@
 """The models that come with the package, and need no labels."""
 
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from orthoscribe.geo.raster.views.signature import Signature
-from orthoscribe.segment.ready_made import METRES, ready_made_recipe
+from orthoscribe.segment.ready_made import METRES, NAMES, ready_made_recipe
 from orthoscribe.segment.recipe import Recipe
 
 # Grey or colour, in bytes. Imagery of another depth is scaled to be about as light as these geometric means.
 _IMAGERY = Signature("both", (), "uint8", (0.0, 255.0), (85.0, 125.0), METRES, heights=False, any_resolution=True)
+
+
+def is_ready_made(name: str | PathLike[str]) -> bool:
+    """Tell whether this names a ready-made model. A file of that very name comes first, but a folder does not."""
+    return str(name) in NAMES and not Path(name).is_file()
 
 
 def ready_made(name: str) -> tuple[Recipe, Signature, dict[str, Any]]:

@@ -23,8 +23,7 @@ from orthoscribe.project.areas import labelling, models
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Area
 from orthoscribe.segment import filters
-from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeSamples, tile_box, tiles_in
-from orthoscribe.segment.network import Network
+from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeFit, StrokeSamples, tile_box, tiles_in
 from orthoscribe.segment.teaching.gathering import step_for_strokes
 from orthoscribe.windows import Box, relative_to, warp
 
@@ -49,13 +48,13 @@ class _Classifier(NamedTuple):
     source: Source
     learner: LiveLearner
     grid: Grid  # of its steps
-    network: Network | None  # None if the model is shown without corrections
+    fit: StrokeFit | None  # None if the model is shown without corrections
     preview: ModelPreview | None
     tiles: list[tuple[int, int]]  # that hold labels
 
     def probability(self, box: Box) -> np.ndarray:
-        if self.network:
-            return self.learner.probability(self.network, box)
+        if self.fit:
+            return self.learner.probability(self.fit, box)
         assert self.preview
         return self.preview.fields(self.grid, box)[1]
 
@@ -90,13 +89,13 @@ class LivePreview:
             return "outside"
         if classifier.preview and len(classifier.preview.cells_for(self._grid, view)) > MOST_CELLS:
             return "too wide"
-        if classifier.network and len(tiles_in(self._steps_over(classifier, view))) > MOST_TILES:
+        if classifier.fit and len(tiles_in(self._steps_over(classifier, view))) > MOST_TILES:
             return "too wide"
         grain = classifier.preview.grain if classifier.preview else self._source.scale.min() * classifier.learner.step
         step = max(int(max(grain / 2, resolution)), 1)
         box = view.coarsened(step)
         grid = self._grid.window(0, 0, self._grid.width, self._grid.height, step)
-        if classifier.preview and not classifier.network:
+        if classifier.preview and not classifier.fit:
             mask, probability = classifier.preview.fields(grid, box)
         else:
             mask = probability = self._probability(classifier, box, step)
@@ -226,10 +225,10 @@ class LivePreview:
         learner, grid = self._learner(step_for_strokes(width), preview)
         tiles = _training_tiles(labels, shapely.transform(shapes, lambda points: points / learner.step), grid)
         samples = ((tile, self._samples(learner, grid, tile, tiles[tile])) for tile in sorted(tiles))
-        network = learner.fit(dict(samples)) if corrected else None
+        fit = learner.fit(dict(samples)) if corrected else None
         if not preview:
-            return _Classifier("strokes", learner, grid, network, None, list(tiles)) if network else None
-        return _Classifier("corrected model" if network else "model", learner, grid, network, preview, list(tiles))
+            return _Classifier("strokes", learner, grid, fit, None, list(tiles)) if fit else None
+        return _Classifier("corrected model" if fit else "model", learner, grid, fit, preview, list(tiles))
 
     def _new_samples(
         self, learner: LiveLearner, grid: Grid, tile: tuple[int, int], labels: tuple[Area, ...]

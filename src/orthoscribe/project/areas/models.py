@@ -61,6 +61,14 @@ def read_model_file(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def ready_made_file(name: str) -> bytes:
+    """Return the model "trees" or "buildings" as the content of a model file."""
+    from orthoscribe.jobs.segment.model_file import model_bytes
+    from orthoscribe.jobs.segment.ready_made import ready_made
+
+    return model_bytes(*ready_made(name))
+
+
 def model_facts(state: State) -> dict[str, Any] | None:
     """Return the model's name, its IoU and a hash of the labels that it learned, or None if there is no model."""
     return json.loads(state.files[FACTS]) if FACTS in state.files else None

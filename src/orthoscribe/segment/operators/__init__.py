@@ -18,10 +18,11 @@ OPERATORS = (
     *pretrained.OPERATORS,
     *ready_made.OPERATORS,
     *learned.OPERATORS,
+    *ready_made.AVERAGING,
     *probabilities.OPERATORS,
     *masks.OPERATORS,
 )
 # A library like the paper's, in which nothing is learned.
 CLASSICAL = tuple(
-    each for each in OPERATORS if not each.learned and each.gives != "features" and each.imagery != "none"
+    each for each in OPERATORS if not each.learned and each.gives != "features" and each.imagery in ("any", "other")
 )

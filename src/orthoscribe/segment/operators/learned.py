@@ -16,7 +16,7 @@ def network(token: Token) -> np.ndarray:
     return token.values
 
 
-@operator("features", "probability", margin=0, cost=150, family="classifier", hidden=())
+@operator("features", "probability", margin=0, cost=150, family="classifier", hidden=(), imagery="other")
 def linear(token: Token) -> np.ndarray:
     return token.values
 

@@ -1,20 +1,32 @@
 """The cover network as features for a classifier. docs/segmentation.md says why each is there."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from orthoscribe.pretrained.cover import BUILDING, TREE, CoverMaps, cover_maps
 from orthoscribe.segment import filters
-from orthoscribe.segment.operator import operator
+from orthoscribe.segment.operator import Operator, operator
 from orthoscribe.segment.tokens import Scene, Token
 
-_USUAL_METRES = 0.25  # of the network's pixels
+Views = Sequence[tuple[float, int | None]]  # the metres of the network's pixels, and any flip of the picture
+ONE_VIEW: Views = ((0.25, None),)
+FOUR_VIEWS: Views = ((0.25, None), (0.2, -1), (0.2, 0), (0.32, 1))
+
 _STEP_METRES = 0.8  # what a step is taken to measure, where the resolution is not known
 _MOST_ZOOM, _MOST_TO_A_STEP = 2, 8  # the network's pixels to one of the picture's, and to a step
-_SURROUNDINGS = 10.0  # metres
+_COARSEST, _SURROUNDINGS = 1.5, 10.0  # metres
+_KEPT_BYTES = 300e6
 _SEEN: WeakKeyDictionary[Scene, dict[tuple[float, int | None], CoverMaps]] = WeakKeyDictionary()
+_KEEPING = threading.Lock()
+
+
+def suits_network(metres: float | None) -> bool:
+    """Tell whether pixels of this size are aerial imagery in which the network sees things that it knows."""
+    return metres is not None and metres <= _COARSEST
 
 
 def metres_in(scene: Scene) -> float:
@@ -22,16 +34,36 @@ def metres_in(scene: Scene) -> float:
     return scene.metres or _STEP_METRES / scene.step
 
 
-def seen_by_network(scene: Scene, metres: float = _USUAL_METRES, flip: int | None = None) -> CoverMaps:
+def _seen(scene: Scene, metres: float, flip: int | None) -> CoverMaps:
     """Run the network with pixels of so many metres, or larger ones if the picture or its objects are far larger.
 
     The result is kept with the scene, since several operators and several folds ask for it.
     """
-    reduction = max(metres / metres_in(scene), 1 / _MOST_ZOOM, scene.step / _MOST_TO_A_STEP)
-    seen = _SEEN.setdefault(scene, {})
-    if (reduction, flip) not in seen:
-        seen[reduction, flip] = cover_maps(scene.picture[:3], reduction, flip=flip)
-    return seen[reduction, flip]
+    view = max(metres / metres_in(scene), 1 / _MOST_ZOOM, scene.step / _MOST_TO_A_STEP), flip
+    with _KEEPING:
+        if scene not in _SEEN and sum(maps.nbytes for seen in _SEEN.values() for maps in seen.values()) > _KEPT_BYTES:
+            _SEEN.popitem()  # the newest: teaching goes round its scenes in order, so the oldest is wanted soonest
+        seen = _SEEN.setdefault(scene, {})
+        maps = seen.get(view)
+    if maps is None:
+        maps = cover_maps(scene.picture[:3], view[0], flip=flip)
+        with _KEEPING:
+            seen[view] = maps
+    return maps
+
+
+def likelihoods(scene: Scene, views: Views, step: int, channels: list[int] | slice = slice(None)) -> np.ndarray:
+    """Return the network's (channels, rows, cols) outputs at this step, as the mean over some views."""
+    return _mean([_seen(scene, *view).likelihoods_at(step, channels) for view in views])
+
+
+def cost_of(views: Views) -> float:
+    """Return about how many nanoseconds the network takes for a step."""
+    return sum(50 * (_STEP_METRES / metres) ** 2 for metres, _ in views)
+
+
+def _mean(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else sum(arrays[1:], arrays[0]) / len(arrays)
 
 
 def local_mean(scene: Scene, step: int, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -56,27 +88,33 @@ def relative_lightness(light: np.ndarray, mean_around: Callable[[np.ndarray], np
     return np.asarray(np.clip(filters.blurred((light - mean) / spread, 0.8), -2, 1))
 
 
-def _logarithms(scene: Scene, step: int, likelihoods: np.ndarray) -> Iterator[np.ndarray]:
-    yield from np.log(likelihoods + np.float32(1e-3))
+def _logarithms(scene: Scene, views: Views, step: int) -> Iterator[np.ndarray]:
+    found = np.ascontiguousarray(likelihoods(scene, views, step))
+    yield from np.log(found + np.float32(1e-3))
     light = log_band(scene, 1, step)
     for kind in (TREE, BUILDING):
-        yield relative_lightness(light, local_mean(scene, step, likelihoods[kind] ** 2))
+        yield relative_lightness(light, local_mean(scene, step, found[kind] ** 2))
 
 
-@operator("features", "features", margin=4, cost=1000, key="cover network", family="cover network")
-def cover_network(token: Token) -> np.ndarray:
+def _with_network(token: Token, views: Views) -> np.ndarray:
     """Add the network's outputs and inner features to the others."""
-    maps = seen_by_network(token.scene)
-    outputs = _logarithms(token.scene, token.step, maps.likelihoods_at(token.step))
-    return np.concatenate([token.values, list(outputs), maps.features_at(token.step)])
+    scene, step = token.scene, token.step
+    inner = _mean([_seen(scene, *view).features_at(step) for view in views])
+    return np.concatenate([token.values, list(_logarithms(scene, views, step)), inner])
+
+
+def _operator(key: str, views: Views) -> Operator:
+    function, cost = partial(_with_network, views=views), 400 + cost_of(views)
+    return Operator(key, "features", "features", function, 4, cost, family="cover network")
 
 
 @operator("image", "features", margin=16, cost=1000, key="cover network alone", family="features", imagery="none")
 def cover_network_alone(token: Token) -> np.ndarray:
     """The network's outputs with no colour and no texture, which mean the same on any imagery."""
     scene = token.scene
-    outputs = list(_logarithms(scene, scene.step, seen_by_network(scene).likelihoods_at(scene.step)))
+    outputs = list(_logarithms(scene, ONE_VIEW, scene.step))
     return np.stack([*outputs, *(filters.blurred(each, 2) for each in outputs)])
 
 
-OPERATORS = (cover_network, cover_network_alone)
+cover_network = _operator("cover network", ONE_VIEW)
+OPERATORS = (cover_network, _operator("cover network, four views", FOUR_VIEWS), cover_network_alone)

@@ -4,7 +4,7 @@ The network draws both too large, since many of its labels were coarse. The few 
 the `train` folders that docs/benchmarks.md names.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -13,22 +13,30 @@ import numpy as np
 from orthoscribe.pretrained.cover import BUILDING, OUTLINE, STEM, TREE
 from orthoscribe.segment import filters
 from orthoscribe.segment.operator import Operator
-from orthoscribe.segment.operators.pretrained import local_mean, log_band, metres_in, relative_lightness, seen_by_network
+from orthoscribe.segment.operators.pretrained import (
+    FOUR_VIEWS,
+    ONE_VIEW,
+    Views,
+    cost_of,
+    likelihoods,
+    local_mean,
+    log_band,
+    metres_in,
+    relative_lightness,
+)
 from orthoscribe.segment.tokens import Scene, Token, grain_of
-
-Views = Sequence[tuple[float, int | None]]  # the metres of the network's pixels, and any flip of the picture
 
 _SHADOW_WEIGHT, _STEM_WEIGHT, _TREE_LEVEL = 1.75, 0.6, -1.95  # on the scale of logits
 _SURELY_GREEN = 0.55  # in logarithms of ratios of bands: what is this green is no shadow, however dark
 _GREEN_SHARE, _VIVID, _CLOSED = 0.32, 0.033, 0.92
-_STEM_BLUR, _SUNLIT_WEIGHT = 0.8, 0.15  # metres; and the share of a crown's depth that comes from its lightness
+_STEM_BLUR, _SUNLIT_WEIGHT = 0.8, 0.3  # metres; and the share of a crown's depth that comes from its lightness
+_SHARE = 0.3  # of the ready-made result, where it is averaged with a classifier's
+_FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.2
 _ROOF_REACH, _FAINTEST_ROOF, _ROOF_LEVEL = 3.6, 0.6, 0.45
 
 
 def _likelihoods(scene: Scene, views: Views, channels: list[int]) -> np.ndarray:
-    step = grain_of(scene.step)
-    found = [seen_by_network(scene, *view).likelihoods_at(step, channels) for view in views]
-    return np.ascontiguousarray(sum(found[1:], found[0]) / len(found))
+    return np.ascontiguousarray(likelihoods(scene, views, grain_of(scene.step), channels))
 
 
 def _trees(token: Token, views: Views) -> np.ndarray:
@@ -76,18 +84,50 @@ def _buildings(token: Token, views: Views) -> np.ndarray:
     return np.stack([probability, filters.blurred(building * (1 - outline) ** 4, 0.4 / metres)])
 
 
+def ready_made_results(scene: Scene) -> list[np.ndarray]:
+    """Return a quick probability for each of `AVERAGING`, at the scene's step."""
+    shape = scene.lightness(scene.step).shape
+    return [filters.resized(find(Token.of(scene), ONE_VIEW)[0], shape) for find in (_trees, _buildings)]
+
+
+def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
+    """Return which of the `ready_made_results` shows what some strokes show, or None if none does.
+
+    The arguments are those results at the painted pixels of each kind, as (results, pixels).
+    """
+    hits, false_alarms = (np.mean(each > 0.5, axis=1) for each in (target, background))
+    best = int(np.argmax(hits - false_alarms))
+    return best if hits[best] >= _FEWEST_HITS and false_alarms[best] <= _MOST_FALSE_ALARMS else None
+
+
 def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
-    cost = sum(30 / metres**2 for metres, _ in views)
+    cost = cost_of(views) / 4
     return Operator(
         key, "image", "probability", partial(function, views=views), 48, cost, family="index", scale=0.5, imagery="none"
     )
 
 
+def _averaged(token: Token, function: Callable[..., np.ndarray], views: Views) -> np.ndarray:
+    """Few labels leave a classifier with odd ideas, which the ready-made result does not share."""
+    ready_made = filters.resized(function(token, views)[0], token.values.shape)
+    return np.asarray(token.values + np.float32(_SHARE) * (ready_made - token.values))
+
+
+def _averaging(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
+    averaged = partial(_averaged, function=function, views=views)
+    cost = 200 + cost_of(views[1:])  # the classifier has mostly had the first view already
+    return Operator(key, "probability", "probability", averaged, 0, cost, family="ready-made", imagery="aerial")
+
+
+AVERAGING = (
+    _averaging("with ready-made trees", _trees, ONE_VIEW),
+    _averaging("with ready-made buildings", _buildings, FOUR_VIEWS),
+)
 OPERATORS = (
     _operator("trees, low", _trees, [(0.4, None)]),
-    _operator("trees, normal", _trees, [(0.28, None)]),
+    _operator("trees, normal", _trees, ONE_VIEW),
     _operator("trees, high", _trees, [(0.2, None), (0.25, -1)]),
-    _operator("buildings, low", _buildings, [(0.3, None)]),
-    _operator("buildings, normal", _buildings, [(0.2, None), (0.25, 0), (0.3, -1), (0.35, 1)]),
+    _operator("buildings, low", _buildings, ONE_VIEW),
+    _operator("buildings, normal", _buildings, FOUR_VIEWS),
     _operator("buildings, high", _buildings, [(metres, flip) for metres in (0.2, 0.3) for flip in (None, 0, 1, -1)]),
 )

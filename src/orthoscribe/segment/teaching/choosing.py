@@ -17,7 +17,7 @@ from orthoscribe.segment.teaching.expansion import Expansion
 
 FIXED = "best fixed sequence"
 _FOLDS = 8
-_CHANCE = 0.002  # of a held-out reward: the slowest kind of policy must win by more than that
+_CHANCE = 0.002  # of a held-out reward: a gain must be more than that
 _TRIFLE, _OUTLYING = 0.004, 0.1  # in IoU
 _VALUE_LEV = ValueLev(Ridge(0.5), n_rounds=3, random_state=0)
 LEARNERS: dict[str, Callable[[Expansion, np.ndarray, np.ndarray], policies.PolicyLearner]] = {
@@ -57,7 +57,7 @@ def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[...
         return Standing(float(given), float(relit), float(np.average(earned, weights=weights)))
 
     chances = policies.random_chances(expansion)
-    standings, sequences, as_given = {"random": standing(expansion.ious @ chances, paid @ chances)}, {}, {}
+    standings, sequences, earnings = {"random": standing(expansion.ious @ chances, paid @ chances)}, {}, {}
     with config_context(assume_finite=True, skip_parameter_validation=True):  # half the time of such small fits
         for name, learner in LEARNERS.items():
             sequences[name] = policies.held_out(expansion, partial(learner, expansion, paid), _FOLDS)
@@ -65,14 +65,24 @@ def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[...
             earned = paid[everyone, columns]
             if isinstance(whole, policies.LeastCommitment):
                 earned -= EFFORTS[effort].price * (relative_cost(*whole.several) - costs[columns]) + _CHANCE
-            standings[name] = standing(expansion.ious[everyone, columns], earned)
-            as_given[name] = np.average(earned, weights=weights * real)
-        # Readiness for other light may cost only a trifle on imagery like the taught.
-        fit = [name for name in LEARNERS if as_given[name] >= as_given[FIXED] - _TRIFLE]
+            standings[name], earnings[name] = standing(expansion.ious[everyone, columns], earned), earned
+        fit = [name for name in LEARNERS if name == FIXED or _pays(earnings[name] - earnings[FIXED], expansion)]
         best = max(fit, key=lambda name: round(standings[name].reward, 6))
         saved = {name: LEARNERS[best](expansion, table, everyone).saved(best) for name, table in rewards.items()}
     standings["best possible, in hindsight"] = standing(expansion.ious.max(axis=1), paid.max(axis=1))
     return Chosen(best, saved, sequences[best], standings, paid)
+
+
+def _pays(gains: np.ndarray, expansion: Expansion) -> bool:
+    """Whether a policy's gains over the fixed sequence, one for each example, are more than chance.
+
+    Choosing makes the result depend on where the cells are cut, so it has to earn its place. And readiness for other
+    light may cost only a trifle on imagery like the taught.
+    """
+    shares = expansion.weights / expansion.weights.sum()
+    error = np.sqrt(np.sum(np.square(shares * (gains - shares @ gains))))
+    as_given = np.average(gains, weights=shares * expansion.real)
+    return bool(shares @ gains > max(error, _CHANCE) and as_given >= -_TRIFLE)
 
 
 def _tempered(ious: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.operator import Library, Operator, Steps
 from orthoscribe.segment.operators.learned import CONTEXTS
+from orthoscribe.segment.operators.pretrained import suits_network
+from orthoscribe.segment.operators.ready_made import AVERAGING, agreeing, ready_made_results
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import COARSE, NOVEL, Recipe
@@ -31,12 +33,12 @@ StageProgress = Callable[
     [str, float], None
 ]  # what is being done, and a share of all the work that has just been finished
 DEPTH = 12
-_COARSEST_AERIAL = 1.5  # metres a pixel, beyond which the cover network sees nothing that it knows
 _SYMMETRIC = "symmetric colour and texture"
 # The classifier that trials begin with, and that strokes get.
 _USUAL = {"aerial": (_SYMMETRIC, "cover network", "network"), "other": ("colour and texture", "network")}
 _NOVEL = ("cover network alone", "network")
 _MOST_SEQUENCES = 50_000
+_STROKE_SAMPLES = 500  # of each example
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,10 @@ def learn(
     examples, share, strokes = gather(images, settings, np.random.default_rng(seed))
     scene, everyone = examples[0].scene, [*examples, *relit(examples, np.random.default_rng(seed))]
     offered = Library([each for each in operators if each.cost <= settings.dearest], scene.step)
-    aerial = (scene.metres or np.inf) <= _COARSEST_AERIAL and {*_USUAL["aerial"]} <= offered.keys()
+    aerial = suits_network(scene.metres) and {*_USUAL["aerial"]} <= offered.keys()
     imagery = "aerial" if aerial else "other"
     library = Library([each for each in offered.values() if each.imagery in ("any", imagery)], scene.step)
-    for_strokes = (*_USUAL[imagery], "blur", "threshold 0.5")
+    for_strokes = (*_USUAL[imagery], *(_agreeing_with(examples) if strokes and aerial else ()), "blur", "threshold 0.5")
     # Any crude rule can part a few strokes, so they cannot choose among sequences.
     plain = strokes and prune and depth >= len(for_strokes) and {*for_strokes} <= library.keys()
     report(1)
@@ -147,6 +149,18 @@ def learn(
     return TeachingResult(
         recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes
     )
+
+
+def _agreeing_with(examples: Sequence[Example]) -> Steps:
+    """The operator that averages with a ready-made result, if one shows what the strokes show."""
+    target, background = [], []
+    for example in examples:
+        drawn = example.samples(_STROKE_SAMPLES, 0)
+        rows = drawn.of(np.stack(ready_made_results(example.scene)), example.scene)
+        target.append(rows[drawn.targets[:, 0]])
+        background.append(rows[~drawn.targets[:, 0]])
+    best = agreeing(np.concatenate(target).T, np.concatenate(background).T)
+    return () if best is None else (AVERAGING[best].key,)
 
 
 def _spare_classifiers(library: Library, imagery: str, on_map: bool) -> dict[str, Steps]:

@@ -61,6 +61,7 @@ class ModelInput:
         self.resolution_known = coarseness is not None
         self.coarseness = coarseness or 1.0  # how many times as large the image's pixels are as the taught ones
         self.metres_per_pixel = signature.metres_per_pixel  # of these pixels
+        self.image_metres = signature.metres_per_pixel and signature.metres_per_pixel * self.coarseness
         if signature.any_resolution and self.metres_per_pixel and self.coarseness > _MOST_ZOOM:
             self.metres_per_pixel *= self.coarseness / _MOST_ZOOM
             self.coarseness = _MOST_ZOOM
