@@ -26,13 +26,14 @@ from orthoscribe.segment.operators.pretrained import (
 )
 from orthoscribe.segment.tokens import Scene, Token, grain_of
 
-_SHADOW_WEIGHT, _STEM_WEIGHT, _TREE_LEVEL = 1.75, 0.6, -1.95  # on the scale of logits
-_SURELY_GREEN = 0.55  # in logarithms of ratios of bands: what is this green is no shadow, however dark
+_SHADOW_WEIGHT, _STEM_WEIGHT, _TREE_LEVEL = 2.0, 0.6, -1.7  # on the scale of logits
+_SPARSE, _SPARSE_WEIGHT = 0.3, 5  # below this cover, the network draws crowns too small instead
+_SURELY_GREEN = 0.65  # in logarithms of ratios of bands: what is this green is no shadow, however dark
 _GREEN_SHARE, _VIVID, _CLOSED = 0.32, 0.033, 0.92
 _STEM_BLUR, _SUNLIT_WEIGHT = 0.8, 0.3  # metres; and the share of a crown's depth that comes from its lightness
-_SHARE = 0.3  # of the ready-made result, where it is averaged with a classifier's
 _FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.2
-_ROOF_REACH, _FAINTEST_ROOF, _ROOF_LEVEL = 3.6, 0.6, 0.45
+_EDGE_REACH, _ROOF_REACH = 2.0, 3.4  # metres
+_FAINTEST_ROOF, _ROOF_LEVEL = 0.6, 0.02
 
 
 def _likelihoods(scene: Scene, views: Views, channels: list[int]) -> np.ndarray:
@@ -54,10 +55,12 @@ def _trees(token: Token, views: Views) -> np.ndarray:
     logit = np.log((tree + 1e-3) / (1.001 - tree)) - _TREE_LEVEL
     logit += _SHADOW_WEIGHT * lightness * dullness + _STEM_WEIGHT * np.log(stem + 1e-3)
     closure = local_mean(scene, step, np.ones_like(tree))(tree * tree)
+    logit += _SPARSE_WEIGHT * np.maximum(_SPARSE - closure, 0)
     logit = np.minimum(logit, _foliage(filters.blurred(green - np.maximum(red, blue), 0.8), closure, among_trees))
     probability = 0.5 + 0.5 * np.tanh(filters.blurred(logit, 0.55 / metres) / 2)
     sunlit = filters.blurred(lightness, _STEM_BLUR / metres)
-    return np.stack([probability, np.sqrt(stem) * (1 + _SUNLIT_WEIGHT * sunlit)])
+    prominence = np.sqrt(stem / (10 * among_trees(stem) + 1e-3))  # on some imagery all stems are faint
+    return np.stack([probability, prominence * (1 + _SUNLIT_WEIGHT * sunlit)])
 
 
 def _foliage(greenness: np.ndarray, closure: np.ndarray, among_trees: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -71,17 +74,33 @@ def _foliage(greenness: np.ndarray, closure: np.ndarray, among_trees: Callable[[
 
 
 def _buildings(token: Token, views: Views) -> np.ndarray:
-    """The network is surer of some roofs than of others, so a border lies partway down from each roof's own peak."""
+    """The network takes in yards and terraces. So its borders are moved onto the picture's edges, and what is green,
+    or lighter or darker than the roof beside it, counts less.
+    """
     scene = token.scene
     step = grain_of(scene.step)
     metres = metres_in(scene) * step
     building, outline = _likelihoods(scene, views, [BUILDING, OUTLINE])
+    sharp = filters.guided(building, scene.lightness(step), round(_EDGE_REACH / metres), 1e-3)
+    sharp = 0.6 * sharp + 0.4 * cv2.erode(sharp, filters.square(round(0.6 / metres)))
+    red, green, blue = (log_band(scene, band, step) for band in range(3))
+    light, surest = np.log(scene.lightness(step) + 0.02), building**4 + 1e-3
+    roof_light = filters.blurred(surest * light, _ROOF_REACH / metres) / filters.blurred(surest, _ROOF_REACH / metres)
+    doubt = 0.3 * np.minimum(abs(light - roof_light), 1) + 2.5 * np.clip(green - np.maximum(red, blue), 0, 0.12)
+    score = sharp + 0.3 * outline - filters.blurred(doubt, 1) - _roof_level(scene, step, building)
+    probability = np.minimum(np.clip(0.5 + score, 0, 1), 2 * building)  # where nothing is seen, it is 0
+    return np.stack([probability, filters.blurred(building * (1 - outline) ** 4, 0.4 / metres)])
+
+
+def _roof_level(scene: Scene, step: int, building: np.ndarray) -> np.ndarray:
+    """Where a border lies: partway down from each roof's own peak, since the network is surer of some roofs than of
+    others, and lower where they stand close together, since there it draws them too small.
+    """
+    metres = metres_in(scene) * step
     reach = round(_ROOF_REACH / metres)
     peak = filters.blurred(cv2.dilate(filters.blurred(building, 0.6 / metres), filters.square(reach)), reach / 2)
-    sharp = filters.guided(building, scene.lightness(step), round(0.9 / metres), 3e-3)
-    probability = np.clip(sharp - 0.4 * (np.maximum(peak, _FAINTEST_ROOF) - 0.75) + 0.5 - _ROOF_LEVEL, 0, 1)
-    probability = np.minimum(probability, 2 * building)  # where nothing is seen, it is 0
-    return np.stack([probability, filters.blurred(building * (1 - outline) ** 4, 0.4 / metres)])
+    density = local_mean(scene, step, np.ones_like(building))(building * building)
+    return np.asarray(_ROOF_LEVEL + 0.5 * np.maximum(peak, _FAINTEST_ROOF) - 0.35 * density)
 
 
 def ready_made_results(scene: Scene) -> list[np.ndarray]:
@@ -107,21 +126,16 @@ def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Op
     )
 
 
-def _averaged(token: Token, function: Callable[..., np.ndarray], views: Views) -> np.ndarray:
-    """Few labels leave a classifier with odd ideas, which the ready-made result does not share."""
-    ready_made = filters.resized(function(token, views)[0], token.values.shape)
-    return np.asarray(token.values + np.float32(_SHARE) * (ready_made - token.values))
+def _averaged(token: Token, find: Callable[..., np.ndarray]) -> np.ndarray:
+    """A few strokes leave a classifier with odd ideas, which the ready-made result does not share."""
+    return np.asarray((token.values + filters.resized(find(token, ONE_VIEW)[0], token.values.shape)) / 2)
 
 
-def _averaging(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
-    averaged = partial(_averaged, function=function, views=views)
-    cost = 200 + cost_of(views[1:])  # the classifier has mostly had the first view already
-    return Operator(key, "probability", "probability", averaged, 0, cost, family="ready-made", imagery="aerial")
-
-
-AVERAGING = (
-    _averaging("with ready-made trees", _trees, ONE_VIEW),
-    _averaging("with ready-made buildings", _buildings, FOUR_VIEWS),
+AVERAGING = tuple(
+    Operator(
+        f"with ready-made {name}", "probability", "probability", partial(_averaged, find=find), 0, 200, imagery="none"
+    )
+    for name, find in (("trees", _trees), ("buildings", _buildings))
 )
 OPERATORS = (
     _operator("trees, low", _trees, [(0.4, None)]),

@@ -83,8 +83,9 @@ def learn(
     offered = Library([each for each in operators if each.cost <= settings.dearest], scene.step)
     aerial = suits_network(scene.metres) and {*_USUAL["aerial"]} <= offered.keys()
     imagery = "aerial" if aerial else "other"
-    library = Library([each for each in offered.values() if each.imagery in ("any", imagery)], scene.step)
     for_strokes = (*_USUAL[imagery], *(_agreeing_with(examples) if strokes and aerial else ()), "blur", "threshold 0.5")
+    tried = [each for key, each in offered.items() if each.imagery in ("any", imagery) or key in for_strokes]
+    library = Library(tried, scene.step)
     # Any crude rule can part a few strokes, so they cannot choose among sequences.
     plain = strokes and prune and depth >= len(for_strokes) and {*for_strokes} <= library.keys()
     report(1)
