@@ -32,6 +32,7 @@ class Operator:
     hidden: tuple[int, ...] | None = None  # for a learned one: the layers of the network that reads its features
     share: float = 1.0  # for a learned one that takes a probability: its weight against that probability
     imagery: Imagery = "any"  # for which teaching tries it
+    ground_cost: float = 0.0  # further nanoseconds for a square metre, for one that works at a scale of its own
 
     def __post_init__(self) -> None:
         if self.takes not in KINDS or self.gives not in KINDS[KINDS.index(self.takes) :]:
@@ -106,10 +107,12 @@ class Library(dict[str, Operator]):
         """Return how far a sequence looks, in the image's pixels."""
         return sum(self[key].margin * self.step_of(steps[: index + 1]) for index, key in enumerate(steps))
 
-    def cost(self, *sequences: Steps) -> float:
-        """Return the nanoseconds that all these take for a pixel of the image. A shared beginning counts once."""
+    def cost(self, *sequences: Steps, metres: float | None = None) -> float:
+        """Return the nanoseconds that all these take for a pixel of so many metres. A shared beginning counts once."""
         beginnings = sorted({steps[:length] for steps in sequences for length in range(1, len(steps) + 1)})
         return _READING_AND_WRITING + sum(
-            self[steps[-1]].cost / self.step_of(steps) ** 2 + self[steps[-1]].input_cost / self.step_of(steps[:-1]) ** 2
+            self[steps[-1]].cost / self.step_of(steps) ** 2
+            + self[steps[-1]].input_cost / self.step_of(steps[:-1]) ** 2
+            + self[steps[-1]].ground_cost * (metres or 0) ** 2
             for steps in beginnings
         )

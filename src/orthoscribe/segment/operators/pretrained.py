@@ -57,9 +57,9 @@ def likelihoods(scene: Scene, views: Views, step: int, channels: list[int] | sli
     return _mean([_seen(scene, *view).likelihoods_at(step, channels) for view in views])
 
 
-def cost_of(views: Views) -> float:
-    """Return about how many nanoseconds the network takes for a step."""
-    return sum(50 * (_STEP_METRES / metres) ** 2 for metres, _ in views)
+def ground_cost(views: Views) -> float:
+    """Return about how many nanoseconds the network takes for a square metre."""
+    return sum(130 / metres**2 for metres, _ in views)
 
 
 def _mean(arrays: list[np.ndarray]) -> np.ndarray:
@@ -104,8 +104,8 @@ def _with_network(token: Token, views: Views) -> np.ndarray:
 
 
 def _operator(key: str, views: Views) -> Operator:
-    function, cost = partial(_with_network, views=views), 400 + cost_of(views)
-    return Operator(key, "features", "features", function, 4, cost, family="cover network")
+    function, cost = partial(_with_network, views=views), ground_cost(views)
+    return Operator(key, "features", "features", function, 4, 200, family="cover network", ground_cost=cost)
 
 
 @operator("image", "features", margin=16, cost=1000, key="cover network alone", family="features", imagery="none")

@@ -17,7 +17,7 @@ from orthoscribe.segment.operators.pretrained import (
     FOUR_VIEWS,
     ONE_VIEW,
     Views,
-    cost_of,
+    ground_cost,
     likelihoods,
     local_mean,
     log_band,
@@ -32,6 +32,7 @@ _SURELY_GREEN = 0.65  # in logarithms of ratios of bands: what is this green is 
 _GREEN_SHARE, _VIVID, _CLOSED = 0.32, 0.033, 0.92
 _STEM_BLUR, _SUNLIT_WEIGHT = 0.8, 0.3  # metres; and the share of a crown's depth that comes from its lightness
 _FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.2
+_FLIPS = (None, 0, 1, -1)
 _EDGE_REACH, _ROOF_REACH = 2.0, 3.4  # metres
 _FAINTEST_ROOF, _ROOF_LEVEL = 0.6, 0.02
 
@@ -120,10 +121,8 @@ def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
 
 
 def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
-    cost = cost_of(views) / 4
-    return Operator(
-        key, "image", "probability", partial(function, views=views), 48, cost, family="index", scale=0.5, imagery="none"
-    )
+    function, cost = partial(function, views=views), ground_cost(views)
+    return Operator(key, "image", "probability", function, 48, 60, scale=0.5, imagery="none", ground_cost=cost)
 
 
 def _averaged(token: Token, find: Callable[..., np.ndarray]) -> np.ndarray:
@@ -140,8 +139,8 @@ AVERAGING = tuple(
 OPERATORS = (
     _operator("trees, low", _trees, [(0.4, None)]),
     _operator("trees, normal", _trees, ONE_VIEW),
-    _operator("trees, high", _trees, [(0.2, None), (0.25, -1)]),
+    _operator("trees, high", _trees, [(0.22, flip) for flip in _FLIPS]),
     _operator("buildings, low", _buildings, ONE_VIEW),
     _operator("buildings, normal", _buildings, FOUR_VIEWS),
-    _operator("buildings, high", _buildings, [(metres, flip) for metres in (0.2, 0.3) for flip in (None, 0, 1, -1)]),
+    _operator("buildings, high", _buildings, [(metres, flip) for metres in (0.2, 0.3) for flip in _FLIPS]),
 )

@@ -11,7 +11,7 @@ from orthoscribe.windows import Box
 
 _SIDE = 112  # steps
 _ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms
-_VARIED, _RELIT = 36, 20  # about how many copies
+_VARIED, _VARIED_AERIAL, _RELIT = 36, 64, 20  # about how many copies
 _HAZY_SHARE, _RECOLOURED_SHARE = 0.35, 0.4
 _HUE, _SATURATION = 0.6, 0.3  # in radians, and as a logarithm
 _RELIT_WEIGHT = 0.2  # of them all, against the examples
@@ -38,7 +38,7 @@ def varied(examples: Sequence[Example], random: np.random.Generator, *, aerial: 
     Those of `aerial` imagery are also mirrored and turned, and some have other colours, as on another day.
     """
     copies = []
-    for example in list(examples) * max(round(_VARIED / len(examples)), 1):
+    for example in list(examples) * max(round((_VARIED_AERIAL if aerial else _VARIED) / len(examples)), 1):
         gain, gamma = np.exp(random.normal(0, [_EXPOSURE, _EXPOSURE / 2]))
         part = cropped(example, _SIDE * example.scene.step, random)
         copy = _zoomed(_exposed(part, gain, gamma, 0), np.exp(random.uniform(-_ZOOM, _ZOOM)))

@@ -16,7 +16,8 @@ from orthoscribe.segment.tokens import Scene, Token
 
 _SCHEDULE = ((2, 5e-3), (1, 2e-3), (1, 4e-4))  # epochs, and their learning rate
 _KEPT_BYTES = 250e6  # of features, to save making them a second time
-_VARIED_SHARE = 0.7  # samples of varied copies, for each of the examples' own
+_VARIED_SHARE = {False: 0.7, True: 1.2}  # samples of varied copies for each of the examples' own, by whether aerial
+_SPARE_STRIDE = 3
 _FEWEST_SAMPLES = 12_000
 
 
@@ -30,7 +31,10 @@ def fitted(
     penalty: float = 0.25,
     batch: int = 256,
 ) -> Network:
-    """Fit a network to (N, features) rows and (N, 2 or more) boolean targets. Its inputs need no scaling."""
+    """Fit a network to (N, features) rows and (N, 2 or more) boolean targets, in a random order.
+
+    Its inputs need no scaling.
+    """
     mean, spread = rows[:20_000].mean(axis=0, dtype=float), rows[:20_000].std(axis=0, dtype=float)
     # A feature that never varied here must count for nothing where it does.
     gain = np.where(spread > 1e-5, 1 / np.maximum(spread, 1e-5), 0).astype(np.float32)
@@ -39,6 +43,7 @@ def fitted(
         hidden,
         alpha=penalty,
         batch_size=min(batch, len(rows)),
+        shuffle=False,  # which would take a fifth of the time
         warm_start=True,
         random_state=np.random.RandomState(seed),
     )
@@ -82,11 +87,14 @@ class CrossFitter:
         self._samples = dict(zip(real, draw(real, count, seed), strict=True))
         copies = varied(real, np.random.default_rng(seed), aerial=aerial)
         # Their labels are not needed again, and would fill the memory.
-        drawn = draw(copies, int(_VARIED_SHARE * count), seed)
+        drawn = draw(copies, int(_VARIED_SHARE[aerial] * count), seed)
         self._varied = [(copy.scene, copy.fold, samples) for copy, samples in zip(copies, drawn, strict=True)]
 
-    def __call__(self, steps: Steps) -> list[Network]:
-        """Return a network for each fold, for the learned operator that ends the steps. Examples keep the results."""
+    def __call__(self, steps: Steps, *, spare: bool = False) -> list[Network]:
+        """Return a network for each fold, for the learned operator that ends the steps. Examples keep the results.
+
+        A `spare` classifier, which is seldom used, learns from fewer samples.
+        """
         operator, room = self._library[steps[-1]], _KEPT_BYTES
         rows, kept = [], {}
         folds, samples = [example.fold for example in self._samples], list(self._samples.values())
@@ -105,6 +113,9 @@ class CrossFitter:
                 rows.append(drawn.of(features_of(scene, {})[1], scene))
                 folds.append(fold)
                 samples.append(drawn)
+        if spare:
+            rows = [each[::_SPARE_STRIDE] for each in rows]
+            samples = [Samples(*(part[::_SPARE_STRIDE] for part in each)) for each in samples]
         networks = [
             fitted_on(rows, samples, np.flatnonzero(np.array(folds) != fold), operator.hidden or (), self._seed + fold)
             for fold in range(max(folds) + 1)

@@ -91,10 +91,10 @@ def learn(
     report(1)
     kept = classifiers(library, depth)
     start = _USUAL[imagery] if _USUAL[imagery] in kept else min(kept, key=len, default=())
-    usual = library.cost(start)
+    usual = library.cost(start, metres=scene.metres)
 
     def relative_cost(*sequences: Steps) -> float:
-        return library.cost(*sequences) / usual
+        return library.cost(*sequences, metres=scene.metres) / usual
 
     def charge(price: Effort, steps: Steps) -> float:
         return price.price * relative_cost(steps)
@@ -106,6 +106,7 @@ def learn(
         kept = screened(library, depth, start, everyone, settings, partial(charge, settings), seed, report)
     learned = kept if plain else [steps for each in kept for steps in _learned_from(library, each, depth)]
     sequences: list[Steps] = [for_strokes] if plain else _sequences(library, learned, depth)
+    usually_run = set(learned)
     spares = _spare_classifiers(offered, imagery, scene.metres is not None)
     for steps in spares.values():
         later = [(*steps, key) for key in CONTEXTS if key in library]
@@ -115,7 +116,7 @@ def learn(
     cross_fit = CrossFitter(offered, everyone, settings.samples, seed, aerial=aerial)
     networks: dict[Steps, list[Network]] = {}
     for steps in learned:
-        networks[steps] = cross_fit(steps)
+        networks[steps] = cross_fit(steps, spare=steps not in usually_run)
         report(1 / len(learned))
     charges = [partial(charge, each) for each in EFFORTS.values()] if prune else None
     expansion = expand(library, sequences, everyone, charges, stage("Trying sequences", 0.12))
