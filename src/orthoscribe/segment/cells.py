@@ -30,7 +30,10 @@ class Source(Protocol):
         """Return a window as (bands, height, width) uint8, and which of its pixels hold data."""
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
-        """Return (height, width) metres above the ground, NaN where unknown, or None if the model takes no heights."""
+        """Return (height, width) metres above the ground, or None if the model takes no heights.
+
+        An unknown height is NaN, or negative if the model can do without it.
+        """
 
 
 def usual_side(step: int) -> int:

@@ -155,7 +155,7 @@ class SegmentedImage:
                 f"Images that do not state their resolution were taken to have {whose}{taught:.3g} m a pixel. "
                 "If they do not, give --pixel-size."
             )
-        if self.source.height_map and not self.source.signature.heights:
+        if self.source.height_map and not (self.source.signature.heights or self.source.signature.optional_heights):
             notes.append("The model was taught without heights, so they do not help it to find or split objects.")
         if self.source.height_map and self.source.height_map.gaps_are_ground:
             notes.append("The heights have values only where something stands, so their nodata was taken for ground.")

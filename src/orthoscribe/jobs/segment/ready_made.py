@@ -1,5 +1,6 @@
 """The models that come with the package, and need no labels."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,4 +20,5 @@ def is_ready_made(name: str | PathLike[str]) -> bool:
 
 def ready_made(name: str) -> tuple[Recipe, Signature, dict[str, Any]]:
     """Return the parts of the model "trees" or "buildings", as `read_model` gives those of a file."""
-    return ready_made_recipe(name), _IMAGERY, {"ready_made": name, "effort": "normal", "notes": []}
+    signature = replace(_IMAGERY, optional_heights=name == "trees")
+    return ready_made_recipe(name), signature, {"ready_made": name, "effort": "normal", "notes": []}

@@ -31,6 +31,7 @@ _SPARSE, _SPARSE_WEIGHT = 0.3, 5  # below this cover, the network draws crowns t
 _SURELY_GREEN = 0.65  # in logarithms of ratios of bands: what is this green is no shadow, however dark
 _GREEN_SHARE, _VIVID, _CLOSED = 0.32, 0.033, 0.92
 _STEM_BLUR, _SUNLIT_WEIGHT = 0.8, 0.3  # metres; and the share of a crown's depth that comes from its lightness
+_LOWEST_TREE, _TOP_BLUR, _TOP_REACH = 1.5, 0.6, 1.6  # metres
 _FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.2
 _FLIPS = (None, 0, 1, -1)
 _EDGE_REACH, _ROOF_REACH = 2.0, 3.4  # metres
@@ -58,10 +59,24 @@ def _trees(token: Token, views: Views) -> np.ndarray:
     closure = local_mean(scene, step, np.ones_like(tree))(tree * tree)
     logit += _SPARSE_WEIGHT * np.maximum(_SPARSE - closure, 0)
     logit = np.minimum(logit, _foliage(filters.blurred(green - np.maximum(red, blue), 0.8), closure, among_trees))
-    probability = 0.5 + 0.5 * np.tanh(filters.blurred(logit, 0.55 / metres) / 2)
-    sunlit = filters.blurred(lightness, _STEM_BLUR / metres)
     prominence = np.sqrt(stem / (10 * among_trees(stem) + 1e-3))  # on some imagery all stems are faint
-    return np.stack([probability, prominence * (1 + _SUNLIT_WEIGHT * sunlit)])
+    depth = prominence * (1 + _SUNLIT_WEIGHT * filters.blurred(lightness, _STEM_BLUR / metres))
+    if scene.heights is not None:
+        logit, depth = _with_heights(logit, depth, filters.shrunk(scene.heights, step), metres)
+    return np.stack([0.5 + 0.5 * np.tanh(filters.blurred(logit, 0.55 / metres) / 2), depth])
+
+
+def _with_heights(
+    logit: np.ndarray, depth: np.ndarray, heights: np.ndarray, metres: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where heights are known, low ground is no tree, shaded crowns are, and crowns are parted between their tops."""
+    # A cell of the height model holds its highest return, which widens every crown.
+    narrowed = cv2.erode(heights, filters.square(max(round(0.4 / metres), 1)))
+    informed = np.clip(logit, -7, 4) + np.clip(4 * (narrowed - _LOWEST_TREE), -6, 3)
+    smooth = filters.blurred(np.maximum(heights, 0), _TOP_BLUR / metres) + 0.1
+    highest_near = filters.blurred(cv2.dilate(smooth, filters.square(round(_TOP_REACH / metres))), 1 / metres)
+    tops = 0.8 * np.minimum(smooth / highest_near, 1.03) ** 6  # so that a shallow pass between two counts too
+    return np.where(narrowed >= 0, informed, logit), np.where(heights >= 0, tops, depth)
 
 
 def _foliage(greenness: np.ndarray, closure: np.ndarray, among_trees: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -114,12 +114,14 @@ class ModelInput:
         return bands[:-1], bands[-1] > 0
 
     def heights(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
-        """Return (height, width) metres above the ground, NaN where unknown, or None if the model takes no heights."""
-        return (
-            self.height_map.read(self.grid, left, top, width, height)
-            if self.height_map and self.signature.heights
-            else None
-        )
+        """Return (height, width) metres above the ground, or None if the model takes no heights.
+
+        An unknown height is NaN, or -1 if the model can do without it.
+        """
+        if not self.height_map or not (self.signature.heights or self.signature.optional_heights):
+            return None
+        metres = self.height_map.read(self.grid, left, top, width, height)
+        return metres if self.signature.heights else np.nan_to_num(metres, nan=-1)
 
     def _bands(self, pixels: np.ndarray) -> np.ndarray:
         bands = np.empty((pixels.shape[2], *pixels.shape[:2]), np.uint8)

@@ -82,6 +82,7 @@ class Signature:
     colour_names: tuple[str, ...] = COLOURS  # others for a camera that lacks one, such as infrared, red and green
     map_units_per_pixel: float | None = None  # if it was taught on world files that name no unit
     any_resolution: bool = False  # whether it works on coarser pixels too, so that an image is at most doubled in size
+    optional_heights: bool = False  # whether it uses heights where there are any, without needing them
 
     @classmethod
     def of(cls, profiles: Sequence[RasterSample], *, heights: bool = False) -> Self:
