@@ -4,6 +4,7 @@
     python training/distil.py cover   CORPUS -o cover.pt --teacher teacher.pt
     python training/distil.py roads   CORPUS -o roads.pt --teacher teacher.pt
     python training/distil.py export  CORPUS -o cover.onnx --weights cover.pt
+    python training/distil.py export  CORPUS -o cover.npz --weights cover.pt    # the weights that teaching fine-tunes
 
 docs/cover-network.md describes the corpus and the method.
 """
@@ -11,6 +12,7 @@ docs/cover-network.md describes the corpus and the method.
 import argparse
 from pathlib import Path
 
+import numpy as np
 import torch
 from distillation.corpus import TASKS, CorpusError, read_corpus
 from distillation.crops import Crops
@@ -41,6 +43,11 @@ def _train(options: argparse.Namespace) -> None:
 def _export(options: argparse.Namespace) -> None:
     student = Student(options.task)
     load_weights(student, options.weights)
+    if options.output.suffix == ".npz":
+        weights = {name: each for name, each in student.state_dict().items() if not name.startswith("mimic")}
+        halved = {name: (each.half() if each.ndim == 4 else each).numpy() for name, each in weights.items()}
+        np.savez_compressed(options.output, **halved)
+        return
     photos = None
     if options.storage == "int8":
         photos = calibration_photos(student, read_corpus(options.corpus), options.crops, options.seed)

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from network import RGB_CENTRE, RGB_SPREAD, Merge, Residual, UNet
 from torch import Tensor, nn
 
 from distillation.corpus import CLASSES, LabelledSet
@@ -18,6 +17,7 @@ from distillation.crops import Crops
 from distillation.graph import Graph
 from distillation.quantise import Quantiser
 from distillation.student import Student
+from orthoscribe.pretrained.unet import RGB_CENTRE, RGB_SPREAD, Merge, Residual, UNet
 
 STORAGES = ("int8", "float16", "float32")
 

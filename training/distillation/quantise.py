@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from network import RGB_CENTRE, RGB_SPREAD, Merge, Residual, UNet
 from torch import Tensor, nn
 from torch.nn import functional
 
 from distillation.activations import Activation, channel_ranges
 from distillation.graph import Graph
 from distillation.rounding import IntegerConv, round_conv
+from orthoscribe.pretrained.unet import RGB_CENTRE, RGB_SPREAD, Merge, Residual, UNet
 
 
 def _side_by_side(conv: IntegerConv) -> IntegerConv:

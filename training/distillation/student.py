@@ -1,16 +1,16 @@
 """The two small networks that learn from the teacher."""
 
-from network import DIRECTIONS, UNet
+from network import DIRECTIONS
 from torch import Tensor, nn
 from torch.nn import functional
 
 from distillation.augment import augment
-from distillation.corpus import CLASSES
+from orthoscribe.pretrained.unet import COVER_SHAPE, UNet
 
 TEACHER_CHANNELS = 384
 _SHAPES = {
     "roads": ((16, 32, 64, 128), (2, 3), 1 + DIRECTIONS),
-    "cover": ((16, 48, 96, 160), (2, 3), len(CLASSES) + 2),
+    "cover": COVER_SHAPE,
 }
 
 

@@ -26,16 +26,30 @@ class CoverMaps(NamedTuple):
 
     def likelihoods_at(self, step: int, channels: list[int] | slice = slice(None)) -> np.ndarray:
         """Return (channels, rows, cols) in pixels that are `step` times as large as the picture's."""
-        return self._resampled(self.likelihoods[..., channels], self.pixel, step)
+        return resampled_to(self.likelihoods[..., channels], self.pixel, step, self.shape)
 
     def features_at(self, step: int) -> np.ndarray:
         """Return (48, rows, cols) in pixels that are `step` times as large as the picture's."""
-        return self._resampled(self.features, 2 * self.pixel, step)
+        return resampled_to(self.features, 2 * self.pixel, step, self.shape)
 
-    def _resampled(self, values: np.ndarray, pixel: float, step: int) -> np.ndarray:
-        zoomed = cv2.resize(np.ascontiguousarray(values), None, fx=pixel / step, fy=pixel / step)
-        rows, cols = (side // step for side in self.shape)
-        return np.moveaxis(zoomed.reshape(*zoomed.shape[:2], -1)[:rows, :cols], -1, 0)
+
+def resampled_to(values: np.ndarray, pixel: float, step: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Bring an output whose pixels are `pixel` of a picture's to (channels, rows, cols) in pixels of `step`."""
+    zoomed = cv2.resize(np.ascontiguousarray(values), None, fx=pixel / step, fy=pixel / step)
+    rows, cols = (side // step for side in shape)
+    return np.moveaxis(zoomed.reshape(*zoomed.shape[:2], -1)[:rows, :cols], -1, 0)
+
+
+def shown(picture: np.ndarray, reduction: float) -> np.ndarray:
+    """Return a (3, rows, cols) picture as the network takes it: reduced, padded, and with its bands last."""
+    bands, factor = list(picture), reduction
+    while factor >= 2:  # halving is by far the quickest
+        bands = [cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in bands]
+        factor /= 2
+    rgb = cv2.resize(cv2.merge(bands), None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_CUBIC)
+    # Rounding may have lost a pixel, so there is always at least one more.
+    below, right = (_MULTIPLE - side % _MULTIPLE for side in rgb.shape[:2])
+    return cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_REFLECT)
 
 
 def cover_maps(picture: np.ndarray, reduction: float, *, flip: int | None = None) -> CoverMaps:
@@ -43,13 +57,7 @@ def cover_maps(picture: np.ndarray, reduction: float, *, flip: int | None = None
 
     With a `flip`, as `cv2.flip` takes it, the network is shown a mirror image. The maps are still of the picture.
     """
-    shape, rgb, factor = picture.shape[1:], list(picture), reduction
-    while factor >= 2:  # halving is by far the quickest
-        rgb, factor = [cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in rgb], factor / 2
-    shown = cv2.resize(cv2.merge(rgb), None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_CUBIC)
-    # Rounding may have lost a pixel, so there is always at least one more.
-    below, right = (_MULTIPLE - side % _MULTIPLE for side in shown.shape[:2])
-    shown = cv2.copyMakeBorder(shown, 0, below, 0, right, cv2.BORDER_REFLECT)
-    outputs = session("cover").run(None, {"rgb": (shown if flip is None else cv2.flip(shown, flip))[None]})
+    rgb = shown(picture, reduction)
+    outputs = session("cover").run(None, {"rgb": (rgb if flip is None else cv2.flip(rgb, flip))[None]})
     likelihoods, features = (each[0] if flip is None else cv2.flip(each[0], flip) for each in outputs)
-    return CoverMaps(likelihoods, features, 2 * reduction, shape)
+    return CoverMaps(likelihoods, features, 2 * reduction, picture.shape[1:])

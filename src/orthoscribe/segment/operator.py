@@ -1,19 +1,36 @@
 """An operator, and the sequences that a library of them allows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from orthoscribe.errors import UsageError
-from orthoscribe.segment.tokens import KINDS, Kind, Token
+from orthoscribe.segment.network import Network
+from orthoscribe.segment.tokens import KINDS, Kind, Scene, Token
 
 Steps = tuple[str, ...]  # operators' keys, in order
 # "aerial" is imagery of a known resolution that suits the cover network, and "other" is all the rest.
 Imagery = Literal["any", "aerial", "other", "none"]
 SUBMIT = "submit"
 _READING_AND_WRITING = 45.0  # nanoseconds for a pixel of the image, whatever the sequence
+
+
+class LabelledScene(NamedTuple):
+    """A scene with two (rows, cols) boolean maps."""
+
+    scene: Scene
+    target: np.ndarray
+    known: np.ndarray
+
+
+class Tuner(NamedTuple):
+    """How an operator learns that has a whole network of its own, in place of a small one that reads its features."""
+
+    # From some scenes, lists of their numbers and a seed, to a network for each list. Their weights can be averaged.
+    fit: Callable[[Sequence[LabelledScene], Sequence[Sequence[int]], int], list[Network]]
+    run: Callable[[Scene, int, Network], np.ndarray]  # gives the probability at a step
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,7 @@ class Operator:
     share: float = 1.0  # for a learned one that takes a probability: its weight against that probability
     imagery: Imagery = "any"  # for which teaching tries it
     ground_cost: float = 0.0  # further nanoseconds for a square metre, for one that works at a scale of its own
+    tuner: Tuner | None = None
 
     def __post_init__(self) -> None:
         if self.takes not in KINDS or self.gives not in KINDS[KINDS.index(self.takes) :]:
@@ -48,8 +66,8 @@ class Operator:
 
     @property
     def learned(self) -> bool:
-        """Whether teaching fits a network to what its function returns."""
-        return self.hidden is not None
+        """Whether teaching fits a network for it."""
+        return self.hidden is not None or self.tuner is not None
 
     def step_after(self, step: int, usual: int) -> int:
         """Return the side of its result's pixels, given that of the token that it takes and the usual step."""

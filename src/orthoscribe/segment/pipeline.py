@@ -1,6 +1,7 @@
 """Applying sequences of operators to one scene."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,12 +45,20 @@ def classified(operator: Operator, before: Token, features: np.ndarray, networks
     """Return the token that a learned operator gives. Its (channels, rows, cols) features may be at any resolution."""
     step = operator.step_after(before.step, before.scene.step)
     shape = tuple(side // step for side in before.scene.valid.shape)
+    if operator.tuner:
+        return mixed(operator, before, operator.tuner.run(before.scene, step, networks[0]))
     inside, *deeper = averaged(networks, features)
     probability, depth = filters.resized(inside, shape), filters.resized(np.mean(deeper, axis=0), shape)
     if before.kind == "probability" and operator.share < 1:
         probability = operator.share * probability + (1 - operator.share) * before.values
         depth = depth if before.depth is None else operator.share * depth + (1 - operator.share) * before.depth
     return Token("probability", probability, step, before.scene, probability, depth)
+
+
+def mixed(operator: Operator, before: Token, probability: np.ndarray) -> Token:
+    """Return a token in which a tuned network's probability has the operator's share. The depth stays as it was."""
+    values = before.values + np.float32(operator.share) * (probability - before.values)
+    return replace(before, values=values, probability=values)
 
 
 def _following(operator: Operator, before: Token, values: np.ndarray) -> Token:

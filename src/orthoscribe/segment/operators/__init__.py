@@ -3,6 +3,7 @@
 from orthoscribe.segment.operators import (
     contrast,
     features,
+    fine_tuned,
     learned,
     masks,
     pretrained,
@@ -18,6 +19,7 @@ OPERATORS = (
     *pretrained.OPERATORS,
     *ready_made.OPERATORS,
     *learned.OPERATORS,
+    fine_tuned.fine_tuned,
     *ready_made.AVERAGING,
     *probabilities.OPERATORS,
     *masks.OPERATORS,

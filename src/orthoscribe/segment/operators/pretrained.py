@@ -34,12 +34,14 @@ def metres_in(scene: Scene) -> float:
     return scene.metres or _STEP_METRES / scene.step
 
 
-def _seen(scene: Scene, metres: float, flip: int | None) -> CoverMaps:
-    """Run the network with pixels of so many metres, or larger ones if the picture or its objects are far larger.
+def reduction_for(scene: Scene, metres: float) -> float:
+    """Return the picture's pixels to one of so many metres, or to a larger one if it or its objects are far larger."""
+    return max(metres / metres_in(scene), 1 / _MOST_ZOOM, scene.step / _MOST_TO_A_STEP)
 
-    The result is kept with the scene, since several operators and several folds ask for it.
-    """
-    view = max(metres / metres_in(scene), 1 / _MOST_ZOOM, scene.step / _MOST_TO_A_STEP), flip
+
+def _seen(scene: Scene, metres: float, flip: int | None) -> CoverMaps:
+    """Run the network. The result is kept with the scene, since several operators and several folds ask for it."""
+    view = reduction_for(scene, metres), flip
     with _KEEPING:
         if scene not in _SEEN and sum(maps.nbytes for seen in _SEEN.values() for maps in seen.values()) > _KEPT_BYTES:
             _SEEN.popitem()  # the newest: teaching goes round its scenes in order, so the oldest is wanted soonest

@@ -8,8 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.operator import Library, Steps
-from orthoscribe.segment.pipeline import Pipeline, classified
+from orthoscribe.segment.operator import LabelledScene, Library, Operator, Steps
+from orthoscribe.segment.pipeline import Pipeline, classified, mixed
 from orthoscribe.segment.teaching.augmentation import varied
 from orthoscribe.segment.teaching.examples import Example, Samples
 from orthoscribe.segment.tokens import Scene, Token
@@ -18,6 +18,7 @@ _SCHEDULE = ((2, 5e-3), (1, 2e-3), (1, 4e-4))  # epochs, and their learning rate
 _KEPT_BYTES = 250e6  # of features, to save making them a second time
 _VARIED_SHARE = {False: 0.7, True: 1.2}  # samples of varied copies for each of the examples' own, by whether aerial
 _SPARE_STRIDE = 3
+_TUNINGS = 3  # each leaves out every third fold
 _FEWEST_SAMPLES = 12_000
 
 
@@ -83,6 +84,8 @@ class CrossFitter:
 
     def __init__(self, library: Library, examples: Sequence[Example], count: int, seed: int, *, aerial: bool) -> None:
         self._library, self._examples, self._seed = library, examples, seed
+        self._tuned: dict[str, list[Network]] = {}
+        self._tuned_results: dict[tuple[str, Example, int], np.ndarray] = {}
         real = [example for example in examples if not example.relit]
         self._samples = dict(zip(real, draw(real, count, seed), strict=True))
         copies = varied(real, np.random.default_rng(seed), aerial=aerial)
@@ -96,6 +99,8 @@ class CrossFitter:
         A `spare` classifier, which is seldom used, learns from fewer samples.
         """
         operator, room = self._library[steps[-1]], _KEPT_BYTES
+        if operator.tuner:
+            return self._tune(operator, steps)
         rows, kept = [], {}
         folds, samples = [example.fold for example in self._samples], list(self._samples.values())
 
@@ -124,3 +129,26 @@ class CrossFitter:
             before, features = kept.pop(example) if example in kept else features_of(example.scene, example.held_out)
             example.held_out[steps] = classified(operator, before, features, [networks[example.fold]])
         return networks
+
+    def _tune(self, operator: Operator, steps: Steps) -> list[Network]:
+        """Tuning is slow and does not depend on the steps before, so it is done once, and for fewer folds.
+
+        The networks begin alike and move little, so the mean of their weights serves for them all.
+        """
+        assert operator.tuner
+        real, key = list(self._samples), operator.key
+        count = min(_TUNINGS, len({example.fold for example in real}))
+        if key not in self._tuned:
+            scenes = [LabelledScene(each.scene, each.objects > 0, each.known) for each in real]
+            groups = [[k for k, each in enumerate(real) if each.fold % count != out] for out in range(count)]
+            self._tuned[key] = operator.tuner.fit(scenes, groups, self._seed)
+        networks = self._tuned[key]
+        for example in self._examples:
+            before = Pipeline(self._library, example.scene, {}, example.held_out)[steps[:-1]]
+            if (place := (key, example, before.step)) not in self._tuned_results:
+                self._tuned_results[place] = operator.tuner.run(
+                    example.scene, before.step, networks[example.fold % count]
+                )
+            example.held_out[steps] = mixed(operator, before, self._tuned_results[place])
+        layers = zip(*(network.layers for network in networks), strict=True)
+        return [Network([np.mean(each, axis=0, dtype=np.float32).astype(each[0].dtype) for each in layers])]
