@@ -2,11 +2,14 @@
 
     python benchmarks/policies.py SET [OTHER_SET...] [--classical]
 
-All share the classifiers of one teaching at normal effort. --classical leaves out the learned operators.
+All share the classifiers of one teaching at normal effort. --classical leaves out the learned operators. Beside each
+IoU are the CPU seconds, and the gain over fixed sequences at equal time. Those are the best on train/ at each of
+several prices of time, and their IoU is interpolated.
 """
 
 import argparse
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +19,11 @@ from threadpoolctl import threadpool_limits
 import orthoscribe
 from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.segment.operators import CLASSICAL, OPERATORS
+from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.teaching.choosing import LEARNERS
 from orthoscribe.segment.teaching.teacher import learn
+
+PRICES = (0, 0.003, 0.012, 0.05, 0.2, 1)  # in IoU, for the time of the quickest sequence
 
 
 def compare(sets: list[Path], operators: list) -> None:
@@ -25,15 +31,27 @@ def compare(sets: list[Path], operators: list) -> None:
     given = teaching_set(train / "images", next(train.glob("labels*")))
     lesson = learn(given.labelled, operators)
     expansion = lesson.expansion
+
+    def score(policy: Policy, folder: Path) -> tuple[float, float]:
+        recipe = replace(lesson.recipe, policies={"normal": policy}, shift=0)
+        with tempfile.TemporaryDirectory() as masks:
+            began = time.process_time()
+            orthoscribe.Model(recipe, given.signature, {}).segment(folder / "test" / "images", masks, workers=1)
+            seconds = time.process_time() - began
+            return seconds, orthoscribe.score(masks, next((folder / "test").glob("labels*")))["masks"]["mean_iou"]
+
+    metres = lesson.examples[0].scene.metres
+    costs = np.array([lesson.recipe.library.cost(steps, metres=metres) for steps in expansion.sequences])
+    means = np.average(expansion.ious, axis=0, weights=expansion.weights)
+    fixed = {expansion.sequences[np.argmax(means - price * costs / costs.min())] for price in PRICES}
+    frontiers = [np.array(sorted(score(Policy.fixed("", steps), folder) for steps in fixed)) for folder in sets]
     for name, learner in LEARNERS.items():
         policy = learner(expansion, lesson.chosen.rewards, np.arange(len(expansion.ious))).saved(name)
-        model = orthoscribe.Model(replace(lesson.recipe, policies={"normal": policy}, shift=0), given.signature, {})
         figures = [f"cross-validated {lesson.chosen.standings[name].iou:.4f}"]
-        for folder in sets:
-            with tempfile.TemporaryDirectory() as masks:
-                model.segment(folder / "test" / "images", masks)
-                found = orthoscribe.score(masks, next((folder / "test").glob("labels*")))
-            figures.append(f"{folder.name} {found['masks']['mean_iou']:.4f}")
+        for folder, frontier in zip(sets, frontiers, strict=True):
+            seconds, iou = score(policy, folder)
+            gain = iou - np.interp(seconds, frontier[:, 0], np.maximum.accumulate(frontier[:, 1]))
+            figures.append(f"{folder.name} {iou:.4f} in {seconds:.2f} s ({gain:+.4f})")
         print(f"{name + ' (chosen)' * (name == lesson.chosen.name):<34}", ", ".join(figures), flush=True)
 
 

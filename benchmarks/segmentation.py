@@ -1,9 +1,9 @@
 """Teach and segment some sets with default settings, and score them by the referee, perhaps beside its forest.
 
-    python benchmarks/segmentation.py REFEREE SET... [--forest] [--effort LEVEL]
+    python benchmarks/segmentation.py REFEREE SET... [--forest] [--effort LEVEL] [--ready-made NAME]
 
 Each set holds train/ and test/. Teaching is timed as a whole process. Segmenting is timed both so and, like the
-forest, without the start-up.
+forest, without the start-up. With a ready-made model, nothing is taught.
 """
 
 import argparse
@@ -36,25 +36,31 @@ def labels_of(part: Path) -> Path:
 def run(referee: Path, folder: Path, options: argparse.Namespace, scratch: Path) -> dict:
     train, test, path = folder / "train", folder / "test", scratch / "taught.model"
     command, scorer = ("-m", "orthoscribe"), referee / "score_masks.py"
-    taught, seconds, memory = measured(
-        *command, "teach", train / "images", labels_of(train), "-o", path, "--effort", options.effort, "--json"
-    )
-    figures = {"teach_cpu_s": round(seconds, 1), "teach_mb": memory, "cross_validated_iou": taught["iou"]}
+    figures = {}
+    if options.ready_made:
+        path = options.ready_made
+    else:
+        taught, seconds, memory = measured(
+            *command, "teach", train / "images", labels_of(train), "-o", path, "--effort", options.effort, "--json"
+        )
+        figures = {"teach_cpu_s": round(seconds, 1), "teach_mb": memory, "cross_validated_iou": taught["iou"]}
+        figures["policy"] = taught["policy"]
     _, whole_seconds, _ = measured(*command, "segment", path, test / "images", "-o", scratch / "cli", "--json")
-    model, began = orthoscribe.load_model(path), time.process_time()
-    done = model.segment(test / "images", scratch / "masks", workers=1)  # other processes would not be timed
+    model = orthoscribe.load_model(path)
+    model.segment(test / "images", scratch / "objects", objects=True, effort=options.effort, workers=1)
+    began = time.process_time()
+    # With one worker, since other processes would not be timed.
+    done = model.segment(test / "images", scratch / "masks", effort=options.effort, workers=1)
     seconds = time.process_time() - began
     megapixels = sum(math.prod(describe_image(each.image)["size"]) for each in done.images) / 1e6
     figures |= {
         "megapixels_per_cpu_s": round(megapixels / seconds, 2),
         "with_start_up": round(megapixels / whole_seconds, 2),
     }
-    model.segment(test / "images", scratch / "objects", objects=True)
     ours = orthoscribe.score(scratch / "objects", labels_of(test))
     figures |= measured(scorer, test, scratch / "objects")[0] | {
         "cover_bias": ours["masks"]["cover_bias"],
         "objects": [ours["objects"]["result"], ours["objects"]["reference"]],
-        "policy": taught["policy"],
     }
     if options.forest:
         figures["forest"] = measured(referee / "forest.py", train, test, scratch / "forest")[0]
@@ -68,6 +74,7 @@ if __name__ == "__main__":
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--forest", action="store_true")
     parser.add_argument("--effort", default="normal")
+    parser.add_argument("--ready-made", metavar="NAME")
     options = parser.parse_args()
     for each in options.sets:
         with tempfile.TemporaryDirectory() as scratch:

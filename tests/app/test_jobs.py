@@ -104,7 +104,7 @@ def test_canopy_is_painted_taught_run_corrected_and_exported(browser, real_data,
     with opened(browser, size=(1920, 1080)) as app:
         open_from_start(app, image)
         app.press("2")
-        expect(app.page.locator("#overlay")).to_contain_text("once you have painted")
+        expect(app.page.locator("#overlay")).to_contain_text("Choose Trees or Buildings")
         for key, ground in (("t", crowns > 0), ("b", crowns == 0)):
             app.press(key)
             clear = np.argwhere(cv2.distanceTransform(ground.view(np.uint8), cv2.DIST_L2, 3) > 22)[:, ::-1]

@@ -120,3 +120,23 @@ def test_a_job_that_fails_or_is_cancelled_changes_nothing(client, tmp_path):
     folder = client.server._workspaces.by_number[1].job._folder
     assert client.ask("cancel-job")["status"] == "idle"
     assert (client.state(), folder.exists()) == (before, False)
+
+
+def test_ready_made_trees_show_at_once_and_are_corrected_by_paint_run_and_undone(photo, tmp_path):
+    with served(Project(photo)) as client:
+        client.act("ready-made", name="trees")
+        status, first = overlay(client)
+        assert (status, iou(first > 0, PLOT.mask) > 0.6) == ("model", True)
+        assert finished(client, "run")["status"] == "done"
+        client.act("take-job")
+        whole = orthoscribe.load_model("trees").predict(PLOT.rgb, pixel_size=0.25)
+        assert iou(read_band(client.save("download/mask", tmp_path / "mask.tif")) == 1, whole == 1) > 0.99
+        x, y = PLOT.crowns[len(PLOT.crowns) // 2, :2].astype(int)
+        paint(client, "background", [(x, y)], radius=14)
+        status, corrected = overlay(client)
+        assert (status, first[y, x] > 0, corrected[y, x]) == ("corrected model", True, 0)
+    with served(Project(photo)) as client:
+        client.act("undo")
+        np.testing.assert_array_equal(overlay(client)[1], first)
+        client.act("ready-made", name="buildings")
+        assert np.mean(overlay(client)[1] > 0) < 0.05

@@ -49,7 +49,7 @@ def shown(picture: np.ndarray, reduction: float) -> np.ndarray:
     rgb = cv2.resize(cv2.merge(bands), None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_CUBIC)
     # Rounding may have lost a pixel, so there is always at least one more.
     below, right = (_MULTIPLE - side % _MULTIPLE for side in rgb.shape[:2])
-    return cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_REFLECT)
+    return np.asarray(cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_REFLECT))
 
 
 def cover_maps(picture: np.ndarray, reduction: float, *, flip: int | None = None) -> CoverMaps:

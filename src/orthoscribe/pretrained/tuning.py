@@ -70,7 +70,7 @@ def _logits(network: UNet, rgb: Tensor, kind: int) -> Tensor:
 def _crop(photo: LabelledPhoto, centre: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
     """The photo and its labels around a place, turned, mirrored and exposed at random."""
     top, left = np.clip(centre - _CROP // 2, 0, np.maximum(np.array(photo.known.shape) - _CROP, 0))
-    turns, direction = random.integers(4), random.choice([1, -1])
+    turns, direction = int(random.integers(4)), random.choice([1, -1])
     parts = []
     for values, zoom in zip(photo, (2, 1, 1), strict=True):
         part = values[zoom * top : zoom * (top + _CROP), zoom * left : zoom * (left + _CROP)]

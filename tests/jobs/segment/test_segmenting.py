@@ -161,7 +161,9 @@ def test_there_is_no_seam_where_the_policy_changes_its_choice(model, small_cells
 
     monkeypatch.setattr(Policy, "__call__", fickle)
     monkeypatch.setattr(workers.loky, "cpu_count", lambda: 1)
-    mask = orthoscribe.Model(replace(recipe, library=library), model.signature, {}).predict(ramp)
+    mask = orthoscribe.Model(
+        replace(recipe, library=library, policies={"low": recipe.policies["low"]}), model.signature, {}
+    ).predict(ramp)
     edge = mask.argmax(axis=0)
     assert np.ptp(edge) > 100
     assert np.abs(np.diff(edge)).max() < 10

@@ -137,7 +137,7 @@ def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
 
 def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
     function, cost = partial(function, views=views), ground_cost(views)
-    return Operator(key, "image", "probability", function, 48, 60, scale=0.5, imagery="none", ground_cost=cost)
+    return Operator(key, "image", "probability", function, 56, 60, scale=0.5, imagery="none", ground_cost=cost)
 
 
 def _averaged(token: Token, find: Callable[..., np.ndarray]) -> np.ndarray:

@@ -40,6 +40,9 @@ def fitted(
     # A feature that never varied here must count for nothing where it does.
     gain = np.where(spread > 1e-5, 1 / np.maximum(spread, 1e-5), 0).astype(np.float32)
     scaled = (rows - mean.astype(np.float32)) * gain
+    # A short last batch would end the fit with a step that is mostly noise and penalty.
+    whole = slice(len(rows) // batch * batch or None)
+    scaled, targets, weights = scaled[whole], targets[whole], weights[whole]
     model = MLPClassifier(
         hidden,
         alpha=penalty,

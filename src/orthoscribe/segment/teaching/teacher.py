@@ -19,7 +19,7 @@ from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import COARSE, NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.augmentation import relit
-from orthoscribe.segment.teaching.calibration import calibrated
+from orthoscribe.segment.teaching.calibration import calibrated, mean_iou
 from orthoscribe.segment.teaching.choosing import Chosen, choose_policy
 from orthoscribe.segment.teaching.effort import EFFORTS, Effort, effort_named
 from orthoscribe.segment.teaching.examples import Example
@@ -28,6 +28,7 @@ from orthoscribe.segment.teaching.fitting import CrossFitter
 from orthoscribe.segment.teaching.gathering import Labelled, gather
 from orthoscribe.segment.teaching.screening import classifiers, screened
 from orthoscribe.segment.teaching.splitting import fit_splitter
+from orthoscribe.segment.teaching.verifying import verified
 
 StageProgress = Callable[
     [str, float], None
@@ -148,6 +149,8 @@ def learn(
             {name: each[expansion.real] for name, each in expansion.pictures.items()}, expansion.groups[expansion.real]
         ),
     )
+    if kept and "threshold 0.5" in library:
+        recipe = verified(recipe, examples, mean_iou(examples, agreements), (*kept[0], "threshold 0.5"))
     return TeachingResult(
         recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes
     )
