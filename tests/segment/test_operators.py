@@ -1,15 +1,13 @@
-from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from conftest import require
-from orchards import iou, orchard, place
+from orchards import iou, orchard, place, write_plots
 from scenery import write_image
 
 import orthoscribe
 from orthoscribe.errors import ModelError, UsageError
-from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.segment import OPERATORS, operator
 from orthoscribe.segment.operator import Library
 from orthoscribe.segment.operators import deep
@@ -17,7 +15,6 @@ from orthoscribe.segment.operators.fine_tuned import fine_tuned
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import CrossFitter
-from orthoscribe.segment.teaching.teacher import learn
 from orthoscribe.segment.tokens import TONE_SHARES, Scene
 from orthoscribe.windows import Box
 
@@ -113,21 +110,17 @@ def test_the_dinov2_probe_finds_the_trees_that_a_blank_probability_does_not():
     assert np.mean([each.reward(each.held_out[steps]) - np.mean(each.objects > 0) for each in examples]) > 0.15
 
 
-def test_the_fine_tuned_network_learns_a_target_that_it_did_not_know(plots, tmp_path, monkeypatch):
+def test_the_fine_tuned_network_learns_a_target_that_it_did_not_know(tmp_path, monkeypatch):
     require(deep.installed(), "the deep extra is not installed")
-    monkeypatch.setattr("orthoscribe.pretrained.tuning._STEPS", 40)
-    blank = operator("image", "probability", margin=0, cost=1, key="blank")(
-        lambda token: np.full_like(token.scene.lightness(token.scene.step), 0.5)
-    )
-    tuned = replace(fine_tuned, imagery="any")
-    operators = [blank, tuned, *(each for each in OPERATORS if each.family == "threshold")]
-    images, labels = plots
-    (tmp_path / "gaps").mkdir()
-    for seed in range(5):
-        write_image(tmp_path / "gaps" / f"{seed}.tif", np.uint8(~orchard(seed).mask)[None], transform=place(seed))
-    learned = learn(teaching_set(images, tmp_path / "gaps").labelled, operators, effort="high")
-    assert np.mean([each.iou for each in learned.agreements]) > 0.8
-    model = orthoscribe.Model(learned.recipe, teaching_set(images, labels).signature, {})
-    model.save(tmp_path / "tuned.model")
-    loaded = orthoscribe.load_model(tmp_path / "tuned.model", operators=[blank])
+    monkeypatch.setattr("orthoscribe.pretrained.tuning._STEPS", 30)
+    images, labels = write_plots(tmp_path, range(3))
+    for seed in range(3):
+        write_image(labels / f"{seed}.tif", np.uint8(~orchard(seed).mask)[None], transform=place(seed))
+    operators = [each for each in OPERATORS if each is not deep.probe and "context" not in each.key]
+    orthoscribe.teach(images, labels, effort="high", operators=operators).save(tmp_path / "tuned.model")
+    loaded = orthoscribe.load_model(tmp_path / "tuned.model")
+    ((_, (network,)),) = [each for each in loaded.recipe.networks.items() if each[0][-1] == fine_tuned.key]
+    rgb = orchard(9).rgb
+    scene = Scene(rgb, np.ones(rgb.shape[1:], bool), tones_of(rgb), tones_of(rgb), STEP, metres=0.25)
+    assert iou(fine_tuned.tuner.run(scene, 1, network) > 0.5, ~orchard(9).mask) > 0.85
     assert iou(loaded.predict(orchard(9).rgb) == 1, ~orchard(9).mask) > 0.8

@@ -11,7 +11,7 @@ from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operators.features import colour_and_texture
 from orthoscribe.segment.operators.pretrained import cover_network, suits_network
-from orthoscribe.segment.operators.ready_made import AVERAGING, agreeing, ready_made_results
+from orthoscribe.segment.operators.ready_made import AVERAGING, agreeing, averaged, ready_made_results
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
 from orthoscribe.windows import Box, Tiles
@@ -38,7 +38,7 @@ class StrokeFit(NamedTuple):
     """What the strokes have taught."""
 
     network: Network
-    ready_made: int | None  # the channel of a ready-made result that agrees with them, and so has half the say
+    ready_made: int | None  # the channel of a ready-made result that agrees with them, and is averaged in
 
 
 class LiveLearner:
@@ -46,7 +46,8 @@ class LiveLearner:
 
     def __init__(self, source: Source, step: int, prior: Prior | None = None) -> None:
         self.step, self._source, self._prior, self._tones = step, source, prior, source.tones(TONE_SHARES)
-        self._aerial = suits_network(source.metres_per_pixel)
+        # A model brings the network's knowledge along. Given its features too, a correction would stay where painted.
+        self._uses_network = not prior and suits_network(source.metres_per_pixel)
         self.extent = Box(0, 0, *source.size).coarsened(step)
         self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
 
@@ -71,7 +72,7 @@ class LiveLearner:
         rows = np.concatenate([random.choice(pool, count) for pool, count in zip(pools, counts, strict=True) if count])
         answers, order = np.repeat([[0, 1], [1, 0], [0, 0]], counts, axis=0) > 0, random.permutation(len(rows))
         network = fitted(rows[order], answers[order], np.ones(len(rows)), _HIDDEN, 0, penalty=_PENALTY, batch=64)
-        if self._prior or not self._aerial:
+        if not self._uses_network:
             return StrokeFit(network, None)
         background, target = (pool[:, : len(AVERAGING)].T for pool in pools[:2])
         return StrokeFit(network, agreeing(target, background))
@@ -86,7 +87,7 @@ class LiveLearner:
             if self._prior:
                 found = np.clip(part[..., -2] + found - other, 0, 1)
             elif fit.ready_made is not None:
-                found = (found + part[..., fit.ready_made]) / 2
+                found = averaged(found, part[..., fit.ready_made])
             result[(place & box).within(box)] = np.where(part[..., -1] > 0, found, np.nan)
         data, sigma = ~np.isnan(result), _SMOOTHING / 2 if self._prior else _SMOOTHING
         smooth = filters.blurred(np.nan_to_num(result), sigma) / (
@@ -115,7 +116,7 @@ class LiveLearner:
 
     def _channels(self, scene: Scene) -> list[np.ndarray]:
         plain = colour_and_texture.function(Token.of(scene))
-        if not self._aerial:
+        if not self._uses_network:
             return list(plain)
         features = cover_network.function(Token("features", plain, scene.step, scene))
         return [*ready_made_results(scene), *features]

@@ -32,7 +32,7 @@ def _derivatives(light: np.ndarray, sigma: float) -> tuple[np.ndarray, ...]:
     return total + difference, total - difference, steepness
 
 
-@operator("features", "features", margin=0, cost=150, key="local contrast")
+@operator("features", "features", margin=0, cost=150, key="local contrast", imagery="other")
 def local_contrast(token: Token) -> np.ndarray:
     """Where each pixel lies between the darkest and lightest near it. It looks no farther than the features did."""
     return np.stack([*token.values, *_between_extremes(token.scene.lightness(token.step))])

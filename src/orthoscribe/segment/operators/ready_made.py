@@ -32,7 +32,9 @@ _SURELY_GREEN = 0.65  # in logarithms of ratios of bands: what is this green is 
 _GREEN_SHARE, _VIVID, _CLOSED = 0.32, 0.033, 0.92
 _STEM_BLUR, _SUNLIT_WEIGHT = 0.8, 0.3  # metres; and the share of a crown's depth that comes from its lightness
 _LOWEST_TREE, _TOP_BLUR, _TOP_REACH = 1.5, 0.6, 1.6  # metres
-_FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.2
+_FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.3
+_TWO_VIEWS = (*ONE_VIEW, (0.3, -1))  # with one, the result depends too much on where the image was cut
+_SAY = 0.35
 _FLIPS = (None, 0, 1, -1)
 _EDGE_REACH, _ROOF_REACH = 2.0, 3.4  # metres
 _FAINTEST_ROOF, _ROOF_LEVEL = 0.6, 0.02
@@ -126,11 +128,11 @@ def ready_made_results(scene: Scene) -> list[np.ndarray]:
 
 
 def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
-    """Return which of the `ready_made_results` shows what some strokes show, or None if none does.
+    """Return which of the `ready_made_results` shows what some labels show, or None if none does.
 
-    The arguments are those results at the painted pixels of each kind, as (results, pixels).
+    The arguments are those results at the labelled pixels of each kind, as (results, pixels).
     """
-    hits, false_alarms = (np.mean(each > 0.5, axis=1) for each in (target, background))
+    hits, false_alarms = (np.sum(each > 0.5, axis=1) / max(each.shape[1], 1) for each in (target, background))
     best = int(np.argmax(hits - false_alarms))
     return best if hits[best] >= _FEWEST_HITS and false_alarms[best] <= _MOST_FALSE_ALARMS else None
 
@@ -140,9 +142,15 @@ def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Op
     return Operator(key, "image", "probability", function, 56, 60, scale=0.5, imagery="none", ground_cost=cost)
 
 
+def averaged(learned: np.ndarray, ready_made: np.ndarray) -> np.ndarray:
+    """Mix two probabilities. A few labels leave a classifier with odd ideas, which the ready-made result does not
+    share. That has less than half the say, so that the labels win where the two are both sure.
+    """
+    return np.asarray(learned + np.float32(_SAY) * (ready_made - learned))
+
+
 def _averaged(token: Token, find: Callable[..., np.ndarray]) -> np.ndarray:
-    """A few strokes leave a classifier with odd ideas, which the ready-made result does not share."""
-    return np.asarray((token.values + filters.resized(find(token, ONE_VIEW)[0], token.values.shape)) / 2)
+    return averaged(token.values, filters.resized(find(token, _TWO_VIEWS)[0], token.values.shape))
 
 
 AVERAGING = tuple(
@@ -152,8 +160,8 @@ AVERAGING = tuple(
     for name, find in (("trees", _trees), ("buildings", _buildings))
 )
 OPERATORS = (
-    _operator("trees, low", _trees, [(0.4, None)]),
-    _operator("trees, normal", _trees, ONE_VIEW),
+    _operator("trees, low", _trees, [(0.33, None)]),
+    _operator("trees, normal", _trees, _TWO_VIEWS),
     _operator("trees, high", _trees, [(0.22, flip) for flip in _FLIPS]),
     _operator("buildings, low", _buildings, ONE_VIEW),
     _operator("buildings, normal", _buildings, FOUR_VIEWS),

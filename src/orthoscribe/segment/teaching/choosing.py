@@ -46,8 +46,13 @@ class Chosen(NamedTuple):
     rewards: np.ndarray  # like the expansion's IoUs: tempered, and less the charges
 
 
-def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[..., float]) -> Chosen:
-    """Try each kind of policy on held-out examples. `relative_cost(*sequences)` is their time, in usual runs."""
+def choose_policy(
+    expansion: Expansion, effort: str, relative_cost: Callable[..., float], *, may_choose: bool = True
+) -> Chosen:
+    """Try each kind of policy on held-out examples. `relative_cost(*sequences)` is their time, in usual runs.
+
+    Unless it `may_choose`, the fixed sequence is kept, however the others did.
+    """
     costs, everyone = np.array([relative_cost(steps) for steps in expansion.sequences]), np.arange(len(expansion.ious))
     rewards = {name: _tempered(expansion.ious) - each.price * costs for name, each in EFFORTS.items()}
     paid, real, weights = rewards[effort], expansion.real, expansion.weights
@@ -66,7 +71,11 @@ def choose_policy(expansion: Expansion, effort: str, relative_cost: Callable[...
             if isinstance(whole, policies.LeastCommitment):
                 earned -= EFFORTS[effort].price * (relative_cost(*whole.several) - costs[columns]) + _CHANCE
             standings[name], earnings[name] = standing(expansion.ious[everyone, columns], earned), earned
-        fit = [name for name in LEARNERS if name == FIXED or _pays(earnings[name] - earnings[FIXED], expansion)]
+        fit = [
+            name
+            for name in LEARNERS
+            if name == FIXED or (may_choose and _pays(earnings[name] - earnings[FIXED], expansion))
+        ]
         best = max(fit, key=lambda name: round(standings[name].reward, 6))
         saved = {name: LEARNERS[best](expansion, table, everyone).saved(best) for name, table in rewards.items()}
     standings["best possible, in hindsight"] = standing(expansion.ious.max(axis=1), paid.max(axis=1))
