@@ -39,6 +39,7 @@ assert run("roads", "demo.tif", "-o", "roads.gpkg")["roads"] > 3
 
 scene = countryside(640, seed=1)
 write_geotiff(Path("labels.tif"), scene.canopy[None].astype("uint8"), write_scene(Path("plot.tif"), scene))
+assert run("segment", "trees", "demo.tif", "-o", "ready-made.tif")["cover"] > 0.02
 assert run("teach", "plot.tif", "labels.tif", "-o", "trees.model", "--effort", "low")["iou"] > 0.6
 assert run("segment", "trees.model", "demo.tif", "-o", "trees.tif", "--objects")["objects"] > 10
 assert run("sample", "trees.tif", "-o", "points.gpkg")["points"] > 1000

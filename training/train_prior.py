@@ -1,6 +1,6 @@
 """Train the road prior and write it as ONNX.
 
-python training/train_prior.py ROAD_SET -o src/orthoscribe/trace/guided/road_prior.onnx
+python training/train_prior.py ROAD_SET -o src/orthoscribe/pretrained/road_prior.onnx
 """
 
 import argparse

@@ -105,6 +105,11 @@ def test_canopy_is_painted_taught_run_corrected_and_exported(browser, real_data,
         open_from_start(app, image)
         app.press("2")
         expect(app.page.locator("#overlay")).to_contain_text("Choose Trees or Buildings")
+        app.page.click("#find-trees")
+        expect(app.page.locator("#overlay")).to_contain_text("The model's result")
+        app.press("i")
+        expect(app.page.locator("#model")).to_have_text("Ready-made: buildings")
+        app.press("k")
         for key, ground in (("t", crowns > 0), ("b", crowns == 0)):
             app.press(key)
             clear = np.argwhere(cv2.distanceTransform(ground.view(np.uint8), cv2.DIST_L2, 3) > 22)[:, ::-1]

@@ -139,7 +139,7 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
     target: brush(
       "target",
       TARGET,
-      "Paint a few strokes on what you want found, such as tree crowns. Then press B and paint some of everything else. What you leave unpainted is not taught.",
+      "Click Trees or Buildings. Or paint a few strokes on what you want found, then press B and paint some of everything else. What you leave unpainted is not taught.",
       `Paint on the target. ${PAN}`,
     ),
     background: brush(

@@ -12,11 +12,13 @@ from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.model import Model
 from orthoscribe.jobs.segment.options import SegmentOptions
+from orthoscribe.segment.cells import usual_side
 from orthoscribe.segment.filters import square
 from orthoscribe.segment.objects.regions import Fragments
 from orthoscribe.windows import Box
 
-MOST_CELLS = 16
+_MOST_CELLS, _MOST_SMALL_CELLS = 16, 40  # that one view may need
+_SMALL_CELL = 512
 
 
 class ModelPreview:
@@ -28,7 +30,8 @@ class ModelPreview:
 
     def __init__(self, model: Model, image: Raster | Mosaic, heights: Heights | None) -> None:
         segmenter = Segmenter.of(model.recipe, model.signature, SegmentOptions(), heights)
-        self._image = segmenter.prepare(image, lru_cache(3 * MOST_CELLS), objects=True)
+        self._image = segmenter.prepare(image, lru_cache(3 * _MOST_CELLS), objects=True)
+        self.most_cells = _MOST_SMALL_CELLS if usual_side(model.recipe.library.step) <= _SMALL_CELL else _MOST_CELLS
         # The side of a pixel of the score maps, in the image's pixels.
         self.grain = float(self._image.segmentation.grain * self._image.source.scale.min())
 

@@ -18,7 +18,7 @@ from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import RasterSample, Signature
-from orthoscribe.jobs.segment.preview import MOST_CELLS, ModelPreview
+from orthoscribe.jobs.segment.preview import ModelPreview
 from orthoscribe.project.areas import labelling, models
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Area
@@ -87,7 +87,7 @@ class LivePreview:
             return "untaught"
         if not view.area:
             return "outside"
-        if classifier.preview and len(classifier.preview.cells_for(self._grid, view)) > MOST_CELLS:
+        if classifier.preview and len(classifier.preview.cells_for(self._grid, view)) > classifier.preview.most_cells:
             return "too wide"
         if classifier.fit and len(tiles_in(self._steps_over(classifier, view))) > MOST_TILES:
             return "too wide"

@@ -9,7 +9,7 @@ import numpy as np
 
 from orthoscribe.pretrained.cover import BUILDING, TREE, CoverMaps, cover_maps
 from orthoscribe.segment import filters
-from orthoscribe.segment.operator import Operator, operator
+from orthoscribe.segment.operator import Imagery, Operator, operator
 from orthoscribe.segment.tokens import Scene, Token
 
 Views = Sequence[tuple[float, int | None]]  # the metres of the network's pixels, and any flip of the picture
@@ -105,9 +105,11 @@ def _with_network(token: Token, views: Views) -> np.ndarray:
     return np.concatenate([token.values, list(_logarithms(scene, views, step)), inner])
 
 
-def _operator(key: str, views: Views) -> Operator:
+def _operator(key: str, views: Views, imagery: Imagery) -> Operator:
     function, cost = partial(_with_network, views=views), ground_cost(views)
-    return Operator(key, "features", "features", function, 4, 200, family="cover network", ground_cost=cost)
+    return Operator(
+        key, "features", "features", function, 4, 200, family="cover network", imagery=imagery, ground_cost=cost
+    )
 
 
 @operator("image", "features", margin=16, cost=1000, key="cover network alone", family="features", imagery="none")
@@ -118,5 +120,5 @@ def cover_network_alone(token: Token) -> np.ndarray:
     return np.stack([*outputs, *(filters.blurred(each, 2) for each in outputs)])
 
 
-cover_network = _operator("cover network", ONE_VIEW)
-OPERATORS = (cover_network, _operator("cover network, four views", FOUR_VIEWS), cover_network_alone)
+cover_network = _operator("cover network", ONE_VIEW, "any")
+OPERATORS = (cover_network, _operator("cover network, four views", FOUR_VIEWS, "aerial"), cover_network_alone)

@@ -18,7 +18,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "low": Effort(price=0.05, dearest=5000, folds=3, samples=50_000, classifiers=1, pixels=1.5e6),
-    "normal": Effort(price=0.012, dearest=5000, folds=4, samples=110_000, classifiers=2, pixels=4e6),
+    "normal": Effort(price=0.005, dearest=5000, folds=4, samples=110_000, classifiers=2, pixels=4e6),
     "high": Effort(price=0.0003, dearest=float("inf"), folds=6, samples=200_000, classifiers=3, pixels=6e6),
 }
 

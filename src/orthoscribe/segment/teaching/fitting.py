@@ -17,7 +17,7 @@ from orthoscribe.segment.tokens import Scene, Token
 _SCHEDULE = ((2, 5e-3), (1, 2e-3), (1, 4e-4))  # epochs, and their learning rate
 _KEPT_BYTES = 250e6  # of features, to save making them a second time
 _VARIED_SHARE = {False: 0.7, True: 1.2}  # samples of varied copies for each of the examples' own, by whether aerial
-_SPARE_STRIDE = 3
+_SPARE_STRIDE = 4
 _TUNINGS = 3  # each leaves out every third fold
 _FEWEST_SAMPLES = 12_000
 

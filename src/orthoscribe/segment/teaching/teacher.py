@@ -11,6 +11,7 @@ from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.operator import Library, Operator, Steps
 from orthoscribe.segment.operators.learned import CONTEXTS
+from orthoscribe.segment.operators.pretrained import metres_in
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import Recipe
@@ -31,6 +32,7 @@ from orthoscribe.segment.teaching.verifying import verified
 # It is told what is being done, and a share of all the work that has just been finished.
 StageProgress = Callable[[str, float], None]
 DEPTH = 12
+_AERIAL_HASTE = 2  # aerial surveys are large, so their time counts this much more
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,11 @@ def learn(
     report(1)
     kept = classifiers(library, depth)
     start = candidates.usual if candidates.usual in kept else min(kept, key=len, default=())
-    usual = library.cost(start, metres=scene.metres)
+    metres = metres_in(scene)
+    usual = library.cost(start, metres=metres) / (_AERIAL_HASTE if candidates.aerial else 1)
 
     def relative_cost(*sequences: Steps) -> float:
-        return library.cost(*sequences, metres=scene.metres) / usual
+        return library.cost(*sequences, metres=metres) / usual
 
     def charge(price: Effort, steps: Steps) -> float:
         return price.price * relative_cost(steps)

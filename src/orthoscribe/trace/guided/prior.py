@@ -1,14 +1,12 @@
 """The road prior: a small network that knows what roads look like at 1 m. docs/road-prior.md is its model card."""
 
-import os
 from enum import StrEnum
-from functools import cache
-from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from orthoscribe.pretrained.runtime import session
 from orthoscribe.trace.feature_maps import Imagery
 
 DIRECTIONS = 8
@@ -51,19 +49,6 @@ class PriorView(NamedTuple):
         return np.asarray((cells + 0.5) * self.cell)
 
 
-@cache
-def _network() -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # importing it is enough to start its telemetry
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # tiles are too small to share out, and idle workers spin
-    options.enable_mem_pattern = False  # it would hold a block's worth of memory for each size of window
-    model = (files(__package__) / "road_prior.onnx").read_bytes()
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
 def likelihoods(
     imagery: Imagery, view: PriorView, left: int, top: int, width: int, height: int, *, margin: int = MARGIN
 ) -> np.ndarray:
@@ -84,7 +69,7 @@ def likelihoods(
         rgb = 255 - rgb
     elif view.tone == Tone.DESPECKLED:
         rgb = 255 - cv2.GaussianBlur(rgb, (7, 7), 1.2)
-    (found,) = _network().run(None, {"rgb": np.array([cv2.split(rgb)], np.float32)})
+    (found,) = session("road_prior").run(None, {"rgb": np.array([cv2.split(rgb)], np.float32)})
     evidence: np.ndarray = cv2.merge([channel[core] for channel in found[0]])
     evidence[on_data == 0] = 0
     return evidence
