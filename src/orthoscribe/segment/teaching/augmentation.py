@@ -11,7 +11,7 @@ from orthoscribe.windows import Box
 
 _SIDE = 112  # steps
 _ZOOM, _EXPOSURE = 0.35, 0.1  # logarithms
-_VARIED, _VARIED_AERIAL, _RELIT = 36, 64, 20  # about how many copies
+_VARIED, _RELIT = 64, 20  # about how many copies
 _HAZY_SHARE, _RECOLOURED_SHARE = 0.35, 0.4
 _HUE, _SATURATION = 0.6, 0.3  # in radians, and as a logarithm
 _RELIT_WEIGHT = 0.2  # of them all, against the examples
@@ -33,17 +33,16 @@ def cropped(example: Example, side: int, random: np.random.Generator) -> Example
 
 
 def varied(examples: Sequence[Example], random: np.random.Generator, *, aerial: bool) -> list[Example]:
-    """Return copies that are zoomed, and exposed a little otherwise.
+    """Return copies that are zoomed, turned, mirrored, and exposed a little otherwise.
 
-    Those of `aerial` imagery are also mirrored and turned, and some have other colours, as on another day.
+    Some of those of `aerial` imagery also have other colours, as on another day.
     """
     copies = []
-    for example in list(examples) * max(round((_VARIED_AERIAL if aerial else _VARIED) / len(examples)), 1):
+    for example in list(examples) * max(round(_VARIED / len(examples)), 1):
         gain, gamma = np.exp(random.normal(0, [_EXPOSURE, _EXPOSURE / 2]))
         part = cropped(example, _SIDE * example.scene.step, random)
         copy = _zoomed(_exposed(part, gain, gamma, 0), np.exp(random.uniform(-_ZOOM, _ZOOM)))
-        if aerial:
-            copy = _turned(copy, *random.integers(2, size=3).tolist())
+        copy = _turned(copy, *random.integers(2, size=3).tolist())
         if aerial and random.random() < _RECOLOURED_SHARE:
             copy = _recoloured(_relit(copy, random), random)
         copies.append(copy)
