@@ -19,7 +19,7 @@ FOUR_VIEWS: Views = ((0.25, None), (0.2, -1), (0.2, 0), (0.32, 1))
 _STEP_METRES = 0.8  # what a step is taken to measure, where the resolution is not known
 _MOST_ZOOM, _MOST_TO_A_STEP = 2, 8  # the network's pixels to one of the picture's, and to a step
 _COARSEST, _SURROUNDINGS = 1.5, 10.0  # metres
-_KEPT_BYTES = 300e6
+_KEPT_BYTES = 250e6
 _SEEN: WeakKeyDictionary[Scene, dict[tuple[float, int | None], CoverMaps]] = WeakKeyDictionary()
 _KEEPING = threading.Lock()
 

@@ -117,7 +117,7 @@ class CrossFitter:
             if (room := room - features.nbytes) > 0:
                 kept[example] = before, features
         if operator.takes != "probability":  # the copies have no held-out probability to take
-            for scene, fold, drawn in self._varied:
+            for scene, fold, drawn in self._varied[:: 2 if spare else 1]:
                 rows.append(drawn.of(features_of(scene, {})[1], scene))
                 folds.append(fold)
                 samples.append(drawn)
@@ -128,7 +128,7 @@ class CrossFitter:
             fitted_on(rows, samples, np.flatnonzero(np.array(folds) != fold), operator.hidden or (), self._seed + fold)
             for fold in range(max(folds) + 1)
         ]
-        for example in self._examples:
+        for example in self._samples if spare else self._examples:  # no policy is learned for a spare
             before, features = kept.pop(example) if example in kept else features_of(example.scene, example.held_out)
             example.held_out[steps] = classified(operator, before, features, [networks[example.fold]])
         return networks
