@@ -11,7 +11,7 @@ from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operators.features import colour_and_texture
 from orthoscribe.segment.operators.pretrained import cover_network, suits_network
-from orthoscribe.segment.operators.ready_made import AVERAGING, agreeing, averaged, ready_made_results
+from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, agreeing, averaged, ready_made_results
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
 from orthoscribe.windows import Box, Tiles

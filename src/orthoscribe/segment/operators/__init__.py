@@ -11,6 +11,7 @@ from orthoscribe.segment.operators import (
     ready_made,
     tones,
 )
+from orthoscribe.segment.operators.ready_made.averaging import AVERAGING
 
 OPERATORS = (
     *tones.OPERATORS,
@@ -20,7 +21,7 @@ OPERATORS = (
     *ready_made.OPERATORS,
     *learned.OPERATORS,
     fine_tuned.fine_tuned,
-    *ready_made.AVERAGING,
+    *AVERAGING,
     *probabilities.OPERATORS,
     *masks.OPERATORS,
 )

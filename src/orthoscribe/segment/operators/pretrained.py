@@ -14,6 +14,7 @@ from orthoscribe.segment.tokens import Scene, Token
 
 Views = Sequence[tuple[float, int | None]]  # the metres of the network's pixels, and any flip of the picture
 ONE_VIEW: Views = ((0.25, None),)
+TWO_VIEWS: Views = (*ONE_VIEW, (0.3, -1))
 FOUR_VIEWS: Views = ((0.25, None), (0.2, -1), (0.2, 0), (0.32, 1))
 
 _STEP_METRES = 0.8  # what a step is taken to measure, where the resolution is not known
@@ -56,7 +57,7 @@ def _seen(scene: Scene, metres: float, flip: int | None) -> CoverMaps:
 
 def likelihoods(scene: Scene, views: Views, step: int, channels: list[int] | slice = slice(None)) -> np.ndarray:
     """Return the network's (channels, rows, cols) outputs at this step, as the mean over some views."""
-    return _mean([_seen(scene, *view).likelihoods_at(step, channels) for view in views])
+    return np.ascontiguousarray(_mean([_seen(scene, *view).likelihoods_at(step, channels) for view in views]))
 
 
 def ground_cost(views: Views) -> float:
@@ -91,7 +92,7 @@ def relative_lightness(light: np.ndarray, mean_around: Callable[[np.ndarray], np
 
 
 def _logarithms(scene: Scene, views: Views, step: int) -> Iterator[np.ndarray]:
-    found = np.ascontiguousarray(likelihoods(scene, views, step))
+    found = likelihoods(scene, views, step)
     yield from np.log(found + np.float32(1e-3))
     light = log_band(scene, 1, step)
     for kind in (TREE, BUILDING):

@@ -9,7 +9,7 @@ from orthoscribe.errors import UsageError
 from orthoscribe.segment.operator import Library, Operator, Steps
 from orthoscribe.segment.operators.fine_tuned import fine_tuned
 from orthoscribe.segment.operators.pretrained import cover_network, suits_network
-from orthoscribe.segment.operators.ready_made import AVERAGING, agreeing, ready_made_results
+from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, agreeing, ready_made_results
 from orthoscribe.segment.recipe import COARSE, NOVEL
 from orthoscribe.segment.teaching.examples import Example
 

@@ -1,0 +1,32 @@
+"""The operators that find trees and buildings with no teaching.
+
+The network draws both too large, since many of its labels were coarse. The numbers that mend this were chosen as
+docs/benchmarks.md says. Saved models depend on them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from orthoscribe.segment.operator import Operator
+from orthoscribe.segment.operators.pretrained import FOUR_VIEWS, ONE_VIEW, TWO_VIEWS, Views, ground_cost
+from orthoscribe.segment.operators.ready_made.buildings import find_buildings
+from orthoscribe.segment.operators.ready_made.trees import find_trees
+
+_FLIPS = (None, 0, 1, -1)
+
+
+def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
+    function, cost = partial(function, views=views), ground_cost(views)
+    return Operator(key, "image", "probability", function, 56, 60, scale=0.5, imagery="none", ground_cost=cost)
+
+
+OPERATORS = (
+    _operator("trees, low", find_trees, [(0.33, None)]),
+    _operator("trees, normal", find_trees, TWO_VIEWS),
+    _operator("trees, high", find_trees, [(0.22, flip) for flip in _FLIPS]),
+    _operator("buildings, low", find_buildings, ONE_VIEW),
+    _operator("buildings, normal", find_buildings, FOUR_VIEWS),
+    _operator("buildings, high", find_buildings, [(metres, flip) for metres in (0.2, 0.3) for flip in _FLIPS]),
+)
