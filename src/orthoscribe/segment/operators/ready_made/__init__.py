@@ -10,15 +10,23 @@ from functools import partial
 import numpy as np
 
 from orthoscribe.segment.operator import Operator
-from orthoscribe.segment.operators.pretrained import FOUR_VIEWS, ONE_VIEW, TWO_VIEWS, Views, ground_cost
+from orthoscribe.segment.operators.pretrained import FOUR_VIEWS, ONE_VIEW, TWO_VIEWS, Views, ground_cost, metres_in
 from orthoscribe.segment.operators.ready_made.buildings import find_buildings
 from orthoscribe.segment.operators.ready_made.trees import find_trees
+from orthoscribe.segment.tokens import Token
 
+_USUAL_METRES = 0.3  # the largest pixels for which the views are as stated
 _FLIPS = (None, 0, 1, -1)
 
 
-def _operator(key: str, function: Callable[..., np.ndarray], views: Views) -> Operator:
-    function, cost = partial(function, views=views), ground_cost(views)
+def _found(token: Token, find: Callable[..., np.ndarray], views: Views) -> np.ndarray:
+    """A coarse image has been doubled in size already. To enlarge it again would take long and show nothing more."""
+    coarser = max(metres_in(token.scene) / _USUAL_METRES, 1)
+    return find(token, [(metres * coarser, flip) for metres, flip in views])
+
+
+def _operator(key: str, find: Callable[..., np.ndarray], views: Views) -> Operator:
+    function, cost = partial(_found, find=find, views=views), ground_cost(views)
     return Operator(key, "image", "probability", function, 56, 60, scale=0.5, imagery="none", ground_cost=cost)
 
 
