@@ -20,7 +20,7 @@ import orthoscribe
 from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.segment.operators import CLASSICAL, OPERATORS
 from orthoscribe.segment.policy import Policy
-from orthoscribe.segment.teaching.choosing import LEARNERS
+from orthoscribe.segment.teaching.choosing import FIXED, LEARNERS
 from orthoscribe.segment.teaching.teacher import learn
 
 PRICES = (0, 0.003, 0.012, 0.05, 0.2, 1)  # in IoU, for the time of the quickest sequence
@@ -44,9 +44,11 @@ def compare(sets: list[Path], operators: list) -> None:
     costs = np.array([lesson.recipe.library.cost(steps, metres=metres) for steps in expansion.sequences])
     means = np.average(expansion.ious, axis=0, weights=expansion.weights)
     fixed = {expansion.sequences[np.argmax(means - price * costs / costs.min())] for price in PRICES}
+    everyone = np.arange(len(expansion.ious))
+    fixed |= {*LEARNERS[FIXED](expansion, lesson.chosen.rewards, everyone).saved(FIXED).sequences}
     frontiers = [np.array(sorted(score(Policy.fixed("", steps), folder) for steps in fixed)) for folder in sets]
     for name, learner in LEARNERS.items():
-        policy = learner(expansion, lesson.chosen.rewards, np.arange(len(expansion.ious))).saved(name)
+        policy = learner(expansion, lesson.chosen.rewards, everyone).saved(name)
         figures = [f"cross-validated {lesson.chosen.standings[name].iou:.4f}"]
         for folder, frontier in zip(sets, frontiers, strict=True):
             seconds, iou = score(policy, folder)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench import Bench
 
-PARTS = ("starting", "tracing", "server", "page", "segmenting", "peers", "learners", "large")
+PARTS = ("starting", "tracing", "server", "page", "segmenting", "peers", "learners", "large", "large_roads")
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("referee", type=Path)

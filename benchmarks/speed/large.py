@@ -1,4 +1,4 @@
-"""`segment` and `roads` on mosaics of up to 40,000 pixels a side, as whole processes. Memory is summed over them."""
+"""`segment` on mosaics of up to 40,000 pixels a side, as whole processes. Memory is summed over them."""
 
 import json
 import os
@@ -16,14 +16,15 @@ CORES = {1: "one core", 2: "two cores"}
 
 
 def run(bench: Bench) -> None:
-    jobs = {
-        "`segment --objects`": ("canopy", ["segment", bench.model], ["-o", bench.scratch / "large.tif", "--objects"]),
-        "`roads`": ("roads", ["roads"], ["-o", bench.scratch / "large-roads.gpkg"]),
-    }
-    for feature, (tiles, before, after) in jobs.items():
-        for side, cores in ((TENTH, 2), (QUARTER, 1), (QUARTER, 2), (SIDE, 2)):
-            result = time_and_memory([*before, bench.mosaic(bench.tiles(tiles), side), *after], cores)
-            report(feature, "CLI", f"{side:,} px a side, {CORES[cores]}", result)
+    after = ["-o", bench.scratch / "large.tif", "--objects"]
+    measure(bench, "`segment --objects`", "canopy", ["segment", bench.model], after)
+
+
+def measure(bench: Bench, feature: str, tiles: str, before: list[object], after: list[object]) -> None:
+    """Report a command on each size of mosaic. `before` and `after` are its words around the mosaic's name."""
+    for side, cores in ((TENTH, 2), (QUARTER, 1), (QUARTER, 2), (SIDE, 2)):
+        result = time_and_memory([*before, bench.mosaic(bench.tiles(tiles), side), *after], cores)
+        report(feature, "CLI", f"{side:,} px a side, {CORES[cores]}", result)
 
 
 def time_and_memory(arguments: list[object], cores: int) -> str:

@@ -42,12 +42,14 @@ class Segmentation:
         *,
         objects: bool = False,
         limit: Callable[[Box], np.ndarray] | None = None,
+        unlike: float = 0.0,
     ) -> None:
         """A cell is segmented when it is first needed. `kept` remembers the results, as `functools.cache` does.
 
         `limit` gives the most that the mask may be in a box of field pixels, or NaN where that is not known.
+        `unlike` is the least share of the result that any policy for novel imagery has.
         """
-        self._limit = limit
+        self._limit, self._unlike = limit, unlike
         self._recipe, self._policy, self._source = recipe, policy, source
         self._step, self._tones = recipe.library.step, source.tones(TONE_SHARES)
         # The same with and without objects, so that asking for them does not change the mask.
@@ -70,9 +72,10 @@ class Segmentation:
         shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
         fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shift=shift), box.coarsened(self.grain)
         novelty = recipe.novelty_detector.novelty(picture)
-        if novelty > 1 and NOVEL in recipe.policies:
+        share = float(np.clip((novelty - 1) / (_WHOLLY_NOVEL - 1), self._unlike, 1))
+        if share and NOVEL in recipe.policies:
             pretrained = ScoreMaps.of(run, recipe.policies[NOVEL](run, picture), for_objects=self._objects)
-            fields = fields.blended(pretrained, min((novelty - 1) / (_WHOLLY_NOVEL - 1), 1))
+            fields = fields.blended(pretrained, share)
         if self._limit:
             most = self._limit(place)
             fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))

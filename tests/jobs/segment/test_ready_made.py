@@ -117,7 +117,9 @@ def test_a_taught_model_gives_the_same_for_a_piece_a_mirror_image_and_in_autumn(
 
 def test_a_taught_model_leans_on_the_network_where_the_imagery_is_unlike(taught, real_data, tmp_path):
     found = taught.segment(real_data / "rasters/santa_monica_2020_41.tif", tmp_path / "mask.tif")
-    assert 0.03 < found.cover < 0.25  # a motorway and roofs, with some trees
+    assert 0.05 < found.cover < 0.25  # a motorway and roofs, with some trees
+    found = taught.segment(real_data / "rasters/OSBS_029.tif", tmp_path / "pines.tif")
+    assert 0.3 < found.cover < 0.65  # an open wood, all of which the raw network takes for trees
 
 
 def test_a_policy_that_finds_nothing_on_its_own_examples_is_replaced(plots):

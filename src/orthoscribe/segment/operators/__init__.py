@@ -11,7 +11,7 @@ from orthoscribe.segment.operators import (
     ready_made,
     tones,
 )
-from orthoscribe.segment.operators.ready_made.averaging import AVERAGING
+from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, LEANING
 
 OPERATORS = (
     *tones.OPERATORS,
@@ -22,6 +22,7 @@ OPERATORS = (
     *learned.OPERATORS,
     fine_tuned.fine_tuned,
     *AVERAGING,
+    *LEANING,
     *probabilities.OPERATORS,
     *masks.OPERATORS,
 )

@@ -9,7 +9,7 @@ from orthoscribe.errors import UsageError
 from orthoscribe.segment.operator import Library, Operator, Steps
 from orthoscribe.segment.operators.fine_tuned import fine_tuned
 from orthoscribe.segment.operators.pretrained import cover_network, suits_network
-from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, agreeing, ready_made_results
+from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, LEANING, agreeing, ready_made_results
 from orthoscribe.segment.recipe import COARSE, NOVEL
 from orthoscribe.segment.teaching.examples import Example
 
@@ -30,6 +30,7 @@ class Candidates:
     library: Library
     usual: Steps  # the classifier that trials begin with, and that strokes get
     averaging: Steps  # the operator that mixes in a ready-made result, if the labels are few and agree with one
+    leaning: Steps  # the operator that lets that result lead on unlike imagery, if the labels agree with one
     spares: dict[str, Steps]  # classifiers that are kept ready for coarser imagery, and for unlike imagery
     aerial: bool
     few: bool  # so little labelled ground that what suits it best does worse elsewhere
@@ -42,7 +43,9 @@ class Candidates:
         few = aerial and _are_few(examples)
         general = _AERIAL if aerial else _PLAIN
         usual = _STEADY if few and not strokes and {*_STEADY} <= offered.keys() else general
-        averaging = _agreeing_with(examples) if aerial and (strokes or few) else ()
+        agreed = _agreeing_with(examples) if aerial else None
+        averaging = (AVERAGING[agreed].key,) if agreed is not None and (strokes or few) else ()
+        leaning = (LEANING[agreed].key,) if agreed is not None and LEANING[agreed].key in offered else ()
 
         def suits(each: Operator) -> bool:
             if usual == _STEADY and (each is cover_network or each.key == "smooth"):
@@ -55,7 +58,8 @@ class Candidates:
         if aerial:
             spares[NOVEL] = _NOVEL
         spares = {name: steps for name, steps in spares.items() if {*steps, "threshold 0.5"} <= offered.keys()}
-        return cls(Library(filter(suits, offered.values()), offered.step), usual, averaging, spares, aerial, few)
+        library = Library(filter(suits, offered.values()), offered.step)
+        return cls(library, usual, averaging, leaning, spares, aerial, few)
 
     @property
     def for_strokes(self) -> Steps:
@@ -73,15 +77,14 @@ def _are_few(examples: Sequence[Example]) -> bool:
     return len({each.image for each in examples}) <= _FEW_IMAGES and bool(steps < _FEW_STEPS)
 
 
-def _agreeing_with(examples: Sequence[Example]) -> Steps:
+def _agreeing_with(examples: Sequence[Example]) -> int | None:
     target, background = [], []
     for example in examples:
         drawn = example.samples(_AGREEMENT_SAMPLES, 0)
         rows = drawn.of(np.stack(ready_made_results(example.scene)), example.scene)
         target.append(rows[drawn.targets[:, 0]])
         background.append(rows[~drawn.targets[:, 0]])
-    best = agreeing(np.concatenate(target).T, np.concatenate(background).T)
-    return () if best is None else (AVERAGING[best].key,)
+    return agreeing(np.concatenate(target).T, np.concatenate(background).T)
 
 
 def learned_from(library: Library, start: Steps, depth: int) -> list[Steps]:

@@ -14,7 +14,7 @@ from orthoscribe.segment.operators.learned import CONTEXTS
 from orthoscribe.segment.operators.pretrained import metres_in
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policy import Policy
-from orthoscribe.segment.recipe import Recipe
+from orthoscribe.segment.recipe import NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.augmentation import relit
 from orthoscribe.segment.teaching.calibration import calibrated, mean_iou
@@ -118,7 +118,8 @@ def learn(
     policies = dict(chosen.policies)
     for name, steps in candidates.spares.items():
         last = max((each for each in learned if each[: len(steps)] == steps), key=len)
-        policies[name] = Policy.fixed(name, (*last, "threshold 0.5"))
+        leaning = candidates.leaning if name == NOVEL else ()
+        policies[name] = Policy.fixed(name, (*last, *leaning, "threshold 0.5"))
     progress("Learning to split objects", 0.05)
     results = [
         ScoreMaps.of(Pipeline(library, example.scene, networks, example.held_out), steps, for_objects=True)

@@ -1,4 +1,4 @@
-"""Mixing a ready-made result into that of a classifier which had few labels to learn from."""
+"""Mixing a ready-made result into that of a classifier that cannot be trusted alone."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,13 +16,14 @@ from orthoscribe.segment.operators.ready_made.trees import find_trees
 from orthoscribe.segment.tokens import Scene, Token
 
 _FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.3  # as shares of the target, and of the background
-_SAY = 0.35
+_LESSER_SAY, _GREATER_SAY = 0.35, 0.75
+_FINDERS = {"trees": find_trees, "buildings": find_buildings}
 
 
 def ready_made_results(scene: Scene) -> list[np.ndarray]:
     """Return a quick probability for each of `AVERAGING`, at the scene's step."""
     shape = scene.lightness(scene.step).shape
-    return [filters.resized(find(Token.of(scene), ONE_VIEW)[0], shape) for find in (find_trees, find_buildings)]
+    return [filters.resized(find(Token.of(scene), ONE_VIEW)[0], shape) for find in _FINDERS.values()]
 
 
 def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
@@ -35,20 +36,24 @@ def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
     return best if hits[best] >= _FEWEST_HITS and false_alarms[best] <= _MOST_FALSE_ALARMS else None
 
 
-def averaged(learned: np.ndarray, ready_made: np.ndarray) -> np.ndarray:
-    """Mix two probabilities. A few labels leave a classifier with odd ideas, which the ready-made result does not
-    share. That has less than half the say, so that the labels win where the two are both sure.
-    """
-    return np.asarray(learned + np.float32(_SAY) * (ready_made - learned))
+def averaged(learned: np.ndarray, ready_made: np.ndarray, say: float = _LESSER_SAY) -> np.ndarray:
+    """Mix two probabilities. By default the ready-made one has the lesser say, so the labels win if both are sure."""
+    return np.asarray(learned + np.float32(say) * (ready_made - learned))
 
 
-def _averaged(token: Token, find: Callable[..., np.ndarray]) -> np.ndarray:
-    return averaged(token.values, filters.resized(find(token, TWO_VIEWS)[0], token.values.shape))
+def _averaged(token: Token, find: Callable[..., np.ndarray], say: float) -> np.ndarray:
+    return averaged(token.values, filters.resized(find(token, TWO_VIEWS)[0], token.values.shape), say)
 
 
-AVERAGING = tuple(
-    Operator(
-        f"with ready-made {name}", "probability", "probability", partial(_averaged, find=find), 0, 200, imagery="none"
+def _operators(words: str, say: float) -> tuple[Operator, ...]:
+    functions = {name: partial(_averaged, find=find, say=say) for name, find in _FINDERS.items()}
+    return tuple(
+        Operator(f"{words} {name}", "probability", "probability", function, 0, 200, imagery="none")
+        for name, function in functions.items()
     )
-    for name, find in (("trees", find_trees), ("buildings", find_buildings))
-)
+
+
+# A few labels leave a classifier with odd ideas, which the ready-made result does not share.
+AVERAGING = _operators("with ready-made", _LESSER_SAY)
+# On imagery unlike the taught, the ready-made result is the surer of the two.
+LEANING = _operators("mostly ready-made", _GREATER_SAY)
