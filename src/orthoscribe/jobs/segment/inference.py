@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 NODATA = 255
 _TEXTURE_LOST = 1.15  # taught pixels; an image with larger ones lacks the taught texture
-_FAR_COARSER = 3.5  # taught pixels; an image with larger ones counts as half unlike the taught, whatever its tones
+_FAR_COARSER = 3.5  # taught pixels; an image with larger ones counts as mostly unlike the taught, whatever its tones
 _COARSEST_READY_MADE = 2.0  # metres a pixel
 _TOO_COARSE = 4  # steps of the model; an image with larger pixels cannot show the target
 
@@ -224,7 +224,7 @@ class Segmenter:
         coarse = bool(1 / source.scale.min() > _TEXTURE_LOST)  # along either axis
         policy = recipe.policies[COARSE if coarse and COARSE in recipe.policies else self.effort]
         height_limit = partial(self._tall_enough, source) if self.min_height else None
-        unlike = 0.5 if 1 / source.scale.min() > _FAR_COARSER else 0.0
+        unlike = 0.75 if 1 / source.scale.min() > _FAR_COARSER else 0.0
         segmentation = Segmentation(recipe, policy, source, cached, objects=objects, limit=height_limit, unlike=unlike)
         needs_heights = self.signature.heights or height_limit is not None
         return SegmentedImage(source, segmentation, recipe, coarse, needs_heights)
