@@ -26,7 +26,7 @@ SUFFIX = ".model"
 FORMAT_VERSION = 2
 _FORMAT = "orthoscribe model"
 _INDEX = "model.json"
-_MOST_BYTES = 256 * 2**20  # unpacked; real ones have about 1 MB
+_MOST_BYTES = 256 * 2**20  # unpacked; real ones have 1 to 10 MB
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
