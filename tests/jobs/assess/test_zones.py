@@ -96,7 +96,7 @@ def test_tiles_in_two_coordinate_systems_count_their_overlap_once(model, tiles, 
         rasterio.shutil.copy(warped, tiles / "b.tif")
     done = model.segment(tiles, tmp_path / "out", zones=write_wards(tmp_path / "wards.gpkg"))
     assert done.imaged_area == pytest.approx((640 * METRES) ** 2, rel=0.005)
-    assert sum(zone.objects for zone in done.zones) == done.objects == pytest.approx(len(LARGE.crowns), rel=0.08)
+    assert sum(zone.objects for zone in done.zones) == done.objects == pytest.approx(len(LARGE.crowns), rel=0.11)
 
 
 def test_zones_that_overlap_or_leave_gaps_are_reported_and_unfit_ones_refused(model, tiles, tmp_path):

@@ -43,7 +43,8 @@ def test_tiles_of_one_picture_count_once_however_much_they_overlap(model, tiles,
     assert done.objects == pytest.approx(len(LARGE.crowns), rel=0.1)
     assert orthoscribe.sample(tmp_path / "out", tmp_path / "points.gpkg", points=50).points == 50
     truth = write_image(tmp_path / "truth.tif", LARGE.numbers[None], transform=place())
-    assert orthoscribe.score(tmp_path / "out", truth)["objects"]["result"] == done.objects
+    # The score leaves out any speck of under ten pixels.
+    assert done.objects - 2 <= orthoscribe.score(tmp_path / "out", truth)["objects"]["result"] <= done.objects
 
 
 def test_pixels_that_are_coarse_along_one_axis_are_said_to_be(model, tmp_path):
