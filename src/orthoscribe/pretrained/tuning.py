@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from orthoscribe.pretrained.cover import CLASSES
 from orthoscribe.pretrained.unet import COVER_SHAPE, UNet
 
-_CLASSES = 6
 _STEPS, _BATCH, _CROP, _RATE = 400, 4, 64, 4e-4  # a crop's side is in pixels of the labels
 _EXPOSURE = 0.1  # a logarithm
 
@@ -64,7 +64,7 @@ def _network() -> UNet:
 
 def _logits(network: UNet, rgb: Tensor, kind: int) -> Tensor:
     logits = network.forward(rgb.permute(0, 3, 1, 2))
-    return logits[:, kind] - logits[:, [other for other in range(_CLASSES) if other != kind]].logsumexp(1)
+    return logits[:, kind] - logits[:, [other for other in range(CLASSES) if other != kind]].logsumexp(1)
 
 
 def _crop(photo: LabelledPhoto, centre: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:

@@ -83,3 +83,8 @@ def mirrored_into_gaps(picture: np.ndarray, valid: np.ndarray) -> np.ndarray:
     col = np.clip(2 * (edge - edge_row * cols) - np.arange(cols, dtype=np.int32), 0, cols - 1)
     beyond = row * cols + col
     return np.asarray(picture.reshape(len(picture), -1).take(np.where(valid.take(beyond), beyond, edge), axis=1))
+
+
+def mixture(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
+    """Return a mixture of two maps that has this share, from 0 to 1, of the second."""
+    return np.asarray(first + np.float32(share) * (second - first))

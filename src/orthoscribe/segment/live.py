@@ -11,14 +11,13 @@ from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operators.features import colour_and_texture
 from orthoscribe.segment.operators.pretrained import cover_network, suits_network
-from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, agreeing, averaged, ready_made_results
+from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, LESSER_SAY, agreeing, ready_made_results
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import TONE_SHARES, Scene, Token
 from orthoscribe.windows import Box, Tiles
 
 SIDE = 128  # of a tile, in steps
 MOST_TILES = 42  # that one view may need
-_MARGIN = 16  # steps
 _ROWS, _HIDDEN, _PENALTY, _SMOOTHING = 5000, (32,), 0.25, 1.5
 _PER_TILE = 1500  # samples of a class
 _DEFERENCE = 2  # unpainted ground, where a model stands, against each of the two paints
@@ -87,7 +86,7 @@ class LiveLearner:
             if self._prior:
                 found = np.clip(part[..., -2] + found - other, 0, 1)
             elif fit.ready_made is not None:
-                found = averaged(found, part[..., fit.ready_made])
+                found = filters.mixture(found, part[..., fit.ready_made], LESSER_SAY)
             result[(place & box).within(box)] = np.where(part[..., -1] > 0, found, np.nan)
         data, sigma = ~np.isnan(result), _SMOOTHING / 2 if self._prior else _SMOOTHING
         smooth = filters.blurred(np.nan_to_num(result), sigma) / (
@@ -98,7 +97,9 @@ class LiveLearner:
     def _features(self, col: int, row: int) -> np.ndarray:
         """(SIDE, SIDE, channels): any ready-made results, the features, any prior, and whether there is data."""
         step, core = self.step, tile_box(col, row) & self.extent
-        box = surroundings(Box(*(side * step for side in core)), _MARGIN * step, self._source.size, step)
+        box = surroundings(
+            Box(*(side * step for side in core)), colour_and_texture.margin * step, self._source.size, step
+        )
         if (scene := read_scene(self._source, box, self._tones, self._tones, step)) is None:
             blank = np.zeros((len(self._tones), *box.shape), np.uint8)
             flat = None if self._source.heights(0, 0, 1, 1) is None else blank[0].astype(np.float32)

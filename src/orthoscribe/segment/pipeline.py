@@ -57,7 +57,7 @@ def classified(operator: Operator, before: Token, features: np.ndarray, networks
 
 def mixed(operator: Operator, before: Token, probability: np.ndarray) -> Token:
     """Return a token in which a tuned network's probability has the operator's share. The depth stays as it was."""
-    values = before.values + np.float32(operator.share) * (probability - before.values)
+    values = filters.mixture(before.values, probability, operator.share)
     return replace(before, values=values, probability=values)
 
 

@@ -39,9 +39,7 @@ class ScoreMaps(NamedTuple):
 
     def blended(self, other: "ScoreMaps", share: float) -> "ScoreMaps":
         """Return a mixture that has this share, from 0 to 1, of the other maps."""
-        return ScoreMaps(
-            *(ours + np.float32(share) * (theirs - ours) for ours, theirs in zip(self, other, strict=True))
-        )
+        return ScoreMaps(*(filters.mixture(ours, theirs, share) for ours, theirs in zip(self, other, strict=True)))
 
     @property
     def found(self) -> np.ndarray:

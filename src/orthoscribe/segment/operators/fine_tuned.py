@@ -8,14 +8,13 @@ import cv2
 import numpy as np
 
 from orthoscribe.errors import ModelError
-from orthoscribe.pretrained.cover import cover_maps, resampled_to, shown
+from orthoscribe.pretrained.cover import CLASSES, cover_maps, resampled_to, shown
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operator import LabelledScene, Operator, Tuner
 from orthoscribe.segment.operators.pretrained import reduction_for
 from orthoscribe.segment.tokens import Scene, Token
 
 _METRES = 0.21  # of the network's pixels
-_CLASSES = 6
 
 
 def _tuning() -> ModuleType:
@@ -31,13 +30,13 @@ def _tuning() -> ModuleType:
 def _fit(scenes: Sequence[LabelledScene], groups: Sequence[Sequence[int]], seed: int) -> list[Network]:
     """Tune, for each group of scenes, the class that overlaps the target best."""
     tuning = _tuning()
-    photos, shared, union = [], np.zeros(_CLASSES), np.full(_CLASSES, 1e-9)
+    photos, shared, union = [], np.zeros(CLASSES), np.full(CLASSES, 1e-9)
     for scene, *labels in scenes:
         reduction = reduction_for(scene, _METRES)
         rgb = shown(scene.picture[:3], reduction)
         target, known = (_as_shown(each, rgb, reduction) for each in labels)
         photos.append(tuning.LabelledPhoto(rgb, target, known))
-        found = cover_maps(scene.picture[:3], reduction).likelihoods[..., :_CLASSES] * known[..., None]
+        found = cover_maps(scene.picture[:3], reduction).likelihoods[..., :CLASSES] * known[..., None]
         shared += np.minimum(found, target[..., None]).sum(axis=(0, 1))
         union += np.maximum(found, (target * known)[..., None]).sum(axis=(0, 1))
     kind = int(np.argmax(shared / union))

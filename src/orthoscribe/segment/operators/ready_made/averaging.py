@@ -7,16 +7,13 @@ import numpy as np
 
 from orthoscribe.segment import filters
 from orthoscribe.segment.operator import Operator
-from orthoscribe.segment.operators.pretrained import (
-    ONE_VIEW,
-    TWO_VIEWS,
-)
+from orthoscribe.segment.operators.pretrained import ONE_VIEW, TWO_VIEWS
 from orthoscribe.segment.operators.ready_made.buildings import find_buildings
 from orthoscribe.segment.operators.ready_made.trees import find_trees
 from orthoscribe.segment.tokens import Scene, Token
 
 _FEWEST_HITS, _MOST_FALSE_ALARMS = 0.6, 0.3  # as shares of the target, and of the background
-_LESSER_SAY, _GREATER_SAY = 0.35, 0.75
+LESSER_SAY, _GREATER_SAY = 0.35, 0.75  # with the lesser, the labels win where both are sure
 _FINDERS = {"trees": find_trees, "buildings": find_buildings}
 
 
@@ -36,13 +33,8 @@ def agreeing(target: np.ndarray, background: np.ndarray) -> int | None:
     return best if hits[best] >= _FEWEST_HITS and false_alarms[best] <= _MOST_FALSE_ALARMS else None
 
 
-def averaged(learned: np.ndarray, ready_made: np.ndarray, say: float = _LESSER_SAY) -> np.ndarray:
-    """Mix two probabilities. By default the ready-made one has the lesser say, so the labels win if both are sure."""
-    return np.asarray(learned + np.float32(say) * (ready_made - learned))
-
-
 def _averaged(token: Token, find: Callable[..., np.ndarray], say: float) -> np.ndarray:
-    return averaged(token.values, filters.resized(find(token, TWO_VIEWS)[0], token.values.shape), say)
+    return filters.mixture(token.values, filters.resized(find(token, TWO_VIEWS)[0], token.values.shape), say)
 
 
 def _operators(words: str, say: float) -> tuple[Operator, ...]:
@@ -54,6 +46,6 @@ def _operators(words: str, say: float) -> tuple[Operator, ...]:
 
 
 # A few labels leave a classifier with odd ideas, which the ready-made result does not share.
-AVERAGING = _operators("with ready-made", _LESSER_SAY)
+AVERAGING = _operators("with ready-made", LESSER_SAY)
 # On imagery unlike the taught, the ready-made result is the surer of the two.
 LEANING = _operators("mostly ready-made", _GREATER_SAY)
