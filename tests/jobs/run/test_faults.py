@@ -93,7 +93,9 @@ def cluster(tmp_path):
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file)
     with ExitStack() as processes:
         scheduler = processes.enter_context(started(*dask, "scheduler", "--port", 0, *local))
-        crew = [processes.enter_context(started(*dask, "worker", "--nthreads", 1, "--no-nanny", *local)) for _ in "ab"]
+        worker = (*dask, "worker", "--nthreads", 1, "--no-nanny", *local)
+        threads = os.environ | {"OPENBLAS_NUM_THREADS": "2"}  # which must not change a result
+        crew = [processes.enter_context(started(*worker, env=threads)) for _ in "ab"]
         with distributed.Client(scheduler_file=file, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address

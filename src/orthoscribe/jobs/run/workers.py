@@ -108,7 +108,13 @@ def _run_unpickled(task: Callable[[Any, Item], Result], pickled_job: bytes, item
     return task(job, item)
 
 
-_unpickle = lru_cache(2)(cloudpickle.loads)
+@lru_cache(2)
+def _unpickle(pickled_job: bytes) -> Any:
+    job = cloudpickle.loads(pickled_job)
+    # A cluster's workers are started by others, and the last bit of a product depends on how many threads share it.
+    threadpool_limits(1, "blas")
+    cv2.setNumThreads(1)
+    return job
 
 
 @contextmanager
@@ -167,5 +173,4 @@ def _processes(count: int, cache: int) -> Iterator[Executor]:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
-    cv2.setNumThreads(1)
     exit_with_parent(parent)
