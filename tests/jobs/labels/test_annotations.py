@@ -102,7 +102,7 @@ def test_every_format_teaches_and_scores(images, write, beside):
     given = teaching_set(images, labels)
     assert (len(given.unlabelled), given.notes) == (1, [])
     for seed, each in zip(SEEDS, given.labelled, strict=True):
-        objects, known = each.read(0, 0, 256, 256)
+        _, objects, known = each.read(0, 0, 256, 256)
         assert known.all()
         assert objects.max() >= len(orchard(seed).crowns)
         assert iou(objects > 0, orchard(seed).mask) > 0.95

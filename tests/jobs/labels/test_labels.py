@@ -21,7 +21,7 @@ def read(tmp_path):
     def labels_of(labels, area=None, plot=PLOT):
         image = write_image(tmp_path / "image.tif", plot.rgb, transform=place())
         given = teaching_set(image, labels, area)
-        return *given.labelled[0].read(0, 0, *plot.mask.shape), given.notes
+        return *given.labelled[0].read(0, 0, *plot.mask.shape)[1:], given.notes
 
     return labels_of
 
@@ -126,7 +126,7 @@ def test_255_beside_small_numbers_is_unlabelled_in_the_whole_set(tmp_path):
     write_image(labels / "0.tif", np.where(void, 255, PLOT.numbers[None]).astype("uint8"), transform=place(0))
     write_image(labels / "1.tif", np.where(void, 255, 0 * BINARY), transform=place(1))
     for each, truth in zip(teaching_set(images, labels).labelled, (PLOT.mask, 0 * PLOT.mask), strict=True):
-        objects, known = each.read(0, 0, 256, 256)
+        _, objects, known = each.read(0, 0, 256, 256)
         assert (known == ~void).all()
         assert ((objects > 0) == truth & ~void).all()
 

@@ -23,7 +23,7 @@ def taught(folder, chosen, bare=False):
         outlines += list(plot.outlines(place(seed))[kept])
         truths.append(truth)
     given = teaching_set(images, write_polygons(folder / "crowns.gpkg", outlines))
-    objects, known = np.swapaxes([each.read(0, 0, SIDE, SIDE) for each in given.labelled], 0, 1) > 0
+    objects, known = np.swapaxes([each.read(0, 0, SIDE, SIDE)[1:] for each in given.labelled], 0, 1) > 0
     return objects, known, np.array(truths), given.notes
 
 

@@ -1,6 +1,6 @@
 """GeoTIFFs, tiled and compressed without loss."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from rasterio.windows import Window
 from orthoscribe.files import CUT_SHORT, drafted
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
+from orthoscribe.geo.raster.masks.legends import write_legend
+from orthoscribe.legend import Legend
 
 
 def sidecars_of(path: Path) -> list[str]:
@@ -25,11 +27,19 @@ def sidecars_of(path: Path) -> list[str]:
 
 @contextmanager
 def geotiff(
-    path: Path, grid: Grid, count: int, dtype: str, *, nodata: float | None = None, sparse: bool = False
+    path: Path,
+    grid: Grid,
+    count: int,
+    dtype: str,
+    *,
+    nodata: float | None = None,
+    sparse: bool = False,
+    legend: Legend | None = None,
+    band_names: Sequence[str] = (),
 ) -> Iterator[Callable[[np.ndarray, int, int], None]]:
     """Give a function `write(bands, left, top)` that writes (count, rows, cols) values into a new GeoTIFF.
 
-    The file appears only once it is whole, and replaces any of that name.
+    The file appears only once it is whole, and replaces any of that name. A mask may have a `legend`.
     """
     georeferencing: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
     if grid.control_points:
@@ -64,6 +74,10 @@ def geotiff(
                 raise OSError(CUT_SHORT) from error
 
         with dataset:
+            if legend:
+                write_legend(dataset, legend)
+            for band, name in enumerate(band_names, 1):
+                dataset.set_band_description(band, name)
             yield write
         if not _is_whole(draft, sparse=sparse):
             raise OSError(CUT_SHORT)

@@ -12,7 +12,7 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES, grid_of
 from orthoscribe.geo.vector.reading import Features, single_parts
 from orthoscribe.jobs.labels.annotation_formats import AnnotatedShape, Annotation
-from orthoscribe.jobs.labels.labels import Labels, in_pixels, labels_of_outlines
+from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels, labels_of_outlines
 from orthoscribe.jobs.labels.pairing import NamePairing
 
 _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for holes, and for unlabelled ground
@@ -42,7 +42,7 @@ class Annotations:
         return picture.name.casefold() in self._pictures
 
 
-def labels_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> Labels:
+def labels_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> ImageLabels:
     """Return the labels on `grid`, which is the `own` grid of the image called `name`, or that scaled."""
     if annotation.size and annotation.size != own.size:
         raise LabelError(

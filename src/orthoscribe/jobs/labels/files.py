@@ -16,7 +16,7 @@ from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
 from orthoscribe.jobs.labels.annotation_formats import ANNOTATION_SUFFIXES, Annotation, read_annotations
 from orthoscribe.jobs.labels.annotations import Annotations, labels_of_annotation
-from orthoscribe.jobs.labels.labels import Labels, labels_of_mask, labels_of_outlines
+from orthoscribe.jobs.labels.labels import ImageLabels, labels_of_mask, labels_of_outlines
 from orthoscribe.jobs.labels.pairing import NamePairing
 
 
@@ -110,7 +110,7 @@ class LabelFiles:
             raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
         return files[0] if files else None
 
-    def labels(self, image: Location, own: Grid, grid: Grid) -> Labels | None:
+    def labels(self, image: Location, own: Grid, grid: Grid) -> ImageLabels | None:
         """Return the image's labels on `grid`, which is its `own` grid or that scaled, or None if it has none."""
         if annotation := self.annotation_for(image):
             return labels_of_annotation(annotation, str(image), own, grid)

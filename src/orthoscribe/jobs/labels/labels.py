@@ -11,29 +11,26 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
 from orthoscribe.geo.rasterizing import rasterize_objects
 from orthoscribe.geo.vector.reading import Features
+from orthoscribe.labels import Labels
 
 
 @dataclass(frozen=True)
-class Labels:
-    """The labels of one image, in the pixels of a grid.
-
-    `read(left, top, width, height)` returns two (height, width) arrays: a number for each object, with 0 for the
-    background, and whether each pixel is labelled at all.
-    """
+class ImageLabels:
+    """The labels of one image, in the pixels of a grid."""
 
     plots: shapely.Geometry  # covers the labelled ground
-    read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]  # a window's objects, and what is labelled
+    read: Callable[[int, int, int, int], Labels]  # from a window's left, top, width and height
     outlines: np.ndarray | None = None  # if they came as polygons
 
     def within(self, plots: shapely.Geometry) -> "Labels":
         """Return these labels with the ground outside `plots` unlabelled."""
         parts = shapely.STRtree(shapely.get_parts(plots))
 
-        def read(*window: int) -> tuple[np.ndarray, np.ndarray]:
-            objects, known = self.read(*window)
-            return objects, known & (rasterize_objects(parts, *window) > 0)
+        def read(*window: int) -> Labels:
+            labels = self.read(*window)
+            return labels._replace(valid=labels.valid & (rasterize_objects(parts, *window) > 0))
 
-        return Labels(self.plots & plots, read, self.outlines)
+        return ImageLabels(self.plots & plots, read, self.outlines)
 
 
 def in_pixels(features: Features, grid: Grid) -> np.ndarray:
@@ -43,7 +40,7 @@ def in_pixels(features: Features, grid: Grid) -> np.ndarray:
     return np.asarray(shapely.make_valid(shapely.transform(shapes, frame.to_pixels)))
 
 
-def labels_of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
+def labels_of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> ImageLabels:
     """Return a mask as labels on `grid`, which is the grid of the `image` called `name`, or that scaled.
 
     Each patch of one value, whose pixels share sides, is an object.
@@ -52,20 +49,20 @@ def labels_of_mask(mask: Mask, image: Grid, name: str, grid: Grid) -> Labels:
 
     mask_grid = mask.grid_for(image, name)
 
-    def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    def read(left: int, top: int, width: int, height: int) -> Labels:
         values = mask.read(grid.affine_to(mask_grid, left, top, width, height), width, height)
         mask.raster.close()
-        return label(np.maximum(values, 0), connectivity=1).astype(np.int32), values != UNLABELLED
+        return Labels.of_target(label(np.maximum(values, 0), connectivity=1).astype(np.int32), values != UNLABELLED)
 
-    return Labels(mask.plots(mask_grid, grid) & shapely.box(0, 0, grid.width, grid.height), read)
+    return ImageLabels(mask.plots(mask_grid, grid) & shapely.box(0, 0, grid.width, grid.height), read)
 
 
-def labels_of_outlines(features: Features, grid: Grid) -> Labels:
+def labels_of_outlines(features: Features, grid: Grid) -> ImageLabels:
     """Return polygons as labels on `grid`. All that is not outlined is background."""
     outlines = in_pixels(features, grid)
     tree = shapely.STRtree(outlines)
 
-    def read(left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        return rasterize_objects(tree, left, top, width, height), np.ones((height, width), bool)
+    def read(left: int, top: int, width: int, height: int) -> Labels:
+        return Labels.of_target(rasterize_objects(tree, left, top, width, height), np.ones((height, width), bool))
 
-    return Labels(shapely.box(0, 0, grid.width, grid.height), read, outlines)
+    return ImageLabels(shapely.box(0, 0, grid.width, grid.height), read, outlines)

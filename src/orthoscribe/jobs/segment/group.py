@@ -12,9 +12,10 @@ from orthoscribe.geo.vector.writing import write_batches
 from orthoscribe.jobs.assess.zones import Tally
 from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
 from orthoscribe.jobs.run.workers import Workers
-from orthoscribe.jobs.segment.inference import NODATA, novelty_note
+from orthoscribe.jobs.segment.inference import novelty_note
 from orthoscribe.jobs.segment.results import ImageResult
 from orthoscribe.jobs.segment.tasks import SegmentPlan, SegmentTasks, StoredObjects, object_rows
+from orthoscribe.legend import NODATA
 from orthoscribe.windows import blocks_of
 
 

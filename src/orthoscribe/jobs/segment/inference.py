@@ -21,6 +21,7 @@ from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.run.batch import ImageFile
 from orthoscribe.jobs.segment.model_file import fingerprint
 from orthoscribe.jobs.segment.options import SegmentOptions
+from orthoscribe.legend import NODATA
 from orthoscribe.segment.recipe import COARSE, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.segmentation import Cells, Segmentation
@@ -31,7 +32,6 @@ from orthoscribe.windows import Box, relative_to, warp
 if TYPE_CHECKING:
     from orthoscribe.segment.objects.outlines import FoundObject
 
-NODATA = 255
 _TEXTURE_LOST = 1.15  # taught pixels; an image with larger ones lacks the taught texture
 _FAR_COARSER = 3.5  # taught pixels; an image with larger ones counts as mostly unlike the taught, whatever its tones
 _COARSEST_READY_MADE = 2.0  # metres a pixel

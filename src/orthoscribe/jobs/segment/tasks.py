@@ -15,9 +15,10 @@ from orthoscribe.geo.vector.writing import FeatureBatch
 from orthoscribe.jobs.assess.zones import Tally, Zoning
 from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
 from orthoscribe.jobs.run.checkpoints import Arrays, Checkpoints, WorkFolder
-from orthoscribe.jobs.segment.inference import NODATA, Segmenter
+from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.output_paths import OutputPaths
 from orthoscribe.jobs.tables import ObjectTable
+from orthoscribe.legend import NODATA
 from orthoscribe.segment.segmentation import CellResult, Cells
 from orthoscribe.windows import Box
 

@@ -11,7 +11,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from orthoscribe.geo.raster.views.model_input import ModelInput
-from orthoscribe.jobs.labels.labels import Labels
+from orthoscribe.jobs.labels.labels import ImageLabels
 
 # These three are in objects' widths.
 _PLOT_LINK = 2.0  # half the gap that parts two plots
@@ -42,7 +42,9 @@ class _Sample(NamedTuple):
     patches: np.ndarray  # near pixels share a number, so that they can be held out together
 
 
-def guess_plots(images: Sequence[tuple[ModelInput, Labels]], labelled_images: int) -> list[shapely.Geometry | None]:
+def guess_plots(
+    images: Sequence[tuple[ModelInput, ImageLabels]], labelled_images: int
+) -> list[shapely.Geometry | None]:
     """Return each image's labelled ground in its pixels, or None if that is the whole image.
 
     Each image has outlines. The ground is the hulls of their clusters, unless they are spread over the image and
@@ -74,7 +76,7 @@ def _hulls(outlines: np.ndarray, width: float) -> list[shapely.Geometry]:
     return [shapely.GeometryCollection(list(outlines[tree.query(each, "intersects")])).convex_hull for each in clusters]
 
 
-def _sample(source: ModelInput, labels: Labels, plots: shapely.Geometry, width: float, count: int) -> _Sample:
+def _sample(source: ModelInput, labels: ImageLabels, plots: shapely.Geometry, width: float, count: int) -> _Sample:
     random = np.random.default_rng(0)
     across, down = (np.linspace(0, side, -(-side // _WINDOW) + 1).astype(int).tolist() for side in source.size)
     windows = [
@@ -84,7 +86,7 @@ def _sample(source: ModelInput, labels: Labels, plots: shapely.Geometry, width: 
     parts = []
     for left, top, *size in chosen:
         bands, valid = source.read(left, top, *size)
-        objects, known = labels.read(left, top, *size)
+        _, objects, known = labels.read(left, top, *size)
         usable = np.flatnonzero(valid & known)
         picked = random.choice(usable, min(len(usable), count // len(chosen)), replace=False)
         rows, cols = np.divmod(picked, valid.shape[1])

@@ -20,9 +20,11 @@ from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import RasterSample, Signature, thinned
 from orthoscribe.jobs.labels.files import LabelFiles, read_area, without_subfolder
-from orthoscribe.jobs.labels.labels import Labels, in_pixels, labels_of_mask
+from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels, labels_of_mask
 from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.outlined_ground import guess_plots
+from orthoscribe.labels import Labels
+from orthoscribe.legend import TARGET, Legend
 
 
 class _ClosingInput(ModelInput):
@@ -39,7 +41,7 @@ class LabelledImage:
 
     source: ModelInput
     plots: shapely.Geometry  # the labelled ground, in the pixels of `source`
-    read: Callable[[int, int, int, int], tuple[np.ndarray, np.ndarray]]  # as that of `Labels`
+    read: Callable[[int, int, int, int], Labels]  # as that of `ImageLabels`
 
 
 @dataclass
@@ -47,6 +49,7 @@ class TeachingSet:
     """The images that a model is taught on, and the `signature` of bands and resolution that they share."""
 
     signature: Signature
+    legend: Legend = TARGET
     labelled: list[LabelledImage] = field(default_factory=list)
     unlabelled: list[ModelInput] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was assumed, for the user to check
@@ -107,11 +110,11 @@ def read_teaching_set(images: Any, labels: Any, options: TeachOptions) -> Teachi
     return result
 
 
-def _is_empty(labels: Labels) -> bool:
+def _is_empty(labels: ImageLabels) -> bool:
     return labels.outlines is not None and not len(labels.outlines)
 
 
-def _guess_plots(sources: Sequence[ModelInput], all_labels: list[Labels | None]) -> dict[int, shapely.Geometry]:
+def _guess_plots(sources: Sequence[ModelInput], all_labels: list[ImageLabels | None]) -> dict[int, shapely.Geometry]:
     """Return the labelled ground of each image whose outlines cover only a part of it, by the image's number."""
     labelled = {number: each for number, each in enumerate(all_labels) if each and not _is_empty(each)}
     outlined = {number: (sources[number], each) for number, each in labelled.items() if each.outlines is not None}
@@ -178,7 +181,7 @@ def _unmatched_note(files: LabelFiles, images: list[Location]) -> list[str]:
     return [f"Label files that have the name of no image were not used: {len(unused)} of them."] if unused else []
 
 
-def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> Labels | None:
+def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> ImageLabels | None:
     image = source.image
     if _is_path(labels):
         files = LabelFiles(Path(labels), [image.grid], layer, images=[image.path])

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import LabelError
+from orthoscribe.labels import Labels
 from orthoscribe.scores.objects import SMALLEST_OBJECT
 from orthoscribe.segment.cells import Source, cells_of, padded, read_scene, surroundings, usual_side
 from orthoscribe.segment.filters import square
@@ -36,8 +37,8 @@ class Labelled(Protocol):
     def plots(self) -> shapely.Geometry:
         """Covers all the labelled ground, in the source's pixels."""
 
-    def read(self, left: int, top: int, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        """The objects, numbered from 1, and which pixels are labelled."""
+    def read(self, left: int, top: int, width: int, height: int) -> Labels:
+        """Return the labels of a window."""
 
 
 class Gathered(NamedTuple):
@@ -69,7 +70,7 @@ def gather(images: Sequence[Labelled], effort: Effort, random: np.random.Generat
         image, read = images[number], read + 1
         box = surroundings(cell, _MARGIN * step, image.source.size, step)
         if scene := read_scene(image.source, box, tones[number], taught_tones, step):
-            objects, known = (
+            _, objects, known = (
                 padded(part, box.shape) for part in image.read(*(box & Box(0, 0, *image.source.size)).window)
             )
             core = np.zeros_like(known)
@@ -106,7 +107,7 @@ def _usual_step(images: Sequence[Labelled], random: np.random.Generator) -> tupl
     """Fine enough for the objects of the images in which they are smaller. Also whether the labels are strokes."""
     widths, area, rim, shown = [], 0, 0, 0
     for number, cell in _labelled_cells(images, _MEASURED_SIDE, 1, random)[:_MEASURED_CELLS]:
-        objects, known = images[number].read(*(cell & Box(0, 0, *images[number].source.size)).window)
+        _, objects, known = images[number].read(*(cell & Box(0, 0, *images[number].source.size)).window)
         areas = np.bincount(objects[known])[1:]
         if (areas >= SMALLEST_OBJECT).any():
             widths.append(np.sqrt(np.median(areas[areas >= SMALLEST_OBJECT])))

@@ -11,7 +11,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.jobs.assess.comparison.common_ground import footprints
-from orthoscribe.jobs.labels.labels import Labels, in_pixels
+from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.windows import blocks_of
 
@@ -33,7 +33,7 @@ class MaskScores:
         self._grids: list[Grid] = []
         self._on_new_ground: list[_Compared] = []
 
-    def add(self, stem: str, path: Path, truth: Labels, grid: Grid) -> None:
+    def add(self, stem: str, path: Path, truth: ImageLabels, grid: Grid) -> None:
         """Score a mask against labels on its `grid`. It is left out if no pixel has data on both sides."""
         compared = _compare(path, truth)
         if not compared.pixels:
@@ -64,7 +64,7 @@ class MaskScores:
             )
 
 
-def _compare(path: Path, truth: Labels) -> _Compared:
+def _compare(path: Path, truth: ImageLabels) -> _Compared:
     parts = []
     pixels = 0
     with Raster(path, collars=False) as raster:
@@ -74,7 +74,7 @@ def _compare(path: Path, truth: Labels) -> _Compared:
                 continue
             left, top, width, height = box.window
             ours = mask.read(np.column_stack([np.eye(2), (left, top)]), width, height)
-            theirs, known = truth.read(left, top, width, height)
+            theirs, _, known = truth.read(left, top, width, height)
             known &= ours != UNLABELLED
             parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & known))
             pixels += int(np.count_nonzero(known))

@@ -11,7 +11,7 @@ from orthoscribe.geo.rasterizing import polygonize
 from orthoscribe.geo.vector.reading import Features, read_features
 from orthoscribe.jobs.assess.comparison.common_ground import on_common_ground
 from orthoscribe.jobs.assess.options import ScoreOptions
-from orthoscribe.jobs.labels.labels import Labels, in_pixels
+from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.scores.objects import SMALLEST_OBJECT, polygon_agreement
 
@@ -23,10 +23,10 @@ def objects_against_layer(path: Path, reference: Path, limits: Sequence[Features
     return polygon_agreement(*on_common_ground(path, reference, "polygon", limits, options))
 
 
-def objects_against_labels(path: Path, truth: Labels, grid: Grid) -> Agreement:
+def objects_against_labels(path: Path, truth: ImageLabels, grid: Grid) -> Agreement:
     """Return the agreement, in objects, of a file of polygons with labels on `grid`.
 
-    Both sides are cut to the labelled ground, and slivers are left out. Labels that came as a mask are polygonized.
+    Both sides are cut to the labelled ground, and slivers are left out. ImageLabels that came as a mask are polygonized.
     """
     theirs, plots = truth.outlines, truth.plots
     if theirs is None:
@@ -34,7 +34,7 @@ def objects_against_labels(path: Path, truth: Labels, grid: Grid) -> Agreement:
             raise UsageError(
                 f"Objects are scored against a mask of up to {_MOST_POLYGONIZED:,.0f} pixels. Give polygons."
             )
-        numbers, known = truth.read(0, 0, grid.width, grid.height)
+        _, numbers, known = truth.read(0, 0, grid.width, grid.height)
         theirs = polygonize(numbers * known)
         if not known.all():
             plots = shapely.union_all(polygonize(known))

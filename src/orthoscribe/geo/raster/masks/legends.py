@@ -1,0 +1,29 @@
+"""A mask's legend, which is kept inside its GeoTIFF as a colour table and tags."""
+
+import json
+
+from rasterio.io import DatasetReader, DatasetWriter
+
+from orthoscribe.errors import LabelError
+from orthoscribe.legend import Legend, MapClass
+
+_LEGEND_TAG = "ORTHOSCRIBE_LEGEND"
+
+
+def write_legend(dataset: DatasetWriter, legend: Legend) -> None:
+    """Give a new mask of one band its colour table, and a tag such as CLASS_1=building for each class."""
+    dataset.write_colormap(1, {0: (0, 0, 0), **{each.value: each.rgb for each in legend.classes}})
+    dataset.update_tags(**{f"CLASS_{each.value}": each.name for each in legend.classes})
+    # GDAL trims and drops some characters of a tag, which JSON's escapes survive.
+    dataset.update_tags(**{_LEGEND_TAG: json.dumps([legend.classes, legend.background])})
+
+
+def read_legend(dataset: DatasetReader) -> Legend | None:
+    """Return the legend that `write_legend` gave a mask, or None if it has none."""
+    if (text := dataset.tags().get(_LEGEND_TAG)) is None:
+        return None
+    try:
+        classes, background = json.loads(text)
+        return Legend(tuple(MapClass(*each) for each in classes), background)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise LabelError(f"The legend in {dataset.name} is damaged ({error}).") from error
