@@ -17,8 +17,8 @@ def info(
     """Describe an image, as orthoscribe reads it, a project or a model."""
     from orthoscribe.geo.locations import location_of
     from orthoscribe.jobs.image_summary import describe_image
+    from orthoscribe.jobs.model_archive import is_model
     from orthoscribe.jobs.segment.model import load_model
-    from orthoscribe.jobs.segment.model_file import is_model
     from orthoscribe.jobs.segment.ready_made import is_ready_made
     from orthoscribe.project.storage.database import is_project
 

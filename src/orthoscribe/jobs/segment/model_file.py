@@ -1,20 +1,16 @@
-"""A model on disk: a zip of one JSON file and `.npy` arrays. docs/model-format.md describes it."""
+"""A model of areas on disk. docs/model-format.md describes it."""
 
-import io
 import json
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from orthoscribe.errors import ModelError
 from orthoscribe.files import drafted
 from orthoscribe.geo.raster.views.signature import Signature
+from orthoscribe.jobs.model_archive import AREA_FORMAT, archive_bytes, archive_content
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
@@ -22,32 +18,12 @@ from orthoscribe.segment.operator import Library, Operator
 from orthoscribe.segment.policy import Choice, Chooser, KernelFeatures, Policy
 from orthoscribe.segment.recipe import Recipe
 
-SUFFIX = ".model"
 FORMAT_VERSION = 2
-_FORMAT = "orthoscribe model"
-_INDEX = "model.json"
-_MOST_BYTES = 256 * 2**20  # unpacked; real ones have 1 to 10 MB
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    RuntimeError,
-    MemoryError,
-)
-
-
-def is_model(path: Path) -> bool:
-    """Tell whether the file is meant as a model, whether it is sound or not."""
-    return path.suffix.lower() == SUFFIX or (path.is_file() and zipfile.is_zipfile(path))
 
 
 def _content(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> dict[str, Any]:
     return {
-        "format": _FORMAT,
+        "format": AREA_FORMAT,
         "version": FORMAT_VERSION,
         "imagery": asdict(signature),
         "summary": summary,
@@ -77,26 +53,7 @@ def write_model(path: Path, recipe: Recipe, signature: Signature, summary: dict[
 
 def model_bytes(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> bytes:
     """Return the content of a model's file. The same model always gives the same bytes."""
-    content, file = _content(recipe, signature, summary), io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-
-        def store_array(array: np.ndarray) -> dict[str, str]:
-            name = f"{len(archive.namelist())}.npy"
-            data = io.BytesIO()
-            np.save(data, array, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(name), data.getvalue(), zipfile.ZIP_DEFLATED)
-            return {"array": name}
-
-        header = json.loads(json.dumps(content, default=store_array))
-        header["checksum"] = _checksum(header, archive)
-        archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(header), zipfile.ZIP_DEFLATED)
-    return file.getvalue()
-
-
-def _checksum(header: dict[str, Any], archive: zipfile.ZipFile) -> str:
-    """The zip's own checks would pass a file that was unpacked, edited and packed again."""
-    arrays = sorted((entry.filename, entry.CRC) for entry in archive.infolist() if entry.filename != _INDEX)
-    return sha256(json.dumps([header, arrays]).encode()).hexdigest()
+    return archive_bytes(_content(recipe, signature, summary))
 
 
 def read_model(
@@ -106,26 +63,7 @@ def read_model(
 
     `operators` must include all that it uses. If `file_bytes` is given, `path` only names the model in messages.
     """
-    try:
-        with zipfile.ZipFile(path if file_bytes is None else io.BytesIO(file_bytes)) as archive:
-            if (size := sum(entry.file_size for entry in archive.infolist())) > _MOST_BYTES:
-                raise ModelError(f"{path} unpacks to {size // 2**20} MB, and a model may have {_MOST_BYTES // 2**20}.")
-            index = archive.read(_INDEX)
-            header = json.loads(index)
-            if header["format"] != _FORMAT:
-                raise ValueError(f"its format is {header['format']!r}")
-            if header["version"] > FORMAT_VERSION:
-                raise ModelError(
-                    f"{path} is a model of format {header['version']}, and this release reads up to {FORMAT_VERSION}. "
-                    "Upgrade orthoscribe."
-                )
-            if header.pop("checksum") != _checksum(header, archive):
-                raise ValueError("it was changed after it was saved")
-            arrays = {
-                name: np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
-                for name in set(archive.namelist()) - {_INDEX}
-            }
-        content = json.loads(index, object_hook=lambda part: arrays[part["array"]] if "array" in part else part)
+    with archive_content(path, AREA_FORMAT, FORMAT_VERSION, file_bytes) as content:
         known = {each.key: each for each in operators}
         if unknown := [key for key in content["operators"] if key not in known]:
             raise ModelError(
@@ -136,12 +74,6 @@ def read_model(
             name: tuple(value) if isinstance(value, list) else value for name, value in content["imagery"].items()
         }
         return _recipe(content, [known[key] for key in content["operators"]]), Signature(**imagery), content["summary"]
-    except OSError as error:
-        raise ModelError(f"{path} could not be read: {error.strerror}") from error
-    except _DAMAGE as error:
-        raise ModelError(
-            f"{path} is not a model, or is damaged ({error}). Copy it again, or teach a new one."
-        ) from error
 
 
 def _recipe(content: dict[str, Any], operators: list[Operator]) -> Recipe:
