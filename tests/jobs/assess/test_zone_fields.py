@@ -17,6 +17,7 @@ import orthoscribe
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.jobs.assess.zone_report import write_zones
 from orthoscribe.jobs.assess.zones import Zones
+from orthoscribe.legend import TARGET
 
 GRID = Grid(256, 256, tuple(place())[:6], UTM)
 WARDS = shapely.box([500_000, 500_032], 6_649_936, [500_032, 500_064], 6_650_000)
@@ -25,7 +26,7 @@ WARDS = shapely.box([500_000, 500_032], 6_649_936, [500_032, 500_064], 6_650_000
 def reported(path):
     """The types and values of the fields in the zones' layer, and the rows of their CSV."""
     paths = [path.with_name(f"zones.{suffix}") for suffix in ("gpkg", "csv", "html")]
-    write_zones(paths, Zones.read(path, [GRID], None, None), np.ones((4, 2)), np.ones(4, int), GRID, [])
+    write_zones(paths, Zones.read(path, [GRID], None, None), TARGET, np.ones((4, 2)), np.ones((4, 1), int), GRID, [])
     meta, table = pyogrio.raw.read_arrow(paths[0], datetime_as_string=True)
     with paths[1].open(encoding="utf-8-sig", newline="") as file:
         return dict(zip(meta["fields"], meta["ogr_types"], strict=True)), table.to_pydict(), list(csv.DictReader(file))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Zones
 from orthoscribe.jobs.pages import rendered
 from orthoscribe.jobs.tables import area_field
+from orthoscribe.legend import Legend
 
 _MAP_SIDE = 1000
 _TYPE_MARK = b"GDAL:OGR:type"
@@ -30,9 +32,12 @@ class ZoneResult(NamedTuple):
     area: float
     imaged_share: float
     cover: float | None  # of the imaged part; None if there is none
-    target_area: float
+    target_area: float  # of all the classes together, as are `cover` and `objects`
     imaged_area: float
     objects: int
+    class_areas: dict[str, float]  # by the classes' names
+    class_shares: dict[str, float | None]  # of the imaged part
+    class_objects: dict[str, int]  # only of the classes whose objects are counted
 
 
 class _TypedRows(FeatureBatch):
@@ -46,27 +51,32 @@ class _TypedRows(FeatureBatch):
         return pa.record_batch(plain.columns, schema=pa.schema(fields))
 
 
-def _results(zones: Zones, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
-    """Return each zone's figures, from tables of the target's and the data's areas, and of objects."""
-    dense = zones.features()
-    own = np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)).tolist()
-    return [
-        ZoneResult(name, area, min(imaged / area, 1.0), target / imaged if imaged else None, target, imaged, count)
-        for name, area, (target, imaged), count in zip(zones.names, own, areas.tolist(), counts.tolist(), strict=False)
-    ]
-
-
 def write_zones(
-    paths: Sequence[Path], zones: Zones, areas: np.ndarray, counts: np.ndarray, grid: Grid, notes: Sequence[str]
+    paths: Sequence[Path],
+    zones: Zones,
+    legend: Legend,
+    areas: np.ndarray,
+    counts: np.ndarray,
+    grid: Grid,
+    notes: Sequence[str],
 ) -> list[ZoneResult]:
     """Write the layer, the CSV file and the page to the three `paths`, and return each zone's figures.
 
-    `areas` is (zones + 2, 2), of the target and of the data, and `counts` is (zones + 2,), of objects, with rows as in
-    `Tally.table`. `grid` is that of one of the images, and gives the unit.
+    `areas` is (zones + 2, classes + 1), of each class and last of the data, and `counts` is (zones + 2, classes), of
+    objects, with rows as in `Tally.table`. Of several classes, only those that are things have their objects
+    reported. `grid` is that of one of the images, and gives the unit.
     """
     layer, table, page = paths
-    results = _results(zones, areas, counts)
-    rows = _rows(zones, results, grid)
+    dense = zones.features()
+    sizes = np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)).tolist()
+    names = [*zones.names, "Outside the zones", "All the imaged ground"]
+    *results, _, _ = (
+        _result(name, size, legend, row_areas, row_counts)
+        for name, size, row_areas, row_counts in zip(
+            names, [*sizes, *areas[OUTSIDE:, -1].tolist()], areas.tolist(), counts.tolist(), strict=True
+        )
+    )
+    rows = _rows(zones, _figures(results, legend, grid))
     write_batches(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
     _write_csv(table, rows)
     with drafted(page) as draft:
@@ -74,17 +84,65 @@ def write_zones(
     return results
 
 
-def _rows(zones: Zones, results: list[ZoneResult], grid: Grid) -> FeatureBatch:
-    """Return the zones with their names, the file's own fields and our figures."""
+def _result(name: str, area: float, legend: Legend, areas: list[float], counts: list[float]) -> ZoneResult:
+    """Return a zone's figures, from its rows of the tables that `write_zones` takes."""
+    *covered, imaged = areas
+    class_areas = dict(zip(legend.names, covered, strict=True))
+    objects = {
+        each.name: int(count)
+        for each, count in zip(legend.classes, counts, strict=True)
+        if each.things or not legend.several
+    }
+    return ZoneResult(
+        name,
+        area,
+        imaged_share=min(imaged / area, 1.0) if area else 0.0,
+        cover=sum(covered) / imaged if imaged else None,
+        target_area=sum(covered),
+        imaged_area=imaged,
+        objects=sum(objects.values()),
+        class_areas=class_areas,
+        class_shares={name: part / imaged if imaged else None for name, part in class_areas.items()},
+        class_objects=objects,
+    )
+
+
+def _figures(results: list[ZoneResult], legend: Legend, grid: Grid) -> dict[str, np.ndarray]:
+    """Return our fields, each with a rounded figure for each zone."""
     digits = 1 if grid.unit != "map units" else 12
-    ours = {
+    figures = {
         area_field("zone_area", grid): np.round([zone.area for zone in results], digits),
         area_field("imaged_area", grid): np.round([zone.imaged_area for zone in results], digits),
         "imaged_percent": np.round(100 * np.array([zone.imaged_share for zone in results]), 2),
-        area_field("target_area", grid): np.round([zone.target_area for zone in results], digits),
-        "cover_percent": np.round(100 * np.array([zone.cover for zone in results], float), 2),
-        "objects": np.array([zone.objects for zone in results]),
     }
+    for name, (area, percent, objects) in zip(legend.names, _class_fields(legend), strict=True):
+        figures[area_field(area, grid)] = np.round([zone.class_areas[name] for zone in results], digits)
+        figures[percent] = np.round(100 * np.array([zone.class_shares[name] for zone in results], float), 2)
+        if name in results[0].class_objects:
+            figures[objects] = np.array([zone.class_objects[name] for zone in results])
+    return figures
+
+
+def _class_fields(legend: Legend) -> list[tuple[str, str, str]]:
+    """Name each class's fields: of its area, without the unit; of its share; and of its objects.
+
+    They have only the letters and digits of its name, in any script. If that is taken, its value is added.
+    """
+    if not legend.several:
+        return [("target_area", "cover_percent", "objects")]
+    taken, fields = {"zone", "imaged"}, []
+    for each in legend.classes:
+        letters = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in each.name)
+        stem = "_".join(letters.split()) or f"class_{each.value}"
+        while stem.lower() in taken:
+            stem += f"_{each.value}"
+        taken.add(stem.lower())
+        fields.append((f"{stem}_area", f"{stem}_percent", f"{stem}_objects"))
+    return fields
+
+
+def _rows(zones: Zones, ours: dict[str, np.ndarray]) -> FeatureBatch:
+    """Return the zones with their names, the file's own fields and our figures."""
     shapes = np.array([shapely.MultiPolygon(list(shapely.get_parts(shape))) for shape in zones.shapes], object)
     own = _own_fields(zones, {"zone", *ours})
     values = {name: column.combine_chunks() for name, column in zip(own.column_names, own.columns, strict=True)}
@@ -115,15 +173,15 @@ def _page(
         colours=_GREENS,
         step=step,
         unit=unit,
-        outside=(*areas[OUTSIDE].tolist(), int(counts[OUTSIDE])),
-        whole=(*areas[WHOLE].tolist(), int(counts[WHOLE])),
+        outside=(areas[OUTSIDE, :-1].sum(), areas[OUTSIDE, -1], int(counts[OUTSIDE].sum())),
+        whole=(areas[WHOLE, :-1].sum(), areas[WHOLE, -1], int(counts[WHOLE].sum())),
         notes=notes,
     )
 
 
 def _own_fields(zones: Zones, ours: set[str]) -> pa.Table:
     """Return the file's own fields. One whose name is taken, by us or by the format, gets a prefix."""
-    taken, fields = {"fid", "geom", *ours}, []
+    taken, fields = {"fid", "geom", *map(str.lower, ours)}, []
     for field in zones.fields.schema:
         name = field.name
         while name.lower() in taken:

@@ -1,4 +1,4 @@
-"""Wards and other zones: reading them, and tallying pixels and crowns in each."""
+"""Wards and other zones: reading them, and tallying pixels and objects in each."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -118,8 +118,16 @@ class Zoning:
             parts = shapely.transform(parts, lambda points: frame.to_pixels(points) + _NUDGE)
         self._tree = shapely.STRtree(parts)
 
-    def pixels(self, box: Box, *layers: np.ndarray) -> Tally:
-        """Count by zone the pixels that are set in each (rows, cols) layer of the box, by where their middles lie."""
+    def pixels(self, box: Box, classes: np.ndarray, valid: np.ndarray, count: int) -> Tally:
+        """Count by zone the `valid` pixels of a box, by where their middles lie. Both arrays are (rows, cols).
+
+        `classes` has the numbers of `count` classes, from 1, and 0 for ground of no class. Where a pixel is not valid,
+        it may have anything. Each amount is (count + 1,): the pixels of each class, and last all the valid ones.
+        """
+
+        def amounts(numbers: np.ndarray) -> np.ndarray:
+            return np.append(_by_class(numbers, count), len(numbers))
+
         tally = Tally()
         zoned = np.zeros(box.shape, bool)
         for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
@@ -128,21 +136,24 @@ class Zoning:
             inside = rasterize(np.array([part]), [1], *span.window) > 0
             place = span.within(box)
             zoned[place] |= inside
-            tally.add({int(self._owners[index]): _counts(layer[place] & inside for layer in layers)})
-        tally[WHOLE] = _counts(layers)
-        tally[OUTSIDE] = _counts(layer & ~zoned for layer in layers) if zoned.any() else tally[WHOLE]
+            tally.add({int(self._owners[index]): amounts(classes[place][valid[place] & inside])})
+        tally[WHOLE] = amounts(classes[valid])
+        tally[OUTSIDE] = amounts(classes[valid & ~zoned]) if zoned.any() else tally[WHOLE]
         return tally
 
-    def points(self, pixels: np.ndarray) -> Tally:
-        """Count by zone (N, 2) points in the grid's pixels."""
+    def points(self, pixels: np.ndarray, classes: np.ndarray, count: int) -> Tally:
+        """Count by zone (N, 2) points in the grid's pixels, whose (N,) `classes` are numbers from 1 to `count`.
+
+        Each amount is (count,), with the points of each class.
+        """
         points = shapely.points(pixels)
         near = np.unique(self._tree.query(points)[1])
         parts, zoned = shapely.STRtree(points).query(self._tree.geometries[near], "contains")
-        rows, counts = np.unique(self._owners[near[parts]], return_counts=True)
-        tally = Tally(zip(rows.tolist(), counts, strict=True))
-        tally[OUTSIDE], tally[WHOLE] = np.array([len(pixels) - len(np.unique(zoned)), len(pixels)])
+        owners = self._owners[near[parts]]
+        tally = Tally({row: _by_class(classes[zoned[owners == row]], count) for row in np.unique(owners).tolist()})
+        tally[OUTSIDE], tally[WHOLE] = _by_class(np.delete(classes, zoned), count), _by_class(classes, count)
         return tally
 
 
-def _counts(layers: Iterable[np.ndarray]) -> np.ndarray:
-    return np.array([np.count_nonzero(layer) for layer in layers])
+def _by_class(numbers: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(numbers, minlength=count + 1)[1:]

@@ -24,6 +24,7 @@ from orthoscribe.jobs.segment.output_paths import OutputPaths
 from orthoscribe.jobs.segment.results import ResultWithObjects, SegmentResult
 from orthoscribe.jobs.segment.tasks import SegmentPlan, StoredObjects, object_rows
 from orthoscribe.jobs.tables import ObjectTable
+from orthoscribe.legend import TARGET
 from orthoscribe.segment.recipe import Recipe
 
 _CACHE = 128e6  # bytes. A cell is read at once, from all the blocks and tiles that it touches
@@ -113,9 +114,9 @@ class SegmentJob:
             result, areas = _totals(groups, batch)
             result.files = self._files()
             zone_count = len(self._zones.shapes) if self._zones else 0
-            counts = Tally.total(part.counts for part in stored).table(zone_count, 1)[:, 0].astype(int)
+            counts = Tally.total(part.counts for part in stored).table(zone_count, 1).astype(int)
             if finds_objects:
-                result.objects = int(counts[WHOLE])
+                result.objects = int(counts[WHOLE].sum())
             if self._zones:
                 self._report_zones(self._zones, areas.table(zone_count, 2), counts, result)
             result.notes += self._settle_earlier_results(result.files)
@@ -141,7 +142,7 @@ class SegmentJob:
             result.notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
         failures = [f"{place.name} could not be used, and counts as not imaged." for place in batch.failed]
         drafts = [batch.work.draft(path) for path in self._outputs.zones]
-        result.zones = write_zones(drafts, zones, areas, counts, batch.files[0].grid, failures + result.notes)
+        result.zones = write_zones(drafts, zones, TARGET, areas, counts, batch.files[0].grid, failures + result.notes)
 
     def _settle_earlier_results(self, files: list[Path]) -> list[str]:
         """Mark a folder's drafts as ours and set its earlier result aside. Return notes on what was there before."""

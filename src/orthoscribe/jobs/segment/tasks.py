@@ -139,7 +139,7 @@ class SegmentTasks:
             mask=mask,
             probability=window.probability().astype(np.float16) if self.plan.outputs.probability else None,
             areas=pixel_area * np.array([np.count_nonzero(target), np.count_nonzero(data)]),
-            own_areas=self._zoning(file.grid).pixels(box, target & own, data & own).times(pixel_area),
+            own_areas=self._zoning(file.grid).pixels(box, mask, data & own, 1).times(pixel_area),
             lacks_heights=window.lacks_heights,
         )
 
@@ -166,5 +166,5 @@ class SegmentTasks:
         centroids = shapely.get_coordinates(shapely.centroid(shapes))
         own = ~self._other_groups.at(centroids, grid.crs)
         bounds = shapely.total_bounds(shapes) if len(shapes) else np.full(4, np.nan)
-        counts = self._zoning(grid).points(grid.to_pixels(centroids[own]))
+        counts = self._zoning(grid).points(grid.to_pixels(centroids[own]), np.ones(own.sum(), int), 1)
         return StoredObjects(self._checkpoints, name, grid, bounds, own, counts)
