@@ -26,7 +26,7 @@ def objects_against_layer(path: Path, reference: Path, limits: Sequence[Features
 def objects_against_labels(path: Path, truth: ImageLabels, grid: Grid) -> Agreement:
     """Return the agreement, in objects, of a file of polygons with labels on `grid`.
 
-    Both sides are cut to the labelled ground, and slivers are left out. ImageLabels that came as a mask are polygonized.
+    Both sides are cut to the labelled ground, and slivers are left out. Labels that came as a mask are polygonized.
     """
     theirs, plots = truth.outlines, truth.plots
     if theirs is None:
