@@ -5,6 +5,7 @@
     python training/distil.py roads   CORPUS -o roads.pt --teacher teacher.pt
     python training/distil.py export  CORPUS -o cover.onnx --weights cover.pt
     python training/distil.py export  CORPUS -o cover.npz --weights cover.pt    # the weights that teaching fine-tunes
+    python training/distil.py export  CORPUS -o roads.onnx --weights roads.pt --task roads
 
 docs/cover-network.md describes the corpus and the method.
 """
@@ -50,7 +51,7 @@ def _export(options: argparse.Namespace) -> None:
         return
     photos = None
     if options.storage == "int8":
-        photos = calibration_photos(student, read_corpus(options.corpus), options.crops, options.seed)
+        photos = calibration_photos(student, read_corpus(options.corpus, options.photos), options.crops, options.seed)
     export(student, options.output, options.storage, photos)
 
 
@@ -62,6 +63,7 @@ def _parser() -> argparse.ArgumentParser:
         add("corpus", type=Path, help="a folder with a zip for each labelled set")
         add("-o", "--output", type=Path, required=True)
         add("--seed", type=int, default=0)
+        add("--photos", type=Path, help="a folder with NAME.tif for the tiles that have no JPEG in their zip")
         if stage == "export":
             add("--weights", type=Path, required=True, help="a student's .pt file")
             add("--task", choices=TASKS, default="cover", help="which student that is")
@@ -71,7 +73,6 @@ def _parser() -> argparse.ArgumentParser:
         if stage in TASKS:
             add("--teacher", type=Path, required=True, help="the .pt file of the teacher stage")
         add("--weights", type=Path, help="a .pt file of this stage to go on from")
-        add("--photos", type=Path, help="a folder with NAME.tif for the tiles that have no JPEG in their zip")
         add("--dino", default="facebook/dinov2-small", help="a model of Hugging Face's, or a folder that holds one")
         add("--steps", type=int, default=STEPS[stage])
         add("--batch", type=int, default=32, help="crops in a step")

@@ -118,14 +118,13 @@ def test_an_export_gives_what_pytorch_gives(distil, folder, trained, task, stora
     distil.load_weights(student, folder / f"{task}.pt")
     rgb, _ = drawn_tile(5)
     with torch.no_grad():
-        logits, quarter, _ = student.decode(torch.from_numpy(rgb).permute(2, 0, 1)[None].float())
+        logits, quarter, eighth = student.decode(torch.from_numpy(rgb).permute(2, 0, 1)[None].float())
     likelihoods = logits.sigmoid()
     if task == "cover":
         likelihoods[:, :6] = logits[:, :6].softmax(1)
 
-    for found, expected in zip(
-        outputs(export(distil, folder, task, storage), rgb), (likelihoods, quarter), strict=True
-    ):
+    wanted = (likelihoods, quarter, eighth) if task == "roads" else (likelihoods, quarter)
+    for found, expected in zip(outputs(export(distil, folder, task, storage), rgb), wanted, strict=True):
         expected = expected.permute(0, 2, 3, 1).numpy()
         assert found.shape == expected.shape
         assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from targets import peaks, ridges
 from torch import Tensor
 
 from distillation.corpus import CLASSES, TASKS, CorpusError, LabelledSet, Tile
+from distillation.targets import peaks, ridges
 
 SIZE = 448
 METRES = {"roads": (0.33, 0.72), "cover": (0.15, 0.55)}  # the range of the size of a crop's pixels

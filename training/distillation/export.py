@@ -1,7 +1,8 @@
 """A student as an ONNX file.
 
 Its input `rgb` is uint8 (1, H, W, 3), with H and W multiples of 16. Its outputs are float32: `likelihoods` is
-(1, H/2, W/2, outputs), and `quarter` is (1, H/4, W/4, channels).
+(1, H/2, W/2, outputs), and `quarter` is (1, H/4, W/4, channels). The road network also gives `eighth`, which is
+(1, H/8, W/8, channels).
 """
 
 from itertools import islice
@@ -30,8 +31,8 @@ class _FloatWriter:
         self.network = network
         self.storage = storage
 
-    def decode(self) -> tuple[str, str]:
-        """Return the names of the logits and of the features at a quarter, with channels last."""
+    def decode(self) -> tuple[str, ...]:
+        """Return the names of the logits and of the features at a quarter and an eighth, with channels last."""
         network, add = self.network, self.graph.add
         rgb = add("Cast", add("Transpose", "rgb", perm=[0, 3, 1, 2]), to=onnx.TensorProto.FLOAT)
         half = self._layer(network.down2, add("Div", add("Sub", rgb, np.float32(RGB_CENTRE)), np.float32(RGB_SPREAD)))
@@ -40,7 +41,7 @@ class _FloatWriter:
         eighth = self._merge(network.up8, self._layer(network.down16, eighth), eighth)
         quarter = self._merge(network.up4, eighth, quarter)
         logits = self._conv(network.head, self._merge(network.up2, quarter, half))
-        return add("Transpose", logits, perm=[0, 2, 3, 1]), add("Transpose", quarter, perm=[0, 2, 3, 1])
+        return tuple(add("Transpose", each, perm=[0, 2, 3, 1]) for each in (logits, quarter, eighth))
 
     def _layer(self, layer: nn.Module, x: str) -> str:
         if isinstance(layer, nn.ReLU):
@@ -90,8 +91,10 @@ def export(student: Student, path: Path, storage: str, photos: Tensor | None = N
     student.eval()
     graph = Graph()
     writer = Quantiser(graph, student, photos) if storage == "int8" else _FloatWriter(graph, student, storage)
-    logits, quarter = writer.decode()
+    logits, quarter, eighth = writer.decode()
     likelihoods = _cover_likelihoods(graph, logits) if student.task == "cover" else graph.add("Sigmoid", logits)
     graph.output("likelihoods", likelihoods, student.head.out_channels)
     graph.output("quarter", quarter, student.up2.narrow[0].in_channels)
+    if student.task == "roads":
+        graph.output("eighth", eighth, student.up4.narrow[0].in_channels)
     onnx.save(graph.model(student.task), path)

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from muon import Muon
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
 from distillation.crops import Crop, Crops
 from distillation.losses import student_loss, teacher_loss
+from distillation.muon import Muon
 from distillation.student import Student
 from distillation.teacher import Teacher
 

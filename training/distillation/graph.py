@@ -42,7 +42,13 @@ class Graph:
         self.outputs.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
 
     def model(self, name: str) -> onnx.ModelProto:
-        """Return the finished model."""
+        """Return the finished model, without the nodes that lead to no output."""
+        needed, nodes = {output.name for output in self.outputs}, []
+        for node in reversed(self.nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
+                nodes.insert(0, node)
+        constants = [constant for constant in self.constants if constant.name in needed]
         rgb = helper.make_tensor_value_info("rgb", onnx.TensorProto.UINT8, [1, "rows", "cols", 3])
-        graph = helper.make_graph(self.nodes, name, [rgb], self.outputs, self.constants)
+        graph = helper.make_graph(nodes, name, [rgb], self.outputs, constants)
         return helper.make_model(graph, opset_imports=_OPSETS, ir_version=_IR_VERSION)

@@ -46,8 +46,8 @@ class Quantiser:
         self.network = network
         self.rgb = rgb
 
-    def decode(self) -> tuple[str, str]:
-        """Return the names of the logits and of the features at a quarter, both float32 with channels last."""
+    def decode(self) -> tuple[str, str, str]:
+        """Return the names of the logits and of the features at a quarter and an eighth: float32, channels last."""
         network = self.network
         half = self._first_layer(network.down2[0])
         quarter = self._encode(network.down4, half)
@@ -61,8 +61,10 @@ class Quantiser:
         head = (network.head.weight * half.gains).flatten(1).T
         hidden = self.graph.add("DequantizeLinear", *half.inputs)
         logits = self.graph.linear(hidden, head.numpy(), network.head.bias.detach().numpy())
-        features = self.graph.add("DequantizeLinear", *quarter.inputs)
-        return logits, self.graph.add("Mul", features, quarter.gains.flatten().numpy())
+        return logits, self._as_floats(quarter), self._as_floats(eighth)
+
+    def _as_floats(self, x: Activation) -> str:
+        return self.graph.add("Mul", self.graph.add("DequantizeLinear", *x.inputs), x.gains.flatten().numpy())
 
     def _first_layer(self, layer: nn.Sequential) -> Activation:
         exact = (self.rgb - RGB_CENTRE) / RGB_SPREAD

@@ -1,15 +1,14 @@
 """The two small networks that learn from the teacher."""
 
-from network import DIRECTIONS
 from torch import Tensor, nn
 from torch.nn import functional
 
 from distillation.augment import augment
-from orthoscribe.pretrained.unet import COVER_SHAPE, UNet
+from orthoscribe.pretrained.unet import COVER_SHAPE, ROADS_SHAPE, UNet
 
 TEACHER_CHANNELS = 384
 _SHAPES = {
-    "roads": ((16, 32, 64, 128), (2, 3), 1 + DIRECTIONS),
+    "roads": ROADS_SHAPE,
     "cover": COVER_SHAPE,
 }
 

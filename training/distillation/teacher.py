@@ -1,11 +1,11 @@
 """The teacher: DINOv2 (Oquab and others, 2023) with a decoder for roads and for cover."""
 
 import torch
-from network import DIRECTIONS
 from torch import Tensor, nn
 from torch.nn import functional
 
 from distillation.corpus import CLASSES
+from orthoscribe.pretrained.roads import DIRECTIONS
 from orthoscribe.pretrained.unet import Merge, Residual, conv
 
 _TAPS = 4  # how many of DINOv2's layers, evenly spaced, the decoder reads

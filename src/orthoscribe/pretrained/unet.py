@@ -7,6 +7,7 @@ from torch.nn import functional
 RGB_CENTRE = 128
 RGB_SPREAD = 64
 COVER_SHAPE = (16, 48, 96, 160), (2, 3), 8  # the arguments that make the cover network
+ROADS_SHAPE = (16, 32, 64, 128), (2, 3), 9  # and the road network
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:

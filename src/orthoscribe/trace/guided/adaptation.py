@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from orthoscribe.trace import polyline
-from orthoscribe.trace.feature_maps import ROAD_PIXELS, Imagery
-from orthoscribe.trace.guided.evidence import EvidenceWindow
+from orthoscribe.trace.feature_maps import ROAD_PIXELS
+from orthoscribe.trace.guided.evidence import Evidence, EvidenceWindow
 from orthoscribe.trace.guided.prior import PriorView, Tone, likelihoods
 from orthoscribe.trace.guided.settings import GuidedSettings
 
@@ -16,6 +16,7 @@ _MEMORY = 1500.0  # cells of line over which a fit is averaged
 _PIECE, _PIECES = 50.0, 5  # a view is tried on so many pieces of line, each so many cells long
 _TRIAL_GROWTH = 3  # by which the length traced must grow from one trial to the next
 _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
+_TONE_CHANGES = {Tone.PLAIN: 0, Tone.GREY: 1, Tone.NEGATIVE: 1, Tone.DESPECKLED: 1.5}  # blurring also costs precision
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
 _LEAST_GAIN = 0.05  # by which another tone must fit better, where all fit poorly
 _FINEST = 0.5
@@ -80,12 +81,13 @@ def prior_fit(window: EvidenceWindow, points: np.ndarray) -> float:
 
 
 def choose_view(
-    adaptation: Adaptation, imagery: Imagery, lines: list[np.ndarray], width: float, settings: GuidedSettings
+    adaptation: Adaptation, evidence: Evidence, lines: list[np.ndarray], width: float, settings: GuidedSettings
 ) -> Adaptation:
     """Return the adaptation with the view in which the prior best fits these lines.
 
     The lines and the road's `width` are in pixels. If the prior fits in no view, the usual scale is taken.
     """
+    imagery = evidence.imagery
     present, usual = adaptation.view, PriorView.usual(imagery)
     own = max(usual.scale * 2 ** round(np.log2(width / ROAD_PIXELS / usual.scale)), _FINEST)
     # A ground resolution says more than a width measured on a few roads, unless it is far too coarse for them.
@@ -105,13 +107,13 @@ def choose_view(
             points = polyline.resample(view.to_cells(lines[owner]), 2.0, middle - _PIECE / 2, middle + _PIECE / 2)
             corner = (points.min(axis=0) // 8).astype(int) * 8 - 8
             size = (points.max(axis=0) // 8).astype(int) * 8 + 16 - corner
-            fits.append(prior_fit(EvidenceWindow(likelihoods(imagery, view, *corner, *size, margin=8), corner), points))
+            found = likelihoods(imagery, view, *corner, *size, margin=8, network=evidence.network)
+            fits.append(prior_fit(EvidenceWindow(found, corner), points))
         return float(np.mean(fits)) if settings.prior else 0.0
 
     def merit(view: PriorView) -> float:
         penalty = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale))
-        if view.tone != Tone.PLAIN:
-            penalty += _TONE_COST
+        penalty += _TONE_COST * _TONE_CHANGES[view.tone]
         score = float(fit_in(view) - penalty)
         return score if view == present else score - _CHANGE_COST
 

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from orthoscribe.online import KernelClassifier
+from orthoscribe.pretrained.roads import RoadNetwork, road_maps
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
 from orthoscribe.trace.guided.profiles import FEATURES, cell_profiles
@@ -45,8 +46,8 @@ class EvidenceWindow(NamedTuple):
 class Evidence:
     """The evidence for roads on one image. Without the `prior`, only the learner gives any."""
 
-    def __init__(self, imagery: Imagery, *, prior: bool = True) -> None:
-        self.imagery, self._has_prior = imagery, prior
+    def __init__(self, imagery: Imagery, *, prior: bool = True, network: RoadNetwork = road_maps) -> None:
+        self.imagery, self.network, self._has_prior = imagery, network, prior
         self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 256)
         self._profiles = Tiles(self._profile_tile, _PROFILE_TILE, 384)
         self._mixed = Tiles(self._mixed_tile, _PROFILE_TILE, 256)
@@ -98,7 +99,9 @@ class Evidence:
     def _prior_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
         if not self._has_prior:
             return np.zeros((_PRIOR_TILE, _PRIOR_TILE, 1 + DIRECTIONS), np.float32)
-        return likelihoods(self.imagery, view, col * _PRIOR_TILE, row * _PRIOR_TILE, _PRIOR_TILE, _PRIOR_TILE)
+        return likelihoods(
+            self.imagery, view, col * _PRIOR_TILE, row * _PRIOR_TILE, _PRIOR_TILE, _PRIOR_TILE, network=self.network
+        )
 
     def _prior_under(self, view: PriorView, col: int, row: int) -> np.ndarray:
         return self._prior.window(np.array([col, row]) * _PROFILE_TILE, np.full(2, _PROFILE_TILE), view)

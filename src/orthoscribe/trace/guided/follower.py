@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.online import KernelClassifier, PredictorQueue
+from orthoscribe.pretrained.roads import RoadNetwork, road_maps
 from orthoscribe.trace import polyline
 from orthoscribe.trace.feature_maps import ROAD_PIXELS, Imagery
 from orthoscribe.trace.follower import Link, Run
@@ -36,9 +37,9 @@ _LONGEST_LESSON = 200
 class GuidedFollower:
     """The `Follower` of the default method, which searches the evidence of the prior and the learner."""
 
-    def __init__(self, imagery: Imagery, settings: GuidedSettings) -> None:
-        self._imagery, self._settings = imagery, settings
-        self.evidence = Evidence(imagery, prior=settings.prior)
+    def __init__(self, imagery: Imagery, settings: GuidedSettings, network: RoadNetwork = road_maps) -> None:
+        self._settings = settings
+        self.evidence = Evidence(imagery, prior=settings.prior, network=network)
         self._usual = PriorView.usual(imagery)
         self._measurer = RoadMeasurer(imagery)
         self._belief_of = lru_cache(32)(self._new_belief)  # the evidence caches its tiles by the belief's identity
@@ -91,7 +92,7 @@ class GuidedFollower:
             lines = [other.points for other in sketch.latest(_TRIAL_LINES) if other.length > 0]
             if sum(map(polyline.length, lines)) > adaptation.next_trial * belief.view.cell:
                 width = self._measurer.width(line.points)
-                adaptation = choose_view(adaptation, self._imagery, lines, width, self._settings)
+                adaptation = choose_view(adaptation, self.evidence, lines, width, self._settings)
         view = adaptation.view
         learner = (belief.learner or self._settings.learner()).copy()
         if view != belief.view:  # its profiles mean something else now

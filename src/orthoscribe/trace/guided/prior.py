@@ -6,11 +6,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orthoscribe.pretrained.runtime import session
+from orthoscribe.pretrained.roads import DIRECTIONS, RoadNetwork, road_maps
 from orthoscribe.trace.feature_maps import Imagery
 
-DIRECTIONS = 8
+__all__ = ["CELL", "DIRECTIONS", "PriorView", "Tone", "likelihoods"]
+
 CELL = 2  # pixels
+_MULTIPLE = 16  # of the sides that the network takes, in pixels
 MARGIN = 24  # cells: the network barely looks farther
 
 
@@ -50,7 +52,15 @@ class PriorView(NamedTuple):
 
 
 def likelihoods(
-    imagery: Imagery, view: PriorView, left: int, top: int, width: int, height: int, *, margin: int = MARGIN
+    imagery: Imagery,
+    view: PriorView,
+    left: int,
+    top: int,
+    width: int,
+    height: int,
+    *,
+    margin: int = MARGIN,
+    network: RoadNetwork = road_maps,
 ) -> np.ndarray:
     """Return the (height, width, 1 + DIRECTIONS) evidence for a window of cells. It is 0 on nodata.
 
@@ -69,7 +79,16 @@ def likelihoods(
         rgb = 255 - rgb
     elif view.tone == Tone.DESPECKLED:
         rgb = 255 - cv2.GaussianBlur(rgb, (7, 7), 1.2)
-    (found,) = session("road_prior").run(None, {"rgb": np.array([cv2.split(rgb)], np.float32)})
-    evidence: np.ndarray = cv2.merge([channel[core] for channel in found[0]])
+    # The network takes the border of a grey surround for a road, so it is shown only the box that holds the data.
+    x, y, cols, rows = cv2.boundingRect(valid.astype(np.uint8))
+    before, after = (x % _MULTIPLE, y % _MULTIPLE), (-(x + cols) % _MULTIPLE, -(y + rows) % _MULTIPLE)
+    rgb = cv2.copyMakeBorder(
+        rgb[y : y + rows, x : x + cols], before[1], after[1], before[0], after[0], cv2.BORDER_REFLECT
+    )
+    found = network(rgb).likelihoods
+    x, y = (x - before[0]) // CELL, (y - before[1]) // CELL
+    whole = np.zeros((height + 2 * margin, width + 2 * margin, 1 + DIRECTIONS), np.float32)
+    whole[y : y + found.shape[0], x : x + found.shape[1]] = found
+    evidence = np.ascontiguousarray(whole[core])
     evidence[on_data == 0] = 0
     return evidence

@@ -2,7 +2,8 @@
 
 import numba
 import numpy as np
-from network import DIRECTIONS
+
+from orthoscribe.pretrained.roads import DIRECTIONS
 
 
 @numba.njit

@@ -1,1 +1,0 @@
-"""The parts of `train_prior.py`, which trains the road prior on one road set."""
