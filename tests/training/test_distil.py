@@ -35,7 +35,7 @@ def npy(values):
 
 
 def outputs(path, rgb):
-    return onnxruntime.InferenceSession(str(path)).run(["likelihoods", "quarter"], {"rgb": rgb[None]})
+    return onnxruntime.InferenceSession(str(path)).run(None, {"rgb": rgb[None]})
 
 
 @pytest.fixture(scope="module")
