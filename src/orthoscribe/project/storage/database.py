@@ -55,7 +55,10 @@ CREATE INDEX areas_by_action ON areas (action);
 CREATE INDEX files_by_action ON files (action);
 PRAGMA user_version = 2;
 """
-_TO_VERSION_3 = "PRAGMA user_version = 3;"  # the same tables, with more in their JSON
+_TO_VERSION_3 = """
+ALTER TABLE areas ADD COLUMN class INTEGER NOT NULL DEFAULT 1;
+PRAGMA user_version = 3;
+"""
 _UPGRADES = (_TO_VERSION_2, _TO_VERSION_3)
 
 

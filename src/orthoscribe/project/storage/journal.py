@@ -21,6 +21,7 @@ from orthoscribe.trace.sketch import Sketch
 
 _COLLECTIONS = ("labels", "crowns", "answers")
 _TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "files")
+_DELETED = (None, None, None, 1)  # the columns of such an area
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,7 @@ class Journal:
         area_rows = []
         for name, store in areas.items():
             for number, area in store.changes_since(getattr(before, name)).items():
-                columns = (area.shape.wkb, area.kind, area.confidence) if area else (None, None, None)
+                columns = (area.shape.wkb, area.kind, area.confidence, area.class_value) if area else _DELETED
                 area_rows.append((name, number, action, *columns))
         return {
             "lines": [(number, action, *self._codec.encode_line(line)) for number, line in lines.items()],
@@ -200,6 +201,7 @@ class Journal:
         """Read everything, or only what one action changed."""
         before = State() if changed_by is None else self.state
         is_version_1 = version_of(connection) == 1  # which has no tags, areas or files
+        area_columns = f"shape, kind, confidence, {'class' if version_of(connection) > 2 else 1}"
 
         def latest(table: str, key: str, columns: str, among: str = "true") -> list[tuple[Any, ...]]:
             """For each key, its columns as of `position`: NULL if it did not exist yet."""
@@ -216,11 +218,11 @@ class Journal:
             return connection.execute(query, [changed_by, position]).fetchall()
 
         def areas(name: str) -> Areas:
-            found = [] if is_version_1 else latest("areas", "area", "shape, kind, confidence", f"collection = '{name}'")
+            found = [] if is_version_1 else latest("areas", "area", area_columns, f"collection = '{name}'")
             shapes = shapely.from_wkb(np.array([row[1] for row in found], object))
             changes = {
-                number: Area(shape, kind, confidence) if wkb else None
-                for (number, wkb, kind, confidence), shape in zip(found, shapes, strict=True)
+                number: Area(shape, *columns) if wkb else None
+                for (number, wkb, *columns), shape in zip(found, shapes, strict=True)
             }
             store: Areas = getattr(before, name)
             return store.changed(changes) if changes else store

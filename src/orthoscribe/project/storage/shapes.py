@@ -18,6 +18,7 @@ class Area:
     shape: shapely.Geometry
     kind: LabelKind | Answer | Literal["crown"]
     confidence: float | None = None  # of a crown
+    class_value: int = 1  # of a crown, or of a label whose kind is "target" or "object": its class's value in a mask
 
 
 Areas = FeatureStore[Area]
