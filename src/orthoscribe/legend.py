@@ -88,6 +88,11 @@ class Legend:
         """The classes' values in a mask, in order."""
         return [each.value for each in self.classes]
 
+    @property
+    def things(self) -> list[int]:
+        """The numbers of the classes that are made of objects."""
+        return [number for number, each in enumerate(self.classes, 1) if each.things]
+
     def to_values(self, numbers: np.ndarray) -> np.ndarray:
         """Turn an array of the classes' numbers into a uint8 array of their values. 0 stays 0."""
         if self.values == list(range(1, len(self.classes) + 1)):

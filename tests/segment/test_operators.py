@@ -7,6 +7,7 @@ from scenery import write_image
 
 import orthoscribe
 from orthoscribe.errors import ModelError, UsageError
+from orthoscribe.labels import Labels
 from orthoscribe.segment import OPERATORS, operator
 from orthoscribe.segment.operator import Library
 from orthoscribe.segment.operators import deep
@@ -103,10 +104,10 @@ def test_the_dinov2_probe_finds_the_trees_that_a_blank_probability_does_not():
     for seed, (rgb, numbers, _) in enumerate(map(orchard, range(4))):
         known = np.ones(numbers.shape, bool)
         scene = Scene(rgb, known, tones_of(rgb), tones_of(rgb), STEP)
-        examples.append(Example(seed, Box(0, 0, 256, 256), scene, numbers, known, fold=seed % 2))
+        examples.append(Example(seed, Box(0, 0, 256, 256), scene, Labels.of_target(numbers, known), fold=seed % 2))
     CrossFitter(library, examples, 40_000, seed=0, aerial=False)(steps)
     # Marking everything gets its cover.
-    assert np.mean([each.reward(each.held_out[steps]) - np.mean(each.objects > 0) for each in examples]) > 0.15
+    assert np.mean([each.reward(each.held_out[steps]) - np.mean(each.labels.classes) for each in examples]) > 0.15
 
 
 def test_the_fine_tuned_network_learns_a_target_that_it_did_not_know(tmp_path, monkeypatch):

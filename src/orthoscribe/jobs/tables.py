@@ -11,6 +11,7 @@ import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches, write_shapes
+from orthoscribe.legend import Legend
 
 _DISTANCE_ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
 _AREA_ENDINGS = {"m": "_m2", "px": "_px", "map units": ""}
@@ -101,6 +102,12 @@ class LineTable(_Table):
 
 class ObjectTable(_Table):
     """The polygons of objects, such as crowns, with their fields."""
+
+    def with_class_names(self, legend: Legend) -> Self:
+        """Return the table with names in place of the numbers in its field "class". One class needs no such field."""
+        fields = dict(self.fields)
+        names = np.array(legend.names, object)[fields.pop("class") - 1]
+        return type(self)(self.grid, self.shapes, {"class": names, **fields} if legend.several else fields)
 
     def rows(self) -> FeatureBatch:
         """Return the rows to write, with each object's area and the diameter of a circle of that area."""

@@ -1,7 +1,7 @@
 """The fixed grid of cells that an image is worked on in, and reading one with its surroundings."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Protocol
 
@@ -65,6 +65,14 @@ class CellGrid:
 
     def __iter__(self) -> Iterator[Box]:
         return map(self.__getitem__, range(len(self)))
+
+    def sheets(self, numbers: Iterable[int], side: int) -> list[list[int]]:
+        """Sort some cells into squares of so many cells a side."""
+        sheets: dict[tuple[int, int], list[int]] = {}
+        for number in numbers:
+            row, col = divmod(number, self._columns)
+            sheets.setdefault((row // side, col // side), []).append(number)
+        return list(sheets.values())
 
     def touching(self, box: Box) -> list[int]:
         """List the numbers of those that share pixels with a box, in order."""

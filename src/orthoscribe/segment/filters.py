@@ -21,8 +21,12 @@ def shrunk(values: np.ndarray, factor: int) -> np.ndarray:
 
 
 def resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Resample to (rows, cols) by linear interpolation. Values that have that shape are returned as they are."""
-    return values if values.shape == shape else cv2.resize(values, shape[::-1], interpolation=cv2.INTER_LINEAR)
+    """Resample (..., rows, cols) values to these rows and columns, linearly, unless they have them already."""
+    if values.shape[-2:] == shape:
+        return values
+    if values.ndim > 2:
+        return np.stack([resized(plane, shape) for plane in values])
+    return cv2.resize(values, shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
 def slope(values: np.ndarray, across: int, down: int) -> np.ndarray:

@@ -29,14 +29,18 @@ class Network(NamedTuple):
         return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits)).reshape(len(logits), *features.shape[1:])
 
 
-def averaged(networks: Sequence[Network], features: np.ndarray) -> np.ndarray:
-    """Return the mean of the networks' (outputs, ...) probabilities.
+def averaged(networks: Sequence[Network], features: np.ndarray, classes: int) -> np.ndarray:
+    """Return the mean of the networks' (outputs, ...) probabilities, of which the first are those of the `classes`.
 
-    Where the first is sure that there is nothing, as it is of most ground, the others are not asked.
+    The others are not asked where the first is sure that there is nothing, as it is of most ground, or sure which of
+    several classes there is.
     """
     found = networks[0](columns := features.reshape(len(features), -1))
     if len(networks) > 1:
-        doubtful = np.flatnonzero(found[0] > _SURE)
+        possible = found[:classes] > _SURE
+        if classes > 1:
+            possible &= found[:classes] < 1 - _SURE
+        doubtful = np.flatnonzero(possible.any(axis=0))
         columns = columns.take(doubtful, axis=1)
         found[:, doubtful] = sum((each(columns) for each in networks[1:]), found.take(doubtful, axis=1)) / len(networks)
     return found.reshape(len(found), *features.shape[1:])

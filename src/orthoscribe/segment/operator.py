@@ -51,6 +51,7 @@ class Operator:
     imagery: Imagery = "any"  # for which teaching tries it
     ground_cost: float = 0.0  # further nanoseconds for a square metre, for one that works at a scale of its own
     tuner: Tuner | None = None
+    classes: Literal["any", "one", "several"] = "any"  # how many there must be, for teaching to try it
 
     def __post_init__(self) -> None:
         if self.takes not in KINDS or self.gives not in KINDS[KINDS.index(self.takes) :]:
@@ -68,6 +69,11 @@ class Operator:
     def learned(self) -> bool:
         """Whether teaching fits a network for it."""
         return self.hidden is not None or self.tuner is not None
+
+    def features(self, token: Token) -> np.ndarray:
+        """Return the (channels, rows, cols) that a learned operator's network reads: those of each class in turn."""
+        parts = [self.function(each) for each in token.by_class()]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def step_after(self, step: int, usual: int) -> int:
         """Return the side of its result's pixels, given that of the token that it takes and the usual step."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from orthoscribe.legend import Legend
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
@@ -24,9 +25,10 @@ class Recipe:
     networks: dict[Steps, list[Network]]
     policies: dict[str, Policy]  # for each effort, and perhaps COARSE and NOVEL
     effort: str  # that it was taught with
-    shift: float  # added to every mask of that effort's policy, so that cover is not biased
-    splitter: Splitter
+    shifts: tuple[float, ...]  # added to each class's masks from that effort's policy, so that cover is not biased
+    splitters: dict[int, Splitter]  # by the number of each class of things
     novelty_detector: NoveltyDetector
+    legend: Legend
 
     def trimmed(self) -> "Recipe":
         """Return it without the operators and networks that no policy uses."""

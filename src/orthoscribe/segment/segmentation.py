@@ -69,8 +69,8 @@ class Segmentation:
             return CellResult(np.empty(0, np.uint8), 0, 0.0, 0.0)
         run, picture = Pipeline(recipe.library, scene, recipe.networks), picture_state(scene)
         steps = self._policy(run, picture)
-        shift = recipe.shift if steps in recipe.policies[recipe.effort].sequences else 0.0
-        fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shift=shift), box.coarsened(self.grain)
+        shifts = recipe.shifts if steps in recipe.policies[recipe.effort].sequences else (0.0,)
+        fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shifts=shifts), box.coarsened(self.grain)
         novelty = recipe.novelty_detector.novelty(picture)
         share = float(np.clip((novelty - 1) / (_WHOLLY_NOVEL - 1), self._unlike, 1))
         if share and NOVEL in recipe.policies:
@@ -80,9 +80,9 @@ class Segmentation:
             most = self._limit(place)
             fields = fields._replace(mask=np.fmin(fields.mask, most), data=fields.data * ~np.isnan(most))
         span, core = self._span(number).within(place), cell.coarsened(self.grain).within(place)
-        probability, data = fields.probability[core], fields.data[core]
+        probability, data = fields.probability[:, *core], fields.data[core]
         return CellResult(
-            np.stack([(255 * field[span] + 0.5).astype(np.uint8) for field in fields]),
+            np.stack([(255 * field[span] + 0.5).astype(np.uint8) for field in fields.stacked()]),
             int(np.count_nonzero(scene.valid[cell.within(box)])),
             novelty,
             float(np.mean(probability * (1 - probability) * data)),
@@ -99,7 +99,7 @@ class Segmentation:
 
     def fields(self, box: Box) -> ScoreMaps:
         """Return the score maps of a box within the `extent`. Each cell fades out as the next fades in."""
-        total = np.zeros((len(ScoreMaps._fields), *box.shape), np.float32)
+        total = np.zeros((2 * len(self._recipe.legend.classes) + 2, *box.shape), np.float32)
         weights = np.full(box.shape, 1e-12, np.float32)
         for number in self.touching(box):
             if not (stored := self.cell(number).fields).size:
@@ -109,7 +109,7 @@ class Segmentation:
             weight = np.outer(self._fade(span.shape[0])[rows], self._fade(span.shape[1])[cols])
             total[:, *place] += stored[:, rows, cols] * weight
             weights[place] += weight
-        return ScoreMaps(*(total / (255 * weights)))
+        return ScoreMaps.unstacked(total / (255 * weights))
 
     def _fade(self, length: int) -> np.ndarray:
         inward = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5

@@ -65,7 +65,14 @@ def picture_state(scene: Scene) -> dict[str, np.ndarray]:
 
 
 def result_state(token: Token) -> np.ndarray:
-    """Return four numbers: how much was found, in how large pieces, how surely, and the IoU to expect."""
+    """Return four numbers: how much was found, in how large pieces, how surely, and the IoU to expect.
+
+    With several classes, each is the mean over them.
+    """
+    return np.asarray(np.mean([_class_state(each) for each in token.by_class()], axis=0))
+
+
+def _class_state(token: Token) -> np.ndarray:
     found = (token.values > 0.5).view(np.uint8)
     probability = token.values if token.probability is None else token.probability
     area, expected = cv2.countNonZero(found) + 1, cv2.sumElems(probability)[0] + 1

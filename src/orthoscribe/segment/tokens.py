@@ -1,6 +1,6 @@
 """The data that operators pass to one another."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -46,6 +46,9 @@ class Token:
     features: (channels, rows, cols) float32.
     probability: (rows, cols) float32, from 0 to 1.
     mask: (rows, cols) float32; the target is where it is above 0.5, and softer values make smoother edges.
+
+    In a map of several classes, a probability or a mask is (classes, rows, cols). An operator is then given each class
+    in turn, as if it were the only one.
     """
 
     kind: Kind
@@ -59,3 +62,27 @@ class Token:
     def of(cls, scene: Scene) -> "Token":
         """Return the token that every sequence begins with: the picture itself."""
         return cls("image", scene.picture, 1, scene)
+
+    def by_class(self) -> list["Token"]:
+        """List a token for each class. An image or features belong to them all, and so are listed once."""
+        if self.kind in ("image", "features") or self.values.ndim == 2:
+            return [self]
+        probabilities = self.values if self.probability is None else self.probability
+        return [
+            replace(self, values=values, probability=probability)
+            for values, probability in zip(self.values, probabilities, strict=True)
+        ]
+
+    @classmethod
+    def of_classes(cls, tokens: list["Token"]) -> "Token":
+        """Put together again what `by_class` gave."""
+        if len(tokens) == 1:
+            return tokens[0]
+        values = np.stack([each.values for each in tokens])
+        probability = values if tokens[0].kind == "probability" else np.array([each.probability for each in tokens])
+        return replace(tokens[0], values=values, probability=probability)
+
+
+def planes(values: np.ndarray) -> np.ndarray:
+    """Return a token's probability or mask as (classes, rows, cols), also where there is one class."""
+    return values.reshape(-1, *values.shape[-2:])

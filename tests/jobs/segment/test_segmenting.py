@@ -173,7 +173,9 @@ def test_an_object_larger_than_a_cell_is_one_polygon(model, small_cells, tmp_pat
     recipe = model.recipe
     library = type(recipe.library)(orthoscribe.segment.OPERATORS, recipe.library.step)
     fixed = {"low": Policy.fixed("", ("brightness", "threshold 0.5"))}
-    joining = replace(recipe, library=library, policies=fixed, splitter=recipe.splitter._replace(join_above=-1))
+    joining = replace(
+        recipe, library=library, policies=fixed, splitters={1: recipe.splitters[1]._replace(join_above=-1)}
+    )
     ring = cv2.circle(np.zeros((640, 640), np.uint8), (320, 320), 240, 200, 60)
     image = write_image(tmp_path / "ring.tif", np.stack([ring] * 3), transform=place())
     orthoscribe.Model(joining, model.signature, {}).segment(image, tmp_path / "mask.tif", objects=True)

@@ -25,13 +25,13 @@ from orthoscribe.cli.output import format_count, note, run_batch
 
 if TYPE_CHECKING:
     from orthoscribe.jobs.assess.zone_report import ZoneResult
-    from orthoscribe.jobs.segment.results import SegmentResult
+    from orthoscribe.jobs.segment.results import ImageResult, SegmentResult
 
 _LISTED = 40  # images, zones and notes
 
 
 def segment(
-    model: Annotated[Path, typer.Argument(help="`trees`, `buildings`, or a file made by `orthoscribe teach`.")],
+    model: Annotated[Path, typer.Argument(help="`trees`, `buildings`, `landcover`, or a file made by `teach`.")],
     source: Source,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .tif; for a folder, a folder.")],
     objects: Annotated[bool, typer.Option("--objects", help="Also write each object as a polygon.")] = False,
@@ -87,26 +87,39 @@ def _show(result: "SegmentResult", output: Path, *, as_json: bool) -> None:
         }
         typer.echo(json.dumps(asdict(result) | parts, default=str))
         return
+    several = len(result.class_areas) > 1
     if 1 < len(result.images) <= _LISTED and not result.zones:
         for image in result.images:
-            typer.echo(f"{image.image.name}: {image.cover:.1%}{_objects_suffix(image.objects)}")
+            figures = _shares(image) if several else f"{image.cover:.1%}{_objects_suffix(image.objects)}"
+            typer.echo(f"{image.image.name}: {figures}")
     if len(result.zones) <= _LISTED:
         for zone in result.zones:
-            typer.echo(_zone_line(zone))
+            typer.echo(_zone_line(zone, several=several))
     unit = {"m": "m²", "px": "px"}.get(result.unit, f"square {result.unit}")
-    areas = f"{result.target_area:,.0f} of {result.imaged_area:,.0f} {unit}"
-    typer.echo(f"Cover {result.cover:.1%}: {areas}{_objects_suffix(result.objects)}")
+    for name, area in result.class_areas.items():
+        label, objects = _printable(name) if several else "Cover", result.class_objects.get(name)
+        areas = f"{area:,.0f} of {result.imaged_area:,.0f} {unit}"
+        typer.echo(f"{label} {result.class_shares[name]:.1%}: {areas}{_objects_suffix(objects)}")
     if output.is_dir():
         typer.echo(f"Wrote {format_count(len(result.files), 'file')} to {output}")
     else:
         typer.echo(f"Wrote {', '.join(map(str, result.files))}")
 
 
-def _zone_line(zone: "ZoneResult") -> str:
-    name = "".join(filter(str.isprintable, zone.name))
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))
+
+
+def _shares(result: "ImageResult | ZoneResult") -> str:
+    imaged = result.imaged_area or 1
+    return ", ".join(f"{_printable(name)} {area / imaged:.1%}" for name, area in result.class_areas.items())
+
+
+def _zone_line(zone: "ZoneResult", *, several: bool) -> str:
+    name = _printable(zone.name)
     if zone.cover is None:
         return f"{name}: not imaged"
-    line = f"{name}: {zone.cover:.1%}{_objects_suffix(zone.objects)}"
+    line = f"{name}: {_shares(zone)}" if several else f"{name}: {zone.cover:.1%}{_objects_suffix(zone.objects)}"
     if zone.imaged_share < 0.995:
         line += f" ({zone.imaged_share:.0%} imaged)"
     return line

@@ -23,7 +23,7 @@ class GroupResult(NamedTuple):
     """What was found in one image or mosaic."""
 
     images: list[ImageResult]
-    own_areas: Tally  # of the target and of the data by zone, without what earlier files show
+    own_areas: Tally  # of each class and of the data by zone, without what earlier files show
     objects: list[StoredObjects]
     notes: list[str]
     novelty_note: str | None  # None if it is like the taught imagery
@@ -50,7 +50,8 @@ def segment_group(plan: SegmentPlan, group: ImageGroup, workers: Workers) -> Gro
         cells = workers.with_share(0.55 if plan.finds_objects else 0.85).map(SegmentTasks.cell, tasks, numbers)
         novelty = novelty_note(cells)
         if plan.finds_objects:
-            small, pieces = zip(*workers.with_share(0.3).map(SegmentTasks.objects, tasks, numbers), strict=True)
+            sheets = tasks.sheets(numbers)
+            small, pieces = zip(*workers.with_share(0.3).map(SegmentTasks.objects, tasks, sheets), strict=True)
             objects = [*small, tasks.large_objects(list(pieces))]
         bounds = np.array([part.bounds for part in objects]).reshape(-1, 4)
         items = [(file, _objects_near(file, objects, bounds)) for file in group.files]
@@ -75,20 +76,24 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     grid, work, outputs = file.grid, tasks.plan.work, tasks.plan.outputs
     paths = outputs.of_image(file.place)
     boxes = blocks_of(grid.size)
-    areas = np.zeros(2)
+    legend = tasks.plan.legend
+    areas = np.zeros(len(legend.classes) + 1)
     own_areas = Tally()
     lacks_heights = False
     share_of_objects = 0.3 if outputs.objects else 0
     with ExitStack() as opened:
-        write_mask = opened.enter_context(geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA))
+        shown, names = (legend, legend.names) if legend.several else (None, [])
+        mask_file = geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA, legend=shown)
+        write_mask = opened.enter_context(mask_file)
         if outputs.probability:
             draft = work.draft(paths.probability)
-            write_probability = opened.enter_context(geotiff(draft, grid, 1, "float32", nodata=np.nan))
+            probability_file = geotiff(draft, grid, len(legend.classes), "float32", nodata=np.nan, band_names=names)
+            write_probability = opened.enter_context(probability_file)
         blocks = workers.with_share(1 - share_of_objects).map(SegmentTasks.block, tasks, [(file, box) for box in boxes])
         for box, block in zip(boxes, blocks, strict=True):
             write_mask(block.mask[None], box.left, box.top)
             if block.probability is not None:
-                write_probability(block.probability[None].astype(np.float32), box.left, box.top)
+                write_probability(block.probability.astype(np.float32), box.left, box.top)
             areas += block.areas
             own_areas.add(block.own_areas)
             lacks_heights |= block.lacks_heights
@@ -96,6 +101,7 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     if outputs.objects:
         rows = workers.with_share(share_of_objects).map(partial(object_rows, clipped=True), grid, objects)
         count = write_batches(work.draft(paths.objects), rows, "Polygon", grid.crs, overwrite=True)
-    target, imaged = areas.tolist()
-    image = ImageResult(file.place, target / (imaged or 1), target, imaged, grid.unit, count)
+    *covered, imaged = areas.tolist()
+    class_areas = dict(zip(legend.names, covered, strict=True))
+    image = ImageResult(file.place, sum(covered) / (imaged or 1), sum(covered), imaged, grid.unit, count, class_areas)
     return _FileResult(image, own_areas, lacks_heights)

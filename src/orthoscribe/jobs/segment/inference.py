@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import TYPE_CHECKING, Self
 
@@ -21,9 +21,9 @@ from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.run.batch import ImageFile
 from orthoscribe.jobs.segment.model_file import fingerprint
 from orthoscribe.jobs.segment.options import SegmentOptions
-from orthoscribe.legend import NODATA
+from orthoscribe.legend import NODATA, Legend
 from orthoscribe.segment.recipe import COARSE, Recipe
-from orthoscribe.segment.score_maps import ScoreMaps
+from orthoscribe.segment.score_maps import ScoreMaps, winners
 from orthoscribe.segment.segmentation import Cells, Segmentation
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.tokens import grain_of
@@ -59,6 +59,7 @@ class ResultWindow:
     """The model's scores around one box of a grid, and the way from that box's pixels to them."""
 
     box: Box  # in the file's pixels
+    legend: Legend
     scores: ScoreMaps
     to_scores: np.ndarray  # (2, 3), from the box's pixels to those of the score maps
     valid: np.ndarray | None  # None where all is data
@@ -69,23 +70,31 @@ class ResultWindow:
         """The rows and columns of the box, in an array of the whole grid."""
         return self.box.within(Box(0, 0, 0, 0))
 
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """The (rows, cols) uint8 number of each pixel's class, which is 0 for the background. Nodata has any."""
+        return winners(map(self.resample, self.scores.mask), background=self.legend.background)
+
     @property
     def mask(self) -> np.ndarray:
-        """The (rows, cols) uint8 mask: 1 for the target, 0 for the background, and NODATA."""
-        return self._with_nodata((self.resample(self.scores.mask) > 0.5).view(np.uint8), NODATA)
+        """The (rows, cols) uint8 mask: the value of each pixel's class, 0 for the background, and NODATA."""
+        return self._with_nodata(self.legend.to_values(self.classes), NODATA)
 
     def probability(self) -> np.ndarray:
-        """Return (rows, cols) float32 from 0 to 1, with NaN for nodata. It has steps of 1/256, which compress well."""
-        return self._with_nodata(np.rint(self.resample(self.scores.probability) * 256) / 256, np.nan)
+        """Return (classes, rows, cols) float32 from 0 to 1, with NaN for nodata, in steps of 1/256 to compress well.
+
+        The classes add up to 1, or to at most that where there is a background.
+        """
+        shares = self.scores.probability
+        shares = shares / np.maximum(shares.sum(axis=0), 1 if self.legend.background else 1e-6)
+        return self._with_nodata(np.rint(np.stack([self.resample(each) for each in shares]) * 256) / 256, np.nan)
 
     def resample(self, scores: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         """Bring one of the score maps, or an array like them, to the (rows, cols) of the box."""
         return warp(scores, self.to_scores, self.box.shape[::-1], interpolation)
 
     def _with_nodata(self, values: np.ndarray, nodata: float) -> np.ndarray:
-        if self.valid is not None:
-            values[~self.valid] = nodata
-        return values
+        return values if self.valid is None else np.where(self.valid, values, values.dtype.type(nodata))
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,7 @@ class SegmentedImage:
         """Return the result in a box of any grid. If that is the grid of a `raster`, its nodata is the result's."""
         window, to_scores = self._score_window(grid, box)
         valid = raster.read(*box.window).valid if raster and not raster.all_data else None
-        result = ResultWindow(box, self.segmentation.fields(window), to_scores, valid)
+        result = ResultWindow(box, self.recipe.legend, self.segmentation.fields(window), to_scores, valid)
         if not self.needs_heights:
             return result
         has_heights = result.resample(result.scores.data) >= 0.5
@@ -129,15 +138,20 @@ class SegmentedImage:
         return window, relative_to(to_scores, window[:2])
 
     def on_map(self, found: "list[FoundObject]") -> dict[str, np.ndarray]:
-        """Return (N,) arrays of the objects' "shapes" on the map, cut to the image, and of their "confidence".
+        """Return (N,) arrays of the objects' "shapes" on the map, cut to the image, "confidence" and "class".
 
         With heights, there is also the "height" of each one's tallest point, in metres.
         """
         from orthoscribe.segment.objects.outlines import outlines  # SciPy and scikit-image are slow to import
 
-        polygons, confidences = outlines(found, self.segmentation.grain, self.source.extent)
+        grain = self.segmentation.grain
+        polygons, owners = outlines(found, grain, self.source.extent)
+        if not self.recipe.legend.several:  # among several classes, a sliver that was left out would be a gap
+            polygons, owners = (each[shapely.area(polygons) >= grain**2] for each in (polygons, owners))
         shapes = shapely.transform(polygons, self.source.grid.to_map)
-        columns = {"shapes": shapes, "confidence": confidences.round(2)}
+        confidences = np.array([each.confidence for each in found], float)[owners]
+        classes = np.array([each.class_number for each in found], int)[owners]
+        columns = {"shapes": shapes, "confidence": confidences.round(2), "class": classes}
         if heights := self.source.height_map:
             columns["height"] = heights.tallest(shapes, self.source.image.grid)
         return columns
@@ -183,6 +197,8 @@ class Segmenter:
         min_height, pixel_size = options.min_height, options.pixel_size
         if min_height is not None and not (heights and 0 <= min_height < np.inf):
             raise UsageError("A least height must be 0 m or more, and needs a canopy height model (--height).")
+        if min_height and recipe.legend.several:
+            raise UsageError("A least height is for a model of one class, and this one has several.")
         effort = options.effort or recipe.effort
         effort_named(effort)  # which refuses an unknown one
         if pixel_size and not signature.metres_per_pixel:

@@ -22,6 +22,7 @@ from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.jobs.segment.ready_made import is_ready_made, ready_made
 from orthoscribe.jobs.segment.results import SegmentResult
 from orthoscribe.jobs.segment.segmenting import SegmentJob
+from orthoscribe.legend import Legend
 from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.recipe import Recipe
 from orthoscribe.windows import blocks_of
@@ -41,6 +42,11 @@ class Model:
         self._report = report
         self._file: Path | None = None  # that it was loaded from
 
+    @property
+    def legend(self) -> Legend:
+        """The classes that it finds, with their values in a mask, their names and their colours."""
+        return self.recipe.legend
+
     def predict(
         self,
         array: ArrayLike,
@@ -54,10 +60,11 @@ class Model:
     ) -> np.ndarray:
         """Segment a (bands, rows, cols) array, and return a (rows, cols) uint8 mask.
 
-        The mask is 1 for the target, 0 for the background, and 255 where the array is masked or NaN. With `probability`
-        the result is float32 from 0 to 1 instead, and NaN there. The array is taken to have the taught resolution,
-        unless `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground, and
-        `min_height` leaves out what is lower.
+        The mask is 1 for the target and 0 for the background, or has the values of the `legend`'s classes. It is 255
+        where the array is masked or NaN. With `probability` the result is float32 from 0 to 1 instead, and NaN there;
+        for several classes it is then (classes, rows, cols). The array is taken to have the taught resolution, unless
+        `pixel_size` gives its own in metres. `height` is (rows, cols), in metres above the ground, and `min_height`
+        leaves out what is lower.
         """
         heights = None if height is None else Heights(raster_of(height, "The array of heights", collars=False))
         options = SegmentOptions(effort=effort, pixel_size=pixel_size, min_height=min_height)
@@ -68,13 +75,14 @@ class Model:
             image = segmenter.prepare(raster, cache)
             segmentation = image.segmentation
             cells = list(workers.map(lambda _, number: segmentation.cell(number), None, range(len(segmentation.cells))))
-            result = np.empty((grid.height, grid.width), np.float32 if probability else np.uint8)
+            planes = len(self.legend.classes) if probability else 1
+            result = np.empty((planes, grid.height, grid.width), np.float32 if probability else np.uint8)
             for box in blocks_of(grid.size):
                 window = image.window(grid, box, raster)
-                result[window.slices] = window.probability() if probability else window.mask
+                result[:, *window.slices] = window.probability() if probability else window.mask
         if note := novelty_note((cell.pixels, cell.novelty) for cell in cells):
             _log.warning("The array: %s", note)
-        return result
+        return result if planes > 1 else result[0]
 
     def segment(
         self,
@@ -139,18 +147,23 @@ class Model:
         signature = self.signature
         return {
             "format_version": FORMAT_VERSION,
+            **(
+                {"classes": [f"{each.value} {each.name}" for each in self.legend.classes]}
+                if self.legend.several
+                else {}
+            ),
             "bands": signature.bands,
             "heights": signature.heights,
             "data_type": signature.dtype,
             "value_range": list(signature.ranges[:2]),
             "metres_per_pixel": signature.metres_per_pixel and float(f"{signature.metres_per_pixel:.4g}"),
-            **{name: value for name, value in self.summary.items() if name != "policies"},
+            **{name: value for name, value in self.summary.items() if name not in ("policies", "confusion")},
             "sequences": [" > ".join(steps) for steps in self.recipe.policies[self.recipe.effort].sequences],
         }
 
 
 def load_model(path: str | PathLike[str], *, operators: Sequence[Operator] = ()) -> Model:
-    """Return the ready-made model "trees" or "buildings", or read a model file. Loading runs no code from the file.
+    """Return the ready-made model "trees", "buildings" or "landcover", or read a model file, running no code from it.
 
     `operators` are any of your own that the model was taught with. A file that is damaged or too new raises
     `ModelError`.

@@ -11,6 +11,7 @@ from orthoscribe.errors import ModelError
 from orthoscribe.files import drafted
 from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.model_archive import AREA_FORMAT, archive_bytes, archive_content
+from orthoscribe.legend import TARGET, Legend, MapClass
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
@@ -19,6 +20,7 @@ from orthoscribe.segment.policy import Choice, Chooser, KernelFeatures, Policy
 from orthoscribe.segment.recipe import Recipe
 
 FORMAT_VERSION = 2
+_ONE_CLASS = {"classes": TARGET.classes, "background": True}
 
 
 def _content(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> dict[str, Any]:
@@ -33,8 +35,10 @@ def _content(recipe: Recipe, signature: Signature, summary: dict[str, Any]) -> d
         "networks": [[steps, [each.layers for each in networks]] for steps, networks in recipe.networks.items()],
         "policies": {key: [policy.name, list(policy.choices.items())] for key, policy in recipe.policies.items()},
         "effort": recipe.effort,
-        "shift": recipe.shift,
-        "splitter": recipe.splitter,
+        "classes": recipe.legend.classes,
+        "background": recipe.legend.background,
+        "shifts": recipe.shifts,
+        "splitters": list(recipe.splitters.items()),
         "familiarity": recipe.novelty_detector,
     }
 
@@ -79,7 +83,8 @@ def read_model(
 def _recipe(content: dict[str, Any], operators: list[Operator]) -> Recipe:
     if content["step"] not in (1, 2, 4, 8, 16):
         raise ValueError(f"its step is {content['step']}")
-    joiner, judge, *levels = content["splitter"]
+    if content["version"] == 1:
+        content = content | _ONE_CLASS | {"shifts": [content["shift"]], "splitters": [(1, content["splitter"])]}
     return Recipe(
         Library(operators, content["step"]),
         content["tones"],
@@ -89,9 +94,13 @@ def _recipe(content: dict[str, Any], operators: list[Operator]) -> Recipe:
             for key, (name, choices) in content["policies"].items()
         },
         content["effort"],
-        content["shift"],
-        Splitter(Network(*joiner), Network(*judge), *levels),
+        tuple(content["shifts"]),
+        {
+            number: Splitter(Network(*joiner), Network(*judge), *levels)
+            for number, (joiner, judge, *levels) in content["splitters"]
+        },
         NoveltyDetector(*content["familiarity"]),
+        Legend(tuple(MapClass(*each) for each in content["classes"]), content["background"]),
     )
 
 

@@ -14,7 +14,7 @@ from orthoscribe.jobs.segment.model import Model
 from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.segment.cells import usual_side
 from orthoscribe.segment.filters import square
-from orthoscribe.segment.objects.regions import Fragments
+from orthoscribe.segment.objects.regions import split_objects
 from orthoscribe.windows import Box
 
 _MOST_CELLS, _MOST_SMALL_CELLS = 16, 40  # that one view may need
@@ -40,17 +40,24 @@ class ModelPreview:
         return self._image.cells_for(grid, box)
 
     def fields(self, grid: Grid, box: Box) -> tuple[np.ndarray, np.ndarray]:
-        """Return the soft mask and the probability in a box of any grid, as (rows, cols) with NaN for nodata."""
+        """Return the classes' soft masks and probabilities in a box of any grid.
+
+        Both are (classes, rows, cols), with NaN for nodata.
+        """
         window = self._image.window(grid, box)
         nodata = np.where(window.resample(window.scores.data) >= 0.5, 0, np.nan).astype(np.float32)
-        return window.resample(window.scores.mask) + nodata, window.resample(window.scores.probability) + nodata
+        mask, probability = (np.stack([window.resample(each) for each in maps]) + nodata for maps in window.scores[:2])
+        return mask, probability
 
     def objects(self, grid: Grid, box: Box) -> np.ndarray:
-        """Return (rows, cols) int32 for a box of any grid, with a number for each object and 0 for the background."""
-        window = self._image.window(grid, box)
-        splitter = self._image.recipe.splitter
-        fragments = Fragments.of(window.scores)
-        numbers = fragments.joined(splitter.joiner(fragments.measures)[0] > splitter.join_above)
-        # Grown a little, so that the mask's smooth edge lies within them.
-        grown = np.where(numbers > 0, numbers, cv2.dilate(numbers.astype(np.float32), square(1))).astype(np.float32)
-        return np.asarray(window.resample(grown, cv2.INTER_NEAREST).astype(np.int32) * window.mask)
+        """Return (rows, cols) int32 for a box of any grid, with a number for each object of any class of things."""
+        window, recipe = self._image.window(grid, box), self._image.recipe
+        by_class = window.scores.by_class(background=recipe.legend.background)
+        objects = np.zeros(box.shape, np.int32)
+        for number, splitter in recipe.splitters.items():
+            numbers, _, _ = split_objects(by_class[number - 1], splitter)
+            # Grown a little, so that the mask's smooth edge lies within them.
+            grown = np.where(numbers > 0, numbers, cv2.dilate(numbers.astype(np.float32), square(1)))
+            own = window.resample(grown.astype(np.float32), cv2.INTER_NEAREST).astype(np.int32)
+            objects = np.where((own > 0) & (window.classes == number), own + objects.max(), objects)
+        return objects

@@ -19,6 +19,6 @@ def is_ready_made(name: str | PathLike[str]) -> bool:
 
 
 def ready_made(name: str) -> tuple[Recipe, Signature, dict[str, Any]]:
-    """Return the parts of the model "trees" or "buildings", as `read_model` gives those of a file."""
+    """Return the parts of a ready-made model, as `read_model` gives those of a file."""
     signature = replace(_IMAGERY, optional_heights=name == "trees")
     return ready_made_recipe(name), signature, {"ready_made": name, "effort": "normal", "notes": []}

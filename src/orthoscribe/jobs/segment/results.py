@@ -18,7 +18,8 @@ class ImageResult(NamedTuple):
     target_area: float
     imaged_area: float
     unit: str  # "m", "map units" or "px"
-    objects: int | None  # None unless they were written
+    objects: int | None  # the polygons in its own file, or None if that was not asked for
+    class_areas: dict[str, float]  # by the classes' names
 
 
 @dataclass
@@ -26,6 +27,7 @@ class SegmentResult:
     """The figures of a whole job, and the files that it wrote.
 
     In the totals, ground and objects that several files show count once. Areas are in the square of the `unit`.
+    With several classes, the `cover`, the `target_area` and the `objects` are those of them all together.
     """
 
     cover: float = 0.0
@@ -33,6 +35,9 @@ class SegmentResult:
     imaged_area: float = 0.0
     unit: str = "m"
     objects: int | None = None  # None unless objects or zones were asked for
+    class_areas: dict[str, float] = field(default_factory=dict)  # by the classes' names
+    class_shares: dict[str, float] = field(default_factory=dict)  # of the imaged area
+    class_objects: dict[str, int] = field(default_factory=dict)  # of the classes of things, if they were counted
     images: list[ImageResult] = field(default_factory=list)
     zones: list[ZoneResult] = field(default_factory=list)
     unlike: list[Location] = field(default_factory=list)  # images that are unlike the taught ones
@@ -46,3 +51,4 @@ class ResultWithObjects(NamedTuple):
     summary: SegmentResult
     polygons: np.ndarray  # (N,) on the first image's map, or in its pixels if it has no georeferencing
     confidences: np.ndarray  # (N,) from 0 to 1
+    classes: np.ndarray  # (N,) numbers in the model's legend, from 1

@@ -24,7 +24,7 @@ from orthoscribe.jobs.segment.output_paths import OutputPaths
 from orthoscribe.jobs.segment.results import ResultWithObjects, SegmentResult
 from orthoscribe.jobs.segment.tasks import SegmentPlan, StoredObjects, object_rows
 from orthoscribe.jobs.tables import ObjectTable
-from orthoscribe.legend import TARGET
+from orthoscribe.legend import Legend
 from orthoscribe.segment.recipe import Recipe
 
 _CACHE = 128e6  # bytes. A cell is read at once, from all the blocks and tiles that it touches
@@ -88,7 +88,8 @@ class SegmentJob:
         """
         with self._drafted(progress, finds_objects=True) as (result, stored):
             table = ObjectTable.joined([part.table().only(part.own) for part in stored])
-            return self._batch.finish(result.files, ResultWithObjects(result, table.shapes, table.fields["confidence"]))
+            found = ResultWithObjects(result, table.shapes, table.fields["confidence"], table.fields["class"])
+            return self._batch.finish(result.files, found)
 
     @contextmanager
     def _drafted(
@@ -111,14 +112,16 @@ class SegmentJob:
                 grid = stored[0].grid
                 rows = workers.with_share(_SHARE_OF_MERGING).map(object_rows, grid, stored)
                 write_batches(batch.work.draft(self._merged), rows, "Polygon", grid.crs, overwrite=True)
-            result, areas = _totals(groups, batch)
+            result, areas = _totals(groups, batch, plan.legend)
             result.files = self._files()
+            names = plan.legend.names
             zone_count = len(self._zones.shapes) if self._zones else 0
-            counts = Tally.total(part.counts for part in stored).table(zone_count, 1).astype(int)
+            counts = Tally.total(part.counts for part in stored).table(zone_count, len(names)).astype(int)
             if finds_objects:
                 result.objects = int(counts[WHOLE].sum())
+                result.class_objects = {names[k - 1]: int(counts[WHOLE, k - 1]) for k in plan.legend.things}
             if self._zones:
-                self._report_zones(self._zones, areas.table(zone_count, 2), counts, result)
+                self._report_zones(self._zones, areas.table(zone_count, len(names) + 1), counts, result)
             result.notes += self._settle_earlier_results(result.files)
             yield result, stored
 
@@ -133,7 +136,7 @@ class SegmentJob:
 
     def _report_zones(self, zones: Zones, areas: np.ndarray, counts: np.ndarray, result: SegmentResult) -> None:
         """Draft the report by zone, and add its figures and notes to `result`."""
-        batch, imaged = self._batch, areas[:, 1]
+        batch, imaged = self._batch, areas[:, -1]
         if imaged[:WHOLE].sum() > 1.0001 * imaged[WHOLE]:
             result.notes.append("Some zones overlap. Each has all its ground, so they add up to more than the whole.")
         if zones.shapeless:
@@ -142,7 +145,8 @@ class SegmentJob:
             result.notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
         failures = [f"{place.name} could not be used, and counts as not imaged." for place in batch.failed]
         drafts = [batch.work.draft(path) for path in self._outputs.zones]
-        result.zones = write_zones(drafts, zones, TARGET, areas, counts, batch.files[0].grid, failures + result.notes)
+        legend, grid = self._segmenter.recipe.legend, batch.files[0].grid
+        result.zones = write_zones(drafts, zones, legend, areas, counts, grid, failures + result.notes)
 
     def _settle_earlier_results(self, files: list[Path]) -> list[str]:
         """Mark a folder's drafts as ours and set its earlier result aside. Return notes on what was there before."""
@@ -156,9 +160,10 @@ class SegmentJob:
         return notes
 
 
-def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch) -> tuple[SegmentResult, Tally]:
-    """Add up the groups. Return the figures, and the areas of the target and of the data by zone."""
-    result = SegmentResult(images=sorted(image for found in groups.values() for image in found.images))
+def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch, legend: Legend) -> tuple[SegmentResult, Tally]:
+    """Add up the groups. Return the figures, and the areas of each class and of the data by zone."""
+    images = [image for found in groups.values() for image in found.images]
+    result = SegmentResult(images=sorted(images, key=lambda image: image.image))
     result.notes += batch.notes
     for group, found in groups.items():
         result.notes += [note for note in found.notes if note not in result.notes]
@@ -170,6 +175,9 @@ def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch) -> tuple[Segmen
     if any(image.unit != result.unit for image in result.images):
         result.notes.append("The total cover leaves out the images that have no coordinate system.")
     areas = Tally.total(found.own_areas for found in groups.values() if found.images[0].unit == result.unit)
-    result.target_area, result.imaged_area = areas[WHOLE].tolist()
+    *covered, result.imaged_area = areas[WHOLE].tolist()
+    result.target_area = sum(covered)
+    result.class_areas = dict(zip(legend.names, covered, strict=True))
+    result.class_shares = {name: area / (result.imaged_area or 1) for name, area in result.class_areas.items()}
     result.cover = result.target_area / (result.imaged_area or 1)
     return result, areas

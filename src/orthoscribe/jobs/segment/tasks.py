@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,13 @@ from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.geo.vector.writing import FeatureBatch
-from orthoscribe.jobs.assess.zones import Tally, Zoning
+from orthoscribe.jobs.assess.zones import WHOLE, Tally, Zoning
 from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
 from orthoscribe.jobs.run.checkpoints import Arrays, Checkpoints, WorkFolder
 from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.output_paths import OutputPaths
 from orthoscribe.jobs.tables import ObjectTable
-from orthoscribe.legend import NODATA
+from orthoscribe.legend import Legend
 from orthoscribe.segment.segmentation import CellResult, Cells
 from orthoscribe.windows import Box
 
@@ -37,13 +38,20 @@ class SegmentPlan:
     finds_objects: bool  # to write them, to count them by zone, or to hand them back
     zones: Features | None  # their ids count from 0
 
+    @property
+    def legend(self) -> Legend:
+        """The model's classes."""
+        return self.segmenter.recipe.legend
+
 
 class MaskBlock(NamedTuple):
     """The result in one block of a file. Areas are in the square of the file's unit."""
 
     mask: np.ndarray  # (rows, cols) uint8
-    probability: np.ndarray | None  # (rows, cols) float16, which holds its 257 levels; None unless it is wanted
-    areas: np.ndarray  # of the target, and of all the data
+    probability: (
+        np.ndarray | None
+    )  # (classes, rows, cols) float16, which holds its 257 levels; None unless it is wanted
+    areas: np.ndarray  # of each class, and last of all the data
     own_areas: Tally  # the same, without what earlier files show
     lacks_heights: bool  # for some of the image's data
 
@@ -56,13 +64,14 @@ class StoredObjects(NamedTuple):
     grid: Grid
     bounds: np.ndarray  # on the map; NaN if there are none
     own: np.ndarray  # which of them no earlier group shows
-    counts: Tally  # of those
+    counts: Tally  # of those that are things, by class
+    legend: Legend
 
     def table(self) -> ObjectTable:
         """Read all of them from the checkpoints, including those that an earlier group shows."""
         arrays = self.checkpoints[self.name]
         fields = {name: arrays[name] for name in ("confidence", "height") if name in arrays}
-        return ObjectTable(self.grid, arrays["shapes"], fields)
+        return ObjectTable(self.grid, arrays["shapes"], {"class": arrays["class"], **fields})
 
 
 def object_rows(grid: Grid, objects: StoredObjects, *, clipped: bool = False) -> FeatureBatch:
@@ -71,9 +80,8 @@ def object_rows(grid: Grid, objects: StoredObjects, *, clipped: bool = False) ->
     With `clipped`, return instead all that lie on the grid, cut to its outline.
     """
     table = objects.table()
-    if clipped:
-        return table.clipped(grid).rows()
-    return table.only(objects.own).on_map_of(grid).rows()
+    table = table.clipped(grid) if clipped else table.only(objects.own).on_map_of(grid)
+    return table.with_class_names(objects.legend).rows()
 
 
 class SegmentTasks:
@@ -104,42 +112,52 @@ class SegmentTasks:
         result = self.segmented_image.segmentation.cell(number)
         return result.pixels, result.novelty
 
-    def objects(self, number: int) -> tuple[StoredObjects, list[np.ndarray]]:
-        """Find and store a cell's objects. Return them, and its pieces of those that reach beyond it."""
-        from orthoscribe.segment.objects import outlines  # SciPy and scikit-image are slow to import
+    def sheets(self, cells: list[int]) -> list[list[int]]:
+        """Sort cells into the groups whose objects are found together."""
+        return self.segmented_image.segmentation.cells.sheets(cells, self._outlining.SHEET)
 
-        image = self.segmented_image
+    def objects(self, cells: list[int]) -> tuple[StoredObjects, list[np.ndarray]]:
+        """Find and store a sheet's objects. Return them, and its pieces of those that reach beyond it."""
+        image, outlining = self.segmented_image, self._outlining
+        columns = [f"piece {field}" for field in outlining.Pieces._fields]
 
         def find() -> Arrays:
-            whole, pieces = outlines.cell_objects(image.segmentation, number, image.recipe.splitter)
-            return {**image.on_map(whole), **pieces._asdict()}
+            whole, pieces = outlining.found_in(image.segmentation, cells, image.recipe)
+            return {**image.on_map(whole), **dict(zip(columns, pieces, strict=True))}
 
-        name = f"objects {number}"
+        name = f"objects {cells[0]}"
         arrays = self._checkpoints(name, find)
-        return self._stored_objects(name, arrays), [arrays[field] for field in outlines.Pieces._fields]
+        return self._stored_objects(name, arrays), [arrays[column] for column in columns]
 
     def large_objects(self, pieces: list[list[np.ndarray]]) -> StoredObjects:
-        """Join the pieces that `objects` gave for all the cells into whole objects, and store them."""
-        from orthoscribe.segment.objects import outlines
-
-        together = outlines.Pieces(*map(np.concatenate, zip(*pieces, strict=True)))
-        arrays = self._checkpoints(_LARGE_OBJECTS, lambda: self.segmented_image.on_map(outlines.reunited(together)))
+        """Join the pieces that `objects` gave for all the sheets into whole objects, and store them."""
+        outlining, image = self._outlining, self.segmented_image
+        together = outlining.Pieces(*map(np.concatenate, zip(*pieces, strict=True)))
+        arrays = self._checkpoints(_LARGE_OBJECTS, lambda: image.on_map(outlining.reunited(together)))
         return self._stored_objects(_LARGE_OBJECTS, arrays)
+
+    @property
+    def _outlining(self) -> ModuleType:
+        """Lone objects each have an outline of their own, and neighbouring classes share theirs."""
+        from orthoscribe.segment.objects import coverage, outlines  # SciPy and scikit-image are slow to import
+
+        return coverage if self.plan.legend.several else outlines
 
     def block(self, place: tuple[ImageFile, Box]) -> MaskBlock:
         """Return the mask and the areas in one box of a file's pixels."""
         file, box = place
         raster, earlier = self._file(file)
         window = self.segmented_image.window(file.grid, box, raster)
-        mask = window.mask
         pixel_area = file.grid.pixel_area(np.reshape(box, (2, 2)).mean(axis=0))
-        target, data = mask == 1, mask != NODATA
-        own = ~earlier.on(file.grid, *box.window)
+        data = np.ones(box.shape, bool) if window.valid is None else window.valid
+        shown_before, count = earlier.on(file.grid, *box.window), len(self.plan.legend.classes)
+        own = self._zoning(file.grid).pixels(box, window.classes, data & ~shown_before, count)
+        repeated = window.classes[data & shown_before]
         return MaskBlock(
-            mask=mask,
+            mask=window.mask,
             probability=window.probability().astype(np.float16) if self.plan.outputs.probability else None,
-            areas=pixel_area * np.array([np.count_nonzero(target), np.count_nonzero(data)]),
-            own_areas=self._zoning(file.grid).pixels(box, mask, data & own, 1).times(pixel_area),
+            areas=pixel_area * (own[WHOLE] + [*np.bincount(repeated, minlength=count + 1)[1:], len(repeated)]),
+            own_areas=own.times(pixel_area),
             lacks_heights=window.lacks_heights,
         )
 
@@ -166,5 +184,7 @@ class SegmentTasks:
         centroids = shapely.get_coordinates(shapely.centroid(shapes))
         own = ~self._other_groups.at(centroids, grid.crs)
         bounds = shapely.total_bounds(shapes) if len(shapes) else np.full(4, np.nan)
-        counts = self._zoning(grid).points(grid.to_pixels(centroids[own]), np.ones(own.sum(), int), 1)
-        return StoredObjects(self._checkpoints, name, grid, bounds, own, counts)
+        legend, classes = self.plan.legend, arrays["class"]
+        counted = own & np.isin(classes, legend.things)
+        counts = self._zoning(grid).points(grid.to_pixels(centroids[counted]), classes[counted], len(legend.classes))
+        return StoredObjects(self._checkpoints, name, grid, bounds, own, counts, legend)

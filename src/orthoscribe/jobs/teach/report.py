@@ -11,9 +11,11 @@ import numpy as np
 from orthoscribe.jobs.pages import rendered
 from orthoscribe.jobs.teach.suggestions import Suggestion
 from orthoscribe.jobs.teach.teaching_set import TeachingSet
+from orthoscribe.legend import Legend
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import filters
 from orthoscribe.segment.operator import Steps
+from orthoscribe.segment.teaching.calibration import agreements_in, found_classes
 from orthoscribe.segment.teaching.teacher import TeachingResult
 
 _SHOWN = 3  # of the best results, and of the worst
@@ -27,7 +29,8 @@ _UNLABELLED = (90, 90, 90)
 
 class _Row(NamedTuple):
     name: str
-    agreement: Agreement
+    iou: float  # the mean over the classes that it has, or is found to have
+    agreement: Agreement  # of all the classes together
     sequences: list[Steps]  # of its cells, the commonest first
     example: int  # its largest cell
 
@@ -42,7 +45,7 @@ def teaching_report(
     by_image = len(groups) == summary["images"]
     rows = sorted(
         (_row(result, teaching_set, members, by_image) for members in groups.values()),
-        key=lambda row: -row.agreement.iou,
+        key=lambda row: -row.iou,
     )
     with_target = [row for row in rows if row.agreement.result or row.agreement.reference]
     count = min(_SHOWN, len(with_target) // 2)
@@ -50,6 +53,8 @@ def teaching_report(
         "teaching.html",
         summary=summary,
         signature=teaching_set.signature,
+        legend=result.recipe.legend,
+        agreements=agreements_in(np.sum(result.confusions, axis=0)),
         unit="image" if by_image else "cell",
         folds=1 + max(example.fold for example in result.examples),
         rows=rows,
@@ -65,14 +70,17 @@ def teaching_report(
 
 
 def _row(result: TeachingResult, teaching_set: TeachingSet, members: list[int], by_image: bool) -> _Row:
-    largest = max(members, key=lambda index: result.agreements[index].reference)
+    largest = max(members, key=lambda index: result.examples[index].areas.sum())
     example = result.examples[largest]
     source = teaching_set.labelled[example.image].source
     left, top = map(round, source.to_image @ example.cell[:2])
     name = source.image.path.name
+    agreements = agreements_in(np.sum([result.confusions[index] for index in members], axis=0))
+    ious = [each.iou for each in agreements if each.result or each.reference]
     return _Row(
         name if by_image else f"{name}, from column {left} and row {top}",
-        Agreement.total(result.agreements[index] for index in members),
+        float(np.mean(ious or [1])),
+        Agreement.total(agreements),
         [steps for steps, _ in Counter(result.chosen.sequences[index] for index in members).most_common()],
         largest,
     )
@@ -81,22 +89,27 @@ def _row(result: TeachingResult, teaching_set: TeachingSet, members: list[int], 
 def _overlay(result: TeachingResult, index: int) -> str:
     """Return an example's result as a JPEG in a data URL. What is right is only outlined, so that the picture shows."""
     example = result.examples[index]
-    left, top, width, height = cv2.boundingRect(example.known.view(np.uint8))
+    left, top, width, height = cv2.boundingRect(example.labels.valid.view(np.uint8))
     size = [max(round(side * _SIDE / max(width, height)), 1) for side in (width, height)]
-
-    def to_thumbnail(values: np.ndarray) -> np.ndarray:
-        return cv2.resize(
-            values[top : top + height, left : left + width].astype(np.float32), size, interpolation=cv2.INTER_AREA
-        )
-
-    picture = to_thumbnail(cv2.merge(list(example.scene.picture[:3])))
+    part = np.s_[top : top + height, left : left + width]
+    rgb = cv2.merge([band[part] for band in example.scene.picture[:3]])
+    picture = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32)
     low, high = example.scene.tones[:3, 0].min(), example.scene.tones[:3, -1].max()
     picture = np.clip((picture - low) * 235 / max(high - low, 16) + 10, 0, 255)
-    found = to_thumbnail(filters.resized(result.results[index].mask, example.known.shape)) > 0.5
-    truth, known = to_thumbnail(example.objects > 0) > 0.5, to_thumbnail(example.known) > 0.5
-    right = found & truth & known
-    rim = right & (cv2.erode(right.view(np.uint8), filters.square(1)) == 0)
-    for where, colour in ((found & ~truth, _EXTRA), (truth & ~found, _MISSED), (rim, _RIGHT), (~known, _UNLABELLED)):
+    found, truth, known = (
+        cv2.resize(each[part].view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        for each in (found_classes(example, result.results[index]), example.labels.classes, example.labels.valid)
+    )
+    for where, colour in (*_marks(found, truth, example.legend), (known == 0, _UNLABELLED)):
         picture[where] += 0.6 * (colour - picture[where])
     _, data = cv2.imencode(".jpg", picture[..., ::-1].astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 88])
     return "data:image/jpeg;base64," + base64.b64encode(data.tobytes()).decode()
+
+
+def _marks(found: np.ndarray, truth: np.ndarray, legend: Legend) -> list[tuple[np.ndarray, tuple[int, ...]]]:
+    """Where to tint the picture, and how. Among several classes, wrong ground has the colour of the found one."""
+    right = found == truth
+    rim = right & (found > 0) & (cv2.morphologyEx(found * right, cv2.MORPH_GRADIENT, filters.square(1)) > 0)
+    colours = [each.rgb for each in legend.classes] if legend.several else [_EXTRA]
+    wrong = [(~right & (found == number), colour) for number, colour in enumerate([_MISSED, *colours])]
+    return [*wrong, (rim, _RIGHT)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from orthoscribe.jobs.segment.model import Model
@@ -11,10 +12,9 @@ from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.report import teaching_report
 from orthoscribe.jobs.teach.suggestions import suggest_places
 from orthoscribe.jobs.teach.teaching_set import TeachingSet, read_teaching_set
-from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.operators import deep, fine_tuned
-from orthoscribe.segment.teaching.calibration import mean_iou
+from orthoscribe.segment.teaching.calibration import agreements_in, class_ious
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.teaching.teacher import DEPTH, StageProgress, TeachingResult, learn
 
@@ -77,6 +77,7 @@ def _fit_model(teaching_set: TeachingSet, options: TeachOptions, progress: Stage
         result = learn(
             teaching_set.labelled,
             operators,
+            legend=teaching_set.legend,
             effort=options.effort,
             depth=options.depth,
             prune=options.prune,
@@ -97,9 +98,18 @@ def _fit_model(teaching_set: TeachingSet, options: TeachOptions, progress: Stage
 def _summary(result: TeachingResult, teaching_set: TeachingSet) -> dict[str, Any]:
     """Return the figures and notes that are saved with the model. They name no file, since models are passed around."""
     notes = list(teaching_set.notes)
-    iou = mean_iou(result.examples, result.agreements)
-    if iou < _POOR_IOU:
-        notes.append("The model finds little of the target. Check that the labels fill each object, and lie on it.")
+    legend, ious = result.recipe.legend, class_ious(result.examples, result.confusions)
+    for name, iou in zip(legend.names, ious, strict=True):
+        if iou < _POOR_IOU:
+            subject = f"'{name}'" if legend.several else "the target"
+            notes.append(f"The model finds little of {subject}. Check that the labels fill each object, and lie on it.")
+    confusion = np.sum(result.confusions, axis=0)
+    worst_bias = max((each.bias for each in agreements_in(confusion)), key=abs)
+    counted = slice(0 if legend.background else 1, None)
+    by_class = {
+        "class_ious": {name: round(iou, 3) for name, iou in zip(legend.names, ious, strict=True)},
+        "confusion": confusion[counted, counted].tolist(),
+    }
     if result.strokes:
         notes.append(
             "The labels are strokes, which do not show where objects end. So the IoU flatters the model, and its count "
@@ -111,8 +121,10 @@ def _summary(result: TeachingResult, teaching_set: TeachingSet) -> dict[str, Any
         "effort": result.recipe.effort,
         "images": len({example.image for example in result.examples}),
         "cells": len(result.examples),
-        "iou": round(iou, 3),
-        "cover_bias": round(Agreement.total(result.agreements).bias, 3) + 0.0,  # never minus zero
+        "iou": round(float(np.mean(ious)), 3),
+        **(by_class if legend.several else {}),
+        "cover_bias": round(worst_bias, 3)
+        + 0.0,  # never minus zero
         "object_f1": round(result.objects.f1, 3),
         **({"strokes": True} if result.strokes else {}),
         "policy": result.chosen.name,

@@ -24,7 +24,7 @@ from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Area
 from orthoscribe.segment import filters
 from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeFit, StrokeSamples, tile_box, tiles_in
-from orthoscribe.segment.teaching.gathering import step_for_strokes
+from orthoscribe.segment.teaching.measuring import step_for_strokes
 from orthoscribe.windows import Box, relative_to, warp
 
 Source = Literal["strokes", "model", "corrected model"]
@@ -56,7 +56,7 @@ class _Classifier(NamedTuple):
         if self.fit:
             return self.learner.probability(self.fit, box)
         assert self.preview
-        return self.preview.fields(self.grid, box)[1]
+        return np.asarray(self.preview.fields(self.grid, box)[1][0])
 
 
 class LivePreview:
@@ -96,7 +96,7 @@ class LivePreview:
         box = view.coarsened(step)
         grid = self._grid.window(0, 0, self._grid.width, self._grid.height, step)
         if classifier.preview and not classifier.fit:
-            mask, probability = classifier.preview.fields(grid, box)
+            (mask, *_), (probability, *_) = classifier.preview.fields(grid, box)
         else:
             mask = probability = self._probability(classifier, box, step)
         if self._source.height_map and (least := models.least_height(state)):
@@ -272,4 +272,4 @@ def _training_tiles(
 
 
 def _prior(preview: ModelPreview, grid: Grid, box: Box) -> np.ndarray:
-    return np.asarray(np.nan_to_num(preview.fields(grid, box)[0], nan=0.5))
+    return np.asarray(np.nan_to_num(preview.fields(grid, box)[0][0], nan=0.5))

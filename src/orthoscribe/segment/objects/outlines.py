@@ -1,6 +1,6 @@
-"""The objects of a whole survey as smooth polygons, found cell by cell."""
+"""The objects of one class in a whole survey as smooth polygons, found cell by cell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -11,14 +11,16 @@ from skimage.measure import find_contours
 
 from orthoscribe.grouping import linked_groups
 from orthoscribe.segment import filters
-from orthoscribe.segment.objects.regions import Fragments, object_measures
+from orthoscribe.segment.objects.regions import split_objects
 from orthoscribe.segment.objects.splitter import Splitter
-from orthoscribe.segment.score_maps import ScoreMaps
+from orthoscribe.segment.recipe import Recipe
+from orthoscribe.segment.score_maps import ClassMaps
 from orthoscribe.segment.segmentation import Segmentation
 from orthoscribe.windows import Box
 
-_MARGIN, _LARGE = 112, 64  # field pixels. An object up to the second across is seen whole by every cell that it touches
+MARGIN, _LARGE = 112, 64  # field pixels. An object up to the second across is seen whole by every cell that it touches
 _SIMPLIFIED = 0.05
+SHEET = 1  # cells a side, that `found_in` takes at once
 
 
 class FoundObject(NamedTuple):
@@ -26,6 +28,7 @@ class FoundObject(NamedTuple):
 
     shape: shapely.Geometry
     confidence: float
+    class_number: int = 1
 
 
 class Pieces(NamedTuple):
@@ -36,8 +39,9 @@ class Pieces(NamedTuple):
     confidences: np.ndarray
 
 
-def cell_objects(segmentation: Segmentation, number: int, splitter: Splitter) -> tuple[list[FoundObject], Pieces]:
-    """Return the objects whose middle is in a cell, and its pieces of large ones, in the score maps' pixels."""
+def found_in(segmentation: Segmentation, cells: Sequence[int], recipe: Recipe) -> tuple[list[FoundObject], Pieces]:
+    """Return the objects whose middle is in one cell, and its pieces of large ones, in the score maps' pixels."""
+    (number,), splitter = cells, recipe.splitters[1]
     found, large, core = [], [], segmentation.cells[number].coarsened(segmentation.grain)
     nearby = list(_around(segmentation, core, splitter)) if segmentation.cell(number).pixels else []
     for box, whole in nearby:
@@ -52,14 +56,14 @@ def cell_objects(segmentation: Segmentation, number: int, splitter: Splitter) ->
 
 
 def outlines(found: list[FoundObject], grain: int, extent: shapely.Polygon) -> tuple[np.ndarray, np.ndarray]:
-    """Return valid polygons in the source's pixels, cut to the extent of its image, and the confidence of each."""
-    shapes, confidences = _arrays(found)
+    """Return valid polygons in the source's pixels, cut to its image's extent, and each one's index in `found`."""
+    shapes, _ = _arrays(found)
     shapes = shapely.transform(shapes, lambda points: points * grain)
     over = ~shapely.covers(extent, shapely.envelope(shapes))
     shapes[over] = shapely.intersection(shapes[over], extent)
     parts, owners = shapely.get_parts(shapes, return_index=True)
-    real = shapely.area(parts) >= grain**2
-    return parts[real], confidences[owners[real]]
+    real = shapely.area(parts) > 0
+    return parts[real], owners[real]
 
 
 def _arrays(found: list[FoundObject]) -> tuple[np.ndarray, np.ndarray]:
@@ -67,23 +71,19 @@ def _arrays(found: list[FoundObject]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _around(segmentation: Segmentation, core: Box, splitter: Splitter) -> Iterator[tuple[Box, FoundObject]]:
-    window = core.grown(_MARGIN) & segmentation.extent
-    fields = segmentation.fields(window)
-    fragments = Fragments.of(fields)
-    numbers = fragments.joined(splitter.joiner(fragments.measures)[0] > splitter.join_above)
-    measures = object_measures(numbers, fields)
-    confidences = splitter.judge(measures)[0]
-    kept = splitter.kept(measures, confidences)
+    window = core.grown(MARGIN) & segmentation.extent
+    (fields,) = segmentation.fields(window).by_class(background=True)
+    numbers, confidences, kept = split_objects(fields, splitter)
     for number, (rows, cols) in enumerate(ndimage.find_objects(numbers), 1):
         box = Box(cols.start + window.left, rows.start + window.top, cols.stop + window.left, rows.stop + window.top)
         if kept[number] and (box & core).area:
             near = box.grown(4) & window
             part = near.within(window)
-            shape = _outline(numbers[part], number, ScoreMaps(*(field[part] for field in fields)), near)
+            shape = _outline(numbers[part], number, ClassMaps(*(field[part] for field in fields)), near)
             yield box, FoundObject(shape, float(confidences[number]))
 
 
-def _outline(numbers: np.ndarray, number: int, fields: ScoreMaps, box: Box) -> shapely.Geometry:
+def _outline(numbers: np.ndarray, number: int, fields: ClassMaps, box: Box) -> shapely.Geometry:
     """On the mask's own edge where it meets the background, and midway where it meets another object."""
     own = numbers == number
     lead = filters.blurred(np.where(own, 1, -np.sign(numbers)).astype(np.float32), 1.0)

@@ -9,7 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import watershed
 
 from orthoscribe.segment import filters
-from orthoscribe.segment.score_maps import ScoreMaps
+from orthoscribe.segment.objects.splitter import Splitter
+from orthoscribe.segment.score_maps import ClassMaps
 
 _SMOOTHING = 1.2  # of the depth, in pixels
 
@@ -22,7 +23,7 @@ class Fragments(NamedTuple):
     measures: np.ndarray  # (features, N)
 
     @classmethod
-    def of(cls, fields: ScoreMaps) -> "Fragments":
+    def of(cls, fields: ClassMaps) -> "Fragments":
         """Cut the found ground into fragments by a watershed, and measure each pair that touches."""
         found = fields.found
         width = np.minimum(cv2.distanceTransform(found.view(np.uint8), cv2.DIST_L2, 5), 32)
@@ -51,7 +52,16 @@ class Fragments(NamedTuple):
         return np.asarray(connected_components(links, directed=False)[1][self.numbers])
 
 
-def object_measures(numbers: np.ndarray, fields: ScoreMaps) -> np.ndarray:
+def split_objects(maps: ClassMaps, splitter: Splitter) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the (rows, cols) numbers of a class's objects, and for each number its confidence and whether it stays."""
+    fragments = Fragments.of(maps)
+    numbers = fragments.joined(splitter.joiner(fragments.measures)[0] > splitter.join_above)
+    measures = object_measures(numbers, maps)
+    confidences = splitter.judge(measures)[0]
+    return numbers, confidences, splitter.kept(measures, confidences)
+
+
+def object_measures(numbers: np.ndarray, fields: ClassMaps) -> np.ndarray:
     """Return (features, objects + 1) measures of numbered objects. The first is the logarithm of the area in pixels."""
     everywhere, (_, sides) = numbers.ravel(), _contacts(numbers)
     areas = np.bincount(everywhere) + 1

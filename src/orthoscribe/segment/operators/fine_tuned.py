@@ -69,4 +69,5 @@ fine_tuned = Operator(
     share=0.5,
     imagery="aerial",
     tuner=Tuner(_fit, _probability),
+    classes="one",
 )

@@ -32,7 +32,7 @@ def _around(values: np.ndarray) -> Iterator[np.ndarray]:
     yield from (filters.blurred(values, sigma) for sigma in (1, 2, 4, 8))
 
 
-@operator("probability", "probability", margin=12, cost=700, hidden=(48, 24), imagery="other")
+@operator("probability", "probability", margin=12, cost=700, hidden=(48, 24), imagery="other", classes="one")
 def context(token: Token) -> np.ndarray:
     """A second look, at what the first found all around: it learns the shapes and sizes that objects have."""
     return np.stack([*_around(token.values), *_around(token.values if token.depth is None else token.depth)])
@@ -49,11 +49,26 @@ def _all_round(values: np.ndarray) -> Iterator[np.ndarray]:
             yield from (cv2.dilate(smooth, filters.square(sigma + 1)), cv2.erode(smooth, filters.square(sigma + 1)))
 
 
-@operator("probability", "probability", margin=12, cost=600, hidden=(48, 24), key="symmetric context", imagery="aerial")
+@operator(
+    "probability",
+    "probability",
+    margin=12,
+    cost=600,
+    hidden=(48, 24),
+    key="symmetric context",
+    imagery="aerial",
+    classes="one",
+)
 def symmetric_context(token: Token) -> np.ndarray:
     """As `context`, but the same in every direction, so that it does not learn where the shadows fell."""
     return np.stack([*_all_round(token.values), *_all_round(token.values if token.depth is None else token.depth)])
 
 
-CONTEXTS = (context.key, symmetric_context.key)
-OPERATORS = (network, linear, probe, context, symmetric_context)
+@operator("probability", "probability", margin=12, cost=600, hidden=(48, 24), key="class context", classes="several")
+def class_context(token: Token) -> np.ndarray:
+    """A second look, at how much of each class lies near and far: it learns which lie beside which."""
+    return np.stack([token.values, *(filters.blurred(token.values, sigma) for sigma in (1, 2, 4, 8))])
+
+
+CONTEXTS = (context.key, symmetric_context.key, class_context.key)
+OPERATORS = (network, linear, probe, context, symmetric_context, class_context)

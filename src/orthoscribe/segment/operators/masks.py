@@ -30,15 +30,33 @@ def _without_specks(token: Token, *, of_target: bool) -> np.ndarray:
     return values
 
 
+def _threshold_operator(level: float) -> Operator:
+    """Several classes are cut where they overtake one another, which one level for them all would not move."""
+    key, function = f"threshold {level}", partial(_threshold, level=level)
+    return Operator(
+        key, "probability", "mask", function, 0, 1, family="threshold", classes="any" if level == 0.5 else "one"
+    )
+
+
 OPERATORS = (
-    *(
-        Operator(
-            f"threshold {level}", "probability", "mask", partial(_threshold, level=level), 0, 1, family="threshold"
-        )
-        for level in (0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)
+    *(_threshold_operator(level) for level in (0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)),
+    Operator(
+        "open", "mask", "mask", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, family="morphology", classes="one"
     ),
-    Operator("open", "mask", "mask", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, family="morphology"),
-    Operator("close", "mask", "mask", partial(_morphology, operation=cv2.MORPH_CLOSE), 2, 3, family="morphology"),
-    Operator("drop specks", "mask", "mask", partial(_without_specks, of_target=True), 4, 8, family="regions"),
-    Operator("fill holes", "mask", "mask", partial(_without_specks, of_target=False), 4, 12, family="regions"),
+    Operator(
+        "close",
+        "mask",
+        "mask",
+        partial(_morphology, operation=cv2.MORPH_CLOSE),
+        2,
+        3,
+        family="morphology",
+        classes="one",
+    ),
+    Operator(
+        "drop specks", "mask", "mask", partial(_without_specks, of_target=True), 4, 8, family="regions", classes="one"
+    ),
+    Operator(
+        "fill holes", "mask", "mask", partial(_without_specks, of_target=False), 4, 12, family="regions", classes="one"
+    ),
 )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from orthoscribe.labels import Labels
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.windows import Box
 
@@ -18,18 +19,20 @@ _RELIT_WEIGHT = 0.2  # of them all, against the examples
 
 
 def cropped(example: Example, side: int, random: np.random.Generator) -> Example:
-    """Return a part of at most `side` pixels a side, around one of its objects if it has any."""
-    known, scene = example.known, example.scene
+    """Return a part of at most `side` pixels a side, around one of its classes if it has any."""
+    (classes, _, known), scene = example.labels, example.scene
     whole = Box(0, 0, *known.shape[::-1])
     if max(whole.shape) <= side:
         return example
-    places = np.flatnonzero(known & (example.objects > 0))
-    centre = np.divmod(random.choice(places if len(places) else np.flatnonzero(known)), whole.right)
+    present = example.numbers[example.areas > 0]
+    places = np.flatnonzero(known & (classes == random.choice(present)) if len(present) else known)
+    centre = np.divmod(random.choice(places), whole.right)
     top, left = np.clip(np.array(centre) - side // 2, 0, np.maximum(np.array(whole.shape) - side, 0)).tolist()
     part = (Box(left, top, left + side, top + side).aligned(2 * scene.step) & whole).within(whole)
     heights = None if scene.heights is None else scene.heights[part].copy()
     scene = replace(scene, picture=scene.picture[:, *part].copy(), valid=scene.valid[part], heights=heights)
-    return replace(example, scene=scene, objects=example.objects[part], known=known[part], usual=0.0, held_out={})
+    labels = Labels(*(each[part] for each in example.labels))
+    return replace(example, scene=scene, labels=labels, usual=0.0, held_out={})
 
 
 def varied(examples: Sequence[Example], random: np.random.Generator, *, aerial: bool) -> list[Example]:
@@ -46,7 +49,7 @@ def varied(examples: Sequence[Example], random: np.random.Generator, *, aerial: 
         if aerial and random.random() < _RECOLOURED_SHARE:
             copy = _recoloured(_relit(copy, random), random)
         copies.append(copy)
-    return [copy for copy in copies if copy.known.any()]
+    return [copy for copy in copies if copy.labels.valid.any()]
 
 
 def relit(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
@@ -85,7 +88,7 @@ def _turned(example: Example, transposed: int, down: int, across: int) -> Exampl
     scene = example.scene
     heights = None if scene.heights is None else turn(scene.heights)
     scene = replace(scene, picture=turn(scene.picture), valid=turn(scene.valid), heights=heights)
-    return replace(example, scene=scene, objects=turn(example.objects), known=turn(example.known))
+    return replace(example, scene=scene, labels=Labels(*map(turn, example.labels)))
 
 
 def _exposed(example: Example, gain: float | np.ndarray, gamma: float, haze: float) -> Example:
@@ -101,13 +104,11 @@ def _exposed(example: Example, gain: float | np.ndarray, gamma: float, haze: flo
 
 def _zoomed(example: Example, zoom: float) -> Example:
     scene, blend = example.scene, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
-    size = [max(int(side * zoom) // (2 * scene.step), 1) * 2 * scene.step for side in example.known.shape[::-1]]
-    valid, objects, known = (
+    size = [max(int(side * zoom) // (2 * scene.step), 1) * 2 * scene.step for side in scene.valid.shape[::-1]]
+    valid, *labels = (
         cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT).astype(values.dtype)
-        for values in (scene.valid, example.objects, example.known)
+        for values in (scene.valid, *example.labels)
     )
     picture = np.stack([cv2.resize(band, size, interpolation=blend) for band in scene.picture])
     heights = None if scene.heights is None else cv2.resize(scene.heights, size, interpolation=cv2.INTER_LINEAR)
-    return replace(
-        example, scene=replace(scene, picture=picture, valid=valid, heights=heights), objects=objects, known=known
-    )
+    return replace(example, scene=replace(scene, picture=picture, valid=valid, heights=heights), labels=Labels(*labels))

@@ -38,12 +38,13 @@ class Candidates:
     @classmethod
     def among(cls, offered: Library, examples: Sequence[Example], *, strokes: bool) -> "Candidates":
         """Choose from the offered operators those that suit the examples."""
-        metres = examples[0].scene.metres
+        metres, several = examples[0].scene.metres, examples[0].legend.several
+        offered = Library([each for each in offered.values() if _suits_classes(each, several=several)], offered.step)
         aerial = suits_network(metres) and {*_AERIAL} <= offered.keys()
         few = aerial and _are_few(examples)
         general = _AERIAL if aerial else _PLAIN
         usual = _STEADY if few and not strokes and {*_STEADY} <= offered.keys() else general
-        agreed = _agreeing_with(examples) if aerial else None
+        agreed = _agreeing_with(examples) if aerial and not several else None
         averaging = (AVERAGING[agreed].key,) if agreed is not None and (strokes or few) else ()
         leaning = (LEANING[agreed].key,) if agreed is not None and LEANING[agreed].key in offered else ()
 
@@ -72,8 +73,16 @@ class Candidates:
         return {(*start, "blur", "threshold 0.4"), (*start, *self.averaging, "blur", "threshold 0.5")}
 
 
+def _suits_classes(operator: Operator, *, several: bool) -> bool:
+    """A probability that is not learned can tell only one class from the rest."""
+    finds_one = operator.takes in ("image", "features") and operator.gives in ("probability", "mask")
+    if several and finds_one and not operator.learned:
+        return False
+    return operator.classes in ("any", "several" if several else "one")
+
+
 def _are_few(examples: Sequence[Example]) -> bool:
-    steps = sum(np.count_nonzero(each.known) / each.scene.step**2 for each in examples)
+    steps = sum(np.count_nonzero(each.labels.valid) / each.scene.step**2 for each in examples)
     return len({each.image for each in examples}) <= _FEW_IMAGES and bool(steps < _FEW_STEPS)
 
 

@@ -65,7 +65,7 @@ def fitted(
 
 def draw(examples: Sequence[Example], count: int, seed: int) -> list[Samples]:
     """Draw about `count` samples in all, shared by the examples' weights, and not many more than there are pixels."""
-    pixels = sum(np.count_nonzero(example.known) / example.scene.step**2 for example in examples)
+    pixels = sum(np.count_nonzero(example.labels.valid) / example.scene.step**2 for example in examples)
     share = np.clip(2 * pixels, min(_FEWEST_SAMPLES, count), count) / sum(example.weight for example in examples)
     return [example.samples(int(share * example.weight) + 1, seed + k) for k, example in enumerate(examples)]
 
@@ -109,7 +109,7 @@ class CrossFitter:
 
         def features_of(scene: Scene, ready: dict[Steps, Token]) -> tuple[Token, np.ndarray]:
             before = Pipeline(self._library, scene, {}, ready)[steps[:-1]]
-            return before, operator.function(before)
+            return before, operator.features(before)
 
         for example, drawn in self._samples.items():
             before, features = features_of(example.scene, example.held_out)
@@ -142,7 +142,7 @@ class CrossFitter:
         real, key = list(self._samples), operator.key
         count = min(_TUNINGS, len({example.fold for example in real}))
         if key not in self._tuned:
-            scenes = [LabelledScene(each.scene, each.objects > 0, each.known) for each in real]
+            scenes = [LabelledScene(each.scene, each.labels.classes > 0, each.labels.valid) for each in real]
             groups = [[k for k, each in enumerate(real) if each.fold % count != out] for out in range(count)]
             self._tuned[key] = operator.tuner.fit(scenes, groups, self._seed)
         networks = self._tuned[key]

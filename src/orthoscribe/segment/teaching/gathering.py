@@ -5,25 +5,24 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple, Protocol
 
-import cv2
 import numpy as np
 import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.labels import Labels
-from orthoscribe.scores.objects import SMALLEST_OBJECT
+from orthoscribe.legend import TARGET, Legend
 from orthoscribe.segment.cells import Source, cells_of, padded, read_scene, surroundings, usual_side
-from orthoscribe.segment.filters import square
 from orthoscribe.segment.teaching.effort import Effort
 from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.measuring import measure
 from orthoscribe.segment.tokens import MEDIAN, TONE_SHARES
 from orthoscribe.windows import Box
 
-_STEPS_ACROSS, _COARSEST = 6, 16  # an object is at least so many steps across
 _MARGIN = 32  # steps
 _ENOUGH_CELLS, _MOST_CELLS, _MOST_PIXELS = 9, 160, 60e6
+_FEWEST_HOLDERS = 4
 _MEASURED_SIDE, _MEASURED_CELLS = 1024, 40
-_BORDER, _SHOWN = 8, 0.2  # labels are strokes if less than that share of the target's rim is so near to background
+_MANY_CLASSES = 8  # beyond so many, fewer pixels are used, since the results of each class are held
 
 
 class Labelled(Protocol):
@@ -49,10 +48,18 @@ class Gathered(NamedTuple):
     strokes: bool  # whether the labels are dabs that hardly ever show where the target ends
 
 
-def gather(images: Sequence[Labelled], effort: Effort, random: np.random.Generator) -> Gathered:
+def gather(
+    images: Sequence[Labelled], effort: Effort, random: np.random.Generator, legend: Legend = TARGET
+) -> Gathered:
     """Cut the labelled ground into as many examples as the effort allows, and deal them into folds."""
-    step, strokes = _usual_step(images, random)
-    room, side = min(effort.pixels * step**2, _MOST_PIXELS), usual_side(step)
+    windows = (
+        images[number].read(*(cell & Box(0, 0, *images[number].source.size)).window)
+        for number, cell in _labelled_cells(images, _MEASURED_SIDE, 1, random)[:_MEASURED_CELLS]
+    )
+    narrowest = float(np.median([min(image.source.size) for image in images]))
+    step, strokes, legend = measure(windows, legend, narrowest, images[0].source.metres_per_pixel)
+    room = min(effort.pixels * step**2, _MOST_PIXELS) / max(len(legend.classes) / _MANY_CLASSES, 1)
+    side = usual_side(step)
     while True:
         cells = _labelled_cells(images, side, step, random)
         # A part of every image teaches more than the whole of a few.
@@ -63,21 +70,23 @@ def gather(images: Sequence[Labelled], effort: Effort, random: np.random.Generat
     tones = [image.source.tones(TONE_SHARES) for image in images]
     taught_tones = np.median(tones, axis=0)
     examples: list[Example] = []
-    read = 0
+    read, holders = 0, np.zeros(len(legend.classes), int)  # the examples that hold each class
     for number, cell in cells:
-        if len(examples) >= _MOST_CELLS or (room <= 0 and len(examples) >= _ENOUGH_CELLS):
+        enough = len(examples) >= _MOST_CELLS or (room <= 0 and len(examples) >= _ENOUGH_CELLS)
+        scarce = holders < _FEWEST_HOLDERS
+        if enough and not (legend.several and scarce.any()):
             break
-        image, read = images[number], read + 1
+        image = images[number]
         box = surroundings(cell, _MARGIN * step, image.source.size, step)
-        if scene := read_scene(image.source, box, tones[number], taught_tones, step):
-            _, objects, known = (
-                padded(part, box.shape) for part in image.read(*(box & Box(0, 0, *image.source.size)).window)
-            )
-            core = np.zeros_like(known)
-            core[cell.within(box)] = True
-            if (known := known & core & scene.valid).any():
-                examples.append(Example(number, cell, scene, objects, known))
-                room -= box.area
+        labels = _labels_in(image, cell, box, legend)
+        if enough and not np.isin(labels.classes[labels.valid], np.flatnonzero(scarce) + 1).any():
+            continue  # only a rare class is still looked for
+        read += 1
+        scene = read_scene(image.source, box, tones[number], taught_tones, step)
+        if scene and (valid := labels.valid & scene.valid).any():
+            examples.append(Example(number, cell, scene, labels._replace(valid=valid), legend))
+            holders += examples[-1].areas > 0
+            room -= box.area
     _check(examples)
     _deal(examples, effort.folds)
     return Gathered(examples, read / len(cells), strokes)
@@ -98,38 +107,32 @@ def _labelled_cells(
     return [cell for cell in chain(*zip_longest(*map(of, random.permutation(len(images)).tolist()))) if cell]
 
 
-def step_for_strokes(area_over_perimeter: float) -> int:
-    """Return the step for labels of this area over perimeter, in pixels. A brush is chosen to suit the objects."""
-    return 1 << int(np.log2(np.clip(1.3 * area_over_perimeter, 1, _COARSEST)))
-
-
-def _usual_step(images: Sequence[Labelled], random: np.random.Generator) -> tuple[int, bool]:
-    """Fine enough for the objects of the images in which they are smaller. Also whether the labels are strokes."""
-    widths, area, rim, shown = [], 0, 0, 0
-    for number, cell in _labelled_cells(images, _MEASURED_SIDE, 1, random)[:_MEASURED_CELLS]:
-        _, objects, known = images[number].read(*(cell & Box(0, 0, *images[number].source.size)).window)
-        areas = np.bincount(objects[known])[1:]
-        if (areas >= SMALLEST_OBJECT).any():
-            widths.append(np.sqrt(np.median(areas[areas >= SMALLEST_OBJECT])))
-        target, background = ((known & side).view(np.uint8) for side in (objects > 0, objects == 0))
-        edge = target - cv2.erode(target, square(1))
-        area, rim = area + int(areas.sum()), rim + cv2.countNonZero(edge)
-        shown += cv2.countNonZero(edge & cv2.dilate(background, square(_BORDER)))
-    narrowest, strokes = np.median([min(image.source.size) for image in images]), shown < _SHOWN * rim
-    step = step_for_strokes(1.25 * area / rim) if strokes else np.quantile(widths or [1], 0.25) / _STEPS_ACROSS
-    return 1 << max(int(np.log2(min(step, narrowest / 32, _COARSEST))), 0), strokes
+def _labels_in(image: Labelled, cell: Box, box: Box, legend: Legend) -> Labels:
+    """The labels of a box, valid only in the cell, and with instances only for things."""
+    window = (box & Box(0, 0, *image.source.size)).window
+    classes, instances, valid = (padded(part, box.shape) for part in image.read(*window))
+    core = np.zeros_like(valid)
+    core[cell.within(box)] = True
+    return Labels(classes, instances * np.isin(classes, legend.things), valid & core)
 
 
 def _check(examples: Sequence[Example]) -> None:
-    targets = [np.count_nonzero(example.objects[example.known]) for example in examples]
     if not examples:
         raise LabelError("No labels lie on the images' data. Check that they belong to these images.")
+    areas, legend = np.array([example.areas for example in examples]), examples[0].legend
+    if legend.several:
+        if missing := [name for name, area in zip(legend.names, areas.sum(axis=0), strict=True) if not area]:
+            raise LabelError(f"No labels of '{missing[0]}' lie on the images' data. Label some, or remove the class.")
+        if len(examples) < 2:
+            raise LabelError("The labels lie in one small place only. Label more, farther apart.")
+        return
+    targets = areas[:, 0]
     if not any(targets):
         raise LabelError(
             "The labels show only background. Outline some of the target too. In a mask, it is any value but 0 and "
             "the mask's nodata value."
         )
-    if sum(targets) == sum(np.count_nonzero(example.known) for example in examples):
+    if sum(targets) == sum(np.count_nonzero(example.labels.valid) for example in examples):
         raise LabelError(
             "The labels show only the target. Add background: 0 in a mask, or with outlines, --area with the plots "
             "in which every object is outlined."
@@ -139,16 +142,21 @@ def _check(examples: Sequence[Example]) -> None:
 
 
 def _deal(examples: Sequence[Example], folds: int) -> None:
-    """By image where three or more hold the target. Images that look alike go to different folds."""
-    targets = np.array([np.count_nonzero(example.objects[example.known]) for example in examples])
-    images, holds = np.array([example.image for example in examples]), targets > 0
-    by_image, cells = len(set(images[holds])) >= 3, Counter(images.tolist())
-    keys: dict[int, tuple[bool, float]] = {}
+    """By image where three or more hold labels of a class. Images that look alike go to different folds, and so do
+    those that hold a rare class.
+    """
+    areas = np.array([example.areas for example in examples])
+    images, holds = np.array([example.image for example in examples]), areas > 0
+    by_image, cells = len(set(images[holds.any(axis=1)])) >= 3, Counter(images.tolist())
+    typical = [np.median(each[each > 0]) for each in areas.T]
+    rarity = np.argsort(np.argsort(holds.sum(axis=0), kind="stable"))
+    keys: dict[int, tuple[int, float]] = {}
     for index, (example, held) in enumerate(zip(examples, holds, strict=True)):
         example.group = example.image if by_image else index
         example.weight = len(examples) / len(cells) / cells[example.image] if by_image else 1.0
-        example.usual = float(targets[images == example.image].mean() or np.median(targets[holds]))
-        key = not held, float(example.scene.tones[:3, MEDIAN].mean())
+        in_image = areas[images == example.image].mean(axis=0)
+        example.usual = np.where(in_image > 0, in_image, typical)
+        key = int(rarity[held].min(initial=len(rarity))), float(example.scene.tones[:3, MEDIAN].mean())
         keys[example.group] = min(key, keys.get(example.group, key))
     order = sorted(keys, key=keys.__getitem__)
     for example in examples:

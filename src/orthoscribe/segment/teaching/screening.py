@@ -107,16 +107,18 @@ def _trials(
     for example, drawn in zip(examples, samples, strict=True):
         run = Pipeline(library, example.scene, {})
         for steps, found in rows.items():
-            found.append(drawn.of(library[steps[-1]].function(run[steps[:-1]]), example.scene))
+            found.append(drawn.of(library[steps[-1]].features(run[steps[:-1]]), example.scene))
     results = {}
     for steps, found in rows.items():
         hidden = library[steps[-1]].hidden or ()
         networks = [fitted_on(found, samples, np.flatnonzero((halves != half) & real), hidden, seed) for half in (0, 1)]
         ious = np.empty((len(examples), len(_LEVELS)))
         for index, drawn in enumerate(samples):
-            guess, truth = networks[halves[index]](found[index].T)[0] > _LEVELS[:, None], drawn.targets[:, 0]
-            slack = 0.003 * len(truth)
-            ious[index] = ((guess & truth) @ drawn.ground + slack) / ((guess | truth) @ drawn.ground + slack)
+            classes = len(examples[index].numbers)
+            guess = networks[halves[index]](found[index].T)[:classes] > _LEVELS[:, None, None]
+            truth, slack = drawn.targets.T[:classes], 0.003 * len(drawn.ground)
+            by_class = ((guess & truth) @ drawn.ground + slack) / ((guess | truth) @ drawn.ground + slack)
+            ious[index] = by_class.mean(axis=1)
         results[steps] = ious[:, ious[real].mean(axis=0).argmax()]
         progress(1 / _MOST_TRIALS)
     return results

@@ -10,7 +10,7 @@ from orthoscribe.scores.objects import SMALLEST_OBJECT, match_objects, overlaps
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
-from orthoscribe.segment.score_maps import ScoreMaps
+from orthoscribe.segment.score_maps import ClassMaps, ScoreMaps
 from orthoscribe.segment.teaching.calibration import tempered_bias
 from orthoscribe.segment.teaching.examples import Example
 from orthoscribe.segment.teaching.fitting import fitted
@@ -22,13 +22,28 @@ _COUNT_WEIGHT = 1.0  # of the count's bias, against F1
 _ROWS = 8000  # drawn with replacement, so that few objects get as long a fit as many
 
 
-def fit_splitter(examples: Sequence[Example], results: Sequence[ScoreMaps], seed: int) -> tuple[Splitter, Agreement]:
-    """Fit a `Splitter` to the held-out results. Also return how its objects agree with those of the labels."""
+def fit_splitters(
+    examples: Sequence[Example], results: Sequence[ScoreMaps], seed: int
+) -> tuple[dict[int, Splitter], Agreement]:
+    """Fit a `Splitter` for each class of things, by its number, to the held-out results.
+
+    Also return how all their objects agree with those of the labels.
+    """
+    legend = examples[0].legend
+    by_class = [maps.by_class(background=legend.background) for maps in results] if legend.things else []
+    fits = {number: _fit(examples, number, [maps[number - 1] for maps in by_class], seed) for number in legend.things}
+    splitters = {number: splitter for number, (splitter, _) in fits.items()}
+    return splitters, Agreement.total(agreement for _, agreement in fits.values())
+
+
+def _fit(examples: Sequence[Example], number: int, results: list[ClassMaps], seed: int) -> tuple[Splitter, Agreement]:
     grain = grain_of(examples[0].scene.step)
     middles = np.s_[grain // 2 :: grain, grain // 2 :: grain]
-    results = [each._replace(data=each.data * ex.known[middles]) for ex, each in zip(examples, results, strict=True)]
-    truths = [example.objects[middles] * example.known[middles] for example in examples]
-    own_areas = [np.bincount(example.objects[example.known])[1:] for example in examples]
+    labels = [example.labels for example in examples]
+    results = [maps._replace(data=maps.data * each.valid[middles]) for each, maps in zip(labels, results, strict=True)]
+    inside = [each.valid & (each.classes == number) for each in labels]
+    truths = [each.instances[middles] * own[middles] for each, own in zip(labels, inside, strict=True)]
+    own_areas = [np.bincount(each.instances[own])[1:] for each, own in zip(labels, inside, strict=True)]
     areas = np.concatenate(own_areas)
     smallest = min(SMALLEST_OBJECT, areas.max())
     areas, true_counts = areas[areas >= smallest], np.array([np.count_nonzero(each >= smallest) for each in own_areas])

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from orthoscribe.legend import TARGET, Legend
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.novelty import NoveltyDetector
@@ -17,7 +18,7 @@ from orthoscribe.segment.policy import Policy
 from orthoscribe.segment.recipe import NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
 from orthoscribe.segment.teaching.augmentation import relit
-from orthoscribe.segment.teaching.calibration import calibrated, mean_iou
+from orthoscribe.segment.teaching.calibration import class_ious, confusion, fit_shifts, shifted
 from orthoscribe.segment.teaching.candidates import Candidates, all_sequences, learned_from
 from orthoscribe.segment.teaching.choosing import Chosen, choose_policy
 from orthoscribe.segment.teaching.effort import EFFORTS, Effort, effort_named
@@ -26,7 +27,7 @@ from orthoscribe.segment.teaching.expansion import Expansion, expand
 from orthoscribe.segment.teaching.fitting import CrossFitter
 from orthoscribe.segment.teaching.gathering import Labelled, gather
 from orthoscribe.segment.teaching.screening import classifiers, screened
-from orthoscribe.segment.teaching.splitting import fit_splitter
+from orthoscribe.segment.teaching.splitting import fit_splitters
 from orthoscribe.segment.teaching.verifying import verified
 
 # It is told what is being done, and a share of all the work that has just been finished.
@@ -46,7 +47,7 @@ class TeachingResult:
     tried: int  # sequences, before pruning
     chosen: Chosen
     results: list[ScoreMaps]  # of each example, when it was held out
-    agreements: list[Agreement]
+    confusions: list[np.ndarray]  # of those: pixels by their true class and the found one, the background first
     objects: Agreement
     strokes: bool
 
@@ -55,6 +56,7 @@ def learn(
     images: Sequence[Labelled],
     operators: Sequence[Operator],
     *,
+    legend: Legend = TARGET,
     effort: str = "normal",
     depth: int = DEPTH,
     prune: bool = True,
@@ -72,7 +74,7 @@ def learn(
         return lambda done: progress(name, share * done)
 
     report = stage("Reading the labels", 0.08)
-    examples, share, strokes = gather(images, settings, np.random.default_rng(seed))
+    examples, share, strokes = gather(images, settings, np.random.default_rng(seed), legend)
     scene, everyone = examples[0].scene, [*examples, *relit(examples, np.random.default_rng(seed))]
     offered = Library([each for each in operators if each.cost <= settings.dearest], scene.step)
     candidates = Candidates.among(offered, examples, strokes=strokes)
@@ -116,6 +118,9 @@ def learn(
     stage("Learning the policy", 0)
     chosen = choose_policy(expansion, effort, relative_cost, may_choose=not candidates.few)
     policies = dict(chosen.policies)
+    if candidates.few:  # only tuned sequences were tried, and low effort must run without PyTorch
+        untuned = tuple(key for key in policies["low"].sequences[0] if not library[key].tuner)
+        policies["low"] = Policy.fixed(chosen.name, untuned)
     for name, steps in candidates.spares.items():
         last = max((each for each in learned if each[: len(steps)] == steps), key=len)
         leaning = candidates.leaning if name == NOVEL else ()
@@ -125,9 +130,10 @@ def learn(
         ScoreMaps.of(Pipeline(library, example.scene, networks, example.held_out), steps, for_objects=True)
         for example, steps in zip(examples, chosen.sequences, strict=False)
     ]
-    shift, agreements = calibrated(examples, results, shift=not strokes)
-    results = [fields._replace(mask=fields.mask + np.float32(shift)) for fields in results]
-    splitter, objects = fit_splitter(examples, results, seed)
+    shifts = np.zeros(len(legend.classes)) if strokes else fit_shifts(examples, results)
+    results = [shifted(maps, shifts) for maps in results]
+    confusions = [confusion(example, maps) for example, maps in zip(examples, results, strict=True)]
+    splitters, objects = fit_splitters(examples, results, seed)
 
     recipe = Recipe(
         offered,
@@ -135,14 +141,16 @@ def learn(
         networks,
         policies,
         effort,
-        shift,
-        splitter,
+        tuple(shifts.tolist()),
+        splitters,
         NoveltyDetector.of(
             {name: each[expansion.real] for name, each in expansion.pictures.items()}, expansion.groups[expansion.real]
         ),
+        examples[0].legend,
     )
     if kept and "threshold 0.5" in library:
-        recipe = verified(recipe, examples, mean_iou(examples, agreements), (*kept[0], "threshold 0.5"))
+        promised = float(np.mean(class_ious(examples, confusions)))
+        recipe = verified(recipe, examples, promised, (*kept[0], "threshold 0.5"))
     return TeachingResult(
-        recipe, examples, share, expansion, len(sequences), chosen, results, agreements, objects, strokes
+        recipe, examples, share, expansion, len(sequences), chosen, results, confusions, objects, strokes
     )

@@ -23,7 +23,7 @@ def verified(recipe: Recipe, examples: Sequence[Example], promised: float, plain
     Cross-validation ran one network at a time, and other policies than the final one. So the whole can still fail,
     as when a high threshold suits each network but not their mean.
     """
-    richest = sorted(examples, key=lambda each: -np.count_nonzero(each.objects[each.known]))[:_CHECKED]
+    richest = sorted(examples, key=lambda each: -each.areas.sum())[:_CHECKED]
     runs = [(each, Pipeline(recipe.library, each.scene, recipe.networks)) for each in richest]
 
     def iou(policy: Policy) -> float:
@@ -33,4 +33,5 @@ def verified(recipe: Recipe, examples: Sequence[Example], promised: float, plain
     for effort in EFFORTS:
         if (own := iou(policies[effort])) < _LEAST_SHARE * promised and iou(plain) > own:
             policies[effort] = plain
-    return replace(recipe, policies=policies, shift=0.0 if policies[recipe.effort] is plain else recipe.shift)
+    shifts = (0.0,) * len(recipe.shifts) if policies[recipe.effort] is plain else recipe.shifts
+    return replace(recipe, policies=policies, shifts=shifts)

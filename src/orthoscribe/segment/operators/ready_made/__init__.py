@@ -1,17 +1,19 @@
-"""The operators that find trees and buildings with no teaching.
+"""The operators that find trees, buildings and land cover with no teaching.
 
-The network draws both too large, since many of its labels were coarse. The numbers that mend this were chosen as
-docs/benchmarks.md says. Saved models depend on them.
+The network draws trees and buildings too large, since many of its labels were coarse. The numbers that mend this were
+chosen as docs/benchmarks.md says. Saved models depend on them.
 """
 
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from orthoscribe.segment.operator import Operator
 from orthoscribe.segment.operators.pretrained import FOUR_VIEWS, ONE_VIEW, TWO_VIEWS, Views, ground_cost, metres_in
 from orthoscribe.segment.operators.ready_made.buildings import find_buildings
+from orthoscribe.segment.operators.ready_made.landcover import find_landcover
 from orthoscribe.segment.operators.ready_made.trees import find_trees
 from orthoscribe.segment.tokens import Token
 
@@ -27,7 +29,10 @@ def _found(token: Token, find: Callable[..., np.ndarray], views: Views) -> np.nd
 
 def _operator(key: str, find: Callable[..., np.ndarray], views: Views) -> Operator:
     function, cost = partial(_found, find=find, views=views), ground_cost(views)
-    return Operator(key, "image", "probability", function, 56, 60, scale=0.5, imagery="none", ground_cost=cost)
+    classes: Literal["one", "several"] = "several" if find is find_landcover else "one"
+    return Operator(
+        key, "image", "probability", function, 56, 60, scale=0.5, imagery="none", ground_cost=cost, classes=classes
+    )
 
 
 OPERATORS = (
@@ -37,4 +42,7 @@ OPERATORS = (
     _operator("buildings, low", find_buildings, ONE_VIEW),
     _operator("buildings, normal", find_buildings, FOUR_VIEWS),
     _operator("buildings, high", find_buildings, [(metres, flip) for metres in (0.2, 0.3) for flip in _FLIPS]),
+    _operator("landcover, low", find_landcover, ONE_VIEW),
+    _operator("landcover, normal", find_landcover, TWO_VIEWS),
+    _operator("landcover, high", find_landcover, FOUR_VIEWS),
 )
