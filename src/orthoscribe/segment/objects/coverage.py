@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from scipy import ndimage
+from skimage.measure import label
 
 from orthoscribe.geo.rasterizing import polygonize
 from orthoscribe.grouping import linked_groups
@@ -18,6 +19,7 @@ from orthoscribe.segment.segmentation import Segmentation
 from orthoscribe.windows import Box
 
 SHEET = 4  # cells a side. Ground cover is cut between sheets, or a county's grass would be one polygon
+_SPECK = 6  # pixels
 _UNBOUNDED = -1
 
 
@@ -84,8 +86,8 @@ def _pieces(segmentation: Segmentation, cell: int, recipe: Recipe) -> Pieces:
 def _regions(maps: ScoreMaps, recipe: Recipe) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Number the regions of a window, and give the class and the confidence of each number.
 
-    Ground cover has the number of its class, and objects have higher ones. A doubtful speck of a thing goes to the
-    region beside it, since it must leave no hole.
+    Ground cover has the number of its class, and objects have higher ones. A speck, or a small and doubtful thing,
+    goes to the region beside it, since it must leave no hole.
     """
     legend = recipe.legend
     regions = (winners(maps.mask, background=legend.background) * (maps.data >= 0.5)).astype(np.int32)
@@ -99,7 +101,9 @@ def _regions(maps: ScoreMaps, recipe: Recipe) -> tuple[np.ndarray, np.ndarray, n
         regions[own] = np.where(kept[objects[own]], objects[own] + len(classes) - 1, -1)
         classes += [number] * (len(judged) - 1)
         confidences += list(judged[1:])
-    if (specks := regions < 0).any():
+    patches = label(regions, connectivity=1)
+    specks = (regions < 0) | ((np.bincount(patches.ravel()) < _SPECK)[patches] & (regions > 0))
+    if specks.any():
         nearest = ndimage.distance_transform_edt(specks, return_distances=False, return_indices=True)
         regions = np.maximum(regions[tuple(nearest)], 0)
     return regions, np.array(classes), np.array(confidences)

@@ -42,7 +42,7 @@ OPERATORS = (
     _operator("buildings, low", find_buildings, ONE_VIEW),
     _operator("buildings, normal", find_buildings, FOUR_VIEWS),
     _operator("buildings, high", find_buildings, [(metres, flip) for metres in (0.2, 0.3) for flip in _FLIPS]),
-    _operator("landcover, low", find_landcover, ONE_VIEW),
-    _operator("landcover, normal", find_landcover, TWO_VIEWS),
-    _operator("landcover, high", find_landcover, FOUR_VIEWS),
+    _operator("landcover, low", find_landcover, [(0.33, None)]),
+    _operator("landcover, normal", find_landcover, [(0.27, None), (0.38, -1)]),
+    _operator("landcover, high", find_landcover, list(zip((0.27, 0.38, 0.22, 0.5), _FLIPS, strict=True))),
 )
