@@ -34,6 +34,11 @@ class MapClass(NamedTuple):
     colour: str  # as #rrggbb
     things: bool  # whether it is made of objects that can be counted, as buildings are and grass is not
 
+    @classmethod
+    def named(cls, value: int, name: str, taken: set[str]) -> Self:
+        """Make a class whose colour, which is none of those `taken`, and whose kind are guessed from its name."""
+        return cls(value, name, colour_for(name, taken), bool(_words(name) & _THINGS))
+
     @property
     def rgb(self) -> tuple[int, ...]:
         """The colour as red, green and blue, each from 0 to 255."""
@@ -69,8 +74,7 @@ class Legend:
         """Make a legend from the name of each value. Colours, and which classes are things, are guessed from those."""
         classes: list[MapClass] = []
         for value, name in sorted(names.items()):
-            colour = colour_for(name, {each.colour for each in classes})
-            classes.append(MapClass(value, name, colour, bool(_words(name) & _THINGS)))
+            classes.append(MapClass.named(value, name, {each.colour for each in classes}))
         return cls(tuple(classes), background)
 
     @property

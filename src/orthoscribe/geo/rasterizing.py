@@ -15,9 +15,14 @@ def rasterize_objects(polygons: shapely.STRtree, left: int, top: int, width: int
 
     Where they overlap, the smaller lies on top. The numbers hold only within this window.
     """
-    near = polygons.geometries[np.sort(polygons.query(shapely.box(left, top, left + width, top + height)))]
-    largest_first = near[np.argsort(-shapely.area(near), kind="stable")]
-    return rasterize(largest_first, range(1, len(near) + 1), left, top, width, height)
+    near = largest_first(polygons, left, top, width, height)
+    return rasterize(polygons.geometries[near], range(1, len(near) + 1), left, top, width, height)
+
+
+def largest_first(polygons: shapely.STRtree, left: int, top: int, width: int, height: int) -> np.ndarray:
+    """Return the indices of the polygons that may reach a window, in the order in which they are drawn."""
+    near = np.sort(polygons.query(shapely.box(left, top, left + width, top + height)))
+    return np.asarray(near[np.argsort(-shapely.area(polygons.geometries[near]), kind="stable")])
 
 
 def rasterize(

@@ -124,7 +124,7 @@ def test_objects_alone_are_scored_on_the_image_beside_the_labels(images):
 def test_compressed_runs_are_unpacked(tmp_path):
     # The runs are 6, 40, 3, 2, 1 and 48; the last three are stored as -38, -2 and 46.
     path = write_coco(tmp_path / "a.json", [[{"size": [10, 10], "counts": "6X13jNN^1"}]], ["a.png"])
-    ((_, _, shape),) = read_annotations(path)[0].shapes()
+    (shape,) = (each.shape for each in read_annotations(path)[0].shapes())
     rows, cols = np.indices((10, 10)) + 0.5
     expected = np.repeat([0, 1, 0, 1, 0, 1], [6, 40, 3, 2, 1, 48]).reshape(10, 10).T
     assert (shapely.contains_xy(shape, cols, rows) == expected).all()

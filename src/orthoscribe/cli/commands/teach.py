@@ -24,6 +24,23 @@ def teach(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model. Its report is written beside it.")],
     area: Area = None,
+    class_field: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The field that has each polygon's class. For COCO or labelme: label."),
+    ] = None,
+    classes: Annotated[
+        Path | None, typer.Option(help='A JSON file that names the values of a mask: {"1": "building", "2": "road"}.')
+    ] = None,
+    one_target: Annotated[
+        bool, typer.Option("--one-target", help="All that is labelled is one target, whatever classes it has.")
+    ] = False,
+    background: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether ground with no label is of no class, or is left out. By default, the images decide.",
+            show_default=False,
+        ),
+    ] = None,
     height: Height = None,
     effort: Annotated[
         Effort, typer.Option(help="Higher is more accurate, and slower to teach and to run.")
@@ -41,7 +58,7 @@ def teach(
     from orthoscribe.jobs.run.outputs import reserve_outputs
 
     report = output.parent / f"{output.stem}-report.html"
-    with reserve_outputs([output, report], [location_of(images), labels, area, height], overwrite=overwrite):
+    with reserve_outputs([output, report], [location_of(images), labels, area, height, classes], overwrite=overwrite):
         with progress_bar("Starting") as advance:
             from orthoscribe.jobs.teach import teaching
 
@@ -49,6 +66,10 @@ def teach(
                 images,
                 labels,
                 area=area,
+                class_field=class_field,
+                classes=classes,
+                one_target=one_target,
+                background=background,
                 height=height,
                 layer=layer,
                 area_layer=area_layer,

@@ -70,6 +70,14 @@ def read_features(
     The file may be empty, but if it has shapes that miss all the images, a `VectorError` says so. With no `grids`, that
     is not checked. `option` is what messages call the way to choose a `layer`.
     """
+    features, ids = read_rows(path, grids, kind, layer=layer, option=option)
+    return Features(features.shapes, ids[features.ids], features.crs)
+
+
+def read_rows(
+    path: Path, grids: Sequence[Grid], kind: ShapeKind, *, layer: str | None = None, option: str = "--layer"
+) -> tuple[Features, np.ndarray]:
+    """Read as `read_features` does, with rows of the table from `read_fields` for ids. Also return each row's id."""
     shapes, ids, crs = _read_shapes(path, kind, layer, option)
     signs = axis_signs(shapes, grids)
     if signs[1] < 0:
@@ -78,10 +86,10 @@ def read_features(
     fitting = shapely.get_dimensions(parts) == _DIMENSIONS[kind]
     if len(parts) and not fitting.any():
         raise VectorError(f"{path} holds no {kind}s, only {parts[0].geom_type} features.")
-    features = Features(parts[fitting], ids[owners[fitting]], crs)
+    features = Features(parts[fitting], owners[fitting], crs)
     if grids and fitting.any():
         _check_overlap(path, features, grids)
-    return features
+    return features, ids
 
 
 def axis_signs(shapes: np.ndarray, grids: Sequence[Grid]) -> np.ndarray:

@@ -18,6 +18,7 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.rasterizing import polygonize
 from orthoscribe.jobs.csv_columns import csv_columns
+from orthoscribe.jobs.labels.class_names import as_text
 
 ANNOTATION_SUFFIXES = {".json", ".xml", ".csv"}
 _CSV_SHAPES = ("geometry", "polygon", "wkt")
@@ -29,6 +30,7 @@ class AnnotatedShape(NamedTuple):
     label: str
     kind: Literal["outline", "box", "point or line"]
     shape: shapely.Geometry | None = None  # of an outline, in pixels with y down
+    category: str = ""  # the id of its label, where the format has those
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def _labelme(path: Path, document: dict[str, Any]) -> list[Annotation]:
 
 
 def _labelme_shape(entry: dict[str, Any]) -> AnnotatedShape:
-    label, points = str(entry.get("label", "")), entry["points"]
+    label, points = as_text(entry.get("label")), entry["points"]
     match entry.get("shape_type") or "polygon":
         case "polygon":
             return AnnotatedShape(label, "outline", _polygon(points))
@@ -130,7 +132,7 @@ def _labelme_shape(entry: dict[str, Any]) -> AnnotatedShape:
 
 
 def _coco(path: Path, document: dict[str, Any]) -> list[Annotation]:
-    labels = {str(each["id"]): str(each.get("name", "")) for each in document.get("categories") or []}
+    labels = {as_text(each["id"]): as_text(each.get("name")) for each in document.get("categories") or []}
     entries: dict[str, list[dict[str, Any]]] = {str(image["id"]): [] for image in document["images"]}
     if len(entries) < len(document["images"]):
         raise ValueError("two images have the same id")
@@ -140,14 +142,16 @@ def _coco(path: Path, document: dict[str, Any]) -> list[Annotation]:
 
     def decode(image: str) -> Iterator[AnnotatedShape]:
         for entry in entries[image]:
-            label = labels.get(str(entry.get("category_id")), "")
+            category = as_text(entry.get("category_id"))
+            label = labels.get(category, "")
             segmentation = entry.get("segmentation")
             if all_boxes or not segmentation or not any(segmentation):
                 yield AnnotatedShape(label, "box")
             elif isinstance(segmentation, dict):
-                yield AnnotatedShape(label, "outline", _run_length_outline(segmentation))
+                yield AnnotatedShape(label, "outline", _run_length_outline(segmentation), category)
             else:
-                yield AnnotatedShape(label, "outline", shapely.union_all(shapely.make_valid(_coco_rings(segmentation))))
+                outline = shapely.union_all(shapely.make_valid(_coco_rings(segmentation)))
+                yield AnnotatedShape(label, "outline", outline, category)
 
     return [
         Annotation(

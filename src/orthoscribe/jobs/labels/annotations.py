@@ -12,8 +12,11 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES, grid_of
 from orthoscribe.geo.vector.reading import Features, single_parts
 from orthoscribe.jobs.labels.annotation_formats import AnnotatedShape, Annotation
-from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels, labels_of_outlines
+from orthoscribe.jobs.labels.class_key import Mark
+from orthoscribe.jobs.labels.class_names import as_text
+from orthoscribe.jobs.labels.labels import in_pixels, in_pixels_with_ids
 from orthoscribe.jobs.labels.pairing import NamePairing
+from orthoscribe.jobs.labels.sources import OutlineSource
 
 _BACKGROUND, _IGNORED = "_background_", "__ignore__"  # labelme's names for holes, and for unlabelled ground
 
@@ -42,8 +45,8 @@ class Annotations:
         return picture.name.casefold() in self._pictures
 
 
-def labels_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> ImageLabels:
-    """Return the labels on `grid`, which is the `own` grid of the image called `name`, or that scaled."""
+def source_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Grid) -> OutlineSource:
+    """Return the outlines on `grid`, which is the `own` grid of the image called `name`, or that scaled."""
     if annotation.size and annotation.size != own.size:
         raise LabelError(
             f"{annotation.file} was drawn on an image of {annotation.size[0]} x {annotation.size[1]} pixels, but "
@@ -59,12 +62,12 @@ def labels_of_annotation(annotation: Annotation, name: str, own: Grid, grid: Gri
         shapes = shapely.transform(shapes, own.to_map)
     for hole in np.flatnonzero(labels == _BACKGROUND):
         shapes[:hole] = shapely.difference(shapes[:hole], shapes[hole])
-    found = labels_of_outlines(_features(shapes[(labels != _BACKGROUND) & (labels != _IGNORED)], own), grid)
-    if _IGNORED in labels:
-        return found.within(
-            found.plots - shapely.union_all(in_pixels(_features(shapes[labels == _IGNORED], own), grid))
-        )
-    return found
+    kept = np.flatnonzero((labels != _BACKGROUND) & (labels != _IGNORED))
+    outlines, owners = in_pixels_with_ids(_features(shapes[kept], own), grid)
+    marks = [Mark(drawn[row].category, as_text(drawn[row].label)) for row in kept[owners]]
+    marks = [mark if mark.code else Mark(mark.name) for mark in marks]
+    ignored = shapely.union_all(in_pixels(_features(shapes[labels == _IGNORED], own), grid))
+    return OutlineSource(str(annotation.file), grid, outlines, None, marks, ignored if _IGNORED in labels else None)
 
 
 def grid_drawn_on(annotation: Annotation) -> Grid:

@@ -6,18 +6,31 @@ from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
+import pyarrow as pa
+
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.footprints import require_georeferencing, touching
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Location
-from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, Mask
+from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, grid_for
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, VECTOR_SUFFIXES, Features, is_folder, read_features
+from orthoscribe.geo.vector.reading import (
+    GEOJSON_SUFFIXES,
+    VECTOR_SUFFIXES,
+    Features,
+    is_folder,
+    layer_named,
+    read_features,
+    read_fields,
+    read_rows,
+)
 from orthoscribe.jobs.labels.annotation_formats import ANNOTATION_SUFFIXES, Annotation, read_annotations
-from orthoscribe.jobs.labels.annotations import Annotations, labels_of_annotation
-from orthoscribe.jobs.labels.labels import ImageLabels, labels_of_mask, labels_of_outlines
+from orthoscribe.jobs.labels.annotations import Annotations, source_of_annotation
+from orthoscribe.jobs.labels.class_key import ONE_TARGET, ClassKey
+from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels_with_ids
 from orthoscribe.jobs.labels.pairing import NamePairing
+from orthoscribe.jobs.labels.sources import LabelSource, MaskFile, MaskSource, OutlineSource
 
 
 def read_area(path: Path, grids: Sequence[Grid], layer: str | None) -> Features:
@@ -58,8 +71,9 @@ class LabelFiles:
         self._grids = tuple(grids)
         self._layer = layer
         self._only_image = len(images) == 1
-        self._mask = cache(_mask_in)
-        self._features = cache(read_features)
+        self._mask = cache(self._mask_in)
+        self._features = cache(read_rows)
+        self._fields = cache(_fields_in)
         listed = _listed(path, result)
         annotated = {file: found for file in listed if (found := read_annotations(file)) is not None}
         self._annotations = Annotations(chain.from_iterable(annotated.values()), images)
@@ -110,36 +124,48 @@ class LabelFiles:
             raise LabelError(f"Both {files[0]} and {files[1]} could be the labels of {image}. Move one away.")
         return files[0] if files else None
 
-    def labels(self, image: Location, own: Grid, grid: Grid) -> ImageLabels | None:
-        """Return the image's labels on `grid`, which is its `own` grid or that scaled, or None if it has none."""
+    def labels(self, image: Location, own: Grid, grid: Grid, key: ClassKey = ONE_TARGET) -> ImageLabels | None:
+        """Return the image's labels on `grid`, which is its `own` grid or that scaled, or None if it has none.
+
+        To read them by a given legend, pass `ClassKey.of(legend)`. A class that is not in it raises `LabelError`.
+        """
+        source = self.source(image, own, grid)
+        labels = source.labels(key) if source else None
+        return labels if labels and (labels.plots.area or labels.outlines is not None) else None
+
+    def source(self, image: Location, own: Grid, grid: Grid) -> LabelSource | None:
+        """Return what `labels` reads, before its values are taken for classes, or None if the image has no file."""
         if annotation := self.annotation_for(image):
-            return labels_of_annotation(annotation, str(image), own, grid)
+            return source_of_annotation(annotation, str(image), own, grid)
         if (file := self.file_for(image)) is None:
             return None
         served = (own,) if self.by_stem else self._grids
         if file.suffix.lower() not in MASK_SUFFIXES:
             _check_shared(file, served)
-            features = self._features(file, served, "polygon", layer=self._layer)
+            features, _ = self._features(file, served, "polygon", layer=self._layer)
             if features.crs and not own.georeferenced and file.suffix.lower() not in GEOJSON_SUFFIXES:
                 raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
-            return labels_of_outlines(features, grid)
+            outlines, rows = in_pixels_with_ids(features, grid)
+            return OutlineSource(str(file), grid, outlines, lambda: self._fields(file, self._layer).take(rows))
         mask = self._mask(file)
         _check_shared(file, served, [mask.raster.grid])
-        if mask.possible_void and mask.possible_void in self._voids:
-            mask.void = mask.possible_void
-        mask_grid = mask.grid_for(own, str(image))
+        mask_grid = grid_for(mask.raster, own, str(image))
         if len(served) == 1 and not touching([mask_grid], own):
             raise LabelError(
                 f"{file} misses {image}: it covers {mask_grid.outline_in(own.crs).bounds}, and the image {own.bounds}. "
                 "Check that it is the right file, and its coordinate system."
             )
-        labels = labels_of_mask(mask, own, str(image), grid)
-        return labels if labels.plots.area else None
+        return MaskSource(mask, mask_grid, grid)
+
+    def _mask_in(self, file: Path) -> MaskFile:
+        with Raster(file, collars=False) as raster:
+            raster.sample = raster.sample[:, :0].copy()  # there may be thousands
+            return MaskFile(raster, lambda: self._voids)
 
     @cached_property
     def _voids(self) -> set[float | None]:
         masks = [file for file in self.files if file.suffix.lower() in MASK_SUFFIXES]
-        return {self._mask(file).void for file in masks}
+        return {self._mask(file).of_target.void for file in masks}
 
 
 def _listed(path: Path, result: Path | None) -> list[Path]:
@@ -156,7 +182,5 @@ def without_subfolder(files: list[Path], inner: Path, folder: Path) -> list[Path
     return [file for file in files if inner.resolve() not in file.parent.resolve().joinpath(file.name).parents]
 
 
-def _mask_in(file: Path) -> Mask:
-    with Raster(file, collars=False) as raster:
-        raster.sample = raster.sample[:, :0].copy()  # there may be thousands
-        return Mask(raster)
+def _fields_in(file: Path, layer: str | None) -> pa.Table:
+    return read_fields(file, layer_named(file, "polygon", layer, "--layer"))[2]

@@ -1,6 +1,6 @@
 """From labelled images to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -12,6 +12,7 @@ from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.report import teaching_report
 from orthoscribe.jobs.teach.suggestions import suggest_places
 from orthoscribe.jobs.teach.teaching_set import TeachingSet, read_teaching_set
+from orthoscribe.legend import Legend
 from orthoscribe.segment import OPERATORS, Operator
 from orthoscribe.segment.operators import deep, fine_tuned
 from orthoscribe.segment.teaching.calibration import agreements_in, class_ious
@@ -28,6 +29,10 @@ def teach(
     area: str | PathLike[str] | None = None,
     layer: str | None = None,
     area_layer: str | None = None,
+    class_field: str | None = None,
+    classes: str | PathLike[str] | Mapping[Any, Any] | Legend | None = None,
+    one_target: bool = False,
+    background: bool | None = None,
     height: Any = None,
     bands: Sequence[str] | None = None,
     effort: str = "normal",
@@ -43,6 +48,11 @@ def teach(
     vector file, a folder of them with the images' stems, a file or folder from a labelling tool (labelme, COCO, Pascal
     VOC or DeepForest), or a (rows, cols) array or a list to match the images.
 
+    For several classes, `class_field` is the field that has each polygon's class, and `classes` names a mask's values:
+    it is the path of a JSON file, a mapping such as `{1: "building", 2: "road"}`, or a `Legend`. Labels that look like
+    classes are refused without either, unless `one_target` merges them. `background` says whether ground with no label
+    is of none of the classes, or is left out. By default that is judged from the images.
+
     `area` is a vector file of the plots in which every object is labelled. `height` is a canopy height model, or arrays
     of metres like the labels. `depth` is the most operators in a sequence. `progress` is told the name of the stage and
     each share of the work as it is done.
@@ -51,6 +61,10 @@ def teach(
         area=area,
         layer=layer,
         area_layer=area_layer,
+        class_field=class_field,
+        classes=classes,
+        one_target=one_target,
+        background=background,
         height=height,
         bands=bands,
         effort=effort,

@@ -14,15 +14,16 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Location, location_of
 from orthoscribe.geo.raster.arrays import MOST_BANDS, raster_of
 from orthoscribe.geo.raster.heights import Heights
-from orthoscribe.geo.raster.masks.reading import Mask
+from orthoscribe.geo.raster.masks.reading import grid_for
 from orthoscribe.geo.raster.mosaics.mosaic import image_files
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import RasterSample, Signature, thinned
 from orthoscribe.jobs.labels.files import LabelFiles, read_area, without_subfolder
-from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels, labels_of_mask
+from orthoscribe.jobs.labels.labels import in_pixels
+from orthoscribe.jobs.labels.sources import LabelSource, MaskFile, MaskSource
+from orthoscribe.jobs.teach.labelling.labelled_ground import ImageWithLabels, settle_labels
 from orthoscribe.jobs.teach.options import TeachOptions
-from orthoscribe.jobs.teach.outlined_ground import guess_plots
 from orthoscribe.labels import Labels
 from orthoscribe.legend import TARGET, Legend
 
@@ -82,44 +83,30 @@ def read_teaching_set(images: Any, labels: Any, options: TeachOptions) -> Teachi
     files = LabelFiles(Path(labels), grids, options.layer, images=paths) if _is_path(labels) else None
     if files:
         result.notes += _unmatched_note(files, paths)
-        all_labels = [files.labels(source.image.path, source.image.grid, source.grid) for source in sources]
+        found = [files.source(source.image.path, source.image.grid, source.grid) for source in sources]
     else:
-        all_labels = [_own_labels(own, source, options.layer) for own, source in zip(labels, sources, strict=True)]
+        found = [_own_labels(own, source, options.layer) for own, source in zip(labels, sources, strict=True)]
     plots = read_area(Path(options.area), grids, options.area_layer) if options.area else None
-
-    guessed = {} if plots else _guess_plots(sources, all_labels)
-    for number, (source, image_labels) in enumerate(zip(sources, all_labels, strict=True)):
-        if image_labels and plots:
-            image_labels = image_labels.within(shapely.union_all(in_pixels(plots, source.grid)))
-        elif image_labels and number in guessed:
-            image_labels = image_labels.within(guessed[number])
-        elif image_labels and _is_empty(image_labels) and files and not files.has_own_file(source.image.path):
-            image_labels = None  # the one file for all has nothing here, which does not say that there is nothing
-        if image_labels and image_labels.plots.area:
+    examples = {
+        number: ImageWithLabels(
+            source,
+            own,
+            area=shapely.union_all(in_pixels(plots, source.grid)) if plots else None,
+            has_own_file=not files or files.has_own_file(source.image.path),
+        )
+        for number, (source, own) in enumerate(zip(sources, found, strict=True))
+        if own
+    }
+    result.legend, all_labels = settle_labels(list(examples.values()), options, result.notes)
+    by_number = dict(zip(examples, all_labels, strict=True))
+    for number, source in enumerate(sources):
+        if image_labels := by_number.get(number):
             result.labelled.append(LabelledImage(source, image_labels.plots, image_labels.read))
         else:
             result.unlabelled.append(source)
     if not result.labelled:
         raise LabelError("None of the images has labels. Outline some of the target, or mark it in a mask.")
-    if guessed:
-        result.notes.append(
-            f"In {len(guessed)} of the images the outlines cover only a part, so only the ground among them was "
-            "taught as background. To teach other ground too, such as fields and roofs, draw the plots and "
-            "give --area."
-        )
     return result
-
-
-def _is_empty(labels: ImageLabels) -> bool:
-    return labels.outlines is not None and not len(labels.outlines)
-
-
-def _guess_plots(sources: Sequence[ModelInput], all_labels: list[ImageLabels | None]) -> dict[int, shapely.Geometry]:
-    """Return the labelled ground of each image whose outlines cover only a part of it, by the image's number."""
-    labelled = {number: each for number, each in enumerate(all_labels) if each and not _is_empty(each)}
-    outlined = {number: (sources[number], each) for number, each in labelled.items() if each.outlines is not None}
-    plots = guess_plots(list(outlined.values()), len(labelled))
-    return {number: ground for number, ground in zip(outlined, plots, strict=True) if ground is not None}
 
 
 def _is_path(value: object) -> bool:
@@ -181,14 +168,14 @@ def _unmatched_note(files: LabelFiles, images: list[Location]) -> list[str]:
     return [f"Label files that have the name of no image were not used: {len(unused)} of them."] if unused else []
 
 
-def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> ImageLabels | None:
+def _own_labels(labels: Any, source: ModelInput, layer: str | None) -> LabelSource | None:
     image = source.image
     if _is_path(labels):
         files = LabelFiles(Path(labels), [image.grid], layer, images=[image.path])
-        return files.labels(image.path, image.grid, source.grid)
+        return files.source(image.path, image.grid, source.grid)
     if np.ndim(labels) == 3 and len(labels) > 1:
         raise UsageError(
             f"The labels of {image.path} must be (rows, cols), not {np.shape(labels)}. Give several images as a list."
         )
-    mask = Mask(raster_of(labels, f"the labels of {image.path}", collars=False))
-    return labels_of_mask(mask, image.grid, str(image.path), source.grid)
+    mask = MaskFile(raster_of(labels, f"the labels of {image.path}", collars=False))
+    return MaskSource(mask, grid_for(mask.raster, image.grid, str(image.path)), source.grid)

@@ -14,6 +14,7 @@ from orthoscribe.geo.raster.reading import Raster
 _PART_SIDE = 2048  # a part of a mask has about the square of this many pixels
 _FIRST_COLOUR = 2**32  # colours are numbered from here on, apart from the greys
 _HALF_OPAQUE = 127
+CLEAR = -(2.0**40)  # the raw value of a transparent pixel
 
 
 class Pixels(NamedTuple):
@@ -36,6 +37,7 @@ class MaskPixels:
             self._is_masked = MaskFlags.per_dataset in flags and not {MaskFlags.alpha, MaskFlags.nodata} & {*flags}
         self._has_mask_band = self._is_masked or raster.format in VIRTUAL_DRIVERS  # a mosaic may have gaps
         self.are_bytes = raster.dtype == "uint8" and len(raster.roles) == 1 and not self._has_mask_band
+        self.has_grey_palette = False
         self._palette = None if raster.natural.palette is None else self._decode_palette(raster.natural.palette)
 
     def stored(self, window: Window, shape: tuple[int, int]) -> np.ndarray:
@@ -91,6 +93,20 @@ class MaskPixels:
         values[missing], brightness[missing] = np.nan, np.nan
         return Pixels(values, brightness, clear)
 
+    def raw(self, stored: np.ndarray) -> np.ndarray:
+        """Turn (bands, ...) stored values into float64: a palette's index, or else CLEAR or as `decoded` has it."""
+        values, _, clear = self.decoded(stored)
+        raw = np.where(clear, CLEAR, values.astype(float)) if self._palette is None else stored[self._bands[0]]
+        return np.where(np.isnan(values), np.nan, raw.astype(float))
+
+    def shown(self, raw: np.ndarray) -> np.ndarray:
+        """Return the (N,) raw values that these would be without a palette."""
+        if self._palette is None or self._raster.natural.palette is None:
+            return raw
+        indices = raw.astype(int)
+        colours = self._raster.natural.palette.take(indices, axis=0, mode="clip")[:, :3]
+        return np.where(self._palette.clear.take(indices, mode="clip"), CLEAR, _colour_numbers(colours.T))
+
     def _read(self, window: Window) -> np.ndarray:
         with self._raster.dataset() as dataset:
             stored = np.asarray(dataset.read(window=window))
@@ -118,12 +134,19 @@ class MaskPixels:
         greys = (palette[used, :3] == brightness[used, None]).all() and not clear[used].any()
         if greys and black.sum() == 1 and (not used[255] or brightness[255] in (0, 255)):
             values = brightness.astype(float)
+            self.has_grey_palette = True
         elif brightness[0] and not clear[0] and (black | (used & clear)).any():
             values[0] = _FIRST_COLOUR  # another index is the background
             if not (used & clear).any():
                 values[black] = 0
         values[nodata] = np.nan
         return Pixels(values, np.where(values == 0, np.float32(0), brightness), clear)
+
+
+def rgb_of(raw: np.ndarray) -> np.ndarray:
+    """Return the (N, 3) red, green and blue of (N,) raw values that are not a palette's indices."""
+    numbers = np.maximum(raw, 0).astype(np.int64)[:, None]
+    return np.where(numbers < _FIRST_COLOUR, numbers, (numbers >> np.array([0, 8, 16])) & 255)
 
 
 def _evenly_spaced(count: int, length: int) -> np.ndarray:

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import shapely
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.jobs.labels.labels import ImageLabels
+from orthoscribe.jobs.teach.labelling.appearance import FOLDS, held_out_scores, pixel_features
 
 # These three are in objects' widths.
 _PLOT_LINK = 2.0  # half the gap that parts two plots
@@ -29,8 +27,6 @@ _MOST_WINDOWS = 12
 _PIXELS = 60_000  # sampled from all the images
 _PIXELS_OF_AN_IMAGE = 500  # the least from one
 _WIDTH_SEEN = 24  # pixels to which objects are shrunk, for speed
-_BLURS = (1, 3)
-_FOLDS = 3
 
 
 class _Sample(NamedTuple):
@@ -90,7 +86,7 @@ def _sample(source: ModelInput, labels: ImageLabels, plots: shapely.Geometry, wi
         usable = np.flatnonzero(valid & known)
         picked = random.choice(usable, min(len(usable), count // len(chosen)), replace=False)
         rows, cols = np.divmod(picked, valid.shape[1])
-        features = _pixel_features(bands, max(width / _WIDTH_SEEN, 1))
+        features = pixel_features(bands, max(width / _WIDTH_SEEN, 1))
         x, y = cols + left + 0.5, rows + top + 0.5
         patch_col, patch_row = x // (2 * width), y // (2 * width)
         parts.append(
@@ -106,17 +102,6 @@ def _sample(source: ModelInput, labels: ImageLabels, plots: shapely.Geometry, wi
     return _Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _pixel_features(bands: np.ndarray, step: float) -> np.ndarray:
-    """Return (rows, cols, features) in pixels `step` times as large: tone, colour and roughness, at two scales."""
-    _, height, width = bands.shape
-    size = np.ceil(np.array([width, height]) / step).astype(int).tolist()
-    tone = bands.mean(axis=0, dtype=np.float32)
-    planes = [tone, np.abs(cv2.Laplacian(tone, cv2.CV_32F)), *(band / (tone + 8) for band in bands)]
-    small = [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes]
-    small.append(np.abs(cv2.Laplacian(small[0], cv2.CV_32F)))
-    return np.dstack([cv2.GaussianBlur(plane, (0, 0), blur) for blur in _BLURS for plane in small])
-
-
 def _missed_shares(samples: list[_Sample]) -> list[float]:
     """For each image, estimate the share of its target that lies beyond the plots, with no outline.
 
@@ -128,10 +113,9 @@ def _missed_shares(samples: list[_Sample]) -> list[float]:
     features, outlined, beyond, patches = map(np.concatenate, zip(*samples, strict=True))
     images = np.repeat(np.arange(len(samples)), [len(sample.features) for sample in samples])
     groups = np.unique(np.column_stack([images, patches]), axis=0, return_inverse=True)[1].ravel()
-    if not beyond.any() or min(len(np.unique(groups[side])) for side in (outlined, ~outlined)) < _FOLDS:
+    if not beyond.any() or min(len(np.unique(groups[side])) for side in (outlined, ~outlined)) < FOLDS:
         return [0.0] * len(samples)
-    forest = ExtraTreesRegressor(20, min_samples_leaf=20, max_features=0.5, random_state=0)
-    scores = cross_val_predict(forest, features, outlined, groups=groups, cv=GroupKFold(_FOLDS))
+    scores = held_out_scores(features, outlined, groups)
     alike = scores >= np.median(scores[outlined])
     missed = np.bincount(images, alike & beyond, len(samples)) / alike[outlined].mean()
     return list(missed / np.maximum(missed + np.bincount(images, outlined, len(samples)), 1))
