@@ -62,6 +62,6 @@ def write_lines(path, lines, fields, crs, **options):
 
 def read_lines(path):
     """The lines as arrays, the fields, and the CRS."""
-    meta, _, shapes, values = pyogrio.raw.read(path)
+    meta, _, shapes, values = pyogrio.raw.read(path, layer=0)
     lines = [shapely.get_coordinates(shape) for shape in shapely.from_wkb(shapes)]
     return lines, dict(zip(meta["fields"], values, strict=True)), meta["crs"]

@@ -44,6 +44,16 @@ def test_the_export_keeps_all_that_was_not_touched_and_marks_the_rest(client, tm
     assert revised[5].coords[0] == shapes[1].coords[-1]
 
 
+def test_the_exchange_formats_hold_the_lines_as_they_are_now(client, tmp_path):
+    client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg")))
+    client.act("delete", line=4)
+    client.act("describe", line=3, name="New name", kind="track")
+    osm, kml, dxf = (client.get(f"api/export/{suffix}").text for suffix in ("osm", "kml", "dxf"))
+    assert osm.count("<way ") == kml.count("<Placemark>") == dxf.count("POLYLINE") == 4
+    assert all(tag in osm for tag in ('k="name" v="New name"', 'k="highway" v="track"', 'k="lanes" v="4"'))
+    assert "<name>Ж &lt;b&gt;</name>" in kml
+
+
 def test_a_split_off_part_is_new_with_the_same_fields_and_a_join_keeps_the_loaded_line(client, tmp_path):
     client.act("load-layer", path=str(write_layer(tmp_path / "in.gpkg")))
     client.act("split", line=3, point=[300, 70])

@@ -51,7 +51,7 @@ def test_info_describes_an_image_and_a_project(cli, project, photo):
         ("roads . -o roads.gpkg", "its output is a folder"),
         ("roads photo.tif -o roads.gpkg --existing old.shp", "old.shp does not exist"),
         ("export photo.tif -o roads.gpkg", "not an orthoscribe project"),
-        ("export photo.orthoscribe -o roads.dxf", ".gpkg, .geojson"),
+        ("export photo.orthoscribe -o roads.dwg", ".gpkg, .geojson"),
         ("export photo.orthoscribe -o photo.tif/roads.gpkg", "could not be written"),
         ("export photo.orthoscribe -o roads.gpkg --tolerance nan", "tolerance"),
     ],

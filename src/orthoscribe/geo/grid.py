@@ -222,6 +222,16 @@ class Grid:
         longitudes, latitudes = to_angles.transform(points[:, 0], points[:, 1])
         return float(geod.line_length(longitudes * degrees, latitudes * degrees))
 
+    def lengths(self, lines: np.ndarray) -> np.ndarray:
+        """Return the length on the ground of each Shapely line on the map, in `unit`."""
+        if self._ellipsoid is None:
+            return np.asarray(shapely.length(lines) * self._metres_per_unit)
+        geod, to_angles, degrees = self._ellipsoid
+        points, owners = shapely.get_coordinates(lines, return_index=True)
+        angles = np.array(to_angles.transform(*points.T)) * degrees
+        steps = geod.inv(*angles[:, :-1], *angles[:, 1:])[2]
+        return np.bincount(owners[1:], np.where(np.diff(owners), 0, steps), len(lines)).astype(float)
+
     def areas(self, polygons: np.ndarray) -> np.ndarray:
         """Return the area on the ground of each polygon on the map, in `unit` squared."""
         if self._ellipsoid is None:

@@ -38,7 +38,7 @@ def marked_masks(path: Path) -> int | None:
 
 
 def mark_layer(path: Path) -> None:
-    """Describe the layer of a GeoPackage as a part of a folder's result."""
+    """Describe the layers of a GeoPackage as a part of a folder's result."""
     try:
         with closing(sqlite3.connect(path)) as package, package:
             package.execute("UPDATE gpkg_contents SET description = ?", [_DESCRIPTION])

@@ -10,7 +10,8 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector.writing import FeatureBatch, write_batches, write_shapes
+from orthoscribe.geo.vector.lines import write_lines
+from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.legend import Legend
 
 _DISTANCE_ENDINGS = {"m": "_m", "px": "_px", "map units": ""}
@@ -92,12 +93,15 @@ class LineTable(_Table):
     @cached_property
     def lengths(self) -> np.ndarray:
         """The (N,) lengths on the ground, in the grid's unit."""
-        return np.array([self.grid.length(shapely.get_coordinates(line)) for line in self.shapes], float)
+        return self.grid.lengths(self.shapes)
+
+    def rows(self) -> FeatureBatch:
+        """Return the rows to write, with each line's length."""
+        return FeatureBatch(shapely.to_wkb(self.shapes), self._fields_to_write({"length": self.lengths}))
 
     def write(self, path: Path, *, overwrite: bool) -> None:
         """Write the lines with their lengths, in the format that the suffix names."""
-        fields = self._fields_to_write({"length": self.lengths})
-        write_shapes(path, self.shapes, "LineString", fields, self.grid.crs, overwrite=overwrite)
+        write_lines(path, [self.rows()], self.grid.crs, overwrite=overwrite)
 
 
 class ObjectTable(_Table):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pyogrio
 import pytest
 import shapely
 from affine import Affine
@@ -10,7 +11,7 @@ from scenery import PIXEL, TRANSFORM, UTM, in_pixels, on_map, read_lines, write_
 
 import orthoscribe
 from orthoscribe.errors import ImageError, OutputError
-from orthoscribe.trace.network import assembly, graph
+from orthoscribe.trace.network import assembly, graph, search
 
 
 def network(path):
@@ -30,7 +31,7 @@ def truth(scene):
 
 @pytest.mark.parametrize("block", [768, 128], ids=["one block", "many blocks"])
 def test_the_network_is_complete_connected_and_noded(photo, truth, tmp_path, monkeypatch, block):
-    monkeypatch.setattr(assembly, "_BLOCK", block)
+    monkeypatch.setattr(search, "_BLOCK", block)
     found = orthoscribe.roads(photo, tmp_path / "roads.gpkg")
     lines, fields = network(tmp_path / "roads.gpkg")
     assert share_near(truth, lines) > 0.96
@@ -41,6 +42,45 @@ def test_the_network_is_complete_connected_and_noded(photo, truth, tmp_path, mon
     assert fields["length_m"].sum() == pytest.approx(sum(shapely.length(truth)) * PIXEL, rel=0.05)
     assert np.median(fields["width_m"]) == pytest.approx(10 * PIXEL, rel=0.25)
     assert ((fields["confidence"] > 0.3) & (fields["confidence"] <= 1)).all()
+
+
+def test_the_network_is_the_same_when_it_is_assembled_in_regions(photo, scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "_BLOCK", 64)
+    main, lane, *_ = (road.axis for road in scene.roads)
+    write_lines(old := tmp_path / "old.gpkg", [on_map(main), on_map(lane + np.array([15, 0]))], {}, UTM)
+
+    def found(name):
+        orthoscribe.roads(photo, tmp_path / f"{name}.gpkg", workers=1)
+        orthoscribe.roads(photo, tmp_path / f"{name}-new.gpkg", existing=old, tolerance=4, workers=1)
+        return [network(tmp_path / f"{name}{ending}.gpkg")[0] for ending in ("", "-new", "-new-flagged")]
+
+    wholes = found("whole")
+    monkeypatch.setattr(assembly, "REGION", 64)
+    monkeypatch.setattr(assembly, "_HELD_BACK", 20)
+    for whole, parts in zip(wholes, found("parts"), strict=True):
+        assert sorted(np.bincount(graph.nodes(parts).ravel())) == sorted(np.bincount(graph.nodes(whole).ravel()))
+        assert shapely.MultiLineString(list(parts)).hausdorff_distance(shapely.MultiLineString(list(whole))) < 2
+
+
+def test_the_nodes_are_written_too_and_other_layers_are_kept(photo, tmp_path):
+    write_lines(tmp_path / "rivers.gpkg", [on_map([(0, 0), (9, 9)])], {}, UTM)
+    path = (tmp_path / "rivers.gpkg").rename(tmp_path / "town.gpkg")
+    found = orthoscribe.roads(photo, path, overwrite=True)
+    assert sorted(pyogrio.list_layers(path)[:, 0]) == ["rivers", "town", "town_nodes"]
+    _, _, _, (ids, degrees) = pyogrio.raw.read(path, layer="town_nodes")
+    _, _, _, ends = pyogrio.raw.read(path, layer="town", columns=["from", "to"])
+    assert np.bincount(np.concatenate(ends))[ids].tolist() == degrees.tolist()
+    assert degrees.sum() == 2 * found.roads
+    (tmp_path / "roads-nodes.geojson").touch()
+    with pytest.raises(OutputError, match=r"roads-nodes\.geojson exists"):
+        orthoscribe.roads(photo, tmp_path / "roads.geojson")
+
+
+@pytest.mark.parametrize("suffix", [".osm", ".kml", ".dxf"])
+def test_the_network_is_written_for_other_programs(photo, tmp_path, suffix):
+    found = orthoscribe.roads(photo, path := tmp_path / f"roads{suffix}")
+    assert found.files == [path]
+    assert path.read_text().count({".osm": "<way ", ".kml": "<Placemark>", ".dxf": "POLYLINE"}[suffix]) == found.roads
 
 
 def test_a_real_towns_network_has_no_spike_and_no_crossing_but_at_its_nodes(real_data, tmp_path):

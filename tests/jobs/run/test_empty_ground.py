@@ -16,7 +16,7 @@ from orthoscribe.jobs.segment.tasks import SegmentTasks
 from orthoscribe.segment.cells import CellGrid
 from orthoscribe.segment.filters import mirrored_into_gaps
 from orthoscribe.segment.segmentation import Segmentation
-from orthoscribe.trace.network import assembly
+from orthoscribe.trace.network import search
 from orthoscribe.windows import Box
 
 
@@ -49,11 +49,11 @@ def test_only_the_cells_on_files_are_segmented_and_the_masks_are_the_same(model,
 
 def test_only_the_blocks_on_files_are_searched_and_the_roads_are_the_same(scene, tmp_path, monkeypatch):
     tiles = write_corner(tmp_path / "tiles", scene.rgb[:, 272:], 5120, TRANSFORM)
-    search, calls = assembly.roads_in_block, counted(monkeypatch, assembly, "roads_in_block")
+    find, calls = search.roads_in_block, counted(monkeypatch, search, "roads_in_block")
     assert orthoscribe.roads(tiles, tmp_path / "out", workers=1).roads
     assert len(calls) == 5  # of 9
     everywhere = np.array([[0, 0, 1e5, 1e5]])
-    monkeypatch.setattr(assembly, "roads_in_block", lambda *given: search(*given[:3], everywhere, given[4]))
+    monkeypatch.setattr(search, "roads_in_block", lambda *given: find(*given[:3], everywhere, given[4]))
     orthoscribe.roads(tiles, tmp_path / "all", workers=1)
     ours, whole = (np.vstack(read_lines(tmp_path / name / "merged.gpkg")[0]) for name in ("out", "all"))
     np.testing.assert_allclose(ours, whole, rtol=0, atol=0.01)

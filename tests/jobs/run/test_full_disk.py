@@ -14,7 +14,9 @@ import orthoscribe
 from orthoscribe.errors import OutputError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.writing import write_geotiff
-from orthoscribe.geo.vector.formats import FORMATS
+from orthoscribe.geo.vector.formats import EXCHANGE_FORMATS, FORMATS
+from orthoscribe.geo.vector.lines import write_network
+from orthoscribe.geo.vector.writing import FeatureBatch
 from orthoscribe.jobs.segment import model as model_module
 from orthoscribe.jobs.teach import teaching
 
@@ -53,6 +55,19 @@ def test_a_vector_file_is_never_cut_short(tmp_path, suffix, text):
 
     write(tmp_path / "whole" / f"roads{suffix}")
     write_lines(path := tmp_path / "out" / f"roads{suffix}", lines[:1], {}, UTM)
+    assert_whole_or_refused(write, path, tmp_path / "whole")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("suffix", [".gpkg", *EXCHANGE_FORMATS])
+def test_a_network_is_never_cut_short(tmp_path, suffix):
+    lines = shapely.linestrings(on_map(np.random.default_rng(0).uniform(0, 600, (900, 2))).reshape(-1, 3, 2))
+
+    def write(path, count=None):
+        write_network(path, [FeatureBatch(shapely.to_wkb(lines[:count]), {})], UTM, overwrite=True)
+
+    write(tmp_path / "whole" / f"roads{suffix}")
+    write(path := tmp_path / "out" / f"roads{suffix}", 1)
     assert_whole_or_refused(write, path, tmp_path / "whole")
 
 

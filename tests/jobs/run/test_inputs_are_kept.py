@@ -160,7 +160,8 @@ def test_overwriting_a_geopackage_replaces_our_layer_only(town, photo, plots, sa
     for output in (town, town, tmp_path / "alone.gpkg"):
         assert cli(command, *arguments, "-o", output.with_suffix(suffix), "--overwrite")[0] == 0
     assert others_in(town) == before
-    assert {"rivers", "town"} == {name for name, kind in pyogrio.list_layers(town) if kind}
+    nodes = {"town_nodes"} if command == "roads" else set()
+    assert {"rivers", "town", *nodes} == {name for name, kind in pyogrio.list_layers(town) if kind}
     assert pyogrio.read_arrow(town, layer="town")[1].equals(pyogrio.read_arrow(tmp_path / "alone.gpkg")[1])
     assert pyogrio.read_info(town, layer="town")["crs"] == UTM
 

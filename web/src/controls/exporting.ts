@@ -17,6 +17,12 @@ const FILES = {
   report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
   labels: ["The labels", "-labels.tif", "A mask from which orthoscribe teach makes the same model."],
 };
+const IN_DEGREES: Record<string, string> = { geojson: "GeoJSON", osm: "OSM XML", kml: "KML" };
+const EXCHANGE_NOTES: Record<string, string | undefined> = {
+  osm: "Every line is a new way, and lines that meet share a node.",
+  kml: "Each line is a placemark, with its fields.",
+  dxf: "Each line is a polyline, on the layer of its class.",
+};
 const EARLIER = "They are from before the model or the heights changed. Run again for those of the overlay. ";
 
 export function addExport({ image, connection, toolbox }: Workspace): void {
@@ -29,11 +35,19 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
   element("unit").textContent = image.unit === "m" ? "metres" : image.unit;
 
   const describe = () => {
-    const system = image.crs && format.value === "geojson" ? "WGS 84, as GeoJSON demands" : image.crs;
+    for (const option of format.querySelectorAll<HTMLOptionElement>("[data-lines]"))
+      option.hidden = option.disabled = what.value !== "lines" || (!image.crs && option.value in IN_DEGREES);
+    if (format.selectedOptions[0]?.disabled) format.selectedIndex = 0;
+    const system =
+      image.crs && format.value in IN_DEGREES ? `WGS 84, as ${IN_DEGREES[format.value]} demands` : image.crs;
     const coordinates = `Coordinates are in ${system ?? (image.unit === "px" ? "pixels" : "the image's map units")}.`;
+    const exchange = EXCHANGE_NOTES[format.value];
+    const revised = exchange
+      ? `${exchange} Deleted lines are left out.`
+      : "It keeps the layer's coordinate system, ids and fields. The field 'change' says which lines are kept, changed, new or deleted; deleted ones stay in it.";
     const lines = connection.state?.layer
-      ? "It keeps the layer's coordinate system, ids and fields. The field 'change' says which lines are kept, changed, new or deleted; deleted ones stay in it."
-      : `${coordinates} Each line has its length and width.`;
+      ? revised
+      : `${coordinates} ${exchange ?? "Each line has its length and width."}`;
     element("export-note").textContent =
       file()?.[2] ??
       { lines, points: "With their answers, for orthoscribe score." }[what.value] ??

@@ -22,6 +22,7 @@ _BYTES = "application/octet-stream"
 routes = APIRouter()
 _FILE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {_BYTES: {}}}}}
 Suffix = Literal["gpkg", "geojson", "shp", "fgb"]
+LineSuffix = Literal[Suffix, "osm", "kml", "dxf"]
 Name = Annotated[
     str, Query(pattern=r"^[^/\\\x00]+$", max_length=255, description="Of the layer, and of a Shapefile's parts.")
 ]
@@ -44,7 +45,7 @@ def _file_response(name: str, write: Callable[[Path], object]) -> Response:
 
 @routes.get("/export/{suffix}", **_FILE)
 def export_lines(
-    workspace: CurrentWorkspace, suffix: Suffix, tolerance: float | None = None, name: Name = "roads"
+    workspace: CurrentWorkspace, suffix: LineSuffix, tolerance: float | None = None, name: Name = "roads"
 ) -> Response:
     """The lines, simplified by up to `tolerance` metres; or if a layer was loaded, that layer as it is revised."""
     return _file_response(

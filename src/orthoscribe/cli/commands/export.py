@@ -12,7 +12,12 @@ from orthoscribe.cli.output import format_count, format_length, note
 
 def export(
     project: Annotated[Path, typer.Argument(help="A project file. Its image is not needed.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .gpkg, .geojson, .shp or .fgb file.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="A .gpkg, .geojson, .shp or .fgb file; for lines, also .osm, .kml or .dxf."
+        ),
+    ],
     tolerance: Annotated[
         float | None, typer.Option(show_default="half a pixel", help="Simplify the lines by up to this many metres.")
     ] = None,

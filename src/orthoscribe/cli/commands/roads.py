@@ -14,7 +14,10 @@ from orthoscribe.cli.output import format_count, format_length, note, run_batch
 def roads(
     source: Source,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="A .gpkg, .geojson, .shp or .fgb; for a folder, a folder.")
+        Path,
+        typer.Option(
+            "--output", "-o", help="A .gpkg, .geojson, .shp, .fgb, .osm, .kml or .dxf; for a folder, a folder."
+        ),
     ],
     existing: Annotated[Path | None, typer.Option(help="Roads that are mapped already: left out, and checked.")] = None,
     layer: Annotated[str | None, typer.Option(help="Which layer of --existing, if it has several.")] = None,

@@ -1,9 +1,9 @@
 """A layer put on the disk whole or not at all. In a GeoPackage, all else that the file holds is kept."""
 
-import io
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -31,60 +31,88 @@ class NewLayer:
     metadata: dict[str, str] | None = None  # which only a GeoPackage keeps
 
 
-def write_layer(path: Path, layer: NewLayer, *, overwrite: bool) -> int:
+def write_layer(path: Path, layer: NewLayer, *others: NewLayer, overwrite: bool) -> int:
     """Write a layer in the format that the suffix names, and return how many features it has.
 
-    With `overwrite` it takes the place of an earlier file or, in a GeoPackage, only of the layer of its name.
+    Only a GeoPackage takes `others`, which are written after it. With `overwrite` they take the place of an earlier
+    file or, in a GeoPackage, only of the layers of their names.
     """
     check_free(path, format_of(path).sidecars, overwrite=overwrite)
-    return _write(path, layer, earlier=path)
+    return _write(path, [layer, *others], earlier=path)[0]
 
 
 def with_other_contents(draft: Path, path: Path, merged: Path) -> Path:
-    """Return the file that may take the place of `path`, for a `draft` of one layer that was written elsewhere.
+    """Return the file that may take the place of `path`, for a `draft` that was written elsewhere.
 
     That is the draft itself, unless `path` is a GeoPackage that holds more. Then both are joined in `merged`.
     """
-    name = layer_name(draft.stem, draft)
-    if path.suffix.lower() != ".gpkg" or not geopackage.holds_more_than(path, name):
+    if path.suffix.lower() != ".gpkg" or not path.exists():
         return draft
-    metadata = pyogrio.read_info(for_reading(draft))["layer_metadata"]
-    with pyogrio.raw.open_arrow(for_reading(draft), use_pyarrow=True, datetime_as_string=True) as (meta, reader):
-        layer = NewLayer(name, reader.schema, reader, meta["geometry_name"], meta["geometry_type"], meta["crs"])
-        _write(merged, replace(layer, metadata=metadata), earlier=path)
+    names = [name for name, _ in pyogrio.list_layers(for_reading(draft))]
+    if not geopackage.holds_more_than(path, *names):
+        return draft
+    with ExitStack() as stack:
+        _write(merged, [stack.enter_context(_opened_layer(draft, name)) for name in names], earlier=path)
     return merged
 
 
-def _write(path: Path, layer: NewLayer, earlier: Path) -> int:
+@contextmanager
+def _opened_layer(path: Path, name: str) -> Iterator[NewLayer]:
+    source = for_reading(path)
+    metadata = pyogrio.read_info(source, layer=name)["layer_metadata"]
+    with pyogrio.raw.open_arrow(source, layer=name, use_pyarrow=True, datetime_as_string=True) as (meta, reader):
+        layer = NewLayer(name, reader.schema, reader, meta["geometry_name"], meta["geometry_type"], meta["crs"])
+        yield replace(layer, metadata=metadata)
+
+
+def _write(path: Path, layers: Sequence[NewLayer], earlier: Path) -> list[int]:
     with writing_to(earlier), drafted_with_sidecars(path, format_of(path).sidecars) as draft:
         try:
-            return _write_draft(draft, layer, earlier)
+            return _write_draft(draft, layers, earlier)
         except (DataSourceError, DataLayerError) as error:
             cause = str(error).rpartition(" failed: ")[2]  # GDAL may quote a page of SQL before it
             raise OSError(f"{cause.rstrip('.')}. Check that the disk has room.") from error
 
 
-def _write_draft(draft: Path, layer: NewLayer, earlier: Path) -> int:
-    """GDAL does not always report a full disk. So Python writes the bytes where it can, and the rest is checked."""
-    driver, name = format_of(draft).driver, layer_name(layer.name, draft)
-    if driver in ("GeoJSON", "FlatGeobuf"):
-        content = io.BytesIO()
-        count = _stream(content, driver, name, layer)
-        draft.write_bytes(content.getbuffer())
-        return count
+def _write_draft(draft: Path, layers: Sequence[NewLayer], earlier: Path) -> list[int]:
+    """GDAL does not always report a full disk, so what it has written is checked."""
+    driver, names = format_of(draft).driver, [layer_name(layer.name, draft) for layer in layers]
+    counts = []
     with folder_for_writing(draft.parent) as folder:
         written = folder / draft.name
-        if driver == "GPKG" and geopackage.holds_more_than(earlier, name):
+        if driver == "GPKG" and geopackage.holds_more_than(earlier, *names):
             geopackage.copy(earlier, written)
-        count = _stream(written, driver, name, layer)
-        if not (geopackage.is_whole(written, name, count) if driver == "GPKG" else shapefile.is_whole(written, count)):
-            raise OSError(CUT_SHORT)
+        for name, layer in zip(names, layers, strict=True):
+            counts.append(_stream(written, driver, name, layer))
+            if not _is_whole(written, driver, name, counts[-1]):
+                raise OSError(CUT_SHORT)
         for part in list(folder.iterdir()):
             shutil.move(part, draft.parent)
-    return count
+    return counts
 
 
-def _stream(target: Path | io.BytesIO, driver: str, name: str, layer: NewLayer) -> int:
+def _is_whole(path: Path, driver: str, name: str, count: int) -> bool:
+    if driver == "GPKG":
+        return geopackage.is_whole(path, name, count)
+    if driver == "ESRI Shapefile":
+        return shapefile.is_whole(path, count)
+    if driver == "GeoJSON":
+        return _has_all_rows(path, count)
+    _, last, _, _ = pyogrio.raw.read(for_reading(path), columns=[], skip_features=max(count - 1, 0), return_fids=True)
+    return len(last) == min(count, 1)
+
+
+def _has_all_rows(path: Path, count: int) -> bool:
+    """GDAL gives each GeoJSON feature a line of text, and each of the two brackets that close the file."""
+    features, last = 0, [b"", b""]
+    with path.open("rb") as file:
+        for line in file:
+            features += line.startswith(b"{") and b'"Feature"' in line
+            last = [last[1], line.strip()]
+    return features == count and last == [b"]", b"}"]
+
+
+def _stream(target: Path, driver: str, name: str, layer: NewLayer) -> int:
     counts = []
     faults: list[BaseException] = []
 

@@ -1,7 +1,7 @@
 """The vector formats that can be written."""
 
 import string
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,13 +24,42 @@ FORMATS = {
     ".shp": _Format("ESRI Shapefile", sidecars=(".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx")),
     ".fgb": _Format("FlatGeobuf"),
 }
+# These hold lines only, and are written without GDAL.
+EXCHANGE_FORMATS = {".osm": "OSM XML", ".kml": "KML", ".dxf": "DXF"}
+_IN_WGS84 = (".geojson", ".osm", ".kml")
+
+
+def is_exchange(path: Path) -> bool:
+    """Return whether a path's suffix names OSM XML, KML or DXF."""
+    return path.suffix.lower() in EXCHANGE_FORMATS
+
+
+def needs_wgs84(path: Path) -> bool:
+    """Return whether the format of a path demands longitude and latitude."""
+    return path.suffix.lower() in _IN_WGS84
+
+
+def format_name(path: Path) -> str:
+    """Return what messages call the format of a path."""
+    return EXCHANGE_FORMATS.get(path.suffix.lower()) or format_of(path).driver
+
+
+def check_line_format(path: Path) -> None:
+    """Raise an `OutputError` unless a path's suffix names a format in which lines can be written."""
+    if path.suffix.lower() not in FORMATS and not is_exchange(path):
+        raise _unknown_format(path, [*FORMATS, *EXCHANGE_FORMATS])
 
 
 def format_of(path: Path) -> _Format:
     """Return the format that a path's suffix names, in any case. An unknown one raises an `OutputError`."""
     if path.suffix.lower() not in FORMATS:
-        raise OutputError(f"The format of {path} is not known. End its name in one of: {', '.join(FORMATS)}.")
+        raise _unknown_format(path, FORMATS)
     return FORMATS[path.suffix.lower()]
+
+
+def _unknown_format(path: Path, suffixes: Iterable[str]) -> OutputError:
+    problem = "is only for roads" if is_exchange(path) else "is not known"
+    return OutputError(f"The format of {path} {problem}. End its name in one of: {', '.join(suffixes)}.")
 
 
 def layer_name(wanted: str, path: Path) -> str:

@@ -12,8 +12,8 @@ _SQLITE_HEADER = b"SQLite format 3\0"
 _BOOKKEEPING = ("gpkg_", "sqlite_", "rtree_", "ogr_empty_table")
 
 
-def holds_more_than(path: Path, layer: str) -> bool:
-    """Return whether the file has other layers, rasters, styles or tables, which writing `layer` must keep.
+def holds_more_than(path: Path, *written: str) -> bool:
+    """Return whether the file has other layers, rasters, styles or tables, which writing these layers must keep.
 
     A file that is absent, or is no database, has none. One whose other contents could not be kept is refused.
     """
@@ -25,13 +25,13 @@ def holds_more_than(path: Path, layer: str) -> bool:
         has_contents = "gpkg_contents" in names
         contents = connection.execute("SELECT table_name, data_type FROM gpkg_contents") if has_contents else ()
         layers = {name.lower() for name, kind in contents if kind == "features"}
-    others = {name for name in names if not name.startswith(_BOOKKEEPING)} - ({layer.lower()} & layers)
+    others = {name for name in names if not name.startswith(_BOOKKEEPING)} - ({*map(str.lower, written)} & layers)
     if not others:
         return False
     if not has_contents:
         raise OutputError(f"{path} is a database, but not a GeoPackage. Choose another name.")
-    if layer.lower() in others:
-        raise OutputError(f"{path} has a raster or a table named '{layer}', as the new layer is. Choose another name.")
+    if taken := next((name for name in written if name.lower() in others), None):
+        raise OutputError(f"{path} has a raster or a table named '{taken}', as the new layer is. Choose another name.")
     # The last program to close a database removes its log. One that has not would go on editing the replaced file.
     if Path(f"{path.resolve()}-wal").exists():
         raise OutputError(f"{path} is being edited in another program. Close it there, or choose another name.")

@@ -15,9 +15,11 @@ import shapely
 
 from orthoscribe.errors import OutputError
 from orthoscribe.geo.vector import geojson
+from orthoscribe.geo.vector.exchange.writing import write_exchange
 from orthoscribe.geo.vector.files import NewLayer, write_layer
-from orthoscribe.geo.vector.formats import format_of
+from orthoscribe.geo.vector.formats import check_line_format, format_of, is_exchange
 from orthoscribe.geo.vector.layer import Layer, free_name
+from orthoscribe.geo.vector.writing import FeatureBatch
 
 _SHAPE = "orthoscribe shape"
 _WKB_LINE, _WKB_MULTILINE = 2, 5
@@ -40,10 +42,16 @@ class RevisedLayer:
     reshaped: dict[int, list[np.ndarray]]  # the parts of each row whose geometry is new
     texts: dict[str, list[str | None]]  # whole columns, to replace or to add
     crs: str | None
+    deleted: Sequence[int]  # the rows that are marked as deleted
+    labels: dict[str, str | None]  # the layer's own fields for "name" and "class"
 
     def write(self, path: Path, *, overwrite: bool) -> None:
         """Write it in the format that the suffix names."""
         layer, crs = self.layer, self.crs
+        check_line_format(path)
+        if is_exchange(path):
+            write_exchange(path, [self._current_lines()], crs, overwrite=overwrite)
+            return
         driver = format_of(path).driver
         if driver == "GeoJSON" and layer.collection is not None:
             geojson.write_collection(path, layer.collection, self._geojson_features(), overwrite=overwrite)
@@ -52,15 +60,32 @@ class RevisedLayer:
             if not (code := pyproj.CRS(crs).to_authority()):
                 raise OutputError("GeoJSON cannot name this layer's coordinate system. Write a GeoPackage instead.")
             crs = ":".join(code)
-        stored = layer.wkb + [None] * len(self.added)
-        for row, parts in self.reshaped.items():
-            stored[row] = self._wkb(parts, multiple=self._is_multiple(row))
         table, options = self._with_ids(_with_distinct_names(self._fields()), driver)
-        table = table.append_column(_SHAPE, pa.array(stored, pa.binary()))
+        table = table.append_column(_SHAPE, pa.array(self._all_wkb(), pa.binary()))
         written = NewLayer(
             layer.name, table.schema, table.to_batches(), _SHAPE, self._geometry_type(driver), crs, options
         )
         write_layer(path, written, overwrite=overwrite)
+
+    def _all_wkb(self) -> list[bytes | None]:
+        stored = self.layer.wkb + [None] * len(self.added)
+        for row, parts in self.reshaped.items():
+            stored[row] = self._wkb(parts, multiple=self._is_multiple(row))
+        return stored
+
+    def _current_lines(self) -> FeatureBatch:
+        """A program that cannot filter by a field would show a deleted road like any other, so those are left out."""
+        stored = np.array(self._all_wkb(), object)
+        usable = ~shapely.is_missing(shapely.from_wkb(stored, on_invalid="ignore"))
+        kept = usable & ~np.isin(np.arange(len(stored)), self.deleted)
+        table = _with_distinct_names(self._fields()).filter(kept)
+        columns = {
+            name: column.combine_chunks() for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+        for usual, own in self.labels.items():
+            if own in columns and usual not in columns:
+                columns[usual] = columns[own]
+        return FeatureBatch(stored[kept], columns)
 
     @cached_property
     def _ids(self) -> list[Any]:

@@ -1,6 +1,6 @@
 """Vector files that open in QGIS, written whole or not at all."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,11 +12,11 @@ import shapely
 
 from orthoscribe.errors import OutputError
 from orthoscribe.geo.vector.files import NewLayer, write_layer
-from orthoscribe.geo.vector.formats import format_of
+from orthoscribe.geo.vector.formats import format_name, format_of, is_exchange, needs_wgs84
 from orthoscribe.geo.vector.round_trip import reversible_reprojection
 
 _WGS84 = "EPSG:4326"
-_SHAPE = "orthoscribe:shape"
+SHAPE_COLUMN = "orthoscribe:shape"
 GeometryType = Literal["Point", "LineString", "Polygon", "MultiPolygon"]
 
 
@@ -34,7 +34,7 @@ class FeatureBatch(NamedTuple):
             else pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
             for name, values in self.attributes.items()
         }
-        return pa.record_batch({**columns, _SHAPE: pa.array(self.wkb, pa.binary())})
+        return pa.record_batch({**columns, SHAPE_COLUMN: pa.array(self.wkb, pa.binary())})
 
 
 def write_shapes(
@@ -60,32 +60,41 @@ def write_batches(
 
     There must be at least one part, and all must have the same fields.
     """
+    return write_layer(path, new_layer(path, parts, kind, crs), overwrite=overwrite)
+
+
+def new_layer(path: Path, parts: Iterable[FeatureBatch], kind: GeometryType, crs: str | None) -> NewLayer:
+    """Return the layer that is named after a file, as that file's format wants it. Only the first part is read."""
+    options = dict(format_of(path).options)
     check_crs(path, crs)
-    file_format = format_of(path)
-    if file_format.driver == "GeoJSON" and crs:
-        parts, crs = _in_wgs84(parts, crs), _WGS84
-    options = dict(file_format.options)
+    if needs_wgs84(path) and crs:
+        parts, crs = in_wgs84(parts, crs, path), _WGS84
     if not crs:
         options.pop("RFC7946", None)  # which would demand WGS 84
     batches = (rows.batch() for rows in parts)
     first = next(batches)
-    layer = NewLayer(path.stem, first.schema, chain([first], batches), _SHAPE, kind, crs, options)
-    return write_layer(path, layer, overwrite=overwrite)
+    return NewLayer(path.stem, first.schema, chain([first], batches), SHAPE_COLUMN, kind, crs, options)
 
 
 def check_crs(path: Path, crs: str | None) -> None:
     """Refuse a coordinate system that the format of `path` cannot be written from."""
-    if format_of(path).driver == "GeoJSON" and crs and pyproj.CRS(crs).geodetic_crs is None:
-        raise OutputError(
-            f"GeoJSON demands WGS 84, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead."
-        )
+    demand = f"{format_name(path)} demands WGS 84"
+    if needs_wgs84(path) and crs and pyproj.CRS(crs).geodetic_crs is None:
+        raise OutputError(f"{demand}, and {pyproj.CRS(crs).name} is a local system. Write a .gpkg instead.")
+    if needs_wgs84(path) and is_exchange(path) and not crs:
+        raise OutputError(f"{demand}, and the image has no coordinate system. Write a .gpkg or a .dxf instead.")
 
 
-def _in_wgs84(parts: Iterable[FeatureBatch], crs: str) -> Iterable[FeatureBatch]:
-    """By the datum shift that reading undoes. GDAL may choose another one, which is up to metres apart."""
+def in_wgs84(parts: Iterable[FeatureBatch], crs: str, path: Path) -> Iterator[FeatureBatch]:
+    """Yield the features in longitude and latitude, for the file at `path`.
+
+    The datum shift is the one that reading undoes. GDAL may choose another one, which is up to metres apart.
+    """
     to_degrees = reversible_reprojection(crs, _WGS84)
     for rows in parts:
         shapes = shapely.transform(shapely.from_wkb(rows.wkb), to_degrees)
         if not np.isfinite(shapely.get_coordinates(shapes)).all():
-            raise OutputError("GeoJSON demands WGS 84, and some of these coordinates are not on the Earth.")
+            raise OutputError(
+                f"{format_name(path)} demands WGS 84, and some of these coordinates are not on the Earth."
+            )
         yield rows._replace(wkb=shapely.to_wkb(shapes))

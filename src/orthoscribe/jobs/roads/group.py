@@ -1,7 +1,9 @@
 """The roads of one image or mosaic, put together from its tasks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -10,18 +12,18 @@ from scipy import ndimage
 from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.vector.reading import Features
+from orthoscribe.jobs.roads.existing import ExistingRoads
+from orthoscribe.jobs.roads.stored import StoredLines, write_clipped
 from orthoscribe.jobs.roads.tasks import RoadTasks
 from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.run.workers import Workers
 from orthoscribe.jobs.tables import LineTable
-from orthoscribe.trace.coverage import Coverage
-from orthoscribe.trace.network import assembly, comparison, graph
+from orthoscribe.trace.network import assembly, search
 from orthoscribe.trace.network.block import NetworkSettings
 
-_SIMPLIFY_TOLERANCE = 0.2  # cells
 _SHORTEST_PART = 4  # cells, of a road that is cut where another group's ground begins
-_NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
+_SHARE_OF_SEARCH = 0.8  # in the work; the rest is measuring widths
 
 
 @dataclass(frozen=True)
@@ -35,55 +37,54 @@ class RoadPlan:
     drafts: dict[Location, Path]  # where each file's own roads go; empty unless the source is a folder
 
 
-def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> tuple[LineTable, LineTable]:
-    """Return the new roads, and the flagged stretches of the existing ones, where no earlier group shows the ground.
+class GroupRoads(NamedTuple):
+    """What was found on a group's map, where no earlier group shows the ground."""
 
-    Both are on the group's map. It also writes each file's own roads to its draft.
-    """
+    parts: list[StoredLines]  # of the new roads; there is at least one
+    flagged: LineTable | None  # the stretches of the existing ones that lie on no road
+
+
+def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> GroupRoads:
+    """Find a group's roads, holding one region's at a time, and write each file's own to its draft."""
     tasks = RoadTasks(plan.work, plan.pixel_size, group)
-    plane, view, frame = tasks.plane, tasks.view, tasks.plane.frame
+    plane, checkpoints, cell = tasks.plane, tasks.checkpoints, tasks.view.cell
     with plane.image:
-        corners = assembly.block_corners(plane, view, tasks.boxes)
-        list(workers.with_share(0.8).map(RoadTasks.store_block, tasks, corners))
-        blocks = map(tasks.block, corners)  # not held before, while the workers need the memory
-        network = assembly.assemble_network(blocks, np.array([[0, 0], plane.size / view.cell]), view, NetworkSettings())
-        flags, ids = [], np.empty(0, int)
-        if plan.existing is not None:
-            reach = max(plan.tolerance / (plane.metres_per_pixel or 1.0), 0.5)
-            lines, ids = plan.existing.in_pixels(frame, margin=4 * reach)
-            flags = comparison.flag_stretches(network, lines, reach, Coverage(plane))
-            network = comparison.unmapped_roads(network, lines, reach)
-        neighbourhoods = _neighbours(network, _NEIGHBOURHOOD * view.cell)
-        widths = np.empty(len(network))
-        measured = workers.with_share(0.2).map(
-            RoadTasks.widths, tasks, [network[indices] for indices in neighbourhoods]
-        )
-        for indices, values in zip(neighbourhoods, measured, strict=True):
-            widths[indices] = values
-
-    def table(lines: list[shapely.LineString] | np.ndarray, fields: dict[str, np.ndarray]) -> LineTable:
-        paths = graph.simplify_lines(lines, _SIMPLIFY_TOLERANCE * view.cell)
-        return LineTable.of(frame.grid, [frame.to_map(points) for points in paths], fields)
-
-    size = frame.pixel_size()
-    roads = table(network, {"width": widths * size, "confidence": graph.confidences(network).round(2)})
+        existing = None if plan.existing is None else ExistingRoads(plan.existing, plane, plan.tolerance)
+        names, extents = [], []
+        for number, part in enumerate(_network_parts(tasks, workers.with_share(_SHARE_OF_SEARCH))):
+            names.append(f"new roads {number}")
+            checkpoints.store(names[-1], {"roads": existing.unmapped(part) if existing else part.roads})
+            if existing:
+                checkpoints.store(f"all roads {number}", {"roads": part.roads})
+                extents.append(shapely.envelope(shapely.geometrycollections(part.roads)) if len(part.roads) else None)
+        parts = list(workers.with_share(1 - _SHARE_OF_SEARCH).map(RoadTasks.describe, tasks, names))
+        flagged = None
+        if existing:
+            side = assembly.REGION * cell
+            flagged = existing.flagged(extents, lambda number: checkpoints[f"all roads {number}"]["roads"], side)
     if plan.drafts:
-        for file in group.files:
-            roads.clipped(file.grid).write(plan.drafts[file.place], overwrite=True)
-    flag_fields = {
-        "feature": ids[[flag.line for flag in flags]],
-        "status": np.array([flag.status for flag in flags], object),
-        "offset": np.array([flag.offset * size for flag in flags]),
-    }
-    flagged = table([shapely.LineString(flag.points) for flag in flags], flag_fields)
+        write_clipped(parts, {plan.drafts[file.place]: file.grid for file in group.files})
     covered = group.covered_by_others()
-    cell = float(np.linalg.norm(frame.to_map([view.cell, 0]) - frame.to_map([0, 0])))
-    return _uncovered(roads, covered, cell), _uncovered(flagged, covered, cell)
+    if not covered.files:
+        return GroupRoads(parts, flagged)
+    step = float(np.linalg.norm(plane.frame.to_map([cell, 0]) - plane.frame.to_map([0, 0])))
+    parts = [StoredLines.of(_uncovered(part.table(), covered, step), checkpoints, part.name) for part in parts]
+    return GroupRoads(parts, flagged and _uncovered(flagged, covered, step))
+
+
+def _network_parts(tasks: RoadTasks, workers: Workers) -> Iterator[assembly.NetworkPart]:
+    """The workers go on to the next blocks while a region is assembled."""
+    plane, view = tasks.plane, tasks.view
+    corners = assembly.in_region_order(search.block_corners(plane, view, tasks.boxes))
+    done = zip(workers.map(RoadTasks.store_block, tasks, corners), corners, strict=True)
+    blocks = (tasks.block(corner) for _, corner in done)
+    bounds = np.array([[0, 0], plane.size / view.cell])
+    return assembly.stream_network(corners, blocks, bounds, view, NetworkSettings())
 
 
 def _uncovered(table: LineTable, covered: CoveredGround, cell: float) -> LineTable:
     """Cut away the stretches that lie on covered ground. `cell` is the side of one on the map."""
-    if not covered.files or not len(table.shapes):
+    if not len(table.shapes):
         return table
     points, owners = shapely.get_coordinates(shapely.segmentize(table.shapes, cell), return_index=True)
     free = ~covered.at(points, table.grid.crs)
@@ -98,12 +99,3 @@ def _uncovered(table: LineTable, covered: CoveredGround, cell: float) -> LineTab
         parts += pieces
         origins += [number] * len(pieces)
     return replace(table.only(np.array(origins, int)), shapes=np.array(parts, object))
-
-
-def _neighbours(roads: np.ndarray, side: float) -> list[np.ndarray]:
-    """Return the indices of the roads in each square, so that a worker reads each part of the image once."""
-    middles = shapely.bounds(roads).reshape(-1, 2, 2).mean(axis=1)
-    col, row = (middles // side).T
-    by_square = np.lexsort([col, row])
-    new_square = (np.diff(col[by_square]) != 0) | (np.diff(row[by_square]) != 0)
-    return np.split(by_square, np.flatnonzero(new_square) + 1)

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from orthoscribe.errors import OutputError, UsageError
 from orthoscribe.geo.locations import Location
-from orthoscribe.geo.vector.formats import FORMATS, format_of
+from orthoscribe.geo.vector.formats import FORMATS, check_line_format, is_exchange
+from orthoscribe.geo.vector.lines import network_files
 from orthoscribe.geo.vector.reading import read_features
+from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.roads.group import RoadPlan, group_roads
 from orthoscribe.jobs.roads.options import RoadOptions
+from orthoscribe.jobs.roads.stored import write_whole
 from orthoscribe.jobs.run.batch import Batch
 from orthoscribe.jobs.run.earlier_results import EarlierResult, mark_drafts, written_by_roads
 from orthoscribe.jobs.run.workers import Progress
@@ -45,6 +48,9 @@ def roads(
     progress: Callable[[float], None] = lambda _: None,
 ) -> RoadsResult:
     """Write the noded road network of an image to a file, or those of a folder's images to a folder.
+
+    Each road has the ids of the nodes that it leads `from` and `to`. The nodes are a second layer of a GeoPackage, and
+    a second file, NAME-nodes, beside a Shapefile, GeoJSON or FlatGeobuf. OSM XML, KML and DXF can be written too.
 
     Roads within `tolerance` metres of a line in `existing` are left out, and its stretches that lie on no road go to
     a second file, NAME-flagged. `pixel_size`, in metres, is for images that do not state theirs, or state it wrongly.
@@ -81,9 +87,11 @@ def _find_roads(
     drafts = {place: work.draft(path) for place, path in outputs.by_image.items()}
     plan = RoadPlan(work, options.pixel_size, existing, options.tolerance, drafts)
     with batch.running(sum(file.pixels for file in batch.files) * _SECONDS_A_PIXEL, progress) as workers:
-        networks, flags = zip(*batch.each_group(workers, group_roads, plan).values(), strict=True)
+        groups = batch.each_group(workers, group_roads, plan).values()
+        parts = [part for group in groups for part in group.parts]
+        flags = [group.flagged for group in groups if group.flagged]
         if outputs.network:
-            LineTable.joined(networks).write(work.draft(outputs.network), overwrite=True)
+            write_whole(parts, work.draft(outputs.network))
         if outputs.flagged:
             LineTable.joined(flags).write(work.draft(outputs.flagged), overwrite=True)
         files = outputs.files(batch)
@@ -91,15 +99,15 @@ def _find_roads(
         if batch.is_folder:
             mark_drafts([work.draft(path) for path in files], len(batch.files))
             notes += earlier.set_aside(files)
-        unit = networks[0].grid.unit
+        unit = parts[0].grid.unit
         if unit != "m":
             note = f"The image has no coordinate system, so lengths are in {unit}."
             if not options.pixel_size:
                 note += " Its pixels were taken to be 1 m; if they are not, give --pixel-size."
             notes.append(note)
         result = RoadsResult(
-            roads=sum(len(table.shapes) for table in networks),
-            length=sum(float(table.lengths.sum()) for table in networks),
+            roads=sum(part.rows for part in parts),
+            length=sum(part.length for part in parts),
             unit=unit,
             flagged=sum(len(table.shapes) for table in flags),
             files=files,
@@ -116,18 +124,20 @@ class _OutputPaths(NamedTuple):
     def files(self, batch: Batch) -> list[Path]:
         """Return all the outputs, leaving out those of the images that have failed so far."""
         files = [path for place, path in self.by_image.items() if place not in batch.failed]
-        return files + [path for path in (self.network, self.flagged) if path]
+        files += network_files(self.network) if self.network else []
+        return [*files, self.flagged] if self.flagged else files
 
 
 def _output_paths(batch: Batch, source: str | PathLike[str], options: RoadOptions) -> _OutputPaths:
     output = batch.output
     if batch.is_folder:
-        if output.suffix.lower() in FORMATS or output.is_file():
+        if output.suffix.lower() in FORMATS or is_exchange(output) or output.is_file():
             raise OutputError(f"{source} is a folder, so its output is a folder too. Give one in place of {output}.")
         by_image = {file.place: output / f"{batch.stems[file.place]}.gpkg" for file in batch.files}
         network = output / "merged.gpkg" if all(grid.crs for grid in batch.grids) else None
     else:
-        format_of(output)  # which refuses an unknown suffix
+        check_line_format(output)
+        check_crs(output, batch.grids[0].crs)
         by_image, network = {}, output
     if not options.existing:
         return _OutputPaths(by_image, network, None)
@@ -135,4 +145,8 @@ def _output_paths(batch: Batch, source: str | PathLike[str], options: RoadOption
         raise UsageError(
             f"Some images in {source} have no coordinate system, so {options.existing} cannot be laid over them."
         )
-    return _OutputPaths(by_image, network, network.with_stem(f"{network.stem}-flagged"))
+    flagged = network.with_stem(f"{network.stem}-flagged")
+    # In an OSM file, the flags would pass for new roads.
+    return _OutputPaths(
+        by_image, network, flagged.with_suffix(".geojson") if flagged.suffix.lower() == ".osm" else flagged
+    )

@@ -134,7 +134,10 @@ class Revision:
         }
         texts[self._change_field or free_name("change", taken)] = list(changes)
         crs = self.layer.crs or self._frame.grid.crs  # a layer that names none was laid on the image's
-        return RevisedLayer(self.layer, [lines[k].tags.feature for k in added], reshaped, texts, crs), changes
+        sources = [lines[k].tags.feature for k in added]
+        deleted = [row for row, change in enumerate(changes) if change == "deleted"]
+        labels = dict(zip(("name", "class"), self._fields, strict=True))
+        return RevisedLayer(self.layer, sources, reshaped, texts, crs, deleted, labels), changes
 
     def _vertices(
         self, lines: list[Stroke], parts: dict[int, LoadedPart], origins: Origins, known: cKDTree

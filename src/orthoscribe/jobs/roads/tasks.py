@@ -6,12 +6,16 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.jobs.roads.stored import StoredLines
 from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
+from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.guided.prior import PriorView
-from orthoscribe.trace.network import assembly
+from orthoscribe.trace.network import graph, search
 from orthoscribe.trace.network.block import NetworkSettings
 from orthoscribe.trace.road_width import RoadMeasurer
+
+_NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
 
 
 class RoadTasks:
@@ -21,7 +25,7 @@ class RoadTasks:
         self._arguments = (work, pixel_size, group)
         image = group.open()
         self.plane = Plane(image, pixel_size)
-        self._checkpoints = group.checkpoints(work, image, "roads", pixel_size)
+        self.checkpoints = group.checkpoints(work, image, "roads", pixel_size)
         self.view = PriorView.usual(self.plane)
         corners = self.plane.frame.from_map([file.grid.outline for file in group.files])
         self.boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])  # of the files, in the plane's pixels
@@ -30,25 +34,26 @@ class RoadTasks:
         return RoadTasks, self._arguments
 
     def block(self, corner: tuple[int, int]) -> np.ndarray:
-        """Return the roads of the block at this corner, as lines in the plane's pixels, from its checkpoint if it has
-        one.
-        """
+        """Return the roads of the block at this corner, as lines in cells, from its checkpoint if it has one."""
 
         def find() -> dict[str, np.ndarray]:
             self.plane.image.forget()
-            return {"roads": assembly.roads_in_block(self.plane, self.view, corner, self.boxes, NetworkSettings())}
+            return {"roads": search.roads_in_block(self.plane, self.view, corner, self.boxes, NetworkSettings())}
 
-        return self._checkpoints("block {} {}".format(*corner), find)["roads"]
+        return self.checkpoints("block {} {}".format(*corner), find)["roads"]
 
     def store_block(self, corner: tuple[int, int]) -> None:
         """Find a block's roads and leave them in its checkpoint, so that they need not be sent back."""
         self.block(corner)
 
-    def widths(self, roads: np.ndarray) -> list[float]:
-        """Return the width of each of these (N,) lines. Lines and widths are in the plane's pixels."""
-        self.plane.image.forget()
-        measurer = RoadMeasurer(self.plane)
-        return [
-            measurer.centred_width(shapely.get_coordinates(road))
-            for road in shapely.segmentize(roads, self.view.cell * 1.2)
-        ]
+    def describe(self, name: str) -> StoredLines:
+        """Put the roads that are stored under this name on the map, with their widths and confidences."""
+        roads, frame = self.checkpoints[name]["roads"], self.plane.frame
+        dense, widths = shapely.segmentize(roads, self.view.cell * 1.2), np.empty(len(roads))
+        for near in graph.by_square(roads, _NEIGHBOURHOOD * self.view.cell):  # so that the image is read once
+            self.plane.image.forget()
+            measurer = RoadMeasurer(self.plane)
+            widths[near] = [measurer.centred_width(shapely.get_coordinates(road)) for road in dense[near]]
+        fields = {"width": widths * frame.pixel_size(), "confidence": graph.confidences(roads).round(2)}
+        table = LineTable(frame.grid, shapely.transform(roads, frame.to_map), fields)
+        return StoredLines.of(table, self.checkpoints, f"{name} on the map")

@@ -38,7 +38,7 @@ class Checkpoints:
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):  # absent, or torn by a power cut
             return self._read(name)
         arrays = make()
-        self._write(name, arrays)
+        self.store(name, arrays)
         return arrays
 
     def __getitem__(self, name: str) -> Arrays:
@@ -49,7 +49,8 @@ class Checkpoints:
 
         return self(name, lost)
 
-    def _write(self, name: str, arrays: Arrays) -> None:
+    def store(self, name: str, arrays: Arrays) -> None:
+        """Save arrays under this name, in place of any that an earlier run saved."""
         stored = {}
         for key, values in arrays.items():
             if values.dtype == object:

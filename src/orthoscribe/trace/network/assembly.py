@@ -1,113 +1,105 @@
-"""One network from the roads of many blocks."""
+"""One network from the roads of many blocks: whole, or region by region so that memory does not grow with it."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 import shapely
-from scipy.spatial import cKDTree
 
-from orthoscribe.trace.feature_maps import Imagery
-from orthoscribe.trace.guided.evidence import EvidenceWindow
-from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
+from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads, corners_between
+from orthoscribe.trace.network.block import NetworkSettings
+from orthoscribe.trace.network.pruning import Surroundings, prune_network
+from orthoscribe.trace.network.shaping import shape_network
 
-_BLOCK = 768  # cells a side
-_STRIP, _OVERLAP = 176, 24  # rows of cells that the prior reads at once, and more on both sides
-_SIMPLIFY_TOLERANCE = 0.1  # cells
-_RECEPTIVE_FIELD = 88  # cells beyond which nothing can change what the network gives
-_BLUR = 8  # cells by which resampling may carry data beyond its edge
-_SEAM = 2.0  # cells by which two blocks may disagree on where a road crosses between them
+REGION = 1536  # cells a side: a whole number of blocks
+_HELD_BACK = 100.0  # cells from a region that is yet to come, within which it may change a road's fate or shape
 
 
-def block_corners(imagery: Imagery, view: PriorView, boxes: np.ndarray) -> list[tuple[int, int]]:
-    """List the left and top, in cells and row by row, of each block that can see any of (N, 4) boxes of pixels."""
-    reach = BLOCK_MARGIN + _BLUR
-    lows = np.maximum(boxes[:, :2] / view.cell - reach, 0).astype(int)
-    highs = np.minimum(boxes[:, 2:] / view.cell + reach, _size_in_cells(imagery, view)).astype(int)
-    corners = {corner for low, high in zip(lows, highs, strict=True) for corner in corners_between(low, high, _BLOCK)}
-    return sorted(corners, key=lambda corner: corner[::-1])
+class NetworkPart(NamedTuple):
+    """Finished roads in pixels, and the (K, 2) nodes at which they meet the roads of other parts."""
 
-
-def roads_in_block(
-    imagery: Imagery, view: PriorView, corner: tuple[int, int], boxes: np.ndarray, settings: NetworkSettings
-) -> np.ndarray:
-    """Find the roads of one block, in cells. All the image's data lies within (N, 4) `boxes` of pixels."""
-    roads = block_roads(partial(_prior_in_strips, imagery, view, boxes), corner, _BLOCK, settings)
-    return graph.thin_vertices(roads, _SIMPLIFY_TOLERANCE) if len(roads) else roads
-
-
-def _prior_in_strips(imagery: Imagery, view: PriorView, boxes: np.ndarray, bounds: np.ndarray) -> EvidenceWindow:
-    """Compute the prior's evidence within (2, 2) bounds of cells, leaving out what is far from all `boxes`."""
-    low = np.maximum(bounds[0], 0)
-    left, top = low.tolist()
-    width, height = (np.minimum(bounds[1], _size_in_cells(imagery, view)) - low).tolist()
-    evidence = np.zeros((height, width, 1 + DIRECTIONS), np.float32)
-    boxes = boxes / view.cell - np.tile(low, 2)
-    for row in range(0, height, _STRIP):  # the network needs 400 bytes a cell
-        starts, ends = boxes[:, :2] - _BLUR, boxes[:, 2:] + _BLUR
-        near = boxes[((starts < (width, row + _STRIP)) & (ends > (0, row))).all(axis=1)]
-        if not len(near):
-            continue
-        first = max(int(near[:, 0].min() - _RECEPTIVE_FIELD) // 8 * 8, 0)
-        last = min(int(near[:, 2].max() + _RECEPTIVE_FIELD) // 8 * 8 + 8, width)
-        above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
-        strip = likelihoods(imagery, view, left + first, top + above, last - first, below - above, margin=8)
-        evidence[row : row + _STRIP, first:last] = strip[row - above :][:_STRIP]
-    return EvidenceWindow(evidence, low)
-
-
-def _size_in_cells(imagery: Imagery, view: PriorView) -> np.ndarray:
-    return np.asarray(np.ceil(imagery.size / view.cell / 8).astype(int) * 8)
+    roads: np.ndarray
+    joints: np.ndarray
 
 
 def assemble_network(
     blocks: Iterable[np.ndarray], bounds: np.ndarray, view: PriorView, settings: NetworkSettings
 ) -> np.ndarray:
-    """Join the roads of many blocks, in cells, into one network of lines in pixels.
+    """Join the roads of many blocks, in cells, into one finished network of lines in pixels.
 
-    Seams are stitched, and weak dead ends and islands are dropped. A road that ends at the (2, 2) `bounds` of the
-    blocks, in cells, is no dead end.
+    A road that ends at the (2, 2) `bounds` of the blocks, in cells, is no dead end.
     """
-    roads = np.concatenate([np.empty(0, object), *blocks])
-    roads = graph.remerge_lines(_stitch_seams(roads)) if len(roads) else roads
-    while len(roads):
-        weak = _weak_roads(roads, bounds, settings)
-        if not weak.any():
-            break
-        roads = graph.remerge_lines(roads[~weak])
-    roads = graph.clean_network(roads, slack=1.5)
+    roads = prune_network(np.concatenate([np.empty(0, object), *blocks]), Surroundings(bounds), settings)
+    return _in_pixels(shape_network(roads), view)
+
+
+def in_region_order(corners: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Sort the left and top of blocks as `stream_network` needs them: region by region, and those row by row."""
+    return sorted(corners, key=lambda corner: (_region_of(corner)[::-1], corner[::-1]))
+
+
+def stream_network(
+    corners: Sequence[tuple[int, int]],
+    blocks: Iterable[np.ndarray],
+    bounds: np.ndarray,
+    view: PriorView,
+    settings: NetworkSettings,
+) -> Iterator[NetworkPart]:
+    """Yield the network of `assemble_network` in parts, one for each region. A part may be empty.
+
+    `blocks` gives the roads at each of the `corners`, which are `in_region_order`. A road that leaves its region waits
+    for the next ones, so it comes whole, and only those along the front of the work are held.
+    """
+    regions = [(region, len(list(members))) for region, members in groupby(corners, _region_of)]
+    lows = np.array([region for region, _ in regions]).reshape(-1, 2) - 0.5
+    outlines = shapely.box(*lows.T, *(lows + REGION).T)
+    index, blocks = shapely.STRtree(outlines), iter(blocks)
+    waiting, joints = np.empty(0, object), graph.NO_NODES
+    for number, (_, count) in enumerate(regions):
+        is_last = number == len(regions) - 1
+        due = np.full(len(waiting), True) if is_last else _within_reach(waiting, outlines[number])
+        neighbours = index.query(outlines[number], "dwithin", REGION)
+        roads, waiting = np.concatenate([waiting[due], *islice(blocks, count)]), waiting[~due]
+        neighbours = np.union1d(neighbours, index.query(roads, "dwithin", _HELD_BACK)[1])
+        unseen = shapely.union_all(outlines[neighbours[neighbours > number]])
+        fixed = np.vstack([joints, graph.ends(waiting).reshape(-1, 2)])
+        roads = prune_network(roads, Surroundings(bounds, fixed, unseen), settings)
+        held = _within_reach(roads, unseen)
+        finished, unfinished = _finish(roads, held, fixed)
+        waiting = np.concatenate([waiting, unfinished])
+        ends, open_ends = graph.ends(finished).reshape(-1, 2), graph.ends(waiting).reshape(-1, 2)
+        shared = ends[graph.is_among(ends, joints) | graph.is_among(ends, open_ends)]
+        joints = np.unique(np.vstack([joints, shared]), axis=0)
+        joints = joints[graph.is_among(joints, open_ends)]
+        yield NetworkPart(_in_pixels(finished, view), view.to_pixels(shared))
+
+
+def _region_of(corner: tuple[int, int]) -> tuple[int, int]:
+    return corner[0] // REGION * REGION, corner[1] // REGION * REGION
+
+
+def _within_reach(roads: np.ndarray, ground: shapely.Geometry) -> np.ndarray:
+    """Tell which roads lie near the ground, or meet one that does: dropping that one would join them."""
+    if not len(roads):
+        return np.empty(0, bool)
+    nodes = graph.nodes(roads)
+    return np.asarray(np.isin(nodes, nodes[shapely.dwithin(roads, ground, _HELD_BACK)]).any(axis=1))
+
+
+def _finish(roads: np.ndarray, held: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the roads that are not `held` in their final shape, and the others led to the nodes where those end."""
+    shaped = shape_network(roads, fixed)
+    if not held.any():
+        return shaped, roads[held]
+    nodes = graph.nodes(roads)
+    is_final = np.isin(nodes[held], nodes[~held])[..., None]
+    ends = np.where(is_final, graph.ends(shaped[held]), graph.ends(roads[held]))
+    return shaped[~held], graph.with_ends(roads[held], ends)
+
+
+def _in_pixels(roads: np.ndarray, view: PriorView) -> np.ndarray:
     return np.asarray(
         shapely.transform(roads, lambda xyz: np.column_stack([view.to_pixels(xyz[:, :2]), xyz[:, 2]]), include_z=True)
     )
-
-
-def _weak_roads(roads: np.ndarray, bounds: np.ndarray, settings: NetworkSettings) -> np.ndarray:
-    """Tell for each road whether it is a faint dead end, a spur, a long faint link, or part of a small island."""
-    lengths, confidences = shapely.length(roads), graph.confidences(roads)
-    loose, ends = graph.loose_ends(roads), graph.ends(roads)
-    inside = ((ends > bounds[0] + 3) & (ends < bounds[1] - 4)).all(axis=2)
-    faint_dead_ends = (loose & inside).any(axis=1) & (confidences < settings.dead_end_confidence)
-    spurs = loose.any(axis=1) & (lengths < settings.spur)
-    faint_links = lengths * (settings.link_confidence - confidences) > settings.link_allowance
-    components = graph.components(roads)
-    islands = np.bincount(components, lengths * confidences)[components] < settings.island
-    return np.asarray(faint_dead_ends | spurs | faint_links | islands)
-
-
-def _stitch_seams(roads: np.ndarray) -> np.ndarray:
-    """Each loose end is moved onto the nearest end of another road, if that is all but there already."""
-    ends, loose = graph.ends(roads).reshape(-1, 2), graph.loose_ends(roads).ravel()
-    pairs = cKDTree(ends).query_pairs(_SEAM, output_type="ndarray")
-    roads = roads.copy()
-    for pair in pairs[np.argsort(np.hypot(*(ends[pairs[:, 0]] - ends[pairs[:, 1]]).T), kind="stable")]:
-        moved, onto = pair if loose[pair[0]] else pair[::-1]
-        road, is_last = divmod(moved, 2)
-        if loose[moved] and road != onto // 2:
-            ends[moved] = ends[onto]
-            points = shapely.get_coordinates(roads[road], include_z=True)
-            points[-1 if is_last else 0, :2] = ends[onto]
-            roads[road] = shapely.LineString(points)
-            loose[pair] = False
-    return graph.line_parts(roads)

@@ -16,10 +16,13 @@ _SHORTEST_FLAG = 8
 _PARALLEL = np.cos(0.5)
 
 
-def unmapped_roads(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> np.ndarray:
+def unmapped_roads(
+    roads: np.ndarray, mapped: np.ndarray, tolerance: float, joints: np.ndarray = graph.NO_NODES
+) -> np.ndarray:
     """Return the parts of the roads that lie beyond `tolerance` pixels from every mapped line.
 
-    Both are arrays of lines. A part that was cut is led on to the line that cut it.
+    Both are arrays of lines. A part that was cut is led on to the line that cut it. At the (K, 2) `joints`, the
+    roads meet others that are not given.
     """
     tree = shapely.STRtree(mapped)
     parts = []
@@ -44,7 +47,7 @@ def unmapped_roads(roads: np.ndarray, mapped: np.ndarray, tolerance: float) -> n
         return found
     pieces = graph.components(found)
     away = [not tree.query(part, "dwithin", tolerance).size or part.length > 3 * tolerance for part in found]
-    return graph.clean_network(found[np.bincount(pieces, away)[pieces] > 0], tolerance / 2)
+    return graph.clean_network(found[np.bincount(pieces, away)[pieces] > 0], tolerance / 2, joints)
 
 
 def _nearest_point_on(lines: shapely.Geometry, point: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from orthoscribe.trace.polyline import remove_spikes, spikes
 
+NO_NODES = np.empty((0, 2))
+_COMPLEX = np.array([1, 1j])  # turns points into complex numbers, which sort faster than rows
 _FAR = 1e9
 _CHUNK = 20_000  # lines
 
@@ -26,8 +28,8 @@ def merge_lines(lines: np.ndarray) -> np.ndarray:
     return line_parts(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
 
 
-def remerge_lines(lines: np.ndarray) -> np.ndarray:
-    """Do as `merge_lines` does, for a network in which few lines are to be joined.
+def remerge_lines(lines: np.ndarray, fixed: np.ndarray = NO_NODES) -> np.ndarray:
+    """Do as `merge_lines` does, for a network in which few lines are to be joined, but not at the `fixed` nodes.
 
     It saves memory, since GEOS needs 2 kB for each line that it is given.
     """
@@ -35,6 +37,7 @@ def remerge_lines(lines: np.ndarray) -> np.ndarray:
         return lines
     numbers = nodes(lines)
     degrees = np.bincount(numbers.ravel())
+    degrees[numbers[is_among(ends(lines), fixed)]] += 2
     joining = (degrees[numbers] == 2).any(axis=1)
     # Where just two of those meet at a junction, a decoy keeps them apart.
     junctions = (np.bincount(numbers[joining].ravel(), minlength=len(degrees)) == 2) & (degrees > 2)
@@ -44,7 +47,7 @@ def remerge_lines(lines: np.ndarray) -> np.ndarray:
     return np.concatenate([lines[~joining], joined[shapely.length(joined) < _FAR]])
 
 
-def _needs_noding(lines: np.ndarray) -> np.ndarray:
+def needs_noding(lines: np.ndarray) -> np.ndarray:
     """Tell which lines are loops, cross themselves, or meet another elsewhere than at the ends of both."""
     tree = shapely.STRtree(lines)
     found = np.asarray(shapely.is_closed(lines) | ~shapely.is_simple(lines))
@@ -55,18 +58,21 @@ def _needs_noding(lines: np.ndarray) -> np.ndarray:
     return found
 
 
-def clean_network(lines: np.ndarray, slack: float) -> np.ndarray:
-    """Return the lines noded, and without spikes, slivers narrower than `slack` or stubs shorter than it."""
+def clean_network(lines: np.ndarray, slack: float, fixed: np.ndarray = NO_NODES) -> np.ndarray:
+    """Return the lines noded, and without spikes, slivers narrower than `slack` or stubs shorter than it.
+
+    The (K, 2) `fixed` nodes stay, since other lines meet them there.
+    """
     for _ in range(3):  # mending one flaw can bare another
         lines = lines.copy()
         spiked = _lines_with_spikes(lines)
         lines[spiked] = lines_from([remove_spikes(points) for points in coordinates(lines[spiked])])
         lines = line_parts(lines)
-        unnoded = _needs_noding(lines)
-        lines = remerge_lines(np.concatenate([lines[~unnoded], line_parts(shapely.union_all(lines[unnoded]))]))
+        unnoded = needs_noding(lines)
+        lines = remerge_lines(np.concatenate([lines[~unnoded], line_parts(shapely.union_all(lines[unnoded]))]), fixed)
         if not len(lines):
             break
-        flawed = loose_ends(lines).any(axis=1) & (shapely.length(lines) < slack)
+        flawed = loose_ends(lines, fixed).any(axis=1) & (shapely.length(lines) < slack)
         pairs = np.sort(nodes(lines))
         _, firsts, between = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
         twins = firsts[between.ravel()]  # for each line, the first one between the same two nodes
@@ -74,7 +80,7 @@ def clean_network(lines: np.ndarray, slack: float) -> np.ndarray:
         later = twins != np.arange(len(lines))
         flawed[later] = shapely.hausdorff_distance(lines[later], lines[twins[later]]) < slack
         flawed[loops] = shapely.area(shapely.convex_hull(lines[loops])) < slack * shapely.length(lines[loops]) / 2
-        lines = remerge_lines(lines[~flawed])
+        lines = remerge_lines(lines[~flawed], fixed)
         if not flawed.any() and not len(_lines_with_spikes(lines)):
             break
     return lines
@@ -92,7 +98,7 @@ def simplify_lines(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: 
     simple = shapely.simplify(lines, tolerance, preserve_topology=False)
     unnoded = np.zeros(len(lines), bool)
     # GEOS's careful way is far slower, so it is kept for the few that need it.
-    while ((faulty := _needs_noding(simple) | shapely.is_closed(lines)) & ~unnoded).any():
+    while ((faulty := needs_noding(simple) | shapely.is_closed(lines)) & ~unnoded).any():
         unnoded |= faulty
         simple[unnoded] = shapely.get_parts(shapely.multilinestrings(lines[unnoded]).simplify(tolerance))
     return np.split(shapely.get_coordinates(simple), np.cumsum(shapely.get_num_coordinates(simple)))[:-1]
@@ -114,21 +120,45 @@ def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
 
 def ends(lines: np.ndarray) -> np.ndarray:
     """Return (N, 2, 2) coordinates: the x and y of each line's start and end."""
+    return np.asarray(shapely.get_coordinates(lines)[_end_indices(lines)])
+
+
+def _end_indices(lines: np.ndarray) -> np.ndarray:
     counts = shapely.get_num_coordinates(lines)
     stops = np.cumsum(counts)
-    return np.asarray(shapely.get_coordinates(lines)[np.column_stack([stops - counts, stops - 1])])
+    return np.column_stack([stops - counts, stops - 1])
 
 
 def nodes(lines: np.ndarray) -> np.ndarray:
     """Return (N, 2) numbers of the nodes at each line's start and end. Ends at the very same place share one."""
-    places = ends(lines) @ np.array([1, 1j])  # as complex numbers, which np.unique sorts faster than rows
-    return np.unique(places, return_inverse=True)[1].reshape(-1, 2)
+    return np.unique(ends(lines) @ _COMPLEX, return_inverse=True)[1].reshape(-1, 2)
 
 
-def loose_ends(lines: np.ndarray) -> np.ndarray:
-    """Return (N, 2) booleans that tell whether each line's start and end meets no other end."""
+def with_ends(lines: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return the lines with their starts and ends moved to these (N, 2, 2) places."""
+    points = shapely.get_coordinates(lines, include_z=True)
+    points[_end_indices(lines), :2] = places
+    return np.asarray(shapely.set_coordinates(lines.copy(), points))
+
+
+def is_among(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Tell for each of (..., 2) points whether one of the (K, 2) others is at the very same place."""
+    return np.isin(points @ _COMPLEX, others @ _COMPLEX)
+
+
+def loose_ends(lines: np.ndarray, fixed: np.ndarray = NO_NODES) -> np.ndarray:
+    """Return (N, 2) booleans that tell whether each line's start and end meets no other end, nor a `fixed` node."""
     numbers = nodes(lines)
-    return np.asarray(np.bincount(numbers.ravel())[numbers] == 1)
+    return np.asarray((np.bincount(numbers.ravel())[numbers] == 1) & ~is_among(ends(lines), fixed))
+
+
+def by_square(lines: np.ndarray, side: float) -> list[np.ndarray]:
+    """Return the indices of the lines whose middles lie in each square of a grid, row by row. None is empty."""
+    middles = shapely.bounds(lines).reshape(-1, 2, 2).mean(axis=1)
+    col, row = (middles // side).T
+    order = np.lexsort([col, row])
+    new_square = (np.diff(col[order]) != 0) | (np.diff(row[order]) != 0)
+    return np.split(order, np.flatnonzero(new_square) + 1) if len(lines) else []
 
 
 def components(lines: np.ndarray) -> np.ndarray:
@@ -143,9 +173,14 @@ def confidences(lines: np.ndarray) -> np.ndarray:
 
     The prior peaks near 0.8, because the labels that it learned from never lie exactly on the ridge.
     """
+    return np.asarray(np.minimum(mean_evidence(lines) / 0.8, 1))
+
+
+def mean_evidence(lines: np.ndarray) -> np.ndarray:
+    """Return the (N,) means of the evidence along the lines."""
     points, owners = shapely.get_coordinates(lines, include_z=True, return_index=True)
     weights = _vertex_lengths(points, owners)
-    return np.asarray(np.minimum(np.bincount(owners, weights * points[:, 2]) / np.bincount(owners, weights) / 0.8, 1))
+    return np.asarray(np.bincount(owners, weights * points[:, 2]) / np.bincount(owners, weights))
 
 
 def thin_vertices(lines: np.ndarray, tolerance: float) -> np.ndarray:

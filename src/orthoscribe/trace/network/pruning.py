@@ -1,0 +1,68 @@
+"""Which of the blocks' roads are kept, and how they join. Everything is in cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+
+from orthoscribe.trace.network import graph
+from orthoscribe.trace.network.block import NetworkSettings
+
+_SEAM = 2.0  # by which two blocks may disagree on where a road crosses between them
+
+
+class Surroundings(NamedTuple):
+    """What lies around the roads that are at hand."""
+
+    bounds: np.ndarray  # (2, 2): a road that ends there goes on beyond the image
+    fixed: np.ndarray = graph.NO_NODES  # (K, 2) nodes at which other roads meet them. These stay as they are
+    unseen: shapely.Geometry | None = None  # ground whose roads are yet to come
+
+
+def prune_network(roads: np.ndarray, around: Surroundings, settings: NetworkSettings) -> np.ndarray:
+    """Return the roads stitched across the blocks' seams and noded, without weak dead ends, links and islands.
+
+    A road that leads onto unseen ground is not judged yet.
+    """
+    if not len(roads):
+        return roads
+    roads = _stitch_seams(roads, around.fixed)
+    ends = graph.ends(roads).reshape(-1, 2)
+    frontier = ends[shapely.dwithin(shapely.points(ends), around.unseen, _SEAM)]
+    fixed = np.vstack([around.fixed, frontier])
+    roads = graph.remerge_lines(roads, fixed)
+    while len(roads):
+        weak = _weak_roads(roads, around.bounds, fixed, settings)
+        weak &= ~graph.is_among(graph.ends(roads), frontier).any(axis=1)
+        if not weak.any():
+            break
+        roads = graph.remerge_lines(roads[~weak], fixed)
+    return graph.clean_network(roads, 1.5, fixed)
+
+
+def _weak_roads(roads: np.ndarray, bounds: np.ndarray, fixed: np.ndarray, settings: NetworkSettings) -> np.ndarray:
+    """Tell for each road whether it is a faint dead end, a spur, a long faint link, or part of a small island."""
+    lengths, confidences = shapely.length(roads), graph.confidences(roads)
+    loose, ends = graph.loose_ends(roads, fixed), graph.ends(roads)
+    inside = ((ends > bounds[0] + 3) & (ends < bounds[1] - 4)).all(axis=2)
+    faint_dead_ends = (loose & inside).any(axis=1) & (confidences < settings.dead_end_confidence)
+    spurs = loose.any(axis=1) & (lengths < settings.spur)
+    faint_links = lengths * (settings.link_confidence - confidences) > settings.link_allowance
+    components = graph.components(roads)
+    islands = np.bincount(components, lengths * confidences)[components] < settings.island
+    islands &= ~np.isin(components, components[graph.is_among(ends, fixed).any(axis=1)])
+    return np.asarray(faint_dead_ends | spurs | faint_links | islands)
+
+
+def _stitch_seams(roads: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Each loose end is moved onto the nearest end of another road, if that is all but there already."""
+    ends, loose = graph.ends(roads).reshape(-1, 2), graph.loose_ends(roads, fixed).ravel()
+    pairs = cKDTree(ends).query_pairs(_SEAM, output_type="ndarray")
+    pairs = pairs[loose[pairs].any(axis=1) & (pairs[:, 0] // 2 != pairs[:, 1] // 2)]
+    for pair in pairs[np.argsort(np.hypot(*(ends[pairs[:, 0]] - ends[pairs[:, 1]]).T), kind="stable")]:
+        moved, onto = pair if loose[pair[0]] else pair[::-1]
+        if loose[moved]:
+            ends[moved] = ends[onto]
+            loose[pair] = False
+    return graph.line_parts(graph.with_ends(roads, ends.reshape(-1, 2, 2)))
