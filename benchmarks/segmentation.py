@@ -3,7 +3,8 @@
     python benchmarks/segmentation.py REFEREE SET... [--forest] [--effort LEVEL] [--ready-made NAME]
 
 Each set holds train/ and test/. Teaching is timed as a whole process. Segmenting is timed both so and, like the
-forest, without the start-up. With a ready-made model, nothing is taught.
+forest, without the start-up. With a ready-made model, nothing is taught. A set with a classes.json is taught
+and scored by class.
 """
 
 import argparse
@@ -18,6 +19,9 @@ from pathlib import Path
 
 import orthoscribe
 from orthoscribe.jobs.image_summary import describe_image
+
+# The class of the set `landcover` for each value of the ready-made model's masks.
+_LANDCOVER_MEANING = [0, 1, 3, 5, 5, 2, 4]
 
 
 def measured(*arguments: object) -> tuple[dict, float, int]:
@@ -37,11 +41,21 @@ def run(referee: Path, folder: Path, options: argparse.Namespace, scratch: Path)
     train, test, path = folder / "train", folder / "test", scratch / "taught.model"
     command, scorer = ("-m", "orthoscribe"), referee / "score_masks.py"
     figures = {}
+    by_class = ["--classes", train / "classes.json"] if (train / "classes.json").exists() else []
     if options.ready_made:
         path = options.ready_made
     else:
         taught, seconds, memory = measured(
-            *command, "teach", train / "images", labels_of(train), "-o", path, "--effort", options.effort, "--json"
+            *command,
+            "teach",
+            train / "images",
+            labels_of(train),
+            "-o",
+            path,
+            "--effort",
+            options.effort,
+            "--json",
+            *by_class,
         )
         figures = {"teach_cpu_s": round(seconds, 1), "teach_mb": memory, "cross_validated_iou": taught["iou"]}
         figures["policy"] = taught["policy"]
@@ -57,6 +71,13 @@ def run(referee: Path, folder: Path, options: argparse.Namespace, scratch: Path)
         "megapixels_per_cpu_s": round(megapixels / seconds, 2),
         "with_start_up": round(megapixels / whole_seconds, 2),
     }
+    if by_class:
+        sys.path.insert(0, str(referee))
+        import score_classes
+
+        return figures | score_classes.score(
+            test, scratch / "masks", _LANDCOVER_MEANING if options.ready_made else None
+        )
     ours = orthoscribe.score(scratch / "objects", labels_of(test))
     figures |= measured(scorer, test, scratch / "objects")[0] | {
         "cover_bias": ours["masks"]["cover_bias"],

@@ -137,8 +137,7 @@ def _summary(result: TeachingResult, teaching_set: TeachingSet) -> dict[str, Any
         "cells": len(result.examples),
         "iou": round(float(np.mean(ious)), 3),
         **(by_class if legend.several else {}),
-        "cover_bias": round(worst_bias, 3)
-        + 0.0,  # never minus zero
+        "cover_bias": round(worst_bias, 3) + 0.0,  # never minus zero
         "object_f1": round(result.objects.f1, 3),
         **({"strokes": True} if result.strokes else {}),
         "policy": result.chosen.name,

@@ -16,6 +16,7 @@ Views = Sequence[tuple[float, int | None]]  # the metres of the network's pixels
 ONE_VIEW: Views = ((0.25, None),)
 TWO_VIEWS: Views = (*ONE_VIEW, (0.3, -1))
 FOUR_VIEWS: Views = ((0.25, None), (0.2, -1), (0.2, 0), (0.32, 1))
+WIDE_METRES = 0.42  # a view for imagery that is coarser still. Enlarged more, it would only show less ground at once
 
 _STEP_METRES = 0.8  # what a step is taken to measure, where the resolution is not known
 _MOST_ZOOM, _MOST_TO_A_STEP = 2, 8  # the network's pixels to one of the picture's, and to a step
@@ -122,4 +123,10 @@ def cover_network_alone(token: Token) -> np.ndarray:
 
 
 cover_network = _operator("cover network", ONE_VIEW, "any")
-OPERATORS = (cover_network, _operator("cover network, four views", FOUR_VIEWS, "aerial"), cover_network_alone)
+wide_cover_network = _operator("cover network, wide", ((WIDE_METRES, None),), "aerial")
+OPERATORS = (
+    cover_network,
+    wide_cover_network,
+    _operator("cover network, four views", FOUR_VIEWS, "aerial"),
+    cover_network_alone,
+)

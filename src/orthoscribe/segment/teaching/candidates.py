@@ -8,13 +8,14 @@ import numpy as np
 from orthoscribe.errors import UsageError
 from orthoscribe.segment.operator import Library, Operator, Steps
 from orthoscribe.segment.operators.fine_tuned import fine_tuned
-from orthoscribe.segment.operators.pretrained import cover_network, suits_network
+from orthoscribe.segment.operators.pretrained import WIDE_METRES, cover_network, suits_network, wide_cover_network
 from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, LEANING, agreeing, ready_made_results
 from orthoscribe.segment.recipe import COARSE, NOVEL
 from orthoscribe.segment.teaching.examples import Example
 
 _PLAIN = ("colour and texture", "network")
 _AERIAL = ("symmetric colour and texture", "cover network", "network")
+_WIDE = ("symmetric colour and texture", "cover network, wide", "network")
 # With few labels, a classifier leans on details of the network that change with where the image is cut.
 _STEADY = ("symmetric colour and texture", "cover network, four views", "network")
 _NOVEL = ("cover network alone", "network")
@@ -42,15 +43,18 @@ class Candidates:
         offered = Library([each for each in offered.values() if _suits_classes(each, several=several)], offered.step)
         aerial = suits_network(metres) and {*_AERIAL} <= offered.keys()
         few = aerial and _are_few(examples)
-        general = _AERIAL if aerial else _PLAIN
+        wide = aerial and (metres or 0) > WIDE_METRES and {*_WIDE} <= offered.keys()
+        general = _WIDE if wide else _AERIAL if aerial else _PLAIN
         usual = _STEADY if few and not strokes and {*_STEADY} <= offered.keys() else general
         agreed = _agreeing_with(examples) if aerial and not several else None
         averaging = (AVERAGING[agreed].key,) if agreed is not None and (strokes or few) else ()
         leaning = (LEANING[agreed].key,) if agreed is not None and LEANING[agreed].key in offered else ()
 
         def suits(each: Operator) -> bool:
-            if usual == _STEADY and (each is cover_network or each.key == "smooth"):
+            if usual == _STEADY and (each in (cover_network, wide_cover_network) or each.key == "smooth"):
                 return False
+            if each is wide_cover_network:
+                return wide
             return each.imagery in ("any", "aerial" if aerial else "other") or each.key in averaging
 
         spares: dict[str, Steps] = {}

@@ -77,5 +77,7 @@ def _compact_objects(instances: np.ndarray) -> tuple[int, int]:
     variances = [np.bincount(owners, x * x) / counted - (np.bincount(owners, x) / counted) ** 2 for x in (rows, cols)]
     spread = np.add(*variances)
     # A disc's area is 2 pi times its spread, and that of any other shape is less.
-    compact: np.ndarray = (areas > _COMPACT * 2 * np.pi * spread) & (areas >= SMALLEST_OBJECT) & (areas < instances.size / 20)
+    compact: np.ndarray = (
+        (areas > _COMPACT * 2 * np.pi * spread) & (areas >= SMALLEST_OBJECT) & (areas < instances.size / 20)
+    )
     return int(compact.sum()), int(areas[compact].sum())
