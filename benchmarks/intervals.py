@@ -1,9 +1,10 @@
 """How often the 95% intervals of `sample` and `score` hold the truth, over many seeded samples.
 
-    python benchmarks/intervals.py MASKS TRUTH [--samples 1000]
+    python benchmarks/intervals.py MASKS TRUTH [--samples 1000] [--precision 2] [--change]
 
-MASKS is the folder that `segment` wrote, and TRUTH has masks of the same names and grids. Change is tried on generated
-scenes, with maps that err at the rims of crowns, miss some, and invent others.
+MASKS is the folder that `segment` wrote, and TRUTH has masks of the same names and grids. If the result has several
+classes, TRUTH has the same values. With --change, generated scenes of two years are tried as well, with maps
+that err at the rims of crowns, miss some, and invent others.
 """
 
 import argparse
@@ -17,20 +18,22 @@ import rasterio
 
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.writing import write_geotiff
-from orthoscribe.jobs.assess.accuracy import QUANTITIES
-from orthoscribe.jobs.assess.sampling import ERROR_RATES, draw_points
+from orthoscribe.jobs.assess.accuracy import quantities
+from orthoscribe.jobs.assess.options import SampleOptions
+from orthoscribe.jobs.assess.sampling import draw_points, stratum_sizes
 from orthoscribe.jobs.assess.strata import Strata
-from orthoscribe.scores.stratified import ErrorMatrix, allocation
+from orthoscribe.scores.stratified import ErrorMatrix
 
 SIDE = 1000
 
 
-def coverage(title: str, strata: Strata, truths: list[np.ndarray], samples: int, precision: float = 2) -> None:
+def coverage(title: str, strata: Strata, truths: list[np.ndarray], samples: int, precision: float) -> None:
     """`truths` has the true classes on each of the masks' grids."""
     strata.classes = cache(strata.classes)
-    census, count, worths = strata.census(), len(strata.names), QUANTITIES[strata.names]
+    census, count = strata.census(), len(strata.names)
+    worths = quantities(strata) or dict(zip(strata.names, np.eye(count), strict=True))
     weights = census.areas.sum(axis=0) / census.areas.sum()
-    sizes = allocation(weights, ERROR_RATES[strata.names], precision / 100)
+    sizes = stratum_sizes(strata, census, SampleOptions(precision=precision))
     shares = np.bincount(np.concatenate([truth.ravel() for truth in truths]), minlength=count) / sum(
         map(np.size, truths)
     )
@@ -53,6 +56,14 @@ def coverage(title: str, strata: Strata, truths: list[np.ndarray], samples: int,
         print(
             f"  {name}: true {shares @ worth:.2%}, mapped {weights @ worth:.2%}, held {hits:.1%}, within {margin:.2%}"
         )
+
+
+def true_classes(path: Path, strata: Strata) -> np.ndarray:
+    with rasterio.open(path) as dataset:
+        values = dataset.read(1)
+    if not strata.choices.several:
+        return (values > 0).view(np.uint8)
+    return np.searchsorted(strata.choices.values, values).astype(np.uint8)
 
 
 def painted(crowns: np.ndarray) -> np.ndarray:
@@ -84,10 +95,13 @@ if __name__ == "__main__":
     parser.add_argument("masks", type=Path)
     parser.add_argument("truth", type=Path)
     parser.add_argument("--samples", type=int, default=1000)
+    parser.add_argument("--precision", type=float, default=2)
+    parser.add_argument("--change", action="store_true")
     options = parser.parse_args()
-    truths = [(rasterio.open(path).read(1) > 0).view(np.uint8) for path in sorted(options.truth.glob("*.tif"))]
-    coverage("Cover", Strata(options.masks, None), truths, options.samples)
-    for turnover, sloppiness in ((0.2, 1.5), (0.2, 0.5), (0.05, 1.5), (0.05, 0.5)):
+    mapped = Strata(options.masks, None)
+    truths = [true_classes(path, mapped) for path in sorted(options.truth.glob("*.tif"))]
+    coverage("Cover", mapped, truths, options.samples, options.precision)
+    for turnover, sloppiness in ((0.2, 1.5), (0.2, 0.5), (0.05, 1.5), (0.05, 0.5)) if options.change else ():
         with tempfile.TemporaryDirectory() as folder:
-            scene = two_years(Path(folder), turnover, sloppiness)
-            coverage(f"Change of {turnover:.0%} of the trees, sloppiness {sloppiness}", *scene, options.samples)
+            title = f"Change of {turnover:.0%} of the trees, sloppiness {sloppiness}"
+            coverage(title, *two_years(Path(folder), turnover, sloppiness), options.samples, options.precision)

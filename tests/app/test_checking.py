@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 import shapely
 from browsing import opened
+from class_maps import COVER, TRUTH, write_map
 from orchards import iou, orchard, park, place, read_objects
-from scenery import write_image
+from scenery import UTM, write_image
 from serving import served
 
 import orthoscribe
+from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.project.project import Project
 
 PLOT, LATER = orchard(9), orchard(8)
@@ -76,6 +78,46 @@ def test_change_is_answered_with_one_key_a_point(browser, survey):
         answered = app.export(survey, "points", "gpkg")
     found = orthoscribe.score(masks["mask"], answered, later=masks["later"])["statement"]
     assert (found["points"], np.trace(found["error_matrix"]) > 12) == (20, True)
+
+
+def test_classes_are_answered_with_one_key_each_and_the_statement_is_shown(browser, survey):
+    mask = write_map(survey / "map.tif")
+    orthoscribe.sample(mask, survey / "points.gpkg", points=20)
+    with opened(browser, "open", survey / "before.tif", "--points", survey / "points.gpkg") as app:
+        assert app.page.locator("#class-answers button span").all_inner_texts() == COVER.names
+        app.press("t", "b")
+        assert app.state()["sample"]["answered"] == 0
+        while point := app.state()["sample"]["point"]:
+            app.press("4567"[COVER.values.index(TRUTH[int(point[1]), int(point[0])])])
+        app.press("m")
+        app.choose(mask)
+        rows = app.page.locator("#statement-classes tr").nth(2).inner_text()
+        app.press("Escape")
+        answered = app.export(survey, "points", "gpkg")
+    found = orthoscribe.score(mask, answered)["statement"]
+    assert (found["points"], np.trace(found["error_matrix"]) > 10) == (20, True)
+    assert rows.split()[:2] == ["tree", f"{found['class_cover']['tree']['estimate']:.1%}"]
+
+
+def test_the_last_runs_legend_serves_points_that_list_no_classes(survey):
+    mask = write_map(survey / "map.tif")
+    shapes, fields = read_objects(orthoscribe.sample(mask, survey / "drawn.gpkg", points=40).file)
+    del fields["choices"]
+    write_shapes(points := survey / "points.gpkg", shapes, "Point", fields, UTM)
+    with served(project := Project(survey / "before.tif")) as client:
+        assert "lost the field 'choices'" in client.refusal("load-points", path=str(points))
+        project.journal.record("run", files={"mask.tif": mask.read_bytes()})
+    with served(Project(survey / "before.tif")) as client:
+        sample = client.act("load-points", path=str(points))["sample"]
+        assert ([each["name"] for each in sample["classes"]], sample["background"]) == (COVER.names, False)
+        for unfit in ({"answer": "target"}, {"answer": "background"}, {"answer": "target", "class_value": 3}):
+            assert "one of the sample's classes" in client.refusal("answer", **unfit)
+        while point := sample["point"]:
+            value = int(TRUTH[int(point[1]), int(point[0])])
+            sample = client.act("answer", answer="target", class_value=value)["sample"]
+    with served(Project(survey / "before.tif")) as client:
+        answered = client.save("export-points/gpkg", survey / "answered.gpkg")
+        assert client.ask("statement")["class_cover"] == orthoscribe.score(mask, answered)["statement"]["class_cover"]
 
 
 def test_heights_serve_the_overlay_teaching_and_the_crowns(tmp_path):

@@ -19,7 +19,7 @@ def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
     """
     csv.field_size_limit(_LONGEST_CELL)
     try:
-        text = path.read_text("utf-8-sig", errors="replace")
+        text = _text_of(path)
         tables = [_rows_from_header(text, separator, known) for separator in _SEPARATORS]
     except (OSError, csv.Error) as error:
         raise LabelError(f"{path} could not be read: {getattr(error, 'strerror', None) or error}") from error
@@ -34,6 +34,13 @@ def csv_columns(path: Path, known: Collection[str]) -> dict[str, list[str]]:
     if overlong := [row for row in body if any(row[len(names) :])]:
         raise LabelError(f"In {path}, the row that begins with '{overlong[0][0]:.40}' has more cells than the header.")
     return {name: [row[k] if k < len(row) else "" for row in body] for k, name in enumerate(names) if name}
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:  # as Excel saves plain CSV in western Europe and the Americas
+        return path.read_text("cp1252", errors="replace")
 
 
 def _column_name(name: str) -> str:

@@ -1,9 +1,14 @@
 """Answering the points of a sample. An answer is kept under its point's name, so loading other points loses none."""
 
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -11,13 +16,19 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
-from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNSURE, SamplePoints
+from orthoscribe.jobs.assess.accuracy import statement_of
+from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, UNSURE, Choices
+from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
+from orthoscribe.jobs.assess.sample_points import SamplePoints
+from orthoscribe.jobs.assess.strata import Strata
+from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
+from orthoscribe.project.areas import models
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Answer, Area
 
 POINTS = "points.arrow"
-_ANSWERS: dict[int, Answer] = {UNSURE: "unsure", 0: "background", 1: "loss", 2: "gain", 3: "target"}
+_OF_CHANGE: tuple[Answer, ...] = ("background", "loss", "gain", "target")
 
 
 class CheckingProgress(NamedTuple):
@@ -30,43 +41,91 @@ class CheckingProgress(NamedTuple):
     elsewhere: int  # points that have no answer, and lie where the image has no data
     of_change: bool
     differing: int  # points whose answer in the loaded file is not the project's
+    legend: Legend  # the classes that a point may be of
+
+
+class _Given(NamedTuple):
+    """An answer as a project keeps it."""
+
+    kind: Answer
+    class_value: int = 1  # if the kind is "target"
 
 
 class _Sample(NamedTuple):
     points: SamplePoints
     pixels: np.ndarray  # (N, 2)
     names: list[int]  # each the same however the file was saved
+    answers: dict[int, _Given]  # all that a point can have, by their codes in `points`
 
 
 @lru_cache(2)
 def _parse_sample(content: bytes, grid: Grid) -> _Sample:
     points = SamplePoints.from_bytes(content)
     fields = points.fields
-    draws = fields["draw"].to_pylist() if "draw" in fields.column_names else points.places.tolist()
+    draws = fields["draw"].to_pylist() if "draw" in fields.column_names else _stand_ins(points)
     names = []
     for number, draw in zip(fields["point"].to_pylist(), draws, strict=True):
         digest = sha256(repr((points.of_change, number, draw)).encode()).digest()
         names.append(int.from_bytes(digest[:7]))
-    return _Sample(points, grid.to_pixels(points.on_map_of(grid)), names)
+    return _Sample(points, grid.to_pixels(points.on_map_of(grid)), names, _possible_answers(points))
+
+
+def _stand_ins(points: SamplePoints) -> list[Any]:
+    """Points with no codes are told apart by their places, and by the classes that their answers are of."""
+    places = points.places.tolist()
+    return [(place, points.choices.to_texts()) for place in places] if points.choices.several else places
+
+
+def _possible_answers(points: SamplePoints) -> dict[int, _Given]:
+    if points.of_change:
+        answers = [_Given(kind) for kind in _OF_CHANGE]
+    else:
+        answers = [_Given("target", value) for value in points.choices.values]
+        if points.choices.background:
+            answers[0] = _Given("background")
+    return {UNSURE: _Given("unsure"), **dict(enumerate(answers))}
+
+
+def _answer_at(grid: Grid, pixel: np.ndarray, given: _Given) -> Area:
+    return Area(shapely.Point(grid.to_map(pixel)), given.kind, class_value=given.class_value)
+
+
+def _said(area: Area) -> tuple[str, int]:
+    return area.kind, area.class_value
 
 
 @lru_cache(2)
 def _answers_in(content: bytes, grid: Grid) -> dict[int, Area]:
     """The answers that the file came with, by the names of their points."""
-    points, pixels, names = _parse_sample(content, grid)
-    answers = {}
-    for name, pixel, code in zip(names, pixels, points.answers().tolist(), strict=True):
-        if code != UNANSWERED:
-            kind: Answer = "target" if code > 0 and not points.of_change else _ANSWERS[code]
-            answers[name] = Area(shapely.Point(grid.to_map(pixel)), kind)
-    return answers
+    points, pixels, names, answers = _parse_sample(content, grid)
+    return {
+        name: _answer_at(grid, pixel, answers[code])
+        for name, pixel, code in zip(names, pixels, points.answers().tolist(), strict=True)
+        if code != UNANSWERED
+    }
+
+
+@contextmanager
+def _last_run(state: State) -> Iterator[Path | None]:
+    """Lend the path of the last run's mask, or of a folder of its masks. It is None if there has been no run."""
+    with TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True) as folder:
+        if models.MASK in state.files:
+            (mask := Path(folder, models.MASK)).write_bytes(state.files[models.MASK])
+            yield mask
+        elif models.MASKS in state.files:
+            zipfile.ZipFile(io.BytesIO(state.files[models.MASKS])).extractall(folder)
+            yield Path(folder)
+        else:
+            yield None
 
 
 def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
     """Take up a sample. The file's answers count only for points that have none, since it may be an earlier export."""
     grid = journal.frame.grid
     state = journal.state
-    content = SamplePoints.read(path, [grid], layer).to_bytes()
+    with _last_run(state) as result:
+        choices = Choices.of(legend_of_masks(list(result_files(result)[0].values()))) if result else TARGET_OR_NOT
+    content = SamplePoints.read(path, [grid], layer, choices=choices).to_bytes()
     if content == state.files.get(POINTS):
         return
     new = {name: given for name, given in _answers_in(content, grid).items() if name not in state.answers}
@@ -77,7 +136,7 @@ def progress(state: State, image: Image) -> CheckingProgress | None:
     """Return the next point to answer and the counts so far, or None if the project has no sample."""
     if POINTS not in state.files:
         return None
-    points, pixels, names = _parse_sample(state.files[POINTS], image.grid)
+    points, pixels, names, _ = _parse_sample(state.files[POINTS], image.grid)
     shown = np.asarray(((pixels >= 0) & (pixels < image.grid.size)).all(axis=1))
     answered = np.isin(names, list(state.answers))
     name = pixel = None
@@ -94,7 +153,8 @@ def progress(state: State, image: Image) -> CheckingProgress | None:
         total=int(shown.sum()),
         elsewhere=int((~shown & ~answered).sum()),
         of_change=points.of_change,
-        differing=sum(state.answers.get(each, given).kind != given.kind for each, given in loaded.items()),
+        differing=sum(_said(state.answers.get(each, given)) != _said(given) for each, given in loaded.items()),
+        legend=points.choices.to_legend(),
     )
 
 
@@ -103,17 +163,24 @@ def _has_data(image: Image, x: int, y: int) -> bool:
     return bool(image.read(x, y, 1, 1).valid.all())
 
 
-def answer(journal: Journal, image: Image, given: Answer) -> None:
-    """Record the answer to the next point. Raise `UsageError` if there is none, or if it cannot have this answer."""
+def answer(journal: Journal, image: Image, kind: Answer, class_value: int | None = None) -> None:
+    """Record the answer to the next point. Raise `UsageError` if there is none, or if it cannot have this answer.
+
+    Of several classes, one is given as the kind "target" with its `class_value`.
+    """
     so_far = progress(journal.state, image)
     if so_far is None or so_far.name is None or so_far.pixel is None:
         raise UsageError("There is no point to answer.")
-    if given in ("gain", "loss") and not so_far.of_change:
+    if kind in ("gain", "loss") and not so_far.of_change:
         raise UsageError("These points are of one year, so there is no gain or loss.")
     if so_far.of_change and not linked_rasters.path_of(journal, journal.state, "later image"):
         raise UsageError("These points are of two years. Load the later image before you answer them.")
-    place = shapely.Point(image.grid.to_map(so_far.pixel))
-    journal.record("answer", answers=journal.state.answers.changed({so_far.name: Area(place, given)}))
+    given = _Given(kind, class_value) if kind == "target" and class_value is not None else _Given(kind)
+    lacks_class = kind == "target" and class_value is None and so_far.legend.several
+    if lacks_class or given not in _parse_sample(journal.state.files[POINTS], image.grid).answers.values():
+        raise UsageError(f"Answer with one of the sample's classes: {', '.join(so_far.legend.names)}.")
+    answered = {so_far.name: _answer_at(image.grid, so_far.pixel, given)}
+    journal.record("answer", answers=journal.state.answers.changed(answered))
 
 
 def take_back_answer(journal: Journal) -> None:
@@ -130,12 +197,33 @@ def take_back_answer(journal: Journal) -> None:
 
 def export_points(state: State, grid: Grid, path: Path, *, overwrite: bool = False) -> int:
     """Write the sample's points and fields with the project's answers, and return how many points have one."""
+    points = _answered_points(state, grid)
+    points.write(path, overwrite=overwrite)
+    return int(np.count_nonzero(points.answers() != UNANSWERED))
+
+
+def statement(state: State, grid: Grid, mask: Path | None = None) -> dict[str, Any]:
+    """Return the accuracy statement that `score` gives for the answers so far.
+
+    It is of the `mask` or folder of masks that the points were drawn from, or without one, of the last run.
+    """
+    points = _answered_points(state, grid)
+    if points.of_change:
+        raise UsageError("These points are of two years. Export them, for orthoscribe score with --later.")
+    with _last_run(State() if mask else state) as last_run:
+        if (result := mask or last_run) is None:
+            raise UsageError("The project has no run. Choose the mask that the points were drawn from.")
+        strata = Strata(result, None)
+        strata.name = strata.name if mask else "the last run's mask"
+        return statement_of(strata, points, Path("this sample"))
+
+
+def _answered_points(state: State, grid: Grid) -> SamplePoints:
     if POINTS not in state.files:
         raise UsageError("The project has no sample. Load one: orthoscribe open IMAGE --points FILE")
-    points, _, names = _parse_sample(state.files[POINTS], grid)
-    classes: dict[str, int] = {kind: number for number, kind in _ANSWERS.items()}
-    given = {row: classes[state.answers[name].kind] for row, name in enumerate(names) if name in state.answers}
+    points, _, names, answers = _parse_sample(state.files[POINTS], grid)
+    codes: dict[tuple[str, int], int] = {given: code for code, given in answers.items()}
+    given = {row: codes[_said(state.answers[name])] for row, name in enumerate(names) if name in state.answers}
     loaded = _answers_in(state.files[POINTS], grid)
     taken_back = {row: UNANSWERED for row, name in enumerate(names) if name in loaded and row not in given}
-    points.with_answers(given | taken_back).write(path, overwrite=overwrite)
-    return len(given)
+    return points.with_answers(given | taken_back)

@@ -2,6 +2,7 @@
 
 import type Map from "ol/Map";
 import type { Schemas, Update } from "../shared/api";
+import { classButton } from "../shared/classes";
 import { chooseFile } from "../shared/files";
 import { laterMap, toMap } from "../shared/image";
 import { spot, styledFeature, vectors } from "../shared/layers";
@@ -9,6 +10,7 @@ import { countOf, element, notify, onClick } from "../shared/panel";
 import { sight } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
+import { showStatement } from "./statement";
 
 const CLOSE_UP = 0.5; // the image's pixels to one of the screen's
 const LEAST_LOOK = 150; // milliseconds; nobody judges a point sooner after it appears
@@ -24,7 +26,7 @@ function status(state: Update): string {
     return `${later ? `${later} has moved.` : "These points are of two years."} Load the later image to answer them.`;
   if (sample.point) return sample.of_change ? "What is at the point in each year?" : "What is at the point?";
   const elsewhere = sample.elsewhere ? ` Then load them on the image of the other ${sample.elsewhere}.` : "";
-  return `All are answered. Export the points, for orthoscribe score.${elsewhere}`;
+  return `All are answered. ${sample.of_change ? "Export" : "See the areas and accuracy, or export"} the points for orthoscribe score.${elsewhere}`;
 }
 
 export function checkingTools({ map, image, connection, toolbox }: Workspace): Record<string, Tool> {
@@ -34,6 +36,23 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
   let shown = "";
   let shownAt = 0;
   let resolution = CLOSE_UP;
+  let offered = "";
+
+  const answersOnClick = (button: HTMLButtonElement, answer: Omit<Schemas["Answered"], "revision">) =>
+    button.addEventListener("click", ({ detail }) => {
+      // Neither the second half of a double click, nor a key that comes before the point is seen, can be about it.
+      if (detail > 1 || element("map").ariaBusy === "true" || performance.now() - shownAt < LEAST_LOOK) return;
+      void connection.act("answer", answer);
+    });
+  const offerClasses = (classes: Schemas["Choice"][]) => {
+    if (offered === (offered = JSON.stringify(classes))) return;
+    const choices = classes.map((each, place) => {
+      const button = classButton(each, place);
+      answersOnClick(button, { answer: "target", class_value: each.value });
+      return button;
+    });
+    element("class-answers").replaceChildren(...choices);
+  };
 
   const showLater = (name: string | null, key: string | null) => {
     if (name && key && key !== beside?.key) {
@@ -46,18 +65,26 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
     element("map").dataset.caption = name ? `Before: ${image.name}` : "";
   };
   const show = () => {
-    const { sample, later, later_key } = connection.state!;
+    const { sample, later, later_key, downloads } = connection.state!;
     const active = toolbox.mode === "check";
     const change = Boolean(sample?.of_change);
     showLater(active && change && later_key ? later : null, later_key);
     element("answers").hidden = !sample;
     element("load-later").hidden = !change;
+    const several = Boolean(sample?.classes.length);
+    const fitting = change ? ["target", "background", "gain", "loss"] : several ? [] : ["target"];
+    if (sample?.background) fitting.push("background");
+    offerClasses(sample?.classes ?? []);
     for (const button of buttons) {
       const answer = button.dataset.answer!;
-      button.hidden = !change && ["gain", "loss"].includes(answer);
-      button.disabled = !sample?.point || lacksLater(connection.state!);
+      button.hidden = answer !== "unsure" && !fitting.includes(answer);
       if (answer in WORDS) button.firstElementChild!.textContent = WORDS[answer as keyof typeof WORDS][Number(change)];
     }
+    for (const button of [...buttons, ...element("class-answers").querySelectorAll("button")])
+      button.disabled = !sample?.point || lacksLater(connection.state!);
+    const hasStatement = Boolean(sample?.answered) && !change;
+    element("statement-heading").hidden = element("statement-of-file").hidden = !hasStatement;
+    element("statement-of-run").hidden = !hasStatement || !downloads.some((each) => ["mask", "masks"].includes(each));
     element("sample-tally").textContent = sample && `${sample.answered} of ${countOf(sample.total, "point")} answered`;
     element<HTMLProgressElement>("sample-progress").value = sample?.total ? sample.answered / sample.total : 0;
     element("sample-note").textContent = sample?.differing
@@ -80,13 +107,8 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
   connection.onUpdate(show);
   toolbox.onChange(show);
 
-  for (const button of buttons) {
-    button.addEventListener("click", ({ detail }) => {
-      // Neither the second half of a double click, nor a key that comes before the point is seen, can be about it.
-      if (detail > 1 || element("map").ariaBusy === "true" || performance.now() - shownAt < LEAST_LOOK) return;
-      void connection.act("answer", { answer: button.dataset.answer as Schemas["Answered"]["answer"] });
-    });
-  }
+  for (const button of buttons)
+    answersOnClick(button, { answer: button.dataset.answer as Schemas["Answered"]["answer"] });
   const takeBack = async () => {
     await connection.settled();
     if (!connection.state?.sample?.answered) return notify("There is no answer to take back.", "history");
@@ -96,6 +118,14 @@ export function checkingTools({ map, image, connection, toolbox }: Workspace): R
   onClick("load-points", async () => {
     const chosen = await chooseFile("points", "Load a sample's points", image.folder);
     if (chosen) await connection.act("load-points", chosen);
+  });
+  onClick("statement-of-run", async () => {
+    await connection.settled();
+    await showStatement();
+  });
+  onClick("statement-of-file", async () => {
+    const chosen = await chooseFile("image", "Choose the mask that the points were drawn from", image.folder);
+    if (chosen) await showStatement(chosen.path);
   });
   onClick("load-later", async () => {
     const chosen = await chooseFile("image", "Load the later image", image.folder);

@@ -71,10 +71,17 @@ class ModelFacts(TypedDict):
     iou: float | None
 
 
+class Choice(TypedDict):
+    value: int
+    name: str
+    colour: str
+
+
 class Sample(TypedDict):
     """`point` is the next to answer. `elsewhere` counts those without an answer that lie off this image.
 
     `differing` counts those whose answer in the loaded file is not the project's, which is the one that counts.
+    `classes` is empty for a single target, and `background` says whether a point may be of no class.
     """
 
     point: Pixel | None
@@ -83,6 +90,36 @@ class Sample(TypedDict):
     elsewhere: int
     of_change: bool
     differing: int
+    classes: list[Choice]
+    background: bool
+
+
+class Estimate(TypedDict):
+    """Shares from 0 to 1. `low` and `high` are the ends of the 95% interval."""
+
+    estimate: float
+    standard_error: float
+    low: float
+    high: float
+
+
+class CoverEstimate(Estimate):
+    mapped: float
+
+
+class Statement(TypedDict):
+    """As `orthoscribe score` gives it for a sample. The matrix counts points, with the map's classes in its rows."""
+
+    points: int
+    area: float
+    unit: str
+    classes: list[str]
+    class_cover: dict[str, CoverEstimate]
+    error_matrix: list[list[int]]
+    overall_accuracy: Estimate
+    users_accuracy: dict[str, Estimate | None]
+    producers_accuracy: dict[str, Estimate | None]
+    notes: list[str]
 
 
 class Update(TypedDict):

@@ -144,6 +144,7 @@ class Reporter:
     def _sample(self, state: State) -> answers.Sample | None:
         if (progress := checking.progress(state, self._project.image)) is None:
             return None
+        classes = progress.legend.classes if progress.legend.several else ()
         return {
             "point": None if progress.pixel is None else (float(progress.pixel[0]), float(progress.pixel[1])),
             "answered": progress.answered,
@@ -151,6 +152,8 @@ class Reporter:
             "elsewhere": progress.elsewhere,
             "of_change": progress.of_change,
             "differing": progress.differing,
+            "classes": [{"value": each.value, "name": each.name, "colour": each.colour} for each in classes],
+            "background": progress.legend.background,
         }
 
     def _line(self, number: int, line: Stroke) -> answers.Line:

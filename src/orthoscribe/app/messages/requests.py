@@ -141,6 +141,11 @@ class LeastHeight(Action):
 
 class Answered(Action):
     answer: Answer
+    class_value: int | None = Field(None, description="With several classes, that of the one which `target` means.")
+
+
+class SampledMap(BaseModel):
+    path: FilePath | None = Field(None, description="A mask or a folder of them. Without it, the last run is meant.")
 
 
 class Open(BaseModel):

@@ -1,4 +1,4 @@
-"""Answering the points of a sample. Nothing here knows what the map says of them."""
+"""Answering the points of a sample. Nothing here tells what the map says of one that has no answer."""
 
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,17 @@ def load_points(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
 @routes.post("/answer", response_model=answers.Update)
 def answer(workspace: CurrentWorkspace, message: requests.Answered) -> Any:
     """Say what is at the sample's next point. With two years, `target` and `background` mean in both."""
-    return workspace.act(message, lambda: checking.answer(workspace.journal, workspace.project.image, message.answer))
+    return workspace.act(
+        message,
+        lambda: checking.answer(workspace.journal, workspace.project.image, message.answer, message.class_value),
+    )
+
+
+@routes.post("/statement", response_model=answers.Statement)
+def statement(workspace: CurrentWorkspace, message: requests.SampledMap) -> Any:
+    """Each class's corrected area and accuracy, from the answers so far and the map that the points were drawn from."""
+    mask = Path(message.path).expanduser() if message.path else None
+    return checking.statement(workspace.journal.state, workspace.journal.frame.grid, mask)
 
 
 @routes.post("/take-back-answer", response_model=answers.Update)

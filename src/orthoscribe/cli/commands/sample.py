@@ -22,7 +22,7 @@ def sample(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Draw random points to check by eye, for cover or change with a confidence interval."""
+    """Draw random points to check by eye, for cover, classes' areas or change with a confidence interval."""
     from orthoscribe.jobs.assess import sampling
 
     result = sampling.sample(
@@ -30,7 +30,7 @@ def sample(
     )
     text = f"Wrote {format_count(result.points, 'point')} to {output}"
     typer.echo(json.dumps(result._asdict(), default=str) if as_json else text)
-    if not later and not result.strata["target"]:
+    if list(result.strata) == ["background", "target"] and not result.strata["target"]:
         note(f"{mask} shows none of the target. If it should, its nodata value may be the target's.")
     fields = "'before' and 'after'" if later else "'reference'"
     note(f"Answer them with `orthoscribe open IMAGE --points {output}`, or fill in {fields} in a GIS. Then score them.")

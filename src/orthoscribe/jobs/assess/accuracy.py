@@ -8,47 +8,61 @@ import pyarrow as pa
 import shapely
 
 from orthoscribe.errors import LabelError
+from orthoscribe.jobs.assess.choices import UNANSWERED, UNSURE
 from orthoscribe.jobs.assess.options import ScoreOptions
-from orthoscribe.jobs.assess.sample_points import UNANSWERED, UNNUMBERED, UNSURE, SamplePoints
+from orthoscribe.jobs.assess.sample_points import UNNUMBERED, SamplePoints
 from orthoscribe.jobs.assess.sampling import draw_codes
-from orthoscribe.jobs.assess.strata import CHANGE, COVER, Census, MaskWindow, Strata
+from orthoscribe.jobs.assess.strata import Census, MaskWindow, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
 
 # What each is worth where the ground is of each class.
-QUANTITIES: dict[tuple[str, ...], dict[str, tuple[int, ...]]] = {
-    COVER: {"cover": (0, 1)},
-    CHANGE: {
-        "cover_before": (0, 1, 0, 1),
-        "cover_after": (0, 0, 1, 1),
-        "gain": (0, 0, 1, 0),
-        "loss": (0, 1, 0, 0),
-        "net_change": (0, -1, 1, 0),
-    },
+_OF_TARGET = {"cover": (0, 1)}
+_OF_CHANGE = {
+    "cover_before": (0, 1, 0, 1),
+    "cover_after": (0, 0, 1, 1),
+    "gain": (0, 0, 1, 0),
+    "loss": (0, 1, 0, 0),
+    "net_change": (0, -1, 1, 0),
 }
 _FEW = 30  # answers in a class
 _MOST_ZEROS = 0.4  # of a Shapefile's answers where the map shows the target
 _MOST_SKIPPED = 0.1  # of the points up to the last answer, if it is not known where they lie
 
 
+def quantities(strata: Strata) -> dict[str, np.ndarray]:
+    """Return what a statement estimates besides each class's share, with what each class is worth to it."""
+    if strata.choices.several:
+        return {}
+    return {name: np.array(worth) for name, worth in (_OF_CHANGE if strata.of_change else _OF_TARGET).items()}
+
+
 def accuracy_statement(mask: Path, path: Path, options: ScoreOptions) -> dict[str, Any]:
-    """Return the estimates of cover, or of change, and of the map's accuracy, from the answered points at `path`.
+    """Return what `statement_of` does, for a mask or a folder of them and the file of answered points at `path`."""
+    strata = Strata(mask, options.later)
+    points = SamplePoints.read(path, strata.grids, options.layer, choices=strata.choices, need_places=False)
+    return statement_of(strata, points, path)
+
+
+def statement_of(strata: Strata, points: SamplePoints, path: Path) -> dict[str, Any]:
+    """Return the estimates of each class's cover, or of change, and of the map's accuracy, from answered points.
 
     Estimates are shares of the "area", which is in the square of the "unit", and their intervals are of 95%.
     docs/library.md lists the keys. It raises `LabelError` if the points cannot be a random sample of this map.
+    Messages call the points by their `path`.
     """
-    later = options.later
-    strata = Strata(mask, later)
-    points = SamplePoints.read(path, strata.grids, options.layer, need_places=False)
-    if points.of_change != bool(later):
+    if points.of_change != strata.of_change:
         remedy = "Give the later mask with --later." if points.of_change else "Draw points with --later."
         raise LabelError(f"{path} has answers for {'two years' if points.of_change else 'one year'}. {remedy}")
+    if points.choices.values != strata.choices.values:
+        raise _of_another_map(path, strata)
     census, classes = _classes_at(strata, points) if points.has_places else _classes_by_code(strata, points)
     names = strata.names
     answers = points.answers()
     areas = census.areas.sum(axis=0)
-    notes = _check_draw_codes(points, census, classes, f"{mask} and {later}" if later else str(mask), path)
+    notes = _check_draw_codes(points, strata, census, classes, path)
     points.check_last_zeros(path, classes)
-    _check_shapefile_zeros(points, answers[classes == len(names) - 1], path)
+    on_target = classes == len(names) - 1 if strata.of_change else (classes > 0) & (classes < len(names))
+    _check_shapefile_zeros(points, answers[on_target], path)
     used = (answers >= 0) & (classes < len(names))
     counts = np.bincount(classes[used] * len(names) + answers[used], minlength=len(names) ** 2).reshape(len(names), -1)
     for name, area, size in zip(names, areas, counts.sum(axis=1), strict=True):
@@ -74,10 +88,8 @@ def accuracy_statement(mask: Path, path: Path, options: ScoreOptions) -> dict[st
         "points": int(used.sum()),
         "area": float(areas.sum()),
         "unit": strata.grid.unit,
-        **{
-            name: {"mapped": float(matrix.weights @ worth), **_figures(matrix.mean(np.array(worth)), min(worth))}
-            for name, worth in QUANTITIES[names].items()
-        },
+        **{name: _share(matrix, worth) for name, worth in quantities(strata).items()},
+        "class_cover": {name: _share(matrix, worth) for name, worth in zip(names, np.eye(len(names)), strict=True)},
         "classes": list(names),
         "error_matrix": counts.tolist(),
         "area_proportions": matrix.proportions.tolist(),
@@ -112,26 +124,29 @@ def _classes_by_code(strata: Strata, points: SamplePoints) -> tuple[Census, np.n
     numbers = points.fields["point"].to_numpy()
     classes = np.zeros(len(numbers), int)
     for stratum in range(len(strata.names)):
-        classes[np.equal(_codes(points), draw_codes(census, numbers, np.full(len(numbers), stratum)))] = stratum
+        codes = draw_codes(strata, census, numbers, np.full(len(numbers), stratum))
+        classes[np.equal(points.draw_codes, codes)] = stratum
     return census, classes
 
 
-def _codes(points: SamplePoints) -> list[str]:
-    return [str(code).partition("-")[0].lower() for code in points.fields["draw"].to_pylist()]
+def _of_another_map(path: Path, strata: Strata) -> LabelError:
+    return LabelError(
+        f"{path} was not drawn from {strata.name}. Score the map that it was drawn from, or draw a new sample."
+    )
 
 
-def _check_draw_codes(points: SamplePoints, census: Census, classes: np.ndarray, maps: str, path: Path) -> list[str]:
+def _check_draw_codes(
+    points: SamplePoints, strata: Strata, census: Census, classes: np.ndarray, path: Path
+) -> list[str]:
     """Refuse points that were not drawn from this map, since they would give a biased estimate. Return any notes."""
     if not points.has_draw_codes:
         return [
             "The points have no field 'draw', so it is taken on trust that they are random within the map's classes."
         ]
     numbers = points.fields["point"].to_numpy()
-    mismatched = numbers[np.not_equal(_codes(points), draw_codes(census, numbers, classes))]
+    mismatched = numbers[np.not_equal(points.draw_codes, draw_codes(strata, census, numbers, classes))]
     if len(mismatched) > len(numbers) / 2:
-        raise LabelError(
-            f"{path} was not drawn from {maps}. Score the map that it was drawn from, or draw a new sample."
-        )
+        raise _of_another_map(path, strata)
     if len(mismatched):
         which = f"point {mismatched[0]}" if mismatched[0] < UNNUMBERED else "a point with no number"
         raise LabelError(
@@ -146,10 +161,10 @@ def _check_shapefile_zeros(points: SamplePoints, on_target: np.ndarray, path: Pa
     kind = points.fields[points.answer_fields[0]].type
     if path.suffix.lower() not in (".shp", ".zip") or pa.types.is_string(kind) or UNANSWERED in points.answers():
         return
-    zeros = np.count_nonzero(on_target == 0)
+    zeros = np.count_nonzero(on_target == points.choices.answer_for(0))
     if zeros > _MOST_ZEROS * max(len(on_target), _FEW):
         raise LabelError(
-            f"{path} has 0 at {zeros} of the {len(on_target)} points where the map shows the target, and a Shapefile "
+            f"{path} has 0 at {zeros} of the {len(on_target)} points where the map does not show 0, and a Shapefile "
             "turns blanks into 0. Delete the points that are not answered. If all are, save it as a GeoPackage."
         )
 
@@ -160,9 +175,8 @@ def _check_unselective(points: SamplePoints, answers: np.ndarray, path: Path) ->
     if answered[: answered.sum()].all():
         return
     if len(set(answers[answered].tolist())) == 1:
-        raise LabelError(
-            f"All the answers in {path} are the same, with blanks among them. Fill in the 0s as well as the 1s."
-        )
+        remedy = "Answer the other classes too." if points.choices.several else "Fill in the 0s as well as the 1s."
+        raise LabelError(f"All the answers in {path} are the same, with blanks among them. {remedy}")
     if not points.has_places:
         if answered[: np.flatnonzero(answered)[-1]].mean() < 1 - _MOST_SKIPPED:
             raise LabelError(
@@ -179,6 +193,10 @@ def _check_unselective(points: SamplePoints, answers: np.ndarray, path: Path) ->
             f"The answered points of {path} lie together, so they do not speak for the whole map. Answer the rest, "
             "or at least the first of them by the field 'point'."
         )
+
+
+def _share(matrix: ErrorMatrix, worth: np.ndarray) -> dict[str, float]:
+    return {"mapped": float(matrix.weights @ worth), **_figures(matrix.mean(worth), float(worth.min()))}
 
 
 def _figures_if_any(estimate: Estimate | None) -> dict[str, float] | None:

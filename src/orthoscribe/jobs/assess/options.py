@@ -1,8 +1,11 @@
 """The options of `sample` and `score`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from orthoscribe.errors import UsageError
 
@@ -45,6 +48,8 @@ class ScoreOptions:
     area: Path | None = None  # a vector file of the plots to which masks and objects are limited
     layer: str | None = None  # of the reference
     area_layer: str | None = None  # of the area's file
+    class_field: str | None = None  # that has the class of each polygon of the reference
+    classes: str | PathLike[str] | Mapping[Any, Any] | None = None  # the name of each value in the reference
     tolerance: float = 5.0  # metres within which two lines agree, or pixels without a coordinate system
     later: Path | None = None  # the mask or folder of a later year, for a sample of change
 

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -9,11 +10,17 @@ from tempfile import TemporaryDirectory
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.folders import distinct_stems, files_under
-from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES
+from orthoscribe.geo.raster.datasets import open_dataset
+from orthoscribe.geo.raster.masks.codes import ClassMask, MaskCodes
+from orthoscribe.geo.raster.masks.legends import read_legend
+from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, UNLABELLED, LabelRaster, Mask
 from orthoscribe.geo.raster.mosaics.strays import strays_among_masks
+from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.result_marks import marked_masks
 from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES, is_folder
+from orthoscribe.jobs.assess.choices import Choices
 from orthoscribe.jobs.run.earlier_results import JOINT_LAYERS
+from orthoscribe.legend import NODATA, TARGET, Legend
 
 
 def result_files(result: Path) -> tuple[dict[str, Path], dict[str, Path]]:
@@ -42,6 +49,41 @@ def _check_one_result(masks: list[Path]) -> None:
             f"{foreign[0]} is not one of the masks that `segment` last wrote to that folder. Move it away or, if it "
             "is to count with them, into a subfolder."
         )
+
+
+def legend_of_masks(masks: Sequence[Path]) -> Legend:
+    """Return the several classes that all the masks share, or else TARGET. Masks that differ raise `LabelError`."""
+    legends = []
+    for path in masks:
+        with open_dataset(path) as dataset:
+            own = read_legend(dataset)
+        legends.append(own if own and own.several else TARGET)
+        if Choices.of(legends[-1]) != Choices.of(legends[0]):
+            first, other = (
+                f"the classes {', '.join(each.names)}" if each.several else "no legend of classes"
+                for each in (legends[0], legends[-1])
+            )
+            raise LabelError(
+                f"{masks[0]} has {first}, but {path} has {other}. The masks of one result need the same classes with "
+                "the same values. A program that edited one may have dropped its legend."
+            )
+    return legends[0] if legends else TARGET
+
+
+def open_result_mask(path: Path, legend: Legend) -> LabelRaster:
+    """Open a mask whose legend is this. Its `classes_of` gives the numbers of the classes in what it reads."""
+    raster = Raster(path, single_pass=True, collars=False)
+    if not legend.several:
+        return Mask(raster)
+    codes = MaskCodes(raster)
+    numbers: dict[float, int] = {0: 0 if legend.background else UNLABELLED, NODATA: UNLABELLED}
+    numbers |= {value: number for number, value in enumerate(legend.values, 1)}
+    if strays := sorted(codes.counts.keys() - numbers.keys()):
+        raise LabelError(
+            f"{path} has the value {strays[0]:g}, which is none of the classes in its legend. If it was resampled, do "
+            "that again by the nearest neighbour."
+        )
+    return ClassMask(codes, {value: numbers[value] for value in codes.counts})
 
 
 def unzipped(path: Path) -> Path:

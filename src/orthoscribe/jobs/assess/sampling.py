@@ -8,17 +8,19 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.vector.formats import format_of
 from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.assess.options import SampleOptions
-from orthoscribe.jobs.assess.sample_points import CHANGE_FIELDS, COVER_FIELDS, SamplePoints
-from orthoscribe.jobs.assess.strata import CHANGE, COVER, Census, Strata
+from orthoscribe.jobs.assess.sample_points import CHANGE_FIELDS, CLASSES_CODE, COVER_FIELDS, TARGET_CODE, SamplePoints
+from orthoscribe.jobs.assess.strata import Census, Strata
 from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
 from orthoscribe.scores.stratified import allocation
 
 # How often each class of a map is taken to be wrong, before anything is known.
-ERROR_RATES = {COVER: np.array([0.15, 0.15]), CHANGE: np.array([0.08, 0.5, 0.5, 0.08])}
+_ERROR_RATE = 0.15
+_CHANGE_ERROR_RATES = np.array([0.08, 0.5, 0.5, 0.08])
 
 
 class SampleResult(NamedTuple):
@@ -42,6 +44,7 @@ def sample(
     """Write random points, stratified by the classes of a mask or a folder of them, or by its change to a `later` one.
 
     There are so many `points`, or enough for a 95% interval of `precision` percentage points either way: by default 2.
+    A mask with a legend has its classes, and any other has the target and the background.
     """
     options = SampleOptions(
         later=Path(later) if later else None, precision=precision, points=points, seed=seed, overwrite=overwrite
@@ -59,19 +62,29 @@ def sample(
 def _sampled_points(strata: Strata, options: SampleOptions) -> tuple[SamplePoints, np.ndarray]:
     """Return the points with their fields, and how many of them each class has."""
     census = strata.census()
-    shares = census.areas.sum(axis=0) / census.areas.sum()
-    sizes = allocation(shares, ERROR_RATES[strata.names], options.margin_of_error, options.points)
+    sizes = stratum_sizes(strata, census, options)
     random = np.random.default_rng(options.seed)
     places, classes = draw_points(strata, census, sizes, random)
     numbers = np.arange(1, len(places) + 1)
     sample_id = random.bytes(3).hex()  # which tells this sample from others
     answer_fields = CHANGE_FIELDS if options.later else COVER_FIELDS
+    answer_type = pa.string() if strata.choices.several else pa.int32()
     fields = {
         "point": pa.array(numbers, pa.int32()),
-        **dict.fromkeys(answer_fields, pa.nulls(len(places), pa.int32())),
-        "draw": pa.array([f"{code}-{sample_id}" for code in draw_codes(census, numbers, classes)]),
+        **dict.fromkeys(answer_fields, pa.nulls(len(places), answer_type)),
+        "draw": pa.array([f"{code}-{sample_id}" for code in draw_codes(strata, census, numbers, classes)]),
     }
-    return SamplePoints(places, strata.grid.crs, pa.table(fields)), sizes
+    return SamplePoints(places, strata.grid.crs, pa.table(fields)).with_choices(strata.choices), sizes
+
+
+def stratum_sizes(strata: Strata, census: Census, options: SampleOptions) -> np.ndarray:
+    """Return how many points each class gets. Too few in all to give each class two raise `UsageError`."""
+    shares = census.areas.sum(axis=0) / census.areas.sum()
+    shown = np.count_nonzero(shares)
+    if options.points is not None and options.points < 2 * shown:
+        raise UsageError(f"{strata.name} shows {shown} classes, so a sample needs at least {2 * shown} points.")
+    error_rates = _CHANGE_ERROR_RATES if strata.of_change else np.full(len(shares), _ERROR_RATE)
+    return allocation(shares, error_rates, options.margin_of_error, options.points)
 
 
 def draw_points(
@@ -97,8 +110,9 @@ def draw_points(
     return np.concatenate(places)[order], np.array(classes)[order]
 
 
-def draw_codes(census: Census, numbers: np.ndarray, classes: np.ndarray) -> list[str]:
+def draw_codes(strata: Strata, census: Census, numbers: np.ndarray, classes: np.ndarray) -> list[str]:
     """Return a code for each point that ties its number to its class and its map, without showing the class."""
     pixels = census.pixels.sum(axis=0).tolist()
     pairs = zip(numbers.tolist(), classes.tolist(), strict=True)
-    return ["d" + sha256(repr((pixels, pair)).encode()).hexdigest()[:7] for pair in pairs]
+    letter = CLASSES_CODE if strata.choices.several else TARGET_CODE
+    return [letter + sha256(repr((pixels, pair)).encode()).hexdigest()[:7] for pair in pairs]

@@ -1,5 +1,6 @@
 """A result set against a reference: masks, objects or lines, or the points of a sample."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ def score(
     area: str | PathLike[str] | None = None,
     layer: str | None = None,
     area_layer: str | None = None,
+    class_field: str | None = None,
+    classes: str | PathLike[str] | Mapping[Any, Any] | None = None,
     tolerance: float = 5.0,
     later: str | PathLike[str] | None = None,
 ) -> dict[str, Any]:
@@ -26,6 +29,7 @@ def score(
 
     `result` is a file or a folder, as `segment` and `roads` write them. `reference` is like the labels for `teach`,
     or lines. `area` limits masks and objects to some plots. Lines agree within `tolerance` metres, or pixels.
+    A result of several classes is scored by class, and `class_field` and `classes` say which the reference has.
 
     If `reference` is the answered points of `sample`, it gives a "statement" on the masks, or their change to `later`.
     """
@@ -33,6 +37,8 @@ def score(
         area=Path(area) if area else None,
         layer=layer,
         area_layer=area_layer,
+        class_field=class_field,
+        classes=classes,
         tolerance=tolerance,
         later=Path(later) if later else None,
     )
@@ -42,6 +48,8 @@ def score(
     if is_sample_csv(reference) or holds_points(reference, options.layer):
         if options.area:
             raise UsageError("A sample speaks for the whole of its mask, so it takes no --area.")
+        if class_field is not None or classes is not None:
+            raise UsageError("A sample's classes are those of its mask, so it takes no --class-field or --classes.")
         return {"statement": accuracy_statement(result, reference, options), "left_out": []}
     if options.later:
         raise UsageError(f"Change is scored against the points of `orthoscribe sample`, and {reference} has none.")

@@ -10,16 +10,15 @@ import numpy as np
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.footprints import touching
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
+from orthoscribe.geo.raster.masks.reading import UNLABELLED, grid_for
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.raster.mosaics.overlaps import earlier_overlaps, repeated_coverage
-from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.jobs.assess.result_files import result_files
+from orthoscribe.jobs.assess.choices import Choices
+from orthoscribe.jobs.assess.result_files import legend_of_masks, open_result_mask, result_files
 from orthoscribe.windows import Box, blocks_of
 
-# A class is the first map's value, and twice the later one's.
-COVER = ("background", "target")
-CHANGE = ("stable background", "loss", "gain", "stable target")
+# A class of change is the first map's value, and twice the later one's.
+_CHANGE = ("stable background", "loss", "gain", "stable target")
 _NO_CLASS = 255
 
 
@@ -33,6 +32,7 @@ class _Masks:
         files = list(result_files(path)[0].values())
         if not files:
             raise LabelError(f"{path} is no mask, and holds none. `orthoscribe segment` writes them.")
+        legend = legend_of_masks(files)
         self.grids = [grid_of(file) for file in files]
         if len(files) > 1 and not all(grid.crs for grid in self.grids):
             raise LabelError(f"Some masks in {path} have no coordinate system, so take one at a time.")
@@ -43,16 +43,18 @@ class _Masks:
                 f"Some masks in {path} show the same ground, as {earlier.name} and {later.name} do. "
                 "If they are of two years, give one as --later."
             )
-        self.mask = lru_cache(16)(lambda number: Mask(Raster(files[number], single_pass=True, collars=False)))
+        self.choices = Choices.of(legend)
+        self.mask = lru_cache(16)(lambda number: open_result_mask(files[number], legend))
+        self._choice_of_number = np.searchsorted(self.choices.values, [0, *legend.values]).astype(np.uint8)
 
     def read(self, numbers: list[int], grid: Grid, box: Box) -> np.ndarray:
-        """Return 0, 1 or _NO_CLASS for each pixel in a box of the grid, from the masks with these numbers."""
+        """Return each pixel's index in `choices`, or _NO_CLASS, in a box of the grid from the masks so numbered."""
         found = np.full(box.shape, _NO_CLASS, np.uint8)
         for mask in map(self.mask, reversed(numbers)):
-            matrix = grid.affine_to(mask.grid_for(grid, "the other mask"), *box.window)
+            matrix = grid.affine_to(grid_for(mask.raster, grid, "the other mask"), *box.window)
             with mask.raster:  # which closes the file again
                 values = mask.read(matrix, *box.shape[::-1])
-            np.copyto(found, values > 0, where=values != UNLABELLED)
+            np.copyto(found, self._choice_of_number[mask.classes_of(values)], where=values != UNLABELLED)
         return found
 
 
@@ -74,13 +76,22 @@ class Census(NamedTuple):
 class Strata:
     """The classes of a mask or a folder of them, or of its change to a `later` one.
 
-    They lie on the first map's grids. Only ground that both maps have data for has a class.
+    They lie on the first map's grids. Only ground that both maps have data for has a class. Change is of a single
+    target, so with `later` a map of several classes raises `LabelError`.
     """
 
     def __init__(self, path: Path, later: Path | None) -> None:
         self._first = _Masks(path)
         self._later = _Masks(later) if later else None
-        self.names = CHANGE if later else COVER
+        if self._later and (several := [each.path for each in (self._first, self._later) if each.choices.several]):
+            raise LabelError(
+                f"{several[0]} has several classes, and a sample of change is for one target. Sample and score each "
+                "year without --later, which gives each class's area in it; or map just the class that matters."
+            )
+        self.name = f"{path} and {later}" if later else str(path)  # for messages
+        self.of_change = later is not None
+        self.choices = self._first.choices
+        self.names = _CHANGE if later else self.choices.names
         self.grids = self._first.grids
         self.grid = self.grids[0]
         self._touching = lru_cache(2)(partial(touching, self._later.grids)) if self._later else None
@@ -110,7 +121,7 @@ class Strata:
         for block in self.blocks:
             classes = self.classes(block)
             visit(block, classes)
-            pixels.append([np.count_nonzero(classes == each) for each in range(len(self.names))])
+            pixels.append(np.bincount(classes.ravel(), minlength=_NO_CLASS)[: len(self.names)])
             sizes.append([block.grid.pixel_area(np.reshape(block.box, (2, 2)).mean(axis=0))])
         if not np.any(pixels):
             other = f" where {self._later.path} has" if self._later else ""

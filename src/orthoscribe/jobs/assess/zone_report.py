@@ -12,17 +12,15 @@ import pyarrow as pa
 import shapely
 
 from orthoscribe.files import drafted
-from orthoscribe.geo.grid import Grid, local_metres, reprojection
+from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
-from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Zones
-from orthoscribe.jobs.pages import rendered
+from orthoscribe.jobs.assess.zone_page import zone_page
+from orthoscribe.jobs.assess.zones import OUTSIDE, Zones
 from orthoscribe.jobs.tables import area_field
 from orthoscribe.legend import Legend
 
-_MAP_SIDE = 1000
 _TYPE_MARK = b"GDAL:OGR:type"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001
-_GREENS = ("#f2f7d9", "#c8e3a4", "#8cc47f", "#479a5b", "#14613c")  # they differ in lightness, for any colour vision
 
 
 class ZoneResult(NamedTuple):
@@ -67,25 +65,25 @@ def write_zones(
     reported. `grid` is that of one of the images, and gives the unit.
     """
     layer, table, page = paths
-    dense = zones.features()
-    sizes = np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)).tolist()
-    names = [*zones.names, "Outside the zones", "All the imaged ground"]
-    *results, _, _ = (
-        _result(name, size, legend, row_areas, row_counts)
-        for name, size, row_areas, row_counts in zip(
-            names, [*sizes, *areas[OUTSIDE:, -1].tolist()], areas.tolist(), counts.tolist(), strict=True
-        )
-    )
-    rows = _rows(zones, _figures(results, legend, grid))
+    results = zone_results(zones, legend, areas, counts)
+    rows = _rows(zones, _figures(results[:OUTSIDE], legend, grid))
     write_batches(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
     _write_csv(table, rows)
     with drafted(page) as draft:
-        draft.write_text(_page(zones, results, areas, counts, grid.unit, notes), "utf-8")
-    return results
+        draft.write_text(zone_page(zones, results, legend, grid.unit, notes), "utf-8")
+    return results[:OUTSIDE]
 
 
-def _result(name: str, area: float, legend: Legend, areas: list[float], counts: list[float]) -> ZoneResult:
-    """Return a zone's figures, from its rows of the tables that `write_zones` takes."""
+def zone_results(zones: Zones, legend: Legend, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
+    """Return the figures for each row of the tables that `write_zones` takes, the two that follow the zones too."""
+    dense = zones.features()
+    sizes = np.append(np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)), areas[OUTSIDE:, -1])
+    names = [*zones.names, "Outside the zones", "All the imaged ground"]
+    rows = zip(names, sizes.tolist(), areas.tolist(), counts.tolist(), strict=True)
+    return [_result(legend, *row) for row in rows]
+
+
+def _result(legend: Legend, name: str, area: float, areas: list[float], counts: list[float]) -> ZoneResult:
     *covered, imaged = areas
     class_areas = dict(zip(legend.names, covered, strict=True))
     objects = {
@@ -159,26 +157,6 @@ def _write_csv(path: Path, rows: FeatureBatch) -> None:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([map(_not_a_formula, line) for line in lines])
 
 
-def _page(
-    zones: Zones, results: list[ZoneResult], areas: np.ndarray, counts: np.ndarray, unit: str, notes: Sequence[str]
-) -> str:
-    top = max((each.cover or 0 for each in results), default=0)
-    step = next(step for step in (1, 2, 4, 5, 8, 10, 15, 20) if step * len(_GREENS) >= 100 * top)
-    outlines, size = _svg_outlines(zones)
-    return rendered(
-        "zones.html",
-        zones=results,
-        outlines=outlines,
-        size=size,
-        colours=_GREENS,
-        step=step,
-        unit=unit,
-        outside=(areas[OUTSIDE, :-1].sum(), areas[OUTSIDE, -1], int(counts[OUTSIDE].sum())),
-        whole=(areas[WHOLE, :-1].sum(), areas[WHOLE, -1], int(counts[WHOLE].sum())),
-        notes=notes,
-    )
-
-
 def _own_fields(zones: Zones, ours: set[str]) -> pa.Table:
     """Return the file's own fields. One whose name is taken, by us or by the format, gets a prefix."""
     taken, fields = {"fid", "geom", *map(str.lower, ours)}, []
@@ -195,22 +173,3 @@ def _own_fields(zones: Zones, ours: set[str]) -> pa.Table:
 def _not_a_formula(value: object) -> object:
     """A spreadsheet runs text that begins like a formula, even in quotes, unless an apostrophe comes first."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
-def _svg_outlines(zones: Zones) -> tuple[list[tuple[str, float, float, float]], np.ndarray]:
-    """Return each zone's SVG path with the x, y and radius of the room for its name, and the size of the map."""
-    shapes = zones.shapes
-    if zones.crs:
-        middle = shapely.total_bounds(shapes).reshape(2, 2).mean(axis=0)
-        to_ground = reprojection(zones.crs, local_metres(zones.crs, middle))
-        shapes = shapely.transform(shapes, lambda points: to_ground(points) * (1, -1))
-    low, high = shapely.total_bounds(shapes).reshape(2, 2)
-    scale = _MAP_SIDE / (high - low).max()
-    outlines = []
-    for shape in shapely.simplify(shapely.transform(shapes, lambda points: (points - low) * scale), 0.3):
-        rings = [shapely.get_coordinates(ring).ravel() for ring in shapely.get_rings(shapely.get_parts(shape))]
-        path = "".join("M" + " ".join(f"{value:.1f}" for value in ring) + "Z" for ring in rings)
-        radius = shapely.maximum_inscribed_circle(shape, 1.0)
-        x, y = radius.coords[0]
-        outlines.append((path, x, y, radius.length))
-    return outlines, (high - low) * scale

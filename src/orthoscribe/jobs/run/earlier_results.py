@@ -13,7 +13,7 @@ from orthoscribe.geo.vector.formats import FORMATS
 
 JOINT_LAYERS = ("merged.gpkg", "merged-flagged.gpkg", "zones.gpkg")
 _OBJECT_FIELDS = ("area", "diameter", "confidence")
-_ZONE_FIELDS = ("imaged_percent", "cover_percent")
+_ZONE_FIELDS = ("imaged_percent", "imaged_area")
 _ROAD_FIELDS = ("length", "width", "confidence")
 _FLAG_FIELDS = ("feature", "status", "offset")
 

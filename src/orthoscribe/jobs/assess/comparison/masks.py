@@ -1,81 +1,71 @@
 """Scoring masks, pixel by pixel."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.raster.masks.reading import UNLABELLED, Mask
-from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.raster.masks.reading import UNLABELLED
 from orthoscribe.jobs.assess.comparison.common_ground import footprints
+from orthoscribe.jobs.assess.result_files import open_result_mask
 from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels
-from orthoscribe.scores.agreement import Agreement
+from orthoscribe.legend import Legend
+from orthoscribe.scores.confusion import Confusion
 from orthoscribe.windows import blocks_of
 
 
-class _Compared(NamedTuple):
-    agreement: Agreement
-    pixels: int  # that both sides have data for
-
-
 class MaskScores:
-    """The agreement of each mask with its reference, and of all of them together.
+    """The confusion of each mask's classes with its reference's, and of all of them together.
 
     With `one_reference` for all the masks, ground that several of them show counts once in the total.
     """
 
-    def __init__(self, *, one_reference: bool) -> None:
-        self.by_stem: dict[str, Agreement] = {}
+    def __init__(self, legend: Legend, *, one_reference: bool) -> None:
+        self.by_stem: dict[str, Confusion] = {}
+        self.total = Confusion.empty(len(legend.classes))
+        self._legend = legend
         self._one_reference = one_reference
         self._grids: list[Grid] = []
-        self._on_new_ground: list[_Compared] = []
 
     def add(self, stem: str, path: Path, truth: ImageLabels, grid: Grid) -> None:
         """Score a mask against labels on its `grid`. It is left out if no pixel has data on both sides."""
-        compared = _compare(path, truth)
-        if not compared.pixels:
+        confusion = self._compare(path, truth)
+        if not confusion.counts.any():
             return
-        self.by_stem[stem] = compared.agreement
+        self.by_stem[stem] = confusion
         if self._one_reference and (earlier := footprints(self._grids)):
             shared = shapely.union_all(in_pixels(earlier, grid))
             if shared.area > 1:
-                compared = _compare(path, truth.within(truth.plots - shared))
-        self._on_new_ground.append(compared)
+                confusion = self._compare(path, truth.within(truth.plots - shared))
+        self.total += confusion
         self._grids.append(grid)
 
-    @property
-    def total(self) -> Agreement:
-        """The agreement of all the masks, in pixels."""
-        return Agreement.total(part.agreement for part in self._on_new_ground)
-
     def check_reference(self, reference: Path) -> None:
-        """Raise `LabelError` if the reference has only the target, or lacks it where the masks have some."""
-        parts, total = self._on_new_ground, self.total
-        if parts and all(part.agreement.reference == part.pixels for part in parts):
+        """Raise `LabelError` if the reference has only a single target, or no class where the masks have some."""
+        counts = self.total.counts
+        if counts.any() and not self._legend.several and not counts[:, 0].any():
             raise LabelError(
                 f"{reference} has no background, so any result would seem right. Make that 0, and not nodata."
             )
-        if total.result and not total.reference:
+        if counts[1:].any() and not counts[:, 1:].any():
+            lacking = "classes" if self._legend.several else "target"
             raise LabelError(
-                f"{reference} has none of the target. In a mask, that is any value but 0 and its nodata value."
+                f"{reference} has none of the {lacking}. In a mask, that is any value but 0 and its nodata value."
             )
 
-
-def _compare(path: Path, truth: ImageLabels) -> _Compared:
-    parts = []
-    pixels = 0
-    with Raster(path, collars=False) as raster:
-        mask = Mask(raster)
-        for box in blocks_of(raster.grid.size):
-            if not truth.plots.intersects(shapely.box(*box)):
-                continue
-            left, top, width, height = box.window
-            ours = mask.read(np.column_stack([np.eye(2), (left, top)]), width, height)
-            theirs, _, known = truth.read(left, top, width, height)
-            known &= ours != UNLABELLED
-            parts.append(Agreement.of_masks((ours > 0) & known, (theirs > 0) & known))
-            pixels += int(np.count_nonzero(known))
-    return _Compared(Agreement.total(parts), pixels)
+    def _compare(self, path: Path, truth: ImageLabels) -> Confusion:
+        classes = len(self._legend.classes)
+        confusion = Confusion.empty(classes)
+        mask = open_result_mask(path, self._legend)
+        with mask.raster as raster:
+            for box in blocks_of(raster.grid.size):
+                if not truth.plots.intersects(shapely.box(*box)):
+                    continue
+                left, top, width, height = box.window
+                ours = mask.read(np.column_stack([np.eye(2), (left, top)]), width, height)
+                theirs, _, known = truth.read(left, top, width, height)
+                known &= ours != UNLABELLED
+                confusion += Confusion.of(mask.classes_of(ours)[known], theirs[known], classes)
+        return confusion
