@@ -106,10 +106,14 @@ class Legend:
 
 def colour_for(name: str, taken: set[str]) -> str:
     """Return the customary colour of a class with this name, or another if there is none or it is taken."""
-    customary = [colour for colour, words in _CUSTOMARY_COLOURS.items() if words & _words(name)]
     hues = [(0.8 + turn * _GOLDEN_TURN) % 1 for turn in range(len(taken) + 1)]
     others = ["#" + bytes(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.7, 0.95)).hex() for hue in hues]
-    return next(colour for colour in customary + others if colour not in taken)
+    return next(colour for colour in customary_colours(name) + others if colour not in taken)
+
+
+def customary_colours(name: str) -> list[str]:
+    """Return the colour of each kind of land cover that a name speaks of. Names of one kind have the same."""
+    return [colour for colour, words in _CUSTOMARY_COLOURS.items() if words & _words(name)]
 
 
 def _words(name: str) -> set[str]:

@@ -1,10 +1,13 @@
 """The field of a vector file that holds each polygon's class."""
 
+import re
+
 import pyarrow as pa
 
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.labels.class_key import ClassKey, Mark
 from orthoscribe.jobs.labels.class_names import as_text, folded, listing
+from orthoscribe.legend import MapClass
 
 _SHAPEFILE_NAME_BYTES = 10
 _CLASS_FIELDS = {"class", "classes", "classname", "classid", "classvalue", "classcode", "klasse", "classe", "clase"}
@@ -20,6 +23,18 @@ _CLASS_FIELDS |= {
     "lulc",
     "lc",
 }
+_KIND_WORDS = {"species", "genus", "taxon", "spp", "cultivar", "variety"}
+
+
+def words_of(name: str) -> set[str]:
+    """Return the words of a field's name, in lower case."""
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def holds_kinds_of_thing(name: str) -> bool:
+    """Tell whether a field's name says that all polygons are objects of one sort, as `species` and `roof_type` do."""
+    words = words_of(name)
+    return bool(words & _KIND_WORDS) or any(MapClass.named(1, word, set()).things for word in words)
 
 
 def is_class_field(name: str) -> bool:

@@ -21,7 +21,8 @@ from orthoscribe.jobs.labels.class_names import listing
 from orthoscribe.jobs.labels.labels import ImageLabels, labels_of_mask, labels_of_outlines
 
 _BLANK = {"", "0", "#000000", "#ffffff"}  # what nothing was painted on, unless it is named
-_MOST_STRAYS = 0.25  # the share of a mask that soft edges may take
+# Soft edges have many values, unlike a thin class, and take a small share of a mask.
+_LEAST_STRAY_VALUES, _MOST_STRAYS = 10, 0.25
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,13 @@ class OutlineSource:
     drawn_as: list[Mark] | None = None  # in a labelling tool, which has one class for each outline and no fields
     ignored: shapely.Geometry | None = None  # ground that was marked as unlabelled
 
+    def field_names(self) -> list[str]:
+        """Return the fields that might hold a class. A labelling tool's classes count as the field `label`."""
+        if self.fields is None:
+            return ["label"]
+        plain = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_floating)
+        return [field.name for field in self.fields().schema if any(is_plain(field.type) for is_plain in plain)]
+
     def marks(self, field: str) -> list[Mark]:
         """Return what the field says of each outline."""
         if self.fields is None or not len(self.outlines):
@@ -43,9 +51,22 @@ class OutlineSource:
 
     def labels(self, key: ClassKey) -> ImageLabels:
         """Return the labels. An outline with no class is unlabelled, and one of an unknown class is refused."""
-        numbers = np.ones(len(self.outlines), int) if key.merges else self._numbers(key)
+        numbers = self._numbers(key)
         labels = labels_of_outlines(self.outlines, numbers, key.rest, self.grid)
         return labels if self.ignored is None else labels.within(labels.plots - self.ignored)
+
+    def numbers(self, key: ClassKey) -> set[int]:
+        """Return the numbers that the key gives the outlines."""
+        return set(self._numbers(key).tolist())
+
+    def overlaps(self, key: ClassKey) -> int:
+        """Return how many pairs of outlines have different classes, and share over a tenth of the smaller one."""
+        numbers, areas = self._numbers(key), shapely.area(self.outlines)
+        first, second = shapely.STRtree(self.outlines).query(self.outlines, "intersects")
+        differ = (numbers[first] > numbers[second]) & (numbers[second] > 0)
+        first, second = first[differ], second[differ]
+        shared = shapely.area(shapely.intersection(self.outlines[first], self.outlines[second]))
+        return int((shared > np.minimum(areas[first], areas[second]) / 10).sum())
 
     def field_for(self, key: ClassKey) -> str:
         """Return the name of the field that has the classes, which is empty if there is none to choose."""
@@ -54,6 +75,8 @@ class OutlineSource:
         return key.field or ""
 
     def _numbers(self, key: ClassKey) -> np.ndarray:
+        if key.merges:
+            return np.ones(len(self.outlines), int)
         marks = self.marks(self.field_for(key))
         numbers = {mark: key.number(mark) if any(mark) else UNLABELLED for mark in set(marks)}
         if unknown := sorted(mark.name or mark.code for mark, number in numbers.items() if number is None):
@@ -68,7 +91,7 @@ class MaskFile:
         """`voids` gives the values that mark unlabelled ground in the other masks of its set."""
         self.raster = raster
         self._voids = voids
-        self._class_masks: list[tuple[ClassKey, ClassMask]] = []
+        self._class_masks: dict[tuple[int, ...], ClassMask] = {}  # each remembers where it is labelled
         with raster, raster.dataset() as dataset:
             self.legend = read_legend(dataset)
 
@@ -95,22 +118,22 @@ class MaskFile:
         return sum(self.codes.counts[value] for value in blank)
 
     def read_by(self, key: ClassKey) -> LabelRaster:
-        """Return the mask as the key reads it. A value that it does not know is refused, except along soft edges."""
+        """Return the mask as the key reads it."""
         if key.merges:
             mask = self.of_target
             if mask.possible_void and mask.possible_void in self._voids():
                 mask.void = mask.possible_void
             return mask
-        if not self._class_masks or self._class_masks[0][0] != key:
-            self._class_masks = [(key, ClassMask(self.codes, self._numbers(key)))]
-        return self._class_masks[0][1]
+        numbers = self.numbers(key)
+        return self._class_masks.setdefault(tuple(numbers.values()), ClassMask(self.codes, numbers))
 
     def _is_blank(self, mark: Mark, key: ClassKey) -> bool:
         if self.legend and not mark.name:  # its 0 is no class, whatever has that value in the key's legend
             return mark.code in _BLANK
         return mark.code in _BLANK and key.number(mark) is None
 
-    def _numbers(self, key: ClassKey) -> dict[float, int]:
+    def numbers(self, key: ClassKey) -> dict[float, int]:
+        """Return the number of each raw value. One that the key does not know is refused, except along soft edges."""
         marks, counts = self.marks(key), self.codes.counts
         numbers = {value: key.rest if self._is_blank(mark, key) else key.number(mark) for value, mark in marks.items()}
         voids = {str(void) for void in VOIDS}
@@ -119,8 +142,11 @@ class MaskFile:
             for value, (code, _) in marks.items()
             if numbers[value] is None and code not in voids and not code.startswith("-")
         ]
-        if unknown and sum(counts[value] for value in unknown) < _MOST_STRAYS * counts.total():
-            unknown = list(self.codes.solid(unknown))
+        if (
+            len(unknown) >= _LEAST_STRAY_VALUES
+            and sum(counts[value] for value in unknown) < _MOST_STRAYS * counts.total()
+        ):
+            unknown = [value for value in unknown if value in self.codes.solid]
         if unknown:
             most_first = [marks[value] for value in sorted(unknown, key=lambda value: (-counts[value], value))]
             raise _unknown_classes(str(self.raster.path), [mark.name or mark.code for mark in most_first], key)
@@ -138,6 +164,14 @@ class MaskSource:
     def labels(self, key: ClassKey) -> ImageLabels:
         """Return the labels."""
         return labels_of_mask(self.mask.read_by(key), self.placed, self.grid)
+
+    def labels_by_level(self, levels: np.ndarray) -> ImageLabels:
+        """Return the labels as they are read for one target, but with each of the sorted `levels` for a class."""
+        return labels_of_mask(self.mask.of_target.by_level(levels), self.placed, self.grid)
+
+    def numbers(self, key: ClassKey) -> set[int]:
+        """Return the numbers that the key gives the mask's values."""
+        return set(self.mask.numbers(key).values())
 
 
 LabelSource = OutlineSource | MaskSource

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -49,14 +50,15 @@ class MaskCodes:
             for value, seen, code, colour in zip(values.tolist(), shown, best, colours, strict=True)
         }
 
-    def solid(self, values: Collection[float]) -> set[float]:
-        """Return those of the raw values that fill a square of 3 by 3 pixels somewhere, as a soft edge does not."""
+    @cached_property
+    def solid(self) -> set[float]:
+        """The raw values that fill a square of 3 by 3 pixels somewhere, as a soft edge does not."""
         found: set[float] = set()
         square = np.ones((3, 3), np.uint8)
         for _, stored in self.pixels.parts():
             raw = np.nan_to_num(self.pixels.raw(stored), nan=CLEAR)
             inner = raw[cv2.erode(raw, square) == cv2.dilate(raw, square)]
-            found.update(np.unique(inner[np.isin(inner, list(values))]).tolist())
+            found.update(np.unique(inner).tolist())
         self.raster.close()
         return found
 
@@ -76,6 +78,11 @@ class ClassMask(LabelRaster):
 
     def _classified(self, stored: np.ndarray) -> np.ndarray:
         return np.asarray(self._numbers[np.searchsorted(self._values, self._pixels.raw(stored))])
+
+
+def code_of(value: float) -> str:
+    """Return a value that is not a palette's index as a number or a colour."""
+    return _number(value) or _nearest(rgb_of(np.array([value])), ())[0]
 
 
 def _number(value: float) -> str:

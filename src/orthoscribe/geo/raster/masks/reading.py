@@ -1,6 +1,7 @@
 """Label masks as users have them: 0 and 1, 0 and 255, numbered, coloured, or on another grid."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from functools import cached_property
 
 import cv2
@@ -112,17 +113,28 @@ class Mask(LabelRaster):
         # Warping leaves a clear collar around a mask that has a background of its own.
         self._clear_is_nodata = bool(values.has_clear and values.zeros and len(values.levels) and raster.grid.crs)
         self._has_nodata = values.has_nodata or self._clear_is_nodata
+        # The highest of the values that mark the target, in order. One with soft edges has none.
+        self.levels = values.levels[:0] if self._threshold else values.levels[values.levels != self.void]
+        self._as_classes: np.ndarray | None = None
+
+    def by_level(self, levels: np.ndarray) -> "Mask":
+        """Return a copy in which each of these sorted values, which include its own, is a class."""
+        mask = copy(self)
+        mask._as_classes = levels
+        return mask
 
     def classes_of(self, labels: np.ndarray) -> np.ndarray:
-        """Return 1 for every object, and 0 elsewhere."""
-        return (labels > 0).view(np.uint8)
+        """Return 1 for every object, and 0 elsewhere, unless it is read `by_level`."""
+        return (labels > 0).view(np.uint8) if self._as_classes is None else super().classes_of(labels)
 
     def _all_labelled(self) -> bool:
         return not self._has_nodata and self.void is None
 
     def _classified(self, stored: np.ndarray) -> np.ndarray:
         pixels = self._pixels.decoded(stored)
-        if self._black_is_target:
+        if self._as_classes is not None:
+            labels = np.searchsorted(self._as_classes, pixels.values, side="right")
+        elif self._black_is_target:
             labels = ~pixels.clear
         elif self._threshold:
             labels = pixels.brightness > self._threshold

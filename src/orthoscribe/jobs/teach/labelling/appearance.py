@@ -19,6 +19,7 @@ _WINDOW = 512  # pixels a side
 _MOST_WINDOWS = 16
 _PIXELS_OF_A_CLASS = 3000  # sampled from all the windows
 _BLOCK = 48  # pixels a side of the squares that are held out together
+_LEAST_KAPPA, _SURE_KAPPA = 0.35, 0.9  # agreement beyond chance, among many objects and among few
 
 Window = tuple[int, int, int, int]
 
@@ -75,6 +76,27 @@ def sample_pixels(windows: Sequence[LabelledWindow]) -> PixelSample:
         features = pixel_features(bands, 1)[rows, cols]
         parts.append(PixelSample(features, classes[rows, cols], first + instances[rows, cols], first + blocks))
     return PixelSample(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def look_different(windows: Sequence[LabelledWindow], *, in_parts: bool = False) -> bool:
+    """Tell whether the classes can be told apart in objects that were held out, or `in_parts` of them."""
+    if not windows:
+        return False
+    sample = sample_pixels([LabelledWindow(bands, _without_background(labels)) for bands, labels in windows])
+    groups = sample.blocks if in_parts else sample.objects
+    numbers, count = np.unique(sample.classes), len(np.unique(groups))
+    if len(numbers) < 2 or count < FOLDS:
+        return False
+    wanted = sample.classes[:, None] == numbers
+    right = numbers[held_out_scores(sample.features, wanted, groups).argmax(axis=1)] == sample.classes
+    chance = 1 / len(numbers)
+    kappa = (np.mean([right[is_class].mean() for is_class in wanted.T]) - chance) / (1 - chance)
+    by_luck = 3 / np.sqrt(count * (len(numbers) - 1))  # three standard errors
+    return bool(kappa >= np.clip(by_luck, _LEAST_KAPPA, _SURE_KAPPA))
+
+
+def _without_background(labels: Labels) -> Labels:
+    return labels._replace(valid=labels.valid & (labels.classes > 0))
 
 
 def pixel_features(bands: np.ndarray, step: float) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.raster.masks.codes import is_colour
+from orthoscribe.jobs.labels.class_fields import holds_kinds_of_thing
 from orthoscribe.jobs.labels.class_key import ONE_TARGET, ClassKey, Mark
 from orthoscribe.jobs.labels.class_names import BACKGROUND, UNLABELLED_NAMES, folded, listing, read_class_names
 from orthoscribe.jobs.labels.sources import LabelSource, MaskSource, OutlineSource
@@ -20,7 +21,7 @@ def class_key(sources: Sequence[LabelSource], options: TeachOptions, notes: list
         return ClassKey.of(options.classes, class_field=field)
     if options.classes is not None:
         names = read_class_names(options.classes)
-        return ClassKey(_legend_of([Mark(*pair) for pair in names.items()], notes), names, field)
+        return ClassKey(_legend_of([Mark(*pair) for pair in names.items()], field, notes), names, field)
     own = [each.mask.legend for each in sources if isinstance(each, MaskSource) and each.mask.legend]
     if options.one_target or (field is None and not any(legend.several for legend in own)):
         return ClassKey(own[0]) if own and len(set(own)) == 1 and not own[0].several else ONE_TARGET
@@ -34,7 +35,7 @@ def class_key(sources: Sequence[LabelSource], options: TeachOptions, notes: list
         marks += [mark for each in outlined for mark in each.marks(field) if any(mark)]
         if not marks:
             raise LabelError(f"No polygon on the images has a value in the field '{field}'.")
-    return ClassKey(_legend_of(marks, notes), field=field)
+    return ClassKey(_legend_of(marks, field, notes), field=field)
 
 
 def with_background(legend: Legend, notes: list[str]) -> Legend:
@@ -59,7 +60,7 @@ def without_classes(key: ClassKey, names: Sequence[str], notes: list[str]) -> Cl
     return replace(key, legend=legend, names=own_names, dropped=dropped)
 
 
-def _legend_of(marks: Sequence[Mark], notes: list[str]) -> Legend:
+def _legend_of(marks: Sequence[Mark], field: str | None, notes: list[str]) -> Legend:
     """Each name is a class, in its commonest spelling. It keeps its lowest code as its value, if that fits."""
     spellings: dict[str, Counter[str]] = {}
     codes: dict[str, set[str]] = {}
@@ -91,6 +92,7 @@ def _legend_of(marks: Sequence[Mark], notes: list[str]) -> Legend:
     classes: list[MapClass] = []
     for name in sorted(found, key=values.__getitem__):
         guessed = MapClass.named(values[name], names[name], {each.colour for each in classes})
+        guessed = guessed._replace(things=guessed.things or holds_kinds_of_thing(field or ""))
         classes.append(guessed._replace(colour=min(filter(is_colour, codes[name]), default=guessed.colour)))
     return _legend(tuple(classes), notes, background=False)
 
