@@ -18,9 +18,9 @@ import rasterio
 
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.writing import write_geotiff
-from orthoscribe.jobs.assess.accuracy import quantities
 from orthoscribe.jobs.assess.options import SampleOptions
-from orthoscribe.jobs.assess.sampling import draw_points, stratum_sizes
+from orthoscribe.jobs.assess.samples.accuracy import quantities
+from orthoscribe.jobs.assess.samples.sampling import draw_points, stratum_sizes
 from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.scores.stratified import ErrorMatrix
 

@@ -16,7 +16,7 @@ from serving import Client, running
 import orthoscribe
 from orthoscribe.cli.main import commands
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
-from orthoscribe.jobs.assess.sample_points import SamplePoints
+from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 from orthoscribe.jobs.roads.demo import prepare_demo
 
 ROOT = Path(__file__).parents[1]

@@ -9,7 +9,7 @@ import orthoscribe
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.geo.vector.writing import write_shapes
-from orthoscribe.jobs.assess.sample_points import SamplePoints
+from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 
 
 def run(bench: Bench) -> None:

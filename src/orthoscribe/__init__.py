@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from orthoscribe.errors import OrthoscribeError
 
 if TYPE_CHECKING:
-    from orthoscribe.jobs.assess.sampling import sample
+    from orthoscribe.jobs.assess.samples.sampling import sample
     from orthoscribe.jobs.assess.scoring import score
     from orthoscribe.jobs.roads.network import roads
     from orthoscribe.jobs.roads.tracer import Line, Tracer
@@ -24,7 +24,7 @@ _HOMES = {
     "teach": "orthoscribe.jobs.teach.teaching",
     "Model": "orthoscribe.jobs.segment.model",
     "load_model": "orthoscribe.jobs.segment.model",
-    "sample": "orthoscribe.jobs.assess.sampling",
+    "sample": "orthoscribe.jobs.assess.samples.sampling",
     "score": "orthoscribe.jobs.assess.scoring",
 }
 

@@ -16,10 +16,10 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
-from orthoscribe.jobs.assess.accuracy import statement_of
 from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, UNSURE, Choices
 from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
-from orthoscribe.jobs.assess.sample_points import SamplePoints
+from orthoscribe.jobs.assess.samples.accuracy import statement_of
+from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters

@@ -11,7 +11,7 @@ import orthoscribe
 from orthoscribe.errors import LabelError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
-from orthoscribe.jobs.assess.sample_points import SamplePoints
+from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 
 TRUTH = orchard(0).mask
 

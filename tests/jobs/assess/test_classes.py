@@ -16,8 +16,8 @@ from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.jobs.assess.choices import UNANSWERED, UNSURE, Choices
 from orthoscribe.jobs.assess.options import SampleOptions
-from orthoscribe.jobs.assess.sample_points import SamplePoints
-from orthoscribe.jobs.assess.sampling import stratum_sizes
+from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
+from orthoscribe.jobs.assess.samples.sampling import stratum_sizes
 from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.jobs.assess.zone_report import write_zones
 from orthoscribe.jobs.assess.zones import Zones, Zoning

@@ -23,7 +23,7 @@ def sample(
     as_json: Json = False,
 ) -> None:
     """Draw random points to check by eye, for cover, classes' areas or change with a confidence interval."""
-    from orthoscribe.jobs.assess import sampling
+    from orthoscribe.jobs.assess.samples import sampling
 
     result = sampling.sample(
         mask, output, later=later, precision=precision, points=points, seed=seed, overwrite=overwrite

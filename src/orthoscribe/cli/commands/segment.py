@@ -24,7 +24,7 @@ from orthoscribe.cli.options import (
 from orthoscribe.cli.output import format_count, note, run_batch
 
 if TYPE_CHECKING:
-    from orthoscribe.jobs.assess.zone_report import ZoneResult
+    from orthoscribe.jobs.assess.zone_figures import ZoneResult
     from orthoscribe.jobs.segment.results import ImageResult, SegmentResult
 
 _LISTED = 40  # images, zones and notes

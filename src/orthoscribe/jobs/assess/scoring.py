@@ -7,10 +7,10 @@ from typing import Any
 
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.vector.reading import holds_points
-from orthoscribe.jobs.assess.accuracy import accuracy_statement
 from orthoscribe.jobs.assess.comparison.comparison import Comparison
 from orthoscribe.jobs.assess.options import ScoreOptions
-from orthoscribe.jobs.assess.sample_csv import is_sample_csv
+from orthoscribe.jobs.assess.samples.accuracy import accuracy_statement
+from orthoscribe.jobs.assess.samples.sample_csv import is_sample_csv
 
 
 def score(

@@ -1,18 +1,16 @@
 """The page of a report by zone: a map for each class, and the table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import local_metres, reprojection
+from orthoscribe.jobs.assess.zone_figures import ZoneResult
 from orthoscribe.jobs.assess.zones import Zones
 from orthoscribe.jobs.pages import rendered
 from orthoscribe.legend import Legend, MapClass
-
-if TYPE_CHECKING:
-    from orthoscribe.jobs.assess.zone_report import ZoneResult
 
 _MAP_SIDE = 1000
 _GREENS = ("#f2f7d9", "#c8e3a4", "#8cc47f", "#479a5b", "#14613c")  # they differ in lightness, for any colour vision
@@ -28,7 +26,7 @@ class _ClassMap(NamedTuple):
     step: int  # percentage points for each shade
 
 
-def zone_page(zones: Zones, results: Sequence["ZoneResult"], legend: Legend, unit: str, notes: Sequence[str]) -> str:
+def zone_page(zones: Zones, results: Sequence[ZoneResult], legend: Legend, unit: str, notes: Sequence[str]) -> str:
     """Return the page as HTML. `results` has each zone's figures, then those outside them all, and the whole's."""
     *of_zones, outside, whole = results
     maps = []

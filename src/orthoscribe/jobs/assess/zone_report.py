@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ import shapely
 from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
+from orthoscribe.jobs.assess.zone_figures import ZoneResult, zone_results
 from orthoscribe.jobs.assess.zone_page import zone_page
 from orthoscribe.jobs.assess.zones import OUTSIDE, Zones
 from orthoscribe.jobs.tables import area_field
@@ -21,21 +21,6 @@ from orthoscribe.legend import Legend
 
 _TYPE_MARK = b"GDAL:OGR:type"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001
-
-
-class ZoneResult(NamedTuple):
-    """The figures of one zone. Areas are in the square of the result's `unit`, and shares are from 0 to 1."""
-
-    name: str
-    area: float
-    imaged_share: float
-    cover: float | None  # of the imaged part; None if there is none
-    target_area: float  # of all the classes together, as are `cover` and `objects`
-    imaged_area: float
-    objects: int
-    class_areas: dict[str, float]  # by the classes' names
-    class_shares: dict[str, float | None]  # of the imaged part
-    class_objects: dict[str, int]  # only of the classes whose objects are counted
 
 
 class _TypedRows(FeatureBatch):
@@ -60,9 +45,7 @@ def write_zones(
 ) -> list[ZoneResult]:
     """Write the layer, the CSV file and the page to the three `paths`, and return each zone's figures.
 
-    `areas` is (zones + 2, classes + 1), of each class and last of the data, and `counts` is (zones + 2, classes), of
-    objects, with rows as in `Tally.table`. Of several classes, only those that are things have their objects
-    reported. `grid` is that of one of the images, and gives the unit.
+    `areas` and `counts` are as for `zone_results`. `grid` is that of one of the images, and gives the unit.
     """
     layer, table, page = paths
     results = zone_results(zones, legend, areas, counts)
@@ -72,37 +55,6 @@ def write_zones(
     with drafted(page) as draft:
         draft.write_text(zone_page(zones, results, legend, grid.unit, notes), "utf-8")
     return results[:OUTSIDE]
-
-
-def zone_results(zones: Zones, legend: Legend, areas: np.ndarray, counts: np.ndarray) -> list[ZoneResult]:
-    """Return the figures for each row of the tables that `write_zones` takes, the two that follow the zones too."""
-    dense = zones.features()
-    sizes = np.append(np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)), areas[OUTSIDE:, -1])
-    names = [*zones.names, "Outside the zones", "All the imaged ground"]
-    rows = zip(names, sizes.tolist(), areas.tolist(), counts.tolist(), strict=True)
-    return [_result(legend, *row) for row in rows]
-
-
-def _result(legend: Legend, name: str, area: float, areas: list[float], counts: list[float]) -> ZoneResult:
-    *covered, imaged = areas
-    class_areas = dict(zip(legend.names, covered, strict=True))
-    objects = {
-        each.name: int(count)
-        for each, count in zip(legend.classes, counts, strict=True)
-        if each.things or not legend.several
-    }
-    return ZoneResult(
-        name,
-        area,
-        imaged_share=min(imaged / area, 1.0) if area else 0.0,
-        cover=sum(covered) / imaged if imaged else None,
-        target_area=sum(covered),
-        imaged_area=imaged,
-        objects=sum(objects.values()),
-        class_areas=class_areas,
-        class_shares={name: part / imaged if imaged else None for name, part in class_areas.items()},
-        class_objects=objects,
-    )
 
 
 def _figures(results: list[ZoneResult], legend: Legend, grid: Grid) -> dict[str, np.ndarray]:

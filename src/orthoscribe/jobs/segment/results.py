@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.geo.locations import Location
-from orthoscribe.jobs.assess.zone_report import ZoneResult
+from orthoscribe.jobs.assess.zone_figures import ZoneResult
 
 
 class ImageResult(NamedTuple):

@@ -16,7 +16,7 @@ from orthoscribe.geo.vector.arrow_bytes import table_from_bytes, table_to_bytes
 from orthoscribe.geo.vector.reading import read_table
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, Choices, cell_text
-from orthoscribe.jobs.assess.sample_csv import read_sample_csv
+from orthoscribe.jobs.assess.samples.sample_csv import read_sample_csv
 
 COVER_FIELDS = ("reference",)  # those for the answers, in a sample of one year
 CHANGE_FIELDS = ("before", "after")  # and in one of change

@@ -13,7 +13,13 @@ from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.vector.formats import format_of
 from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.assess.options import SampleOptions
-from orthoscribe.jobs.assess.sample_points import CHANGE_FIELDS, CLASSES_CODE, COVER_FIELDS, TARGET_CODE, SamplePoints
+from orthoscribe.jobs.assess.samples.sample_points import (
+    CHANGE_FIELDS,
+    CLASSES_CODE,
+    COVER_FIELDS,
+    TARGET_CODE,
+    SamplePoints,
+)
 from orthoscribe.jobs.assess.strata import Census, Strata
 from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
 from orthoscribe.scores.stratified import allocation

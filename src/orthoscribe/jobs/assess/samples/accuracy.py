@@ -10,8 +10,8 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.assess.choices import UNANSWERED, UNSURE
 from orthoscribe.jobs.assess.options import ScoreOptions
-from orthoscribe.jobs.assess.sample_points import UNNUMBERED, SamplePoints
-from orthoscribe.jobs.assess.sampling import draw_codes
+from orthoscribe.jobs.assess.samples.sample_points import UNNUMBERED, SamplePoints
+from orthoscribe.jobs.assess.samples.sampling import draw_codes
 from orthoscribe.jobs.assess.strata import Census, MaskWindow, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
 
