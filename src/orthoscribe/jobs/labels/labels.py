@@ -21,6 +21,7 @@ class ImageLabels:
     plots: shapely.Geometry  # covers the labelled ground
     read: Callable[[int, int, int, int], Labels]  # from a window's left, top, width and height
     outlines: np.ndarray | None = None  # if they came as polygons: those that have a class
+    outline_classes: np.ndarray | None = None  # the number of each one's class
 
     def within(self, plots: shapely.Geometry) -> "ImageLabels":
         """Return these labels with the ground outside `plots` unlabelled."""
@@ -77,4 +78,4 @@ def labels_of_outlines(outlines: np.ndarray, numbers: np.ndarray, rest: int, gri
     plots = shapely.box(0, 0, grid.width, grid.height)
     if rest == UNLABELLED:
         plots &= shapely.union_all(shapely.envelope(outlines[numbers != UNLABELLED]))
-    return ImageLabels(plots, read, outlines[numbers > 0])
+    return ImageLabels(plots, read, outlines[numbers > 0], numbers[numbers > 0])
