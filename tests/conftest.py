@@ -10,6 +10,7 @@ from hypothesis import settings
 from orchards import write_plots
 from scenery import write_image
 from serving import served
+from tracks import track_scene
 
 import orthoscribe
 from orthoscribe.cli.main import main
@@ -98,3 +99,12 @@ def client(photo):
 @pytest.fixture
 def server(client):
     return client.server
+
+
+@pytest.fixture(scope="session")
+def road_model(tmp_path_factory):
+    """The file of a road model that knows the tracks of `track_scene`."""
+    folder = tmp_path_factory.mktemp("tracks")
+    image, layer, _ = track_scene(folder, seed=1)
+    orthoscribe.teach(image, layer, effort="low").save(folder / "tracks.model")
+    return folder / "tracks.model"

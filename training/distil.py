@@ -6,6 +6,7 @@
     python training/distil.py export  CORPUS -o cover.onnx --weights cover.pt
     python training/distil.py export  CORPUS -o cover.npz --weights cover.pt    # the weights that teaching fine-tunes
     python training/distil.py export  CORPUS -o roads.onnx --weights roads.pt --task roads
+    python training/distil.py export  CORPUS -o roads_tunable.onnx --weights roads.pt --task roads --storage tunable
 
 docs/cover-network.md describes the corpus and the method.
 """

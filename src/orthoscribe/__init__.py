@@ -8,12 +8,25 @@ from orthoscribe.errors import OrthoscribeError
 if TYPE_CHECKING:
     from orthoscribe.jobs.assess.samples.sampling import sample
     from orthoscribe.jobs.assess.scoring import score
+    from orthoscribe.jobs.models import load_model
+    from orthoscribe.jobs.roads.model import RoadModel
     from orthoscribe.jobs.roads.network import roads
     from orthoscribe.jobs.roads.tracer import Line, Tracer
-    from orthoscribe.jobs.segment.model import Model, load_model
+    from orthoscribe.jobs.segment.model import Model
     from orthoscribe.jobs.teach.teaching import teach
 
-__all__ = ["Line", "Model", "OrthoscribeError", "Tracer", "load_model", "roads", "sample", "score", "teach"]
+__all__ = [
+    "Line",
+    "Model",
+    "OrthoscribeError",
+    "RoadModel",
+    "Tracer",
+    "load_model",
+    "roads",
+    "sample",
+    "score",
+    "teach",
+]
 __version__ = "0.3.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
@@ -23,7 +36,8 @@ _HOMES = {
     "roads": "orthoscribe.jobs.roads.network",
     "teach": "orthoscribe.jobs.teach.teaching",
     "Model": "orthoscribe.jobs.segment.model",
-    "load_model": "orthoscribe.jobs.segment.model",
+    "RoadModel": "orthoscribe.jobs.roads.model",
+    "load_model": "orthoscribe.jobs.models",
     "sample": "orthoscribe.jobs.assess.samples.sampling",
     "score": "orthoscribe.jobs.assess.scoring",
 }

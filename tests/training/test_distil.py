@@ -14,6 +14,8 @@ import onnxruntime
 import pytest
 from conftest import require
 
+from orthoscribe.pretrained.backpropagation import ForwardPass
+
 SHIPPED = importlib.resources.files("orthoscribe.pretrained") / "cover.onnx"
 
 
@@ -152,3 +154,11 @@ def test_the_shipped_network_gives_likelihoods_and_features(rows, cols):
     assert quarter.shape == (1, rows // 4, cols // 4, 48)
     assert likelihoods.dtype == quarter.dtype == np.float32
     np.testing.assert_allclose(likelihoods[..., :6].sum(axis=-1), 1, atol=1e-5)
+
+
+def test_a_tunable_export_has_the_weights_that_fine_tuning_takes(distil, folder, trained):
+    rgb, _ = drawn_tile(5)
+    with np.load(export(distil, folder, "roads", "tunable").with_suffix(".npz")) as saved:
+        logits = ForwardPass([each.astype(np.float32) for each in saved.values()], rgb[None]).logits
+    expected = outputs(export(distil, folder, "roads", "float32"), rgb)[0]
+    np.testing.assert_allclose(1 / (1 + np.exp(-logits)), expected, rtol=0.02)

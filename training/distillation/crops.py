@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from distillation.corpus import CLASSES, TASKS, CorpusError, LabelledSet, Tile
-from distillation.targets import peaks, ridges
+from distillation.targets import peaks
+from orthoscribe.pretrained.road_tuning import ridges
 
 SIZE = 448
 METRES = {"roads": (0.33, 0.72), "cover": (0.15, 0.55)}  # the range of the size of a crop's pixels

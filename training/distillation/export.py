@@ -18,9 +18,10 @@ from distillation.crops import Crops
 from distillation.graph import Graph
 from distillation.quantise import Quantiser
 from distillation.student import Student
-from orthoscribe.pretrained.unet import RGB_CENTRE, RGB_SPREAD, Merge, Residual, UNet
+from orthoscribe.pretrained.backpropagation import RGB_CENTRE, RGB_SPREAD
+from orthoscribe.pretrained.unet import Merge, Residual, UNet
 
-STORAGES = ("int8", "float16", "float32")
+STORAGES = ("int8", "float16", "float32", "tunable")
 
 
 class _FloatWriter:
@@ -61,11 +62,15 @@ class _FloatWriter:
         return add("Relu", self._layer(merge.mix, add("Relu", add("Add", fine, enlarged))))
 
     def _conv(self, conv: nn.Conv2d, x: str) -> str:
-        weights = self.graph.add("Cast", conv.weight.detach().numpy().astype(self.storage), to=onnx.TensorProto.FLOAT)
-        bias = conv.bias.detach().numpy()
-        return self.graph.add(
-            "Conv", x, weights, bias, strides=conv.stride, dilations=conv.dilation, pads=conv.padding * 2
-        )
+        add = self.graph.add
+        filters, bias = conv.weight.detach().numpy(), conv.bias.detach().numpy()
+        if self.storage == "tunable":
+            halved = (np.ascontiguousarray(each, np.float16) for each in (filters.transpose(2, 3, 1, 0), bias))
+            filters, bias = (add("Cast", self.graph.weight_apart(each), to=onnx.TensorProto.FLOAT) for each in halved)
+            filters = add("Transpose", filters, perm=[3, 2, 0, 1])
+        else:
+            filters = add("Cast", filters.astype(self.storage), to=onnx.TensorProto.FLOAT)
+        return add("Conv", x, filters, bias, strides=conv.stride, dilations=conv.dilation, pads=conv.padding * 2)
 
 
 def _cover_likelihoods(graph: Graph, logits: str) -> str:
@@ -87,7 +92,10 @@ def calibration_photos(student: Student, corpus: list[LabelledSet], count: int, 
 
 @torch.no_grad()
 def export(student: Student, path: Path, storage: str, photos: Tensor | None = None) -> None:
-    """Write the student in one of the STORAGES. "int8" is calibrated on `photos`, which the others do not need."""
+    """Write the student in one of the STORAGES. "int8" is calibrated on `photos`, which the others do not need.
+
+    "tunable" leaves the weights out of the graph, and writes them beside it as an .npz that `ForwardPass` can take.
+    """
     student.eval()
     graph = Graph()
     writer = Quantiser(graph, student, photos) if storage == "int8" else _FloatWriter(graph, student, storage)
@@ -98,3 +106,5 @@ def export(student: Student, path: Path, storage: str, photos: Tensor | None = N
     if student.task == "roads":
         graph.output("eighth", eighth, student.up4.narrow[0].in_channels)
     onnx.save(graph.model(student.task), path)
+    if graph.kept_apart:
+        np.savez_compressed(path.with_suffix(".npz"), **graph.kept_apart)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import external_data_helper, helper, numpy_helper
 
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
 _IR_VERSION = 8  # The onnx package would write its newest, which older releases of ONNX Runtime refuse.
@@ -15,6 +15,7 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.outputs: list[onnx.ValueInfoProto] = []
+        self.kept_apart: dict[str, np.ndarray] = {}
 
     def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: object) -> str:
         """Add a node and return the name of its result. An input is such a name, or a constant."""
@@ -33,6 +34,16 @@ class Graph:
     def _constant(self, value: np.ndarray | np.generic) -> str:
         name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def weight_apart(self, value: np.ndarray) -> str:
+        """Return the name of a constant that the graph does not hold, and that is given to it when it is loaded."""
+        name = f"weight_{len(self.kept_apart)}"
+        self.kept_apart[name] = value
+        tensor = numpy_helper.from_array(value, name)
+        external_data_helper.set_external_data(tensor, name)
+        tensor.ClearField("raw_data")
+        self.constants.append(tensor)
         return name
 
     def output(self, name: str, result: str, channels: int) -> None:

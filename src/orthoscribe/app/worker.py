@@ -13,6 +13,7 @@ import orthoscribe
 from orthoscribe.app import job_files
 from orthoscribe.errors import PartlyDoneError
 from orthoscribe.jobs.run.watchdog import exit_with_parent
+from orthoscribe.jobs.segment.model import Model, load_model
 from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.jobs.segment.segmenting import SegmentJob
 
@@ -35,6 +36,7 @@ def _teach(settings: dict[str, Any]) -> list[str]:
         effort=settings["effort"],
         progress=lambda stage, share: _send(stage=stage, share=share),
     )
+    assert isinstance(model, Model)
     if settings["self_taught"]:  # its scores, and the report, would measure agreement with the earlier model
         model.summary = {name: value for name, value in model.summary.items() if name not in _SCORES}
         model.summary["notes"] = [_UNSCORED]
@@ -50,7 +52,7 @@ def _segment(settings: dict[str, Any]) -> list[str]:
     folder = Path(settings["folder"])
     image = Path(settings["image"])
     output = folder / (Path(job_files.MASKS).stem if image.is_dir() else job_files.MASK)
-    model = orthoscribe.load_model(folder / job_files.MODEL)
+    model = load_model(folder / job_files.MODEL)
     options = SegmentOptions(height=settings["height"], min_height=settings["min_height"], bands=settings["bands"])
     job = SegmentJob(model.recipe, model.signature, image, output, options)
     try:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-RGB_CENTRE = 128
-RGB_SPREAD = 64
+from orthoscribe.pretrained.backpropagation import RGB_CENTRE, RGB_SPREAD
+
 COVER_SHAPE = (16, 48, 96, 160), (2, 3), 8  # the arguments that make the cover network
 ROADS_SHAPE = (16, 32, 64, 128), (2, 3), 9  # and the road network
 

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from orthoscribe.errors import UsageError
+from orthoscribe.pretrained.roads import RoadNetwork, road_maps
 from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.follower import GuidedFollower
@@ -20,10 +21,16 @@ Method = ProfileSettings | GuidedSettings
 METHODS: dict[str, Method] = {"default": GuidedSettings(), "paper": PAPER, "nearest": NEAREST}
 
 
-def editor_for(imagery: Imagery, method: str | Method, features: Mapping[str, float] | None = None) -> Editor:
+def editor_for(
+    imagery: Imagery,
+    method: str | Method,
+    features: Mapping[str, float] | None = None,
+    network: RoadNetwork = road_maps,
+) -> Editor:
     """Return an editor that traces by a method, which is given by its name or its settings.
 
-    `features` weights the profiles of `paper` and `nearest`. With the default method it is a UsageError.
+    `features` weights the profiles of `paper` and `nearest`. With the default method it is a UsageError. Only that
+    method looks through the `network`.
     """
     settings = METHODS.get(method) if isinstance(method, str) else method
     if settings is None:
@@ -31,16 +38,18 @@ def editor_for(imagery: Imagery, method: str | Method, features: Mapping[str, fl
     if isinstance(settings, GuidedSettings):
         if features is not None:
             raise UsageError("Only the methods 'paper' and 'nearest' take a mix of features.")
-        return Editor(imagery, GuidedFollower(imagery, settings))
+        return Editor(imagery, GuidedFollower(imagery, settings, network))
     return Editor(
         imagery, ProfileFollower(imagery, settings if features is None else replace(settings, features=features))
     )
 
 
-def proposer_for(imagery: Imagery, editor: Editor) -> Proposer:
+def proposer_for(imagery: Imagery, editor: Editor, network: RoadNetwork = road_maps) -> Proposer:
     """Return a proposer of roads. It uses the default method, whichever one the editor traces by."""
     follower = editor.follower
-    return Proposer(follower if isinstance(follower, GuidedFollower) else GuidedFollower(imagery, GuidedSettings()))
+    return Proposer(
+        follower if isinstance(follower, GuidedFollower) else GuidedFollower(imagery, GuidedSettings(), network)
+    )
 
 
 class _Stripe:

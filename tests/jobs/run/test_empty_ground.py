@@ -53,7 +53,7 @@ def test_only_the_blocks_on_files_are_searched_and_the_roads_are_the_same(scene,
     assert orthoscribe.roads(tiles, tmp_path / "out", workers=1).roads
     assert len(calls) == 5  # of 9
     everywhere = np.array([[0, 0, 1e5, 1e5]])
-    monkeypatch.setattr(search, "roads_in_block", lambda *given: find(*given[:3], everywhere, given[4]))
+    monkeypatch.setattr(search, "roads_in_block", lambda *given: find(*given[:3], everywhere, *given[4:]))
     orthoscribe.roads(tiles, tmp_path / "all", workers=1)
     ours, whole = (np.vstack(read_lines(tmp_path / name / "merged.gpkg")[0]) for name in ("out", "all"))
     np.testing.assert_allclose(ours, whole, rtol=0, atol=0.01)

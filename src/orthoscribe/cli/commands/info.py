@@ -18,7 +18,7 @@ def info(
     from orthoscribe.geo.locations import location_of
     from orthoscribe.jobs.image_summary import describe_image
     from orthoscribe.jobs.model_archive import is_model
-    from orthoscribe.jobs.segment.model import load_model
+    from orthoscribe.jobs.models import load_model
     from orthoscribe.jobs.segment.ready_made import is_ready_made
     from orthoscribe.project.storage.database import is_project
 

@@ -19,6 +19,7 @@ def roads(
             "--output", "-o", help="A .gpkg, .geojson, .shp, .fgb, .osm, .kml or .dxf; for a folder, a folder."
         ),
     ],
+    model: Annotated[Path | None, typer.Option(help="A road model, as `teach` makes from lines.")] = None,
     existing: Annotated[Path | None, typer.Option(help="Roads that are mapped already: left out, and checked.")] = None,
     layer: Annotated[str | None, typer.Option(help="Which layer of --existing, if it has several.")] = None,
     tolerance: Annotated[float, typer.Option(help="Metres within which a road counts as mapped.")] = 5.0,
@@ -36,6 +37,7 @@ def roads(
         return network.roads(
             source,
             output,
+            model=model,
             existing=existing,
             layer=layer,
             tolerance=tolerance,

@@ -14,6 +14,7 @@ from orthoscribe.errors import OutputError
 from orthoscribe.files import drafted
 
 if TYPE_CHECKING:
+    from orthoscribe.jobs.roads.model import RoadModel
     from orthoscribe.jobs.segment.model import Model
 
 
@@ -53,12 +54,14 @@ def teach(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Learn to find what the labels mark: tree crowns, roofs, or anything else."""
+    """Learn to find what the labels mark: tree crowns, roofs or anything else, or roads if they are lines."""
     from orthoscribe.geo.locations import location_of
     from orthoscribe.jobs.run.outputs import reserve_outputs
+    from orthoscribe.jobs.teach.roads.layer import are_lines
 
-    report = output.parent / f"{output.stem}-report.html"
-    with reserve_outputs([output, report], [location_of(images), labels, area, height, classes], overwrite=overwrite):
+    report = None if are_lines(labels, layer) else output.parent / f"{output.stem}-report.html"
+    outputs = [output, report] if report else [output]
+    with reserve_outputs(outputs, [location_of(images), labels, area, height, classes], overwrite=overwrite):
         with progress_bar("Starting") as advance:
             from orthoscribe.jobs.teach import teaching
 
@@ -83,6 +86,13 @@ def teach(
     summary = model.summary
     for text in summary["notes"]:
         note(text)
+    if report is None:
+        text = (
+            f"Taught on {summary['length_km']:g} km of roads. The model sees {summary['seen_after']:.0%} of them, "
+            f"and the untaught network {summary['seen_before']:.0%}.\nWrote {output}"
+        )
+        typer.echo(json.dumps({"model": str(output), **summary}) if as_json else text)
+        return
     text = (
         f"Taught on {format_count(summary['images'], 'image')}. Cross-validated IoU {summary['iou']:.3f}, "
         f"object F1 {summary['object_f1']:.2f}; policy: {summary['policy']}.\nWrote {output} and {report}"
@@ -90,7 +100,7 @@ def teach(
     typer.echo(json.dumps({"model": str(output), "report": str(report), **summary}) if as_json else text)
 
 
-def _save(model: "Model", output: Path, report: Path) -> None:
+def _save(model: "Model | RoadModel", output: Path, report: Path | None) -> None:
     """Write the model and its report, or neither. Teaching is slow, so if that fails they are saved elsewhere."""
     try:
         _write(model, output, report)
@@ -99,11 +109,16 @@ def _save(model: "Model", output: Path, report: Path) -> None:
             spare = Path(tempfile.mkdtemp(prefix="orthoscribe-"), output.name)
             model.save(spare)
             note(f"The taught model is not lost: it is in {spare}. Move it from there.")
-            _write(model, spare, spare.with_name(report.name))
+            _write(model, spare, report and spare.with_name(report.name))
         raise
 
 
-def _write(model: "Model", output: Path, report: Path) -> None:
+def _write(model: "Model | RoadModel", output: Path, report: Path | None) -> None:
+    from orthoscribe.jobs.roads.model import RoadModel
+
+    if report is None or isinstance(model, RoadModel):
+        model.save(output)
+        return
     with drafted(report) as draft:
         draft.write_text(model.report, "utf-8")
         model.save(output)

@@ -19,6 +19,7 @@ from orthoscribe.geo.vector.reading import (
     GEOJSON_SUFFIXES,
     VECTOR_SUFFIXES,
     Features,
+    ShapeKind,
     is_folder,
     layer_named,
     read_features,
@@ -139,14 +140,10 @@ class LabelFiles:
             return source_of_annotation(annotation, str(image), own, grid)
         if (file := self.file_for(image)) is None:
             return None
-        served = (own,) if self.by_stem else self._grids
         if file.suffix.lower() not in MASK_SUFFIXES:
-            _check_shared(file, served)
-            features, _ = self._features(file, served, "polygon", layer=self._layer)
-            if features.crs and not own.georeferenced and file.suffix.lower() not in GEOJSON_SUFFIXES:
-                raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
-            outlines, rows = in_pixels_with_ids(features, grid)
+            outlines, rows = in_pixels_with_ids(self._shapes(file, "polygon", image, own), grid)
             return OutlineSource(str(file), grid, outlines, lambda: self._fields(file, self._layer).take(rows))
+        served = (own,) if self.by_stem else self._grids
         mask = self._mask(file)
         _check_shared(file, served, [mask.raster.grid])
         mask_grid = grid_for(mask.raster, own, str(image))
@@ -156,6 +153,19 @@ class LabelFiles:
                 "Check that it is the right file, and its coordinate system."
             )
         return MaskSource(mask, mask_grid, grid)
+
+    def lines(self, image: Location, own: Grid) -> Features | None:
+        """Return the lines in the file that serves an image with this grid, or None if it has no file."""
+        file = self.file_for(image)
+        return self._shapes(file, "line", image, own) if file else None
+
+    def _shapes(self, file: Path, kind: ShapeKind, image: Location, own: Grid) -> Features:
+        served = (own,) if self.by_stem else self._grids
+        _check_shared(file, served)
+        features, _ = self._features(file, served, kind, layer=self._layer)
+        if features.crs and not own.georeferenced and file.suffix.lower() not in GEOJSON_SUFFIXES:
+            raise LabelError(f"{file} is in map coordinates, but {image} has no georeferencing.")
+        return features
 
     def _mask_in(self, file: Path) -> MaskFile:
         with Raster(file, collars=False) as raster:

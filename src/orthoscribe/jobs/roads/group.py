@@ -13,6 +13,7 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.jobs.roads.existing import ExistingRoads
+from orthoscribe.jobs.roads.model import RoadModel
 from orthoscribe.jobs.roads.stored import StoredLines, write_clipped
 from orthoscribe.jobs.roads.tasks import RoadTasks
 from orthoscribe.jobs.run.batch import ImageGroup
@@ -35,6 +36,7 @@ class RoadPlan:
     existing: Features | None
     tolerance: float  # in metres
     drafts: dict[Location, Path]  # where each file's own roads go; empty unless the source is a folder
+    model: RoadModel | None
 
 
 class GroupRoads(NamedTuple):
@@ -46,7 +48,7 @@ class GroupRoads(NamedTuple):
 
 def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> GroupRoads:
     """Find a group's roads, holding one region's at a time, and write each file's own to its draft."""
-    tasks = RoadTasks(plan.work, plan.pixel_size, group)
+    tasks = RoadTasks(plan.work, plan.pixel_size, plan.model, group)
     plane, checkpoints, cell = tasks.plane, tasks.checkpoints, tasks.view.cell
     with plane.image:
         existing = None if plan.existing is None else ExistingRoads(plan.existing, plane, plan.tolerance)

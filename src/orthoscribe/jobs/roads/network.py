@@ -12,6 +12,7 @@ from orthoscribe.geo.vector.lines import network_files
 from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.roads.group import RoadPlan, group_roads
+from orthoscribe.jobs.roads.model import RoadModelSource, road_model_of
 from orthoscribe.jobs.roads.options import RoadOptions
 from orthoscribe.jobs.roads.stored import write_whole
 from orthoscribe.jobs.run.batch import Batch
@@ -37,6 +38,7 @@ def roads(
     source: str | PathLike[str],
     output: str | PathLike[str],
     *,
+    model: RoadModelSource = None,
     existing: str | PathLike[str] | None = None,
     layer: str | None = None,
     tolerance: float = 5.0,
@@ -52,11 +54,14 @@ def roads(
     Each road has the ids of the nodes that it leads `from` and `to`. The nodes are a second layer of a GeoPackage, and
     a second file, NAME-nodes, beside a Shapefile, GeoJSON or FlatGeobuf. OSM XML, KML and DXF can be written too.
 
+    `model` is a road model or its file, as `teach` makes from lines.
+
     Roads within `tolerance` metres of a line in `existing` are left out, and its stretches that lie on no road go to
     a second file, NAME-flagged. `pixel_size`, in metres, is for images that do not state theirs, or state it wrongly.
     `progress` is told each share of the work as it is done. After an interruption, the same call resumes it.
     """
     options = RoadOptions(
+        model=road_model_of(model),
         existing=existing,
         layer=layer,
         tolerance=tolerance,
@@ -76,6 +81,8 @@ def _find_roads(
     work = batch.work
     outputs = _output_paths(batch, source, options)
     inputs = [*batch.inputs, Path(options.existing)] if options.existing else batch.inputs
+    if options.model and options.model.file:
+        inputs = [*inputs, options.model.file]
     planned = outputs.files(batch)
     earlier = EarlierResult(batch.output, written_by_roads, inputs)
     work.check(planned, inputs, overwrite=options.overwrite)
@@ -85,7 +92,7 @@ def _find_roads(
         existing = read_features(Path(options.existing), batch.grids, "line", layer=options.layer)
 
     drafts = {place: work.draft(path) for place, path in outputs.by_image.items()}
-    plan = RoadPlan(work, options.pixel_size, existing, options.tolerance, drafts)
+    plan = RoadPlan(work, options.pixel_size, existing, options.tolerance, drafts, options.model)
     with batch.running(sum(file.pixels for file in batch.files) * _SECONDS_A_PIXEL, progress) as workers:
         groups = batch.each_group(workers, group_roads, plan).values()
         parts = [part for group in groups for part in group.parts]

@@ -6,6 +6,7 @@ from os import PathLike
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.frame import FINEST_PIXEL
+from orthoscribe.jobs.roads.model import RoadModel
 from orthoscribe.jobs.run.options import BatchOptions
 
 
@@ -13,6 +14,7 @@ from orthoscribe.jobs.run.options import BatchOptions
 class RoadOptions(BatchOptions):
     """What a job that finds roads is given besides its images. Unfit values raise `UsageError`."""
 
+    model: RoadModel | None = None  # in place of the network that ships
     existing: str | PathLike[str] | None = None  # a vector file of the roads that are mapped already
     layer: str | None = None  # of that file
     tolerance: float = 5.0  # metres within which a road counts as mapped

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.jobs.roads.model import RoadModel, network_of
 from orthoscribe.jobs.roads.stored import StoredLines
 from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
@@ -21,11 +22,12 @@ _NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured tog
 class RoadTasks:
     """The tasks for one group of files. Unpickling it opens the files anew, so any process can do them."""
 
-    def __init__(self, work: WorkFolder, pixel_size: float | None, group: ImageGroup) -> None:
-        self._arguments = (work, pixel_size, group)
+    def __init__(self, work: WorkFolder, pixel_size: float | None, model: RoadModel | None, group: ImageGroup) -> None:
+        self._arguments = (work, pixel_size, model, group)
+        self._model = model
         image = group.open()
         self.plane = Plane(image, pixel_size)
-        self.checkpoints = group.checkpoints(work, image, "roads", pixel_size)
+        self.checkpoints = group.checkpoints(work, image, "roads", pixel_size, model and model.fingerprint)
         self.view = PriorView.usual(self.plane)
         corners = self.plane.frame.from_map([file.grid.outline for file in group.files])
         self.boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])  # of the files, in the plane's pixels
@@ -38,7 +40,8 @@ class RoadTasks:
 
         def find() -> dict[str, np.ndarray]:
             self.plane.image.forget()
-            return {"roads": search.roads_in_block(self.plane, self.view, corner, self.boxes, NetworkSettings())}
+            settings, network = NetworkSettings(), network_of(self._model)
+            return {"roads": search.roads_in_block(self.plane, self.view, corner, self.boxes, settings, network)}
 
         return self.checkpoints("block {} {}".format(*corner), find)["roads"]
 

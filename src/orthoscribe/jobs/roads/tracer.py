@@ -14,8 +14,10 @@ from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
+from orthoscribe.jobs.roads.model import RoadModelSource, network_of, road_model_of
 from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
-from orthoscribe.trace.methods import Method, editor_for, warm_up
+from orthoscribe.trace.methods import METHODS, Method, editor_for, warm_up
+from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Mark, StopReason, Stroke
 
@@ -26,7 +28,8 @@ class Tracer:
     """Traces lines on an image, or on a folder of tiles, and learns from them. The same clicks give the same lines.
 
     `method` is "default", "paper" or "nearest". `features` weighs the profiles, as in {"intensity_across": 1}.
-    `bands` names each of the image's bands in order, where its own tags are wrong.
+    `bands` names each of the image's bands in order, where its own tags are wrong. `model` is a road model or its
+    file, as `teach` makes from lines, and is for the default method.
     """
 
     def __init__(
@@ -34,13 +37,18 @@ class Tracer:
         image: str | PathLike[str],
         method: str | Method = "default",
         *,
+        model: RoadModelSource = None,
         features: Mapping[str, float] | None = None,
         bands: Sequence[str] | None = None,
     ) -> None:
+        taught = road_model_of(model)
+        if taught and isinstance(METHODS.get(method) if isinstance(method, str) else method, ProfileSettings):
+            raise UsageError("Only the default method takes a road model.")
         self._source = location_of(image).absolute()
+        self._model_file = taught and taught.file
         self._plane = Plane(open_image(location_of(image), bands))
         self._frame = self._plane.frame
-        self._editor = editor_for(self._plane, method, features)
+        self._editor = editor_for(self._plane, method, features, network_of(taught))
         warm_up(self._editor)
         self._sketch = Sketch()
         if note := georeferencing_note(self._frame.grid):
@@ -60,7 +68,7 @@ class Tracer:
     def export(self, path: str | PathLike[str], *, tolerance: float | None = None, overwrite: bool = False) -> int:
         """Write the lines, finished or not, simplified to `tolerance` metres. Returns how many there were."""
         path = Path(path)
-        with reserve_outputs([path], images_of(self._source), overwrite=overwrite):
+        with reserve_outputs([path], [*images_of(self._source), self._model_file], overwrite=overwrite):
             return export_lines(self._sketch, self._frame, path, tolerance=tolerance, overwrite=overwrite).lines
 
     def close(self) -> None:

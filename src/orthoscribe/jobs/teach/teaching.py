@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from orthoscribe.jobs.roads.model import RoadModel
 from orthoscribe.jobs.segment.model import Model
 from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.report import teaching_report
+from orthoscribe.jobs.teach.roads.layer import are_lines
 from orthoscribe.jobs.teach.suggestions import suggest_places
 from orthoscribe.jobs.teach.teaching_set import TeachingSet, read_teaching_set
 from orthoscribe.legend import Legend
@@ -41,12 +43,14 @@ def teach(
     prune: bool = True,
     seed: int = 0,
     progress: StageProgress = lambda *_: None,
-) -> Model:
+) -> Model | RoadModel:
     """Learn to find what the labels mark, and return the model. The same inputs and `seed` give the same model.
 
     `images` is a file, a folder, a (bands, rows, cols) array, or a list of files or arrays. `labels` is a mask or a
     vector file, a folder of them with the images' stems, a file or folder from a labelling tool (labelme, COCO, Pascal
     VOC or DeepForest), or a (rows, cols) array or a list to match the images.
+
+    Labels that are lines give a `RoadModel`. They may lie a few metres off, lack roads, and cover only a part.
 
     For several classes, `class_field` is the field that has each polygon's class, and `classes` names a mask's values:
     it is the path of a JSON file, a mapping such as `{1: "building", 2: "road"}`, or a `Legend`. Labels that look like
@@ -74,6 +78,10 @@ def teach(
         seed=seed,
     )
     progress("Opening the images", 0)
+    if are_lines(labels, layer):
+        from orthoscribe.jobs.teach.roads.teaching import teach_roads  # which brings Numba
+
+        return teach_roads(images, labels, options, progress)
     return _fit_model(read_teaching_set(images, labels, options), options, progress)
 
 

@@ -69,9 +69,9 @@ def read_teaching_set(images: Any, labels: Any, options: TeachOptions) -> Teachi
     """
     height = options.height
     if height is not None:
-        _, height = _as_lists(images, height, "heights")
-    images, labels = _as_lists(images, labels, "labels")
-    rasters = [_open_image(image, f"image {number}", options.bands) for number, image in enumerate(images)]
+        _, height = as_lists(images, height, "heights")
+    images, labels = as_lists(images, labels, "labels")
+    rasters = [open_raster(image, f"image {number}", options.bands) for number, image in enumerate(images)]
     grids = [raster.grid for raster in rasters]
     samples = [RasterSample.of(raster) for raster in rasters]
     result = TeachingSet(Signature.of(samples, heights=height is not None))
@@ -82,7 +82,7 @@ def read_teaching_set(images: Any, labels: Any, options: TeachOptions) -> Teachi
     paths = [raster.path for raster in rasters]
     files = LabelFiles(Path(labels), grids, options.layer, images=paths) if _is_path(labels) else None
     if files:
-        result.notes += _unmatched_note(files, paths)
+        result.notes += unmatched_note(files, paths)
         found = [files.source(source.image.path, source.image.grid, source.grid) for source in sources]
     else:
         found = [_own_labels(own, source, options.layer) for own, source in zip(labels, sources, strict=True)]
@@ -130,7 +130,7 @@ def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
     return [open_heights(each, [grid]) for each, grid in zip(height, grids, strict=True)]
 
 
-def _as_lists(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
+def as_lists(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
     """Return the images as a list, and the labels as one path or as a list like it."""
     if _is_path(images) and Path(images).is_dir():
         files = image_files(Path(images))
@@ -144,7 +144,8 @@ def _as_lists(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
     return images, labels
 
 
-def _open_image(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
+def open_raster(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
+    """Open a file or an array as an image that holds no file open between reads. `name` is that of an array."""
     raster = Raster(location_of(image), bands) if _is_path(image) else raster_of(image, name, bands)
     with raster:
         if len(raster.roles) > MOST_BANDS:
@@ -156,7 +157,7 @@ def _open_image(image: Any, name: str, bands: Sequence[str] | None) -> Raster:
         return raster
 
 
-def _unmatched_note(files: LabelFiles, images: list[Location]) -> list[str]:
+def unmatched_note(files: LabelFiles, images: list[Location]) -> list[str]:
     """Return a note on the label files that belong to no image, if there are any."""
     used = {file.resolve(): file for file in map(files.file_for, images) if file}
     if not used:

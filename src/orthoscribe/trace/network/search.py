@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from orthoscribe.pretrained.roads import RoadNetwork
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
@@ -26,14 +27,21 @@ def block_corners(imagery: Imagery, view: PriorView, boxes: np.ndarray) -> set[t
 
 
 def roads_in_block(
-    imagery: Imagery, view: PriorView, corner: tuple[int, int], boxes: np.ndarray, settings: NetworkSettings
+    imagery: Imagery,
+    view: PriorView,
+    corner: tuple[int, int],
+    boxes: np.ndarray,
+    settings: NetworkSettings,
+    network: RoadNetwork,
 ) -> np.ndarray:
     """Find the roads of one block, in cells. All the image's data lies within (N, 4) `boxes` of pixels."""
-    roads = block_roads(partial(_prior_in_strips, imagery, view, boxes), corner, _BLOCK, settings)
+    roads = block_roads(partial(_prior_in_strips, imagery, view, network, boxes), corner, _BLOCK, settings)
     return graph.thin_vertices(roads, _SIMPLIFY_TOLERANCE) if len(roads) else roads
 
 
-def _prior_in_strips(imagery: Imagery, view: PriorView, boxes: np.ndarray, bounds: np.ndarray) -> EvidenceWindow:
+def _prior_in_strips(
+    imagery: Imagery, view: PriorView, network: RoadNetwork, boxes: np.ndarray, bounds: np.ndarray
+) -> EvidenceWindow:
     """Compute the prior's evidence within (2, 2) bounds of cells, leaving out what is far from all `boxes`."""
     low = np.maximum(bounds[0], 0)
     left, top = low.tolist()
@@ -48,7 +56,9 @@ def _prior_in_strips(imagery: Imagery, view: PriorView, boxes: np.ndarray, bound
         first = max(int(near[:, 0].min() - _RECEPTIVE_FIELD) // 8 * 8, 0)
         last = min(int(near[:, 2].max() + _RECEPTIVE_FIELD) // 8 * 8 + 8, width)
         above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
-        strip = likelihoods(imagery, view, left + first, top + above, last - first, below - above, margin=8)
+        strip = likelihoods(
+            imagery, view, left + first, top + above, last - first, below - above, margin=8, network=network
+        )
         evidence[row : row + _STRIP, first:last] = strip[row - above :][:_STRIP]
     return EvidenceWindow(evidence, low)
 

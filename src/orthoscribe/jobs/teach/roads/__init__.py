@@ -1,0 +1,1 @@
+"""Teaching a road model from a layer of lines."""
