@@ -156,4 +156,5 @@ class Zoning:
 
 
 def _by_class(numbers: np.ndarray, count: int) -> np.ndarray:
-    return np.bincount(numbers, minlength=count + 1)[1:]
+    # Far quicker than `bincount`, which first widens every byte to eight.
+    return np.array([np.count_nonzero(numbers == number) for number in range(1, count + 1)])
