@@ -58,3 +58,16 @@ def test_every_real_raster_is_segmented_on_its_own_grid_or_refused_for_a_reason(
             assert set(np.unique(mask.read())) <= {0, 1, 255}
         done += 1
     assert done > 10
+
+
+def test_teach_takes_classes_and_keeps_their_file(cli, tmp_path):
+    plot = orchard(0, 128)
+    write_image(tmp_path / "image.tif", plot.rgb, transform=place())
+    write_image(tmp_path / "mask.tif", 1 + plot.mask[None].astype("uint8"), transform=place())
+    Path("classes.json").write_text('{"1": "grass", "2": "tree"}')
+    teach = ("teach", "image.tif", "mask.tif", "--effort", "low", "--depth", 4)
+    status, _, error = cli(*teach, "-o", "a.model")
+    assert (status, "--classes" in error, "--one-target" in error) == (2, True, True)
+    assert "is an input" in cli(*teach, "--classes", "classes.json", "-o", "classes.json", "--overwrite")[2]
+    assert cli(*teach, "--classes", "classes.json", "-o", "a.model")[0] == 0
+    assert orthoscribe.load_model("a.model").legend.names == ["grass", "tree"]

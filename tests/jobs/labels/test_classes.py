@@ -16,6 +16,7 @@ from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.raster.masks.legends import write_legend
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.jobs.labels.class_key import ClassKey
+from orthoscribe.jobs.labels.class_names import folded
 from orthoscribe.jobs.labels.files import LabelFiles
 from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.teaching_set import read_teaching_set
@@ -125,6 +126,12 @@ def test_arrays_keep_their_values_and_zero_may_be_a_class():
     assert "'water' is 1" in given.notes[0]
 
 
+def test_spellings_of_one_name():
+    spellings = ["Forêt basse", "fore\u0302t_basse", "FORÊT-BASSE\x00", "\uff46orêt\xa0 basse\u200b"]
+    assert set(map(folded, spellings)) == {"forêt basse"}
+    assert folded("-1") != folded("1")
+
+
 def test_classes_json_as_it_is_typed(read, mask, tmp_path):
     text = '{"0": "Background", " 1": "roof ", "2.0": "Green", "03": "green", "4": null, "9": "lava"}'
     (tmp_path / "classes.json").write_text(text, "utf-8-sig")
@@ -201,6 +208,8 @@ def test_classes_name_the_values_of_a_field(read, tmp_path):
     path = write_layer(tmp_path / "a.gpkg", parcels(), {"code": COVERS})
     legend, values, _ = read(path, class_field="code", classes=BY_VALUE)
     assert (legend.names, (values == TRUTH).all()) == (list(NAMES[1:]), True)
+    named = write_layer(tmp_path / "b.gpkg", parcels(), {"what": NAMES[COVERS]})
+    assert (read(named, classes={10 * int(value): name for value, name in BY_VALUE.items()})[1] == 10 * TRUTH).all()
 
 
 def test_polygons_with_no_class_are_unlabelled_and_the_smaller_of_two_counts(read, tmp_path):
@@ -211,7 +220,7 @@ def test_polygons_with_no_class_are_unlabelled_and_the_smaller_of_two_counts(rea
     expected[:PARCEL, : 2 * PARCEL], expected[10:20, 150:160] = -1, 3
     assert (values == expected).all()
     assert "no class were left unlabelled: 2" in notes
-    assert "Pairs that do: 1" in notes
+    assert "on top of it: 1 of" in notes
 
 
 def test_unfit_options_are_refused(read, mask, tmp_path):

@@ -58,7 +58,7 @@ def marks_in(fields: pa.Table, wanted: str, file: str) -> list[Mark]:
 
 def field_fitting(fields: pa.Table, key: ClassKey, file: str) -> str:
     """Return the field whose values are the key's classes. Numbers count only in a field that is named for classes."""
-    shares = {}
+    shares: dict[str, tuple[int, int, bool]] = {}
     for name in fields.column_names:
         marks = marks_in(fields, name, file)
         known = {mark for mark in set(marks) if mark.code and key.number(mark) is not None}

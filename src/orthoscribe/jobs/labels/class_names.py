@@ -15,20 +15,22 @@ BACKGROUND = "background"
 UNLABELLED_NAMES = {"unlabelled", "unlabeled", "unclassified", "ignore", "ignored", "void", "nodata", "no data"}
 _EXAMPLE = '{"1": "building", "2": "road"}'
 _MOST_LISTED = 8
+_UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1f\u200b\ufeff\ud800-\udfff]")
 
 
 def as_text(value: Any) -> str:
     """Return a field's value as tidy text, in which 1, 1.0 and " 1" are all "1". Null and NaN are empty."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).replace("\ufeff", "").replace("\u200b", "").split())
+    text = " ".join(_UNSEEN.sub("", unicodedata.normalize("NFC", str(value))).split())
     whole = re.fullmatch(r"\+?(-?\d{1,18})(\.0*)?", text)
     return str(int(whole[1])) if whole else text
 
 
 def folded(name: str) -> str:
     """Return what all spellings of a name share, such as "Low vegetation" and "low_vegetation"."""
-    return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", as_text(name).casefold()).split()) or name
+    plain = as_text(unicodedata.normalize("NFKC", name)).casefold()
+    return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", plain).split()) or name
 
 
 def listing(texts: list[str]) -> str:

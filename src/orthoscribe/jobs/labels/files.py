@@ -142,7 +142,7 @@ class LabelFiles:
             return None
         if file.suffix.lower() not in MASK_SUFFIXES:
             outlines, rows = in_pixels_with_ids(self._shapes(file, "polygon", image, own), grid)
-            return OutlineSource(str(file), grid, outlines, lambda: self._fields(file, self._layer).take(rows))
+            return OutlineSource(str(file), grid, outlines, cache(lambda: self._fields(file, self._layer).take(rows)))
         served = (own,) if self.by_stem else self._grids
         mask = self._mask(file)
         _check_shared(file, served, [mask.raster.grid])

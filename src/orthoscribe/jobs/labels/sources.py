@@ -60,13 +60,11 @@ class OutlineSource:
         return set(self._numbers(key).tolist())
 
     def overlaps(self, key: ClassKey) -> int:
-        """Return how many pairs of outlines have different classes, and share over a tenth of the smaller one."""
+        """Return how many outlines have their middle within a larger one of another class."""
         numbers, areas = self._numbers(key), shapely.area(self.outlines)
-        first, second = shapely.STRtree(self.outlines).query(self.outlines, "intersects")
-        differ = (numbers[first] > numbers[second]) & (numbers[second] > 0)
-        first, second = first[differ], second[differ]
-        shared = shapely.area(shapely.intersection(self.outlines[first], self.outlines[second]))
-        return int((shared > np.minimum(areas[first], areas[second]) / 10).sum())
+        outer, inner = shapely.STRtree(shapely.point_on_surface(self.outlines)).query(self.outlines, "contains")
+        differ = (numbers[inner] != numbers[outer]) & (np.minimum(numbers[inner], numbers[outer]) > 0)
+        return len(np.unique(inner[differ & (areas[inner] <= areas[outer])]))
 
     def field_for(self, key: ClassKey) -> str:
         """Return the name of the field that has the classes, which is empty if there is none to choose."""

@@ -146,7 +146,7 @@ class MaskPixels:
 def rgb_of(raw: np.ndarray) -> np.ndarray:
     """Return the (N, 3) red, green and blue of (N,) raw values that are not a palette's indices."""
     numbers = np.maximum(raw, 0).astype(np.int64)[:, None]
-    return np.where(numbers < _FIRST_COLOUR, numbers, (numbers >> np.array([0, 8, 16])) & 255)
+    return np.asarray(np.where(numbers < _FIRST_COLOUR, numbers, (numbers >> np.array([0, 8, 16])) & 255))
 
 
 def _evenly_spaced(count: int, length: int) -> np.ndarray:

@@ -82,7 +82,7 @@ class LabelRaster(ABC):
 
     def classes_of(self, labels: np.ndarray) -> np.ndarray:
         """Return the uint8 number of each pixel's class, from what `read` gave."""
-        return np.maximum(labels, 0).astype(np.uint8)
+        return labels.clip(0).astype(np.uint8)
 
     @abstractmethod
     def _all_labelled(self) -> bool:
@@ -132,6 +132,7 @@ class Mask(LabelRaster):
 
     def _classified(self, stored: np.ndarray) -> np.ndarray:
         pixels = self._pixels.decoded(stored)
+        labels: np.ndarray
         if self._as_classes is not None:
             labels = np.searchsorted(self._as_classes, pixels.values, side="right")
         elif self._black_is_target:

@@ -70,7 +70,7 @@ def _share_like_classes(windows: Sequence[LabelledWindow]) -> float:
     scores, wanted = scores[:, 1:], wanted[:, 1:]
     medians = np.array([np.median(own[is_class]) for own, is_class in zip(scores.T, wanted.T, strict=True)])
     learned = medians > wanted.mean(axis=0)  # which a class is not, if all of it was held out at once
-    alike = (scores >= medians)[:, learned].any(axis=1)
+    alike = np.asarray((scores >= medians)[:, learned].any(axis=1))
     return float(alike[rest].mean() / alike[wanted[:, learned].any(axis=1)].mean()) if learned.any() else 0.0
 
 

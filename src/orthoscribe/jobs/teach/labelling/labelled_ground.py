@@ -126,7 +126,9 @@ def _outline_notes(sources: Sequence[LabelSource], key: ClassKey) -> list[str]:
     if blank := sum(not any(mark) for each in outlined for mark in each.marks(each.field_for(key))):
         notes.append(f"Polygons with no class were left unlabelled: {blank} of them.")
     if overlaps := sum(each.overlaps(key) for each in outlined):
-        notes.append(f"Where polygons of two classes overlap, the smaller one counts. Pairs that do: {overlaps}.")
+        notes.append(
+            f"Polygons that lie on a larger one of another class were taught on top of it: {overlaps} of them."
+        )
     return notes
 
 
