@@ -254,6 +254,20 @@ class Grid:
         width, height = (self.length(self.to_map([pixel - half, pixel + half])) for half in np.eye(2) / 2)
         return width, height
 
+    def ground_axes(self, point: ArrayLike) -> np.ndarray:
+        """Return the (2, 2) matrix that turns a small move on the map at (x, y) into one on the ground, in `unit`.
+
+        Angles and lengths are true after it, whatever the projection.
+        """
+        if self._ellipsoid is None:
+            return np.eye(2) * self._metres_per_unit
+        geod, to_angles, degrees = self._ellipsoid
+        step = 16 * np.hypot(*np.diff(self.to_map([[0, 0], [1, 0]]), axis=0)[0])
+        points = np.add(point, [[0, 0], [0, 0], [step, 0], [0, step]])
+        angles = np.array(to_angles.transform(*points.T)) * degrees
+        azimuths, _, lengths = geod.inv(*angles[:, :2], *angles[:, 2:])
+        return np.asarray(np.array([np.sin(np.radians(azimuths)), np.cos(np.radians(azimuths))]) * lengths / step)
+
     @cached_property
     def _polynomial(self) -> Polynomial:
         return Polynomial(self.control_points)

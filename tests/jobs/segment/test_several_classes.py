@@ -119,9 +119,7 @@ def test_polygons_have_no_gaps_or_overlaps_and_things_are_whole_across_cells(
     assert shapely.coverage_is_valid(shapes)
     assert shapely.area(shapes).sum() == pytest.approx(600 * 597 * METRES**2, rel=1e-9)
     assert done.class_objects[NAMES[SHED]] == len(polygonize(values == SHED))
-    assert done.class_objects["tree"] == pytest.approx(
-        len(polygonize(values == TREE)), rel=0.2
-    )
+    assert done.class_objects["tree"] == pytest.approx(len(polygonize(values == TREE)), rel=0.2)
     if sheet == 4:
         grass = shapely.area(shapes[fields["class"] == "grass"])
         assert grass.max() > 0.95 * grass.sum()

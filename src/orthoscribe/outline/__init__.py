@@ -1,0 +1,1 @@
+"""Outlining objects by clicks, and squaring footprints."""

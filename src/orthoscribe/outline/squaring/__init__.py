@@ -1,0 +1,1 @@
+"""Footprints with straight walls and square corners. `footprints.square` is the way in."""
