@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from orthoscribe.jobs.assess.samples.sampling import sample
     from orthoscribe.jobs.assess.scoring import score
     from orthoscribe.jobs.models import load_model
+    from orthoscribe.jobs.outliner import Outline, Outliner
     from orthoscribe.jobs.roads.model import RoadModel
     from orthoscribe.jobs.roads.network import roads
     from orthoscribe.jobs.roads.tracer import Line, Tracer
@@ -19,6 +20,8 @@ __all__ = [
     "Line",
     "Model",
     "OrthoscribeError",
+    "Outline",
+    "Outliner",
     "RoadModel",
     "Tracer",
     "load_model",
@@ -31,6 +34,8 @@ __version__ = "0.3.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
 _HOMES = {
+    "Outline": "orthoscribe.jobs.outliner",
+    "Outliner": "orthoscribe.jobs.outliner",
     "Line": "orthoscribe.jobs.roads.tracer",
     "Tracer": "orthoscribe.jobs.roads.tracer",
     "roads": "orthoscribe.jobs.roads.network",

@@ -59,7 +59,8 @@ def _read_tile(archive: zipfile.ZipFile, name: str, photos: Path | None) -> Tile
     return Tile(rgb, classes, coordinates(f"{name}.roads.npy"), coordinates(f"{name}.trees.npy"))
 
 
-def _read_set(path: Path, photos: Path | None) -> LabelledSet:
+def read_set(path: Path, photos: Path | None) -> LabelledSet:
+    """Return the set in one zip. `photos` is as for `read_corpus`."""
     with zipfile.ZipFile(path) as archive:
         settings = json.loads(archive.read("set.json"))
         names = [file.removesuffix(".png") for file in archive.namelist() if file.endswith(".png")]
@@ -75,7 +76,7 @@ def read_corpus(folder: Path, photos: Path | None = None) -> list[LabelledSet]:
 
     A tile without a JPEG has its NAME.tif in the folder `photos`, and is left out if that is None.
     """
-    sets = [_read_set(path, photos) for path in sorted(folder.glob("*.zip"))]
+    sets = [read_set(path, photos) for path in sorted(folder.glob("*.zip"))]
     sets = [each for each in sets if each.tiles]
     if not sets:
         raise CorpusError(f"{folder} holds no zip with labelled photos.")

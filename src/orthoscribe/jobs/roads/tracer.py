@@ -13,6 +13,7 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.jobs.places import pixel_at
 from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
 from orthoscribe.jobs.roads.model import RoadModelSource, network_of, road_model_of
 from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
@@ -83,19 +84,7 @@ class Tracer:
         self.close()
 
     def _pixel(self, point: ArrayLike) -> np.ndarray:
-        try:
-            place = np.asarray(point, float).reshape(2)
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"A point is two numbers, (x, y), not {point!r}.") from error
-        pixel = self._frame.from_map(place)
-        size = self._plane.size
-        if not ((pixel >= -1) & (pixel <= size + 1)).all():
-            left, bottom, right, top = self._frame.grid.bounds
-            raise UsageError(
-                f"The point ({place[0]:.8g}, {place[1]:.8g}) is outside the image. Give it in the image's map "
-                f"coordinates: x {left:.8g} to {right:.8g}, y {bottom:.8g} to {top:.8g}."
-            )
-        return np.asarray(np.clip(pixel, 0, size))
+        return pixel_at(self._frame, point)
 
 
 class Line:

@@ -1,0 +1,101 @@
+"""From the network's coarse cells to a polygon that lies on the image's edges."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import shapely
+from skimage.measure import find_contours
+
+from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.outline.clicking.guessing import SURE, Guess
+from orthoscribe.outline.clicking.prompt import Prompt
+from orthoscribe.pretrained.clicks import CELLS
+
+_LEAST_ZOOM, _MOST_ZOOM = 2, 8  # fine pixels to a cell
+_COLOUR_REACH = 7  # cells a side, in which the colours on the two sides of the border are compared
+_COLOUR_WEIGHT = 2.0  # the most that colour adds to a logit
+_NOISE = 30.0  # a variance, in grey levels
+_SIMPLIFIED = 0.3  # fine pixels
+_LEAST_HOLE = 0.02  # of the object's area
+
+
+def polygon_of(plane: Plane, found: Guess, prompt: Prompt, neighbours: Sequence[shapely.Geometry]) -> shapely.Geometry:
+    """Return the answer as a valid polygon, within the image's data and the prompt's box, and clear of `neighbours`.
+
+    It is a multipolygon only if there are clicks on pieces that lie apart. It is empty if nothing was found.
+    """
+    shape = _contour(plane, found, prompt) & shapely.box(0, 0, *plane.size)
+    if prompt.box:
+        shape &= shapely.box(*prompt.box)
+    inside = shapely.multipoints(prompt.places(inside=True))
+    touched = np.array(neighbours, object)[shapely.intersects(neighbours, shape)] if len(neighbours) else []
+    # A click on an accepted outline asks for another one there.
+    for neighbour in (each for each in touched if not each.intersects(inside)):
+        shape -= shapely.make_valid(neighbour, method="structure")
+    parts = [part for part in shapely.get_parts(shape) if part.area > 0]
+    clicked = [part for part in parts if part.dwithin(inside, found.sight.view.cell / 2)]
+    if len(clicked) > 1:
+        return shapely.MultiPolygon(clicked)
+    return max(clicked or parts, key=shapely.area, default=shapely.Polygon())
+
+
+def _contour(plane: Plane, found: Guess, prompt: Prompt) -> shapely.Geometry:
+    view = found.sight.view
+    left, top, width, height = cv2.boundingRect((found.logits > 0).view(np.uint8))
+    if not width:
+        return shapely.Polygon()
+    right, bottom = min(left + width + 3, CELLS), min(top + height + 3, CELLS)
+    left, top = max(left - 3, 0), max(top - 3, 0)
+    zoom = int(np.clip(round(view.cell), _LEAST_ZOOM, _MOST_ZOOM))
+    pixel, corner = view.cell / zoom, zoom * np.array([view.left + left, view.top + top])
+    coarse = found.logits[top:bottom, left:right]
+    logits = cv2.resize(coarse, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    rgb, valid = plane.read(*corner.tolist(), *logits.shape[::-1], pixel, natural=True)
+    logits = logits + _COLOUR_WEIGHT * _colour_evidence(rgb, coarse, zoom)
+    _obey(logits, prompt, corner, pixel)
+    _fill_small_holes(logits, prompt.places(inside=False) / pixel - corner)
+    logits = np.where(valid, logits, -np.maximum(np.abs(logits), 1))
+    rings = find_contours(np.pad(logits, 1, constant_values=-SURE), 1e-6)
+    lines = [shapely.LineString((ring[:, ::-1] - 0.5 + corner) * pixel) for ring in rings if len(ring) > 3]
+    shape = shapely.build_area(shapely.MultiLineString(lines)).simplify(_SIMPLIFIED * pixel)
+    return shapely.make_valid(shape, method="structure", keep_collapsed=False)
+
+
+def _colour_evidence(rgb: np.ndarray, logits: np.ndarray, zoom: int) -> np.ndarray:
+    """From -1 to 1 for each fine pixel: whether it has the colour of the object nearby, or of what is beside that."""
+    fine = cv2.GaussianBlur(rgb, (3, 3), 0).astype(np.float32)
+    size, ones = logits.shape[::-1], np.ones(3, np.float32)
+    colours, squares = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (fine, fine**2 @ ones))
+    moments = np.dstack([colours, squares, np.ones_like(squares)])
+    means, spread, known = [], np.float32(_NOISE), np.float32(1)
+    for side in (logits > 1, logits < -1):
+        sums = cv2.blur(moments * side[..., None], (_COLOUR_REACH,) * 2)
+        mean = sums[..., :4] / (sums[..., 4:] + 1e-6)
+        means.append(mean[..., :3])
+        spread = spread + np.maximum(mean[..., 3] - mean[..., :3] ** 2 @ ones, 0) / 2
+        known = known * np.minimum(10 * sums[..., 4], 1)
+    # Fisher's discriminant of the two sides, which is weak where they differ by less than they vary.
+    direction = (means[0] - means[1]) * (known / spread)[..., None]
+    offset = -(direction * (means[0] + means[1]) / 2) @ ones
+    weights = cv2.resize(np.dstack([direction, offset]), None, fx=zoom, fy=zoom)
+    return np.asarray(np.tanh(((weights[..., :3] * fine) @ ones + weights[..., 3]) / 2))
+
+
+def _obey(logits: np.ndarray, prompt: Prompt, corner: np.ndarray, pixel: float) -> None:
+    """Colour may not take a click across the border again."""
+    for click in prompt.clicks:
+        col, row = np.floor(np.divide(click[:2], pixel) - corner).astype(int).tolist()
+        near = logits[max(row - 1, 0) : max(row + 2, 0), max(col - 1, 0) : max(col + 2, 0)]
+        near[:] = np.maximum(near, 0.5) if click.inside else np.minimum(near, -0.5)
+
+
+def _fill_small_holes(logits: np.ndarray, outside: np.ndarray) -> None:
+    """A chimney or a puddle is part of the object, unless one of the (N, 2) clicks `outside` it says otherwise."""
+    background = np.pad(logits <= 0, 1, constant_values=True)
+    _, holes = cv2.connectedComponents(background.view(np.uint8))
+    areas = np.bincount(holes.ravel())
+    small = areas < _LEAST_HOLE * areas[0]
+    cols, rows = np.clip(outside + 1, 0, np.subtract(holes.shape[::-1], 1)).astype(int).T
+    small[[holes[0, 0], *holes[rows, cols]]] = False
+    logits[small[holes[1:-1, 1:-1]]] = 1

@@ -1,0 +1,1 @@
+"""Training the click network. docs/click-network.md is its model card."""
