@@ -8,6 +8,7 @@ from orthoscribe.errors import OrthoscribeError
 if TYPE_CHECKING:
     from orthoscribe.jobs.assess.samples.sampling import sample
     from orthoscribe.jobs.assess.scoring import score
+    from orthoscribe.jobs.edge_tracer import EdgeTracer
     from orthoscribe.jobs.models import load_model
     from orthoscribe.jobs.outliner import Outline, Outliner
     from orthoscribe.jobs.roads.model import RoadModel
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from orthoscribe.jobs.teach.teaching import teach
 
 __all__ = [
+    "EdgeTracer",
     "Line",
     "Model",
     "OrthoscribeError",
@@ -34,6 +36,7 @@ __version__ = "0.3.0"
 
 # Loaded on first use: GDAL, OpenCV and Numba take over a second to import.
 _HOMES = {
+    "EdgeTracer": "orthoscribe.jobs.edge_tracer",
     "Outline": "orthoscribe.jobs.outliner",
     "Outliner": "orthoscribe.jobs.outliner",
     "Line": "orthoscribe.jobs.roads.tracer",

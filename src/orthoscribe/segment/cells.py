@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from orthoscribe.segment.filters import mirrored_into_gaps
 from orthoscribe.segment.tokens import Scene
-from orthoscribe.windows import Box
+from orthoscribe.windows import Box, mirrored_into_gaps
 
 
 class Source(Protocol):

@@ -69,26 +69,6 @@ def lightness(picture: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(cv2.addWeighted(red, 0.7, blue, 0.3, 0), 0.42 / 255, green, 0.58 / 255, 0, dtype=cv2.CV_32F)
 
 
-def mirrored_into_gaps(picture: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """Reflect the data of (bands, rows, cols) over the nodata beside it, so that filters meet no false edge.
-
-    Some of the (rows, cols) must be `valid`. Where a reflection would fall on nodata, the nearest data is taken.
-    """
-    if valid.all():
-        return picture
-    rows, cols = valid.shape
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~valid).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    # The labels count the pixels of data from 1. Such a pixel is its own nearest, and so stays as it is.
-    edge = np.concatenate([[0], np.flatnonzero(valid)]).astype(np.int32).take(np.asarray(nearest, np.int32))
-    edge_row = edge // cols
-    row = np.clip(2 * edge_row - np.arange(rows, dtype=np.int32)[:, None], 0, rows - 1)
-    col = np.clip(2 * (edge - edge_row * cols) - np.arange(cols, dtype=np.int32), 0, cols - 1)
-    beyond = row * cols + col
-    return np.asarray(picture.reshape(len(picture), -1).take(np.where(valid.take(beyond), beyond, edge), axis=1))
-
-
 def mixture(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
     """Return a mixture of two maps that has this share, from 0 to 1, of the second."""
     return np.asarray(first + np.float32(share) * (second - first))

@@ -8,6 +8,7 @@ import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.pretrained.roads import RoadNetwork, road_maps
+from orthoscribe.trace.edges.editor import EdgeEditor
 from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.follower import GuidedFollower
@@ -67,7 +68,17 @@ class _Stripe:
 
 def warm_up(editor: Editor | None = None) -> None:
     """Trace once on nothing, by this editor's method or the default, so that no click of the user's waits for Numba."""
-    _trace_once(guided=editor is None or isinstance(editor.follower, GuidedFollower))
+    if isinstance(editor, EdgeEditor):
+        _trace_edge_once()
+    else:
+        _trace_once(guided=editor is None or isinstance(editor.follower, GuidedFollower))
+
+
+@cache
+def _trace_edge_once() -> None:
+    editor = EdgeEditor(_Stripe())
+    editor.route(Sketch(), np.array([[4.0, 28.0], [56.0, 28.0]]))
+    editor.close()
 
 
 @cache

@@ -14,10 +14,9 @@ import orthoscribe
 from orthoscribe.jobs.segment import segmenting
 from orthoscribe.jobs.segment.tasks import SegmentTasks
 from orthoscribe.segment.cells import CellGrid
-from orthoscribe.segment.filters import mirrored_into_gaps
 from orthoscribe.segment.segmentation import Segmentation
 from orthoscribe.trace.network import search
-from orthoscribe.windows import Box
+from orthoscribe.windows import Box, mirrored_into_gaps
 
 
 def write_corner(folder, rgb, length, transform):

@@ -1,7 +1,7 @@
 """Tracing from Python, in an image's map coordinates."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -17,6 +17,7 @@ from orthoscribe.jobs.places import pixel_at
 from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
 from orthoscribe.jobs.roads.model import RoadModelSource, network_of, road_model_of
 from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
+from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.methods import METHODS, Method, editor_for, warm_up
 from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.sketch import Sketch
@@ -45,11 +46,16 @@ class Tracer:
         taught = road_model_of(model)
         if taught and isinstance(METHODS.get(method) if isinstance(method, str) else method, ProfileSettings):
             raise UsageError("Only the default method takes a road model.")
-        self._source = location_of(image).absolute()
         self._model_file = taught and taught.file
+        self._open(image, bands, lambda plane: editor_for(plane, method, features, network_of(taught)))
+
+    def _open(
+        self, image: str | PathLike[str], bands: Sequence[str] | None, make_editor: Callable[[Plane], Editor]
+    ) -> None:
+        self._source = location_of(image).absolute()
         self._plane = Plane(open_image(location_of(image), bands))
         self._frame = self._plane.frame
-        self._editor = editor_for(self._plane, method, features, network_of(taught))
+        self._editor = make_editor(self._plane)
         warm_up(self._editor)
         self._sketch = Sketch()
         if note := georeferencing_note(self._frame.grid):

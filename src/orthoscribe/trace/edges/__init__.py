@@ -1,0 +1,1 @@
+"""Tracing along the border between two kinds of ground. `editor.EdgeEditor` is the way in."""

@@ -1,0 +1,102 @@
+"""The way along a border from any of many places to one, with the same kind of ground on its left throughout."""
+
+import heapq
+
+import numba
+import numpy as np
+
+from orthoscribe.trace import polyline
+from orthoscribe.trace.edges.ground import DATA, TENSOR, GroundWindow, blurred, gradients
+from orthoscribe.trace.edges.sides import left_normals
+
+_MOVES = np.array([(x, y) for x in range(-1, 2) for y in range(-1, 2) if x or y])
+_BLUR, _FULL_SLOPE = 1.3, 0.45  # cells; and how fast the leftness then grows across a plain border
+_PLAIN_EDGE = 0.8  # the colour's gradient at which an edge counts half
+_EDGE_SHARE, _FLOOR, _POWER = 0.3, 0.15, 2.0
+_SLACK = np.array([-1.0, 0, 1])  # cells by which a click may miss a straight edge
+_STRAIGHT_SHARE = 0.8
+_LEVELS = 256
+
+
+def cheapest_border(
+    window: GroundWindow, leftness: np.ndarray, sources: np.ndarray, target: np.ndarray, *, either_way: bool
+) -> tuple[int, np.ndarray]:
+    """Return the index of the source from which the way to `target` is cheapest, and its (N, 2) cells.
+
+    The target and at least one source must lie in the window. With `either_way`, the sides may be swapped throughout.
+    """
+    cells = np.rint(sources).astype(np.int64)
+    inside = np.flatnonzero(((cells >= 0) & (cells < leftness.shape[::-1])).all(axis=1))
+    labels = np.full(leftness.shape, -1, np.int32)
+    labels[cells[inside, 1], cells[inside, 0]] = inside
+    right, down = gradients(blurred(leftness, _BLUR) / np.float32(_FULL_SLOPE))
+    costs = ((1 + _FLOOR) / (np.arange(_LEVELS + 1) / _LEVELS + _FLOOR)) ** _POWER
+    x, y = np.rint(target).astype(int).tolist()
+    path = _dijkstra(window.values, right, down, labels, x, y, costs, 1 + either_way, _EDGE_SHARE, _PLAIN_EDGE)
+    return int(labels[path[0, 1], path[0, 0]]), path.astype(float)
+
+
+def is_straight(window: GroundWindow, path: np.ndarray) -> bool:
+    """Tell whether an edge runs straight between the ends of an (N, 2) path, and is about as plain as the path's."""
+    chord = polyline.resample(path[[0, -1]], 1.0)
+    normal = left_normals(chord)[0]
+    shifts = np.linspace(*np.meshgrid(_SLACK, _SLACK), len(chord)).reshape(len(chord), -1).T
+    tensors = window.at(chord + shifts[..., None] * normal)[..., TENSOR]
+    across, along = _strength(tensors, normal), _strength(tensors, normal[::-1] * (1, -1))
+    followed = np.median(_strength(window.at(path)[..., TENSOR], left_normals(path)))
+    return bool(((across > 1.5 * along) & (across > 0.35 * followed)).mean(axis=1).max() >= _STRAIGHT_SHARE)
+
+
+def _strength(tensors: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """How fast the colour changes in the direction of (..., 2) normals."""
+    x, y = normals[..., 0], normals[..., 1]
+    return np.asarray(np.sqrt(np.abs(tensors[..., 0] * x * x + 2 * tensors[..., 1] * x * y + tensors[..., 2] * y * y)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _dijkstra(
+    values: np.ndarray,
+    right: np.ndarray,
+    down: np.ndarray,
+    labels: np.ndarray,
+    x: int,
+    y: int,
+    costs: np.ndarray,
+    ways: int,
+    edge_share: float,
+    plain_edge: float,
+) -> np.ndarray:
+    """Spreads from (x, y), in one layer for each way round the sides, until it meets a label. Returns the way back."""
+    rows, cols = labels.shape
+    totals = np.full((ways, rows, cols), np.inf, np.float32)
+    arrivals = np.full((ways, rows, cols), -1, np.int8)
+    totals[:, y, x] = 0
+    frontier = [(np.float32(0), (way * rows + y) * cols + x) for way in range(ways)]
+    way = 0
+    while frontier:
+        total, state = heapq.heappop(frontier)
+        way, cell = divmod(state, rows * cols)
+        y, x = divmod(cell, cols)
+        if labels[y, x] >= 0:
+            break
+        if total > totals[way, y, x]:
+            continue
+        for move in range(len(_MOVES)):
+            u, v = x + _MOVES[move, 0], y + _MOVES[move, 1]
+            if 0 <= u < cols and 0 <= v < rows and totals[way, v, u] > total:
+                length = np.sqrt((u - x) ** 2 + (v - y) ** 2)
+                nx, ny = (y - v) / length, (u - x) / length  # to the left of the way from (u, v)
+                slope = (nx * right[v, u] + ny * down[v, u]) * (1 - 2 * way)
+                xx, xy, yy = values[v, u, DATA - 3], values[v, u, DATA - 2], values[v, u, DATA - 1]
+                edge = np.sqrt(abs(xx * nx * nx + 2 * xy * nx * ny + yy * ny * ny))
+                # The far bank has its sides the other way round, which cancels its edge.
+                evidence = (1 - edge_share) * min(slope, 1.0) + edge_share * edge / (edge + plain_edge)
+                reached = np.float32(total + length * costs[int(max(evidence, 0.0) * values[v, u, DATA] * _LEVELS)])
+                if reached < totals[way, v, u]:
+                    totals[way, v, u], arrivals[way, v, u] = reached, move
+                    heapq.heappush(frontier, (reached, (way * rows + v) * cols + u))
+    path = [(x, y)]
+    while arrivals[way, y, x] >= 0:
+        x, y = x - _MOVES[arrivals[way, y, x], 0], y - _MOVES[arrivals[way, y, x], 1]
+        path.append((x, y))
+    return np.array(path)
