@@ -34,7 +34,7 @@ def village(seed, size=256):
     rows, cols = np.indices(values.shape)
     for top in range(8, size - 40, 100):
         for left in range(8, size - 40, 130):
-            y, x = random.integers(20, size=2) + (top, left)
+            y, x = random.integers((top, left), (top + 20, left + 20))
             values[y : y + 22, x : x + 30] = SHED
     if seed % 3 == 0:
         values[np.hypot(rows - 80, cols - 90) < 15] = POND
