@@ -34,14 +34,17 @@ def mask_with_classes_of(layer: Path) -> Path | None:
 
     A layer of several classes that `segment` wrote raises `LabelError` without its mask, which has their values.
     """
+    if kind_in(layer) != "polygon":
+        return None
+    _, _, fields, _ = read_fields(layer, layer_named(layer, "polygon", None, "--layer"))
+    if "class" not in fields.column_names:
+        return None
     mask = layer.with_suffix(".tif")
     if mask.is_file() and legend_of_masks([mask]).several:
         return mask
-    if kind_in(layer) == "polygon":
-        fields = read_fields(layer, layer_named(layer, "polygon", None, "--layer"))[2]
-        if {"class", "confidence"} <= set(fields.column_names) and len(fields["class"].unique()) > 1:
-            raise LabelError(
-                f"{layer} has several classes, and their legend is in its mask. Put that beside it as {mask.name}, or "
-                "score the whole folder that `segment` wrote."
-            )
+    if "confidence" in fields.column_names and len(fields["class"].unique()) > 1:
+        raise LabelError(
+            f"{layer} has several classes, and their legend is in its mask. Put that beside it as {mask.name}, or "
+            "score the whole folder that `segment` wrote."
+        )
     return None
