@@ -11,6 +11,8 @@ from scenery import PIXEL, TRANSFORM, UTM, in_pixels, on_map, read_lines, write_
 
 import orthoscribe
 from orthoscribe.errors import ImageError, OutputError
+from orthoscribe.jobs.roads import group, tasks
+from orthoscribe.pretrained.roads import road_maps
 from orthoscribe.trace.network import assembly, graph, search
 
 
@@ -148,3 +150,16 @@ def test_the_prior_starts_no_telemetry(photo, tmp_path):
         [sys.executable, "-m", "orthoscribe", "roads", photo, "-o", tmp_path / "out.gpkg"], env=environment, check=True
     )
     assert list(home.iterdir()) == []
+
+
+def test_a_mapped_road_that_is_too_faint_to_be_drawn_is_not_flagged(photo, scene, tmp_path, monkeypatch):
+    def faint(rgb):
+        maps = road_maps(rgb)
+        return maps._replace(likelihoods=maps.likelihoods / 12)
+
+    for module in (tasks, group):
+        monkeypatch.setattr(module, "network_of", lambda _: faint)
+    invented = np.array([[20, 20], [200, 60]])
+    write_lines(old := tmp_path / "old.gpkg", [on_map(scene.roads[0].axis), on_map(invented)], {}, UTM)
+    assert orthoscribe.roads(photo, tmp_path / "new.gpkg", existing=old, workers=1).roads == 0
+    assert read_lines(tmp_path / "new-flagged.gpkg")[1]["feature"].tolist() == [2]

@@ -8,7 +8,10 @@ import shapely
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.jobs.tables import LineTable
+from orthoscribe.pretrained.roads import RoadNetwork
 from orthoscribe.trace.coverage import Coverage
+from orthoscribe.trace.guided.evidence import Belief, Evidence
+from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import comparison, graph
 from orthoscribe.trace.network.assembly import NetworkPart
 
@@ -18,8 +21,8 @@ _REACH = 4  # tolerances from a line within which a road has a bearing on it
 class ExistingRoads:
     """The mapped lines on one image. A road within `tolerance` metres of one counts as mapped."""
 
-    def __init__(self, features: Features, plane: Plane, tolerance: float) -> None:
-        self._plane = plane
+    def __init__(self, features: Features, plane: Plane, tolerance: float, network: RoadNetwork) -> None:
+        self._plane, self._network = plane, network
         self._tolerance = max(tolerance / (plane.metres_per_pixel or 1.0), 0.5)
         self._lines, self._ids = features.in_pixels(plane.frame, margin=_REACH * self._tolerance)
         self._tree = shapely.STRtree(self._lines)
@@ -43,10 +46,11 @@ class ExistingRoads:
             roads = [each[np.unique(lines.query(each, "dwithin", reach)[0])] for each in found]
             near = np.union1d(own, self._tree.query(self._lines[own], "dwithin", 2 * reach)[1])
             self._plane.image.forget()
+            sight = comparison.Sight(Evidence(self._plane, network=self._network), Belief(PriorView.usual(self._plane)))
             flags += [
                 flag._replace(line=near[flag.line])
                 for flag in comparison.flag_stretches(
-                    np.concatenate([np.empty(0, object), *roads]), self._lines[near], self._tolerance, on_data
+                    np.concatenate([np.empty(0, object), *roads]), self._lines[near], self._tolerance, on_data, sight
                 )
                 if near[flag.line] in own
             ]

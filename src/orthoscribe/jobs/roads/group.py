@@ -13,7 +13,7 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.jobs.roads.existing import ExistingRoads
-from orthoscribe.jobs.roads.model import RoadModel
+from orthoscribe.jobs.roads.model import RoadModel, network_of
 from orthoscribe.jobs.roads.stored import StoredLines, write_clipped
 from orthoscribe.jobs.roads.tasks import RoadTasks
 from orthoscribe.jobs.run.batch import ImageGroup
@@ -51,7 +51,7 @@ def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> GroupRoa
     tasks = RoadTasks(plan.work, plan.pixel_size, plan.model, group)
     plane, checkpoints, cell = tasks.plane, tasks.checkpoints, tasks.view.cell
     with plane.image:
-        existing = None if plan.existing is None else ExistingRoads(plan.existing, plane, plan.tolerance)
+        existing = plan.existing and ExistingRoads(plan.existing, plane, plan.tolerance, network_of(plan.model))
         names, extents = [], []
         for number, part in enumerate(_network_parts(tasks, workers.with_share(_SHARE_OF_SEARCH))):
             names.append(f"new roads {number}")

@@ -151,9 +151,8 @@ class Reviewer:
             for n, line in sketch.near(box, 0).items()
             for part in graph.line_parts(shapely.clip_by_rect(line.shape, *box.bounds))
         ]
-        for flag in comparison.flag_stretches(
-            roads, np.array([part for _, part in parts], object), self._tolerance, self._on_data
-        ):
+        mapped, sight = np.array([part for _, part in parts], object), self._proposer.sight(sketch)
+        for flag in comparison.flag_stretches(roads, mapped, self._tolerance, self._on_data, sight):
             number = parts[flag.line][0]
             if sketch.lines[number].tags.feature is not None:
                 finding = Finding(flag.status, flag.points[len(flag.points) // 2], flag.points, number)

@@ -9,10 +9,13 @@ from scipy.spatial import cKDTree
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.coverage import Coverage
+from orthoscribe.trace.guided.evidence import Belief, Evidence
 from orthoscribe.trace.network import graph
 
 _MOVED_WITHIN = 4  # tolerances
 _SHORTEST_FLAG = 8
+_GLIMPSE = 0.02  # evidence. Nine tenths of the lines that are laid over a city at random have less.
+_POINTS_AT_ONCE = 100
 _PARALLEL = np.cos(0.5)
 
 
@@ -63,10 +66,32 @@ class Flag(NamedTuple):
     offset: float  # to the road that was found; NaN where none was
 
 
-def flag_stretches(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Coverage) -> list[Flag]:
+class Sight(NamedTuple):
+    """The evidence for roads on an image, and how it is read."""
+
+    evidence: Evidence
+    belief: Belief
+
+    def glimpses(self, points: np.ndarray, reach: float) -> np.ndarray:
+        """Tell for a line's (N, 2) points whether there is a trace of a road along it, within `reach` pixels."""
+        headings = polyline.headings(points)
+        aside = np.linspace(-reach, reach, 5)[:, None, None] * polyline.unit_vectors(headings + np.pi / 2)
+        cells = self.belief.view.to_cells(points + aside)
+        strengths = []
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            piece = slice(start, start + _POINTS_AT_ONCE)
+            window = self.evidence.around(self.belief, cells[:, piece].reshape(-1, 2), 1)
+            strengths.append(window.at(cells[:, piece], headings[piece]).max(axis=0))
+        return np.concatenate(strengths) > _GLIMPSE
+
+
+def flag_stretches(
+    roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_data: Coverage, sight: Sight
+) -> list[Flag]:
     """Return the stretches of mapped lines that lie on the image, yet on no road.
 
-    A stretch has only "moved" where the road beside it has no line of its own.
+    A stretch has only "moved" where the road beside it has no line of its own. Evidence that is too faint to
+    draw a road by still bears out a line that is there, so such a stretch is not flagged.
     """
     stations = [polyline.resample(shapely.get_coordinates(road), tolerance / 4) for road in roads]
     tree = cKDTree(np.vstack([np.empty((0, 2)), *stations]))
@@ -94,7 +119,10 @@ def flag_stretches(roads: np.ndarray, mapped: np.ndarray, tolerance: float, on_d
                     if piece.stop - piece.start >= fewest and len(offsets):
                         moved[piece] = True
                         found.append(Flag(index, points[stretch][piece], "moved", np.median(offsets)))
-            for piece in _true_slices(~moved):
+            # Close beside another line's road, a glimpse is only the edge of that.
+            alone = ~parallel[stretch] | (gaps[stretch] > 2 * tolerance)
+            borne_out = sight.glimpses(points[stretch], 0.8 * tolerance) & alone
+            for piece in _true_slices(~moved & ~ndimage.median_filter(borne_out, 11, mode="reflect")):
                 if piece.stop - piece.start >= fewest:
                     found.append(Flag(index, points[stretch][piece], "not seen", np.nan))
     return found

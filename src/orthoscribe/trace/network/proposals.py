@@ -14,7 +14,7 @@ from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.assembly import assemble_network
 from orthoscribe.trace.network.block import NetworkSettings, block_roads, corners_between
-from orthoscribe.trace.network.comparison import unmapped_roads
+from orthoscribe.trace.network.comparison import Sight, unmapped_roads
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE
 
@@ -57,10 +57,14 @@ class Proposer:
             for road, confidence in zip(roads, graph.confidences(roads), strict=True)
         ]
 
+    def sight(self, sketch: Sketch) -> Sight:
+        """Return the evidence in which roads are looked for, after this sketch's lessons."""
+        belief = self._follower.belief(sketch)
+        return Sight(self._evidence, belief if belief.share else self._prior_alone(belief.view))
+
     def all_roads(self, sketch: Sketch, bounds: np.ndarray) -> np.ndarray | None:
         """Return all lines of road that touch the bounds, traced or not, or None if that is too much ground."""
-        belief = self._follower.belief(sketch)
-        belief = belief if belief.share else self._prior_alone(belief.view)
+        belief = self.sight(sketch).belief
         bounds = np.clip(bounds, 0, self._evidence.imagery.size - 1)
         first, last = (bounds / belief.view.cell // _BLOCK).astype(int)
         if np.prod(last + 1 - first) > _MOST_BLOCKS:
