@@ -14,7 +14,6 @@ from orthoscribe.pretrained.roads import DIRECTIONS, shipped_weights
 
 DETAIL = 2**0.5  # a photo's pixels to one of the network's, so that a crop is seldom enlarged
 _BATCH, _CROP = 2, 128  # crops in a step, and their side in the network's pixels
-_RATE = 0.001
 _ZOOMS = 0.85, 1.45  # the least and the most that a crop is enlarged, beyond the network's usual scale
 _ON_ROADS = 0.3  # the share of crops that are centred near a line
 _CHANNEL_WEIGHTS = np.array([1] + [3 / DIRECTIONS] * DIRECTIONS, np.float32)
@@ -30,11 +29,11 @@ class RoadPhoto(NamedTuple):
 
 
 def tuned_weights(
-    photos: Sequence[RoadPhoto], pixels: float, seed: int, progress: Callable[[float], None]
+    photos: Sequence[RoadPhoto], pixels: float, rate: float, seed: int, progress: Callable[[float], None]
 ) -> list[np.ndarray]:
     """Show the network crops of so many `pixels` in all, and return its new weights as float16.
 
-    `progress` is told each share of the work as it is done.
+    `rate` is the share by which a step changes a filter. `progress` is told each share of the work as it is done.
     """
     weights = [each.astype(np.float32) for each in shipped_weights()]
     optimiser, crops = Muon(weights), _Crops(photos, np.random.default_rng(seed))
@@ -44,7 +43,7 @@ def tuned_weights(
         run = ForwardPass(weights, rgb)
         by_logits = (expit(run.logits) - targets) * _CHANNEL_WEIGHTS * counts[..., None]  # of the cross-entropy
         schedule = min(20 * (step + 1) / steps, 1, (1 - step / steps) / 0.7)
-        optimiser.step(run.gradients(by_logits / counts.size), _RATE * schedule)
+        optimiser.step(run.gradients(by_logits / counts.size), rate * schedule)
         progress(1 / steps)
     weights[-1] += _TRUST
     return [each.astype(np.float16) for each in weights]

@@ -95,6 +95,11 @@ def test_a_right_layer_is_left_as_it_is(photo, scene, layer_of, lessons):
     assert summary["length_km"] == pytest.approx(length * PIXEL / 1000, rel=0.08)
 
 
+def test_lines_stay_put_where_the_network_sees_no_road(tmp_path, layer_of, lessons):
+    image, _, (track, *_) = track_scene(tmp_path, seed=4)
+    assert orthoscribe.teach(image, layer_of([track.coords])).summary["offset_m"] == 0
+
+
 def weights_at(lessons, scene, pixels):
     """The greatest weight that any lesson gives to each of these pixels of the scene."""
     weights = np.zeros(scene.rgb.shape[1:])

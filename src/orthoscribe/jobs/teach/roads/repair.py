@@ -14,7 +14,8 @@ from orthoscribe.trace.guided.evidence import EvidenceWindow
 # Lengths are in cells.
 _STEPS = np.linspace(-6, 6, 25)
 _SHIFTS = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
-_SHIFT_COST = 0.001  # of evidence, for each square cell
+_SHIFT_COST = 0.004  # of evidence, for each cell
+_NOISE = 0.1  # evidence that does not count, so that lines stay put where no road is seen
 _SHARED_LENGTH = 300  # of line: the say that all the patches together have in the shift of one
 _SIDESTEPS = np.linspace(-3, 3, 13)
 _SIDESTEP_COST, _SIDESTEP_LENGTH = 0.02, 15
@@ -31,9 +32,9 @@ def aligned(patches: Sequence[Patch]) -> tuple[list[Patch], np.ndarray]:
     """
     totals, lengths = map(np.array, zip(*map(_evidence_by_shift, patches), strict=True))
     overall = totals.sum(axis=0) / (lengths.sum() + _SHARED_LENGTH)
-    common = _SHIFTS[np.argmax(overall - _SHIFT_COST * (_SHIFTS**2).sum(axis=1))]
+    common = _SHIFTS[np.argmax(overall - _SHIFT_COST * np.hypot(*_SHIFTS.T))]
     merits = (totals + _SHARED_LENGTH * overall) / (lengths[:, None] + _SHARED_LENGTH)
-    shifts = _SHIFTS[np.argmax(merits - _SHIFT_COST * ((_SHIFTS - common) ** 2).sum(axis=1), axis=1)]
+    shifts = _SHIFTS[np.argmax(merits - _SHIFT_COST * np.hypot(*(_SHIFTS - common).T), axis=1)]
     moved = [
         replace(patch, lines=[_sidestepped(line + shift, patch.evidence) for line in patch.lines])
         for patch, shift in zip(patches, shifts, strict=True)
@@ -44,18 +45,22 @@ def aligned(patches: Sequence[Patch]) -> tuple[list[Patch], np.ndarray]:
 def _evidence_by_shift(patch: Patch) -> tuple[np.ndarray, float]:
     """Return the sum of the evidence along the lines for each of the shifts, and the lines' length."""
     points, headings = (each[::2] for each in stations(patch))
-    return 2 * patch.evidence.at(points + _SHIFTS[:, None], headings).sum(axis=1), 2.0 * len(points)
+    return 2 * _above_noise(patch.evidence.at(points + _SHIFTS[:, None], headings)).sum(axis=1), 2.0 * len(points)
 
 
 def _sidestepped(line: np.ndarray, evidence: EvidenceWindow) -> np.ndarray:
     headings = polyline.headings(line)
     sideways = polyline.unit_vectors(headings + np.pi / 2)
-    across = evidence.at(line[:, None] + _SIDESTEPS[:, None] * sideways[:, None], headings[:, None])
+    across = _above_noise(evidence.at(line[:, None] + _SIDESTEPS[:, None] * sideways[:, None], headings[:, None]))
     merits = (
         ndimage.gaussian_filter1d(across, _SIDESTEP_LENGTH, axis=0, mode="constant") - _SIDESTEP_COST * _SIDESTEPS**2
     )
     steps = ndimage.gaussian_filter1d(_SIDESTEPS[merits.argmax(axis=1)], _SIDESTEP_LENGTH / 3)
     return np.asarray(line + steps[:, None] * sideways)
+
+
+def _above_noise(evidence: np.ndarray) -> np.ndarray:
+    return np.asarray(np.maximum(evidence - _NOISE, 0))
 
 
 def stations(patch: Patch) -> tuple[np.ndarray, np.ndarray]:

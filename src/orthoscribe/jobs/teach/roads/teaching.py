@@ -17,7 +17,9 @@ from orthoscribe.pretrained.road_tuning import DETAIL, RoadPhoto, tuned_weights
 from orthoscribe.trace.guided.prior import CELL
 
 _MOST_PIXELS = {"low": 8e6, "normal": 30e6, "high": 120e6}  # that the network is shown in all
+_FEWEST_PIXELS = 4e6
 _MOST_PASSES, _FEWEST_PASSES = 20, 4  # over the known ground
+_SEEN, _RATES = (0.15, 0.5), (0.004, 0.001)  # the less of a layer the network sees, the more it has to change
 _SHORTEST_LAYER = 100  # cells
 _NOTABLE_SHIFT, _NOTABLE_GAP, _POORLY_SEEN = 2.0, 0.1, 0.5  # metres, and two shares of the roads
 
@@ -57,11 +59,15 @@ def fit_road_model(
             )
         patches, shifts = repair.aligned(patches)
         weights, completeness = repair.cell_weights(patches)
-        pixels = min(most, _MOST_PASSES * CELL**2 * sum(int(patch.known.sum()) for patch in patches))
-        tuned = tuned_weights(list(map(_photo, patches, weights)), pixels, seed, stage("Learning the roads", 0.87))
+        known = CELL**2 * sum(int(patch.known.sum()) for patch in patches)
+        pixels = min(max(_MOST_PASSES * known, _FEWEST_PIXELS), most)
+        seen = repair.share_seen(patches, [patch.evidence for patch in patches])
+        rate = float(np.interp(seen, _SEEN, _RATES))
+        photos = list(map(_photo, patches, weights))
+        tuned = tuned_weights(photos, pixels, rate, seed, stage("Learning the roads", 0.87))
         model = RoadModel(tuned, {})
         progress("Checking the model", 0.03)
-        model.summary = {"effort": effort, **_figures(patches, shifts, completeness, model)}
+        model.summary = {"effort": effort, **_figures(patches, shifts, completeness, seen, model)}
     model.summary["notes"] = _notes(model.summary, share)
     return model
 
@@ -77,7 +83,9 @@ def _photo(patch: Patch, weight: np.ndarray) -> RoadPhoto:
     )
 
 
-def _figures(patches: list[Patch], shifts: np.ndarray, completeness: float, model: RoadModel) -> dict[str, Any]:
+def _figures(
+    patches: list[Patch], shifts: np.ndarray, completeness: float, seen: float, model: RoadModel
+) -> dict[str, Any]:
     """They name no file, since models are passed around. A pixel of unknown size counts as a metre."""
     metres = np.array([patch.image.plane.metres_per_pixel or 1.0 for patch in patches])
     cells = metres * [patch.view.cell for patch in patches]
@@ -91,7 +99,7 @@ def _figures(patches: list[Patch], shifts: np.ndarray, completeness: float, mode
         "length_km": round(float(lengths.sum()) / 1000, 2),
         "offset_m": round(float(np.average(cells * np.hypot(*shifts.T), weights=lengths)), 1),
         "completeness": round(completeness, 2),
-        "seen_before": round(repair.share_seen(patches, [patch.evidence for patch in patches]), 2),
+        "seen_before": round(seen, 2),
         "seen_after": round(repair.share_seen(patches, after), 2),
     }
 
