@@ -10,6 +10,7 @@ import { addExport } from "./controls/exporting";
 import { addOverview } from "./controls/overview";
 import { Drawing } from "./roads/drawing";
 import { editingTools } from "./roads/editing";
+import { addRoadModel } from "./roads/model";
 import { Proposals } from "./roads/proposals";
 import { addReview } from "./roads/review";
 import { Selection } from "./roads/selection";
@@ -18,6 +19,7 @@ import type { ImageFacts } from "./shared/api";
 import { Connection } from "./shared/connection";
 import { fit, glassOver, imageMap, rememberView } from "./shared/image";
 import { addInput } from "./shared/input";
+import { Jobs } from "./shared/jobs";
 import { addKeys } from "./shared/keys";
 import { vectors } from "./shared/layers";
 import * as panel from "./shared/panel";
@@ -32,7 +34,8 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   const viewRestored = rememberView(map);
   const connection = new Connection();
   const toolbox = new Toolbox(connection, hintsSeen);
-  const workspace: Workspace = { image, map, glass, connection, toolbox, preview: vectors(glass, { zIndex: 9 }) };
+  const jobs = new Jobs(connection);
+  const workspace: Workspace = { image, map, glass, connection, jobs, toolbox, preview: vectors(glass, { zIndex: 9 }) };
   connection.onUpdate((update, cause) => {
     workspace.preview.clear();
     if (cause) panel.clearProblems();
@@ -54,6 +57,7 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   addKeys(workspace, addInput(workspace));
   for (const add of [addAreas, addOverlay, addOverview, addModel, addDisplay, addExport]) add(workspace);
   addReview(workspace, selection);
+  addRoadModel(workspace);
 
   panel.showImage(image);
   panel.addScaleBar(map, image);
@@ -65,5 +69,6 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
     if (!document.hidden) connection.refresh();
   });
   connection.refresh();
+  jobs.join(); // one may have been started before a reload
   target.focus();
 }

@@ -1,4 +1,4 @@
-"""Teaching fully and running on the whole image, in a process that can be cancelled at any moment."""
+"""Teaching a model and running one on the whole image, in a process that can be cancelled at any moment."""
 
 import json
 import os
@@ -11,12 +11,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import shapely
+
 from orthoscribe.app import job_files
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import models, results
+from orthoscribe.project.roads import models as road_models
 from orthoscribe.project.storage.journal import Journal
 
 _CRASHED = "It stopped unexpectedly, perhaps for want of memory. orthoscribe's terminal may have the details."
@@ -34,13 +38,14 @@ class BackgroundJob:
         request: requests.StartJob,
         image: Path,
         journal: Journal,
-        write_labels: Callable[[Path, Callable[[], bool]], None],
+        write_labels: Callable[[Path, Callable[[], bool]], None] = lambda *_: None,
     ) -> None:
         self._state = journal.state
         kind = request.kind
         heights = linked_rasters.path_of(journal, self._state, "heights")
         if kind == "run" and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
+        self._lines = road_models.lines_to_teach(self._state) if kind == "roads" else np.empty(0, object)
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
         self._least_height = models.least_height(self._state) if request.min_height is None else request.min_height
         self._settings = {
@@ -72,6 +77,8 @@ class BackgroundJob:
         if self.report["kind"] == "teach":
             model = (folder / job_files.MODEL).read_bytes()
             results.take_model(journal, model, self._state.labels, _content(folder / job_files.REPORT))
+        elif self.report["kind"] == "roads":
+            road_models.take_model(journal, (folder / job_files.MODEL).read_bytes(), self._state)
         else:
             masks = {models.MASK: _content(folder / job_files.MASK), models.MASKS: _content(folder / job_files.MASKS)}
             results.take_run(journal, self._state, self._least_height, masks, job_files.read_crowns(folder))
@@ -90,6 +97,8 @@ class BackgroundJob:
                 assert process.stdout
                 if self.report["kind"] == "teach":
                     write_labels(self._folder / job_files.LABELS, lambda: process.poll() is not None)
+                elif self.report["kind"] == "roads":
+                    (self._folder / job_files.LINES).write_bytes(shapely.geometrycollections(self._lines).wkb)
                 else:
                     (self._folder / job_files.MODEL).write_bytes(self._state.files[models.MODEL])
                 print(

@@ -8,6 +8,7 @@ import shapely
 from orthoscribe.project.storage.shapes import Area
 
 LABELS = "labels.tif"
+LINES = "lines.wkb"  # to teach a road model from, as one collection
 MODEL = "model"
 REPORT = "report.html"
 MASK = "mask.tif"  # of one image

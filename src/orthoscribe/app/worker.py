@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 import orthoscribe
 from orthoscribe.app import job_files
 from orthoscribe.errors import PartlyDoneError
@@ -66,6 +68,26 @@ def _segment(settings: dict[str, Any]) -> list[str]:
     return [f"Cover: {result.summary.cover:.1%}.", *result.summary.notes]
 
 
+def _teach_roads(settings: dict[str, Any]) -> list[str]:
+    """Write the road model to the job's folder, and return notes for the user."""
+    from orthoscribe.project.roads.models import teach_from_lines  # which brings Numba
+
+    folder = Path(settings["folder"])
+    model = teach_from_lines(
+        Path(settings["image"]),
+        settings["bands"],
+        shapely.get_parts(shapely.from_wkb((folder / job_files.LINES).read_bytes())),
+        settings["effort"],
+        lambda stage, share: _send(stage=stage, share=share),
+    )
+    model.save(folder / job_files.MODEL)
+    before, after, notes = (model.summary[name] for name in ("seen_before", "seen_after", "notes"))
+    return [f"The road model sees {after:.0%} of the lines, and the untaught network {before:.0%}.", *notes]
+
+
+_JOBS = {"teach": _teach, "run": _segment, "roads": _teach_roads}
+
+
 def _main() -> None:
     line = sys.stdin.readline()
     if not line:  # the app gave up before the job began
@@ -73,7 +95,7 @@ def _main() -> None:
     settings = json.loads(line)
     exit_with_parent(settings["app"], lambda: shutil.rmtree(settings["folder"], ignore_errors=True))
     try:
-        _send(notes=_teach(settings) if settings["kind"] == "teach" else _segment(settings))
+        _send(notes=_JOBS[settings["kind"]](settings))
     except orthoscribe.OrthoscribeError as error:
         _send(error=str(error))
 

@@ -1,10 +1,11 @@
 """Progress, notes and the wording of numbers."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import typer
 
@@ -59,6 +60,17 @@ def note(text: str | None) -> None:
     """Print a remark to the standard error, unless it is None or empty."""
     if text:
         typer.echo(text, err=True)
+
+
+def show_road_model(summary: dict[str, Any], output: Path, *, as_json: bool) -> None:
+    """Print the notes and the figures of a road model that was just taught and written."""
+    for text in summary["notes"]:
+        note(text)
+    text = (
+        f"Taught on {summary['length_km']:g} km of roads. The model sees {summary['seen_after']:.0%} of them, "
+        f"and the untaught network {summary['seen_before']:.0%}.\nWrote {output}"
+    )
+    typer.echo(json.dumps({"model": str(output), **summary}) if as_json else text)
 
 
 def format_count(count: int, noun: str) -> str:

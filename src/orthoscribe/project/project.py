@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -14,14 +14,15 @@ from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.project.roads.editing import LineEdits
 from orthoscribe.project.roads.review import Review
+from orthoscribe.project.roads.tracing import Tracing
 from orthoscribe.project.storage import database
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.location import default_project
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edit import junctions
-from orthoscribe.trace.edit.review import Reviewer
-from orthoscribe.trace.methods import editor_for, proposer_for
+from orthoscribe.trace.edit.editor import Editor
+from orthoscribe.trace.network.proposals import Proposer
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Stroke
 
@@ -75,9 +76,8 @@ class Project:
             opened.enter_context(self.image)
             self.plane = Plane(self.image)
             self.open_image = partial(open_image, self.image_path, roles)  # another copy, to be styled otherwise
-            self.editor = editor_for(self.plane, method)
-            self.proposer = proposer_for(self.plane, self.editor)
-            opened.callback(self.editor.close)
+            self._tracing = Tracing(self.plane, method)
+            opened.callback(self._tracing.close)
 
             link = ImageLink.to(image_path, path, roles, self.image.grid, upright=upright)
             if journal is None:
@@ -86,13 +86,27 @@ class Project:
             journal.link.check(image_path, link.grid, path)
             journal.relink(link)
             self.journal = journal
-            self.edits = LineEdits(journal, self.editor, self.plane.size)
             self._opened = opened.pop_all()
 
-    @cached_property
+    @property
+    def editor(self) -> Editor:
+        """The editor that traces by the project's method, and by its road model if it has one."""
+        return self._tracing.tools(self.journal.state).editor
+
+    @property
+    def proposer(self) -> Proposer:
+        """The proposer of roads, which uses the project's road model if it has one."""
+        return self._tracing.tools(self.journal.state).proposer
+
+    @property
+    def edits(self) -> LineEdits:
+        """The edits that can be made to this project's lines."""
+        return LineEdits(self.journal, self.editor, self.plane.size)
+
+    @property
     def review(self) -> Review:
         """The review of this project's lines. It shares `proposer`, so the two must not be used at once."""
-        return Review(self.journal, self.edits, Reviewer(self.plane, self.editor, self.proposer))
+        return Review(self.journal, self.edits, self._tracing.tools(self.journal.state).reviewer)
 
     @property
     def sketch(self) -> Sketch:

@@ -15,6 +15,7 @@ const FILES = {
   ],
   model: ["The model", ".model", "To load in another project, or for orthoscribe segment."],
   report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
+  "road-model": ["The road model", "-roads.model", "To load in another project, or for orthoscribe roads --model."],
   labels: ["The labels", "-labels.tif", "A mask from which orthoscribe teach makes the same model."],
 };
 const IN_DEGREES: Record<string, string> = { geojson: "GeoJSON", osm: "OSM XML", kml: "KML" };
@@ -62,11 +63,12 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
     const ofAreas = [
       ...(crowns && !earlier_crowns ? [["crowns", "The crowns"]] : []),
       ...Object.entries(FILES)
-        .filter(([name]) => (downloads as string[]).includes(name))
+        .filter(([name]) => name !== "road-model" && (downloads as string[]).includes(name))
         .map(([name, [title]]) => [name, title]),
       ...(earlier_crowns ? [["crowns", "The earlier crowns, as you corrected them"]] : []),
     ];
     const ofRoads = count || layer ? [["lines", layer ? `${layer.file}, revised` : "The lines"]] : [];
+    if (downloads.includes("road-model")) ofRoads.push(["road-model", FILES["road-model"][0]]);
     const all = { roads: ofRoads, areas: ofAreas, check: sample ? [["points", "The sample's points"]] : [] };
     const offered = [...new Set([all[toolbox.mode], ...Object.values(all)])].flat();
     if (!offered.length) return notify("There is nothing to export yet.");

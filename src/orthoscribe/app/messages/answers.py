@@ -143,10 +143,11 @@ class Update(TypedDict):
     count: int
     length: float
     layer: LayerFacts | None
+    road_model: str | None
     labels: list[Label]
     removed_labels: list[int]
     model: ModelFacts | None
-    downloads: list[Literal["model", "report", "mask", "masks", "labels"]]
+    downloads: list[Literal["model", "report", "mask", "masks", "labels", "road-model"]]
     crowns: int
     earlier_crowns: bool
     heights: str | None
@@ -223,7 +224,7 @@ class Crowns(TypedDict):
 
 
 class Job(TypedDict):
-    kind: Literal["teach", "run"] | None
+    kind: Literal["teach", "run", "roads"] | None
     status: Literal["idle", "working", "done", "failed"]
     stage: str
     done: float

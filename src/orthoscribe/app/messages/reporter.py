@@ -16,13 +16,20 @@ from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
 from orthoscribe.project import checking, linked_rasters
 from orthoscribe.project.areas import models, outdating
 from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.roads import models as road_models
 from orthoscribe.project.roads.revising import LAYER_FACTS
 from orthoscribe.project.storage.action_words import words_for
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import LabelKind
 from orthoscribe.trace.stroke import Stroke
 
-DOWNLOADS = {"model": models.MODEL, "report": models.REPORT, "mask": models.MASK, "masks": models.MASKS}
+DOWNLOADS = {
+    "model": models.MODEL,
+    "report": models.REPORT,
+    "mask": models.MASK,
+    "masks": models.MASKS,
+    "road-model": road_models.MODEL,
+}
 _OVERLAY_INPUTS = (models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
 _facts_in = lru_cache(4)(json.loads)
 
@@ -123,6 +130,7 @@ class Reporter:
             "count": len(state.sketch.lines) - lone_points,
             "length": self._total_length(state.sketch.lines),
             "layer": _layer_facts(state),
+            "road_model": road_models.model_name(state),
             "labels": [
                 {"number": number, "kind": cast(LabelKind, label.kind), "polygons": own}
                 for (number, label), own in zip(shown.items(), polygons, strict=True)

@@ -130,7 +130,7 @@ class CrownEdit(Action):
 
 
 class StartJob(BaseModel):
-    kind: Literal["teach", "run"]
+    kind: Literal["teach", "run", "roads"]
     effort: Literal["low", "normal", "high"] = "normal"
     min_height: float | None = Field(None, ge=0, le=100, description="For a run, in metres; by default, the project's.")
 

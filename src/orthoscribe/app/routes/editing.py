@@ -5,9 +5,10 @@ from typing import Any
 
 from fastapi import APIRouter
 
+from orthoscribe.app.background import BackgroundJob
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.workspaces import CurrentWorkspace
-from orthoscribe.project.roads import revising
+from orthoscribe.project.roads import models, revising
 from orthoscribe.trace.edit.review import ReviewPosition
 
 routes = APIRouter()
@@ -95,10 +96,21 @@ def describe(workspace: CurrentWorkspace, message: requests.Describe) -> Any:
 
 @routes.post("/load-layer", response_model=answers.Update)
 def load_layer(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
-    """Load a road layer to revise. The project keeps a copy, and the file is never written to."""
-    return workspace.act(
-        message, lambda: revising.load_layer(workspace.journal, Path(message.path).expanduser(), message.layer)
-    )
+    """Load a road layer to revise. The project keeps a copy, and the file is never written to.
+
+    A job then teaches from it, unless the project has a road model, the lines are few, or a job of areas is there.
+    """
+
+    def action() -> None:
+        journal = workspace.journal
+        revising.load_layer(journal, Path(message.path).expanduser(), message.layer)
+        is_free = not workspace.job or workspace.job.report["kind"] == "roads"
+        if is_free and models.wants_teaching(journal.state, journal.frame):
+            workspace.end_job()
+            request = requests.StartJob(kind="roads", min_height=None)
+            workspace.job = BackgroundJob(request, workspace.project.image_path, journal)
+
+    return workspace.act(message, action)
 
 
 @routes.post("/review", response_model=answers.Reviewed)

@@ -74,7 +74,9 @@ def export_answers(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "po
 
 
 @routes.get("/download/{name}", **_FILE)
-def download(workspace: CurrentWorkspace, name: Literal["model", "report", "mask", "masks", "labels"]) -> Response:
+def download(
+    workspace: CurrentWorkspace, name: Literal["model", "report", "mask", "masks", "labels", "road-model"]
+) -> Response:
     """One of the state's `downloads`. `labels` is the mask that teaching is given."""
     state = _latest_state(workspace)
     if name == "labels":

@@ -122,7 +122,7 @@ def job(workspace: CurrentWorkspace) -> Any:
 
 @routes.post("/start-job", response_model=answers.Job)
 def start_job(workspace: CurrentWorkspace, message: requests.StartJob) -> Any:
-    """Teach a model from the labels, or run the model on the whole image."""
+    """Teach a model from the labels, run the model on the whole image, or teach a road model from the lines."""
 
     def write_labels(path: Path, cancelled: Callable[[], bool]) -> None:
         with workspace.live_preview() as live_preview:

@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 
 from orthoscribe.cli.options import Json, Overwrite
-from orthoscribe.cli.output import format_count, format_length, note
+from orthoscribe.cli.output import format_count, format_length, note, progress_bar, show_road_model
 
 
 def export(
-    project: Annotated[Path, typer.Argument(help="A project file. Its image is not needed.")],
+    project: Annotated[Path, typer.Argument(help="A project file. Its image is needed only for a road model.")],
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", help="A .gpkg, .geojson, .shp or .fgb file; for lines, also .osm, .kml or .dxf."
+            "--output", "-o", help="A .gpkg, .geojson, .shp or .fgb file; for lines, also .osm, .kml, .dxf or .model."
         ),
     ],
     tolerance: Annotated[
@@ -25,7 +25,11 @@ def export(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise."""
+    """Write a project's lines as map data: with their lengths and widths, or as the layer that they revise.
+
+    An output that ends in .model is a road model, which is taught from the lines.
+    """
+    from orthoscribe.jobs.model_archive import SUFFIX
     from orthoscribe.jobs.roads.export import georeferencing_note
     from orthoscribe.jobs.run.outputs import reserve_outputs
     from orthoscribe.project.checking import export_points
@@ -39,6 +43,9 @@ def export(
             text = f"Wrote the points, with {format_count(answered, 'answer')}, to {output}"
             typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
             return
+        if output.suffix.lower() == SUFFIX:
+            _export_model(project, output, as_json=as_json)
+            return
         result = export_roads(journal.state, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
     note(georeferencing_note(journal.frame.grid))
     text = (
@@ -48,3 +55,14 @@ def export(
         text = f"Wrote {output}: {', '.join(f'{count:,} {change}' for change, count in result.changes.items())}"
     figures = {name: value for name, value in result._asdict().items() if value is not None}
     typer.echo(json.dumps({"output": str(output), **figures}) if as_json else text)
+
+
+def _export_model(path: Path, output: Path, *, as_json: bool) -> None:
+    from orthoscribe.project.project import Project
+    from orthoscribe.project.roads.models import lines_to_teach, teach_from_lines
+
+    with Project(path) as project, progress_bar("Starting") as advance:
+        lines, bands = lines_to_teach(project.journal.state), project.journal.link.bands
+        model = teach_from_lines(project.image_path, bands, lines, "normal", lambda stage, share: advance(share, stage))
+    model.save(output)
+    show_road_model(model.summary, output, as_json=as_json)

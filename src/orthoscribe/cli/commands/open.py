@@ -18,6 +18,9 @@ def open_in_app(
         Path | None, typer.Option(show_default="IMAGE.orthoscribe", help="Where the work is kept.")
     ] = None,
     method: Annotated[str, typer.Option(help="How to trace: default, paper or nearest.")] = "default",
+    model: Annotated[
+        Path | None, typer.Option(help="A road model or a model of areas; or trees, buildings or landcover.")
+    ] = None,
     height: Height = None,
     points: Annotated[Path | None, typer.Option(help="A sample's points, to answer.")] = None,
     later: Annotated[Path | None, typer.Option(help="For a sample of change: the later image, or folder.")] = None,
@@ -42,6 +45,10 @@ def open_in_app(
     with opened:
         if height:
             linked_rasters.attach(opened.journal, "heights", height)
+        if model:
+            from orthoscribe.project.any_model import load_any_model
+
+            load_any_model(opened, model)
         if later:
             linked_rasters.attach(opened.journal, "later image", later)
         if points:

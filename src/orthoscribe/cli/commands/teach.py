@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orthoscribe.cli.options import Area, AreaLayer, Bands, Effort, Height, Json, Layer, Overwrite, band_names
-from orthoscribe.cli.output import format_count, note, progress_bar
+from orthoscribe.cli.output import format_count, note, progress_bar, show_road_model
 from orthoscribe.errors import OutputError
 from orthoscribe.files import drafted
 
@@ -84,15 +84,11 @@ def teach(
             )
         _save(model, output, report)
     summary = model.summary
+    if report is None:
+        show_road_model(summary, output, as_json=as_json)
+        return
     for text in summary["notes"]:
         note(text)
-    if report is None:
-        text = (
-            f"Taught on {summary['length_km']:g} km of roads. The model sees {summary['seen_after']:.0%} of them, "
-            f"and the untaught network {summary['seen_before']:.0%}.\nWrote {output}"
-        )
-        typer.echo(json.dumps({"model": str(output), **summary}) if as_json else text)
-        return
     text = (
         f"Taught on {format_count(summary['images'], 'image')}. Cross-validated IoU {summary['iou']:.3f}, "
         f"object F1 {summary['object_f1']:.2f}; policy: {summary['policy']}.\nWrote {output} and {report}"
