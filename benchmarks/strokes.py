@@ -59,7 +59,7 @@ def compare(image: Path, truth: np.ndarray, seed: int, *, forest: bool) -> list[
     def iou(found: np.ndarray) -> float:
         return (found & truth & rest).sum() / ((found | truth) & rest).sum()
 
-    ours = cv2.resize(overlay.mask, overlay.bounds[1].astype(int))[: truth.shape[0], : truth.shape[1]] > 0.5
+    ours = cv2.resize(overlay.mask[0], overlay.bounds[1].astype(int))[: truth.shape[0], : truth.shape[1]] > 0.5
     if not forest:
         return [iou(ours), seconds]
     from forest import _features

@@ -16,6 +16,7 @@ from browsing import App, launched, opened
 from serving import running
 
 import orthoscribe
+from orthoscribe.legend import LANDCOVER
 from orthoscribe.project.project import Project
 from orthoscribe.trace import polyline
 from orthoscribe.trace.stroke import Mark, Stroke, on_lattice
@@ -100,16 +101,25 @@ def start(browser, title: str, *arguments: object) -> None:
             )
 
 
-def paint(browser, image: Path, project: Path) -> None:
+def paint(browser, image: Path, project: Path, classes: str) -> None:
+    """`classes` is "one class", "six classes" or "landcover"."""
     with opened(browser, "open", image, "--project", project, size=(1920, 1080)) as app:
         app.page.add_init_script(STOPWATCH)
         app.look_at((512, 512), 1)
         app.press("2")
+        if classes == "landcover":
+            app.press("x")
+        elif classes == "six classes":
+            app.press("z")
+            for name in LANDCOVER.names:
+                app.page.keyboard.type(name + "\n")
+            app.press("Escape")
+        keys = "tb" if classes == "one class" else "456789"
         app.page.evaluate("times = {}")
         for number, point in enumerate(np.random.default_rng(0).uniform(60, 960, (20, 2))):
-            app.press("tb"[number % 2])
+            app.press(keys[number % len(keys)])
             app.drag(point, point + 40)
-        report_times(app, "One tile", "overlay")
+        report_times(app, f"One tile, {classes}", "overlay")
 
 
 def check(browser, bench: Bench) -> None:
@@ -139,5 +149,6 @@ def run(bench: Bench) -> None:
             if count:
                 start(browser, f"{count:,} lines", path)
             trace(browser, path, roads[:TRACED], f"{count:,} lines")
-        paint(browser, bench.tiles("canopy")[0], bench.scratch / "trees.orthoscribe")
+        for classes in ("one class", "six classes", "landcover"):
+            paint(browser, bench.tiles("canopy")[0], bench.scratch / f"{classes}.orthoscribe", classes)
         check(browser, bench)

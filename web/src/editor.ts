@@ -1,6 +1,8 @@
 /** The page of an open project, put together. */
 
 import { addAreas } from "./areas/areas";
+import { addClassesDialog } from "./areas/classes";
+import { Legend } from "./areas/legend";
 import { addModel } from "./areas/model";
 import { addOverlay } from "./areas/overlay";
 import { paintingTools } from "./areas/painting";
@@ -48,14 +50,16 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   const drawing = new Drawing(workspace);
   const selection = new Selection(workspace, drawing);
   const proposals = new Proposals(workspace);
+  const legend = new Legend(workspace);
   toolbox.add({
     ...tracingTools(workspace, drawing, proposals, viewRestored),
     ...editingTools(workspace, selection),
-    ...paintingTools(workspace),
+    ...paintingTools(workspace, legend),
     ...checkingTools(workspace),
   });
   addKeys(workspace, addInput(workspace));
-  for (const add of [addAreas, addOverlay, addOverview, addModel, addDisplay, addExport]) add(workspace);
+  for (const add of [addAreas, addOverlay, addClassesDialog]) add(workspace, legend);
+  for (const add of [addOverview, addModel, addDisplay, addExport]) add(workspace);
   addReview(workspace, selection);
   addRoadModel(workspace);
 

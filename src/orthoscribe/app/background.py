@@ -45,6 +45,8 @@ class BackgroundJob:
         heights = linked_rasters.path_of(journal, self._state, "heights")
         if kind == "run" and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
+        if kind == "run" and not models.fits_classes(self._state):
+            raise UsageError("The classes have changed since the model was made. Teach fully, and then run it.")
         self._lines = road_models.lines_to_teach(self._state) if kind == "roads" else np.empty(0, object)
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
         self._least_height = models.least_height(self._state) if request.min_height is None else request.min_height
@@ -76,12 +78,13 @@ class BackgroundJob:
         folder = self._folder
         if self.report["kind"] == "teach":
             model = (folder / job_files.MODEL).read_bytes()
-            results.take_model(journal, model, self._state.labels, _content(folder / job_files.REPORT))
+            results.take_model(journal, model, self._state, _content(folder / job_files.REPORT))
         elif self.report["kind"] == "roads":
             road_models.take_model(journal, (folder / job_files.MODEL).read_bytes(), self._state)
         else:
-            masks = {models.MASK: _content(folder / job_files.MASK), models.MASKS: _content(folder / job_files.MASKS)}
-            results.take_run(journal, self._state, self._least_height, masks, job_files.read_crowns(folder))
+            kept = {models.MASK: job_files.MASK, models.MASKS: job_files.MASKS, models.FIGURES: job_files.FIGURES}
+            files = {name: _content(folder / file) for name, file in kept.items()}
+            results.take_run(journal, self._state, self._least_height, files, job_files.read_crowns(folder))
 
     def close(self) -> None:
         """Stop the job if it is running, and delete its files."""
@@ -100,7 +103,7 @@ class BackgroundJob:
                 elif self.report["kind"] == "roads":
                     (self._folder / job_files.LINES).write_bytes(shapely.geometrycollections(self._lines).wkb)
                 else:
-                    (self._folder / job_files.MODEL).write_bytes(self._state.files[models.MODEL])
+                    (self._folder / job_files.MODEL).write_bytes(models.named_model(self._state))
                 print(
                     json.dumps(self._settings | {"folder": str(self._folder), "app": os.getpid()}),
                     file=process.stdin,

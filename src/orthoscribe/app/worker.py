@@ -50,7 +50,7 @@ def _teach(settings: dict[str, Any]) -> list[str]:
 
 
 def _segment(settings: dict[str, Any]) -> list[str]:
-    """Write the masks and the crowns to the job's folder, and return notes for the user."""
+    """Write the masks, the figures and the crowns to the job's folder, and return notes for the user."""
     folder = Path(settings["folder"])
     image = Path(settings["image"])
     output = folder / (Path(job_files.MASKS).stem if image.is_dir() else job_files.MASK)
@@ -62,10 +62,18 @@ def _segment(settings: dict[str, Any]) -> list[str]:
     except PartlyDoneError as error:
         result = error.result
         result.summary.notes.insert(0, str(error))
-    job_files.write_crowns(folder, result.polygons, result.confidences)
+    job_files.write_crowns(folder, result.polygons, result.confidences, model.legend.to_values(result.classes))
+    areas, shares = result.summary.class_areas, result.summary.class_shares
+    figures = [(each.value, areas[each.name], shares[each.name]) for each in model.legend.classes]
+    (folder / job_files.FIGURES).write_text(json.dumps(figures))
     if image.is_dir():
         shutil.make_archive(str(output), "zip", output)
-    return [f"Cover: {result.summary.cover:.1%}.", *result.summary.notes]
+    cover = (
+        ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+        if model.legend.several
+        else f"{result.summary.cover:.1%}"
+    )
+    return [f"Cover: {cover}.", *result.summary.notes]
 
 
 def _teach_roads(settings: dict[str, Any]) -> list[str]:

@@ -1,10 +1,10 @@
 """A classifier that is fitted in a moment to a few strokes, on features that are kept between strokes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from orthoscribe.segment import filters
 from orthoscribe.segment.cells import Source, padded, read_scene, surroundings
@@ -20,24 +20,24 @@ SIDE = 128  # of a tile, in steps
 MOST_TILES = 42  # that one view may need
 _ROWS, _HIDDEN, _PENALTY, _SMOOTHING = 5000, (32,), 0.25, 1.5
 _PER_TILE = 1500  # samples of a class
-_DEFERENCE = 2  # unpainted ground, where a model stands, against each of the two paints
+_DEFERENCE = 2  # unpainted ground, where a model stands, against each paint
+_ALIKE = 1.0  # the mean square of the features' differences, in variances, up to which two pixels look alike
+_COMPARED = 100  # pixels of each new class
+_MOST_ALIKE = 0.8  # of the unpainted ground
+_NO_DATA = np.zeros((SIDE, SIDE, 1), np.float32)
+UNPAINTED = -1  # among the numbers of classes, where 0 is ground of no class
 
-Prior = Callable[[Box], np.ndarray]  # a model's probability in a box of steps
-
-
-class StrokeSamples(NamedTuple):
-    """The (N, features) rows of the pixels of each kind in one tile."""
-
-    background: np.ndarray
-    target: np.ndarray
-    unpainted: np.ndarray
+Prior = Callable[[Box], np.ndarray]  # a model's (classes, rows, cols) scores in a box of steps
+StrokeSamples = dict[int, np.ndarray]  # the (N, features) rows of one tile's pixels, by their number
 
 
 class StrokeFit(NamedTuple):
     """What the strokes have taught."""
 
     network: Network
-    ready_made: int | None  # the channel of a ready-made result that agrees with them, and is averaged in
+    numbers: list[int]  # that its outputs stand for
+    classes: int  # how many there are, painted or not
+    ready_made: dict[int, int]  # by a class's number, the channel of a ready-made result that is averaged in
 
 
 class LiveLearner:
@@ -51,67 +51,65 @@ class LiveLearner:
         self._tiles = Tiles(self._features, SIDE, MOST_TILES + 6)
 
     def samples(self, col: int, row: int, labels: np.ndarray) -> StrokeSamples:
-        """Draw the samples of a tile. `labels` is (SIDE, SIDE): 0, above 0 for the target, or negative for none."""
+        """Draw the samples of a tile. `labels` is (SIDE, SIDE): a class's number, 0 for no class, or UNPAINTED."""
         tile, random = self._tiles.tile(col, row), np.random.default_rng([col, row])
-        rows, data = tile[..., :-1].reshape(SIDE**2, -1), tile[..., -1].ravel() > 0
-        unpainted = labels.ravel() < 0 if self._prior else np.zeros(labels.size, bool)
-        kinds = labels.ravel() == 0, labels.ravel() > 0, unpainted
-        return StrokeSamples(*(rows[random.permutation(np.flatnonzero(kind & data))[:_PER_TILE]] for kind in kinds))
+        rows, data = tile.reshape(SIDE**2, -1)[:, :-1], tile[..., -1] > 0
+        return {
+            number: rows[random.permutation(np.flatnonzero((labels == number) & data))[:_PER_TILE]]
+            for number in np.unique(labels[data]).tolist()
+            if number != UNPAINTED or self._prior
+        }
 
-    def fit(self, samples: Mapping[tuple[int, int], StrokeSamples]) -> StrokeFit | None:
-        """Fit a network, or return None if there is nothing to tell apart.
+    def fit(self, samples: Sequence[StrokeSamples], classes: int, new: Collection[int] = ()) -> StrokeFit | None:
+        """Fit a network to the samples of some tiles, or return None if there is nothing to tell apart.
 
-        The two paints weigh the same, since strokes do not say how common each is.
+        All paints weigh the same, since strokes do not say how common each is. `new` has the numbers of the classes
+        that the prior does not know. It has no say on ground that looks like theirs.
         """
-        pools = [np.concatenate(parts) for parts in zip(*samples.values(), strict=True)]
-        shares = np.array([share if len(pool) else 0 for share, pool in zip((1, 1, _DEFERENCE), pools, strict=False)])
-        if np.count_nonzero(shares) < 2:
+        numbers = sorted({number for tile in samples for number in tile}, reverse=True)
+        if len(numbers) < 2:
             return None
+        pools = {number: np.concatenate([tile[number] for tile in samples if number in tile]) for number in numbers}
+        if UNPAINTED in pools and (new_pools := [pools[number] for number in new if number in pools]):
+            pools[UNPAINTED] = _unlike(pools[UNPAINTED], new_pools)
+        shares = np.array([_DEFERENCE if number == UNPAINTED else 1 for number in numbers])
         random, counts = np.random.default_rng(0), (_ROWS * shares / shares.sum()).astype(int)
-        rows = np.concatenate([random.choice(pool, count) for pool, count in zip(pools, counts, strict=True) if count])
-        answers, order = np.repeat([[0, 1], [1, 0], [0, 0]], counts, axis=0) > 0, random.permutation(len(rows))
+        rows = np.concatenate([random.choice(pool, count) for pool, count in zip(pools.values(), counts, strict=True)])
+        answers, order = np.repeat(np.eye(len(numbers), dtype=bool), counts, axis=0), random.permutation(len(rows))
         network = fitted(rows[order], answers[order], np.ones(len(rows)), _HIDDEN, 0, penalty=_PENALTY, batch=64)
-        if not self._uses_network:
-            return StrokeFit(network, None)
-        background, target = (pool[:, : len(AVERAGING)].T for pool in pools[:2])
-        return StrokeFit(network, agreeing(target, background))
+        return StrokeFit(network, numbers, classes, _agreeing_results(pools) if self._uses_network else {})
 
     def probability(self, fit: StrokeFit, box: Box) -> np.ndarray:
-        """Return the probability of the target in a box of steps. It is NaN where there is no data."""
-        result = np.empty(box.shape, np.float32)
+        """Return each class's probability in a box of steps, as (classes, rows, cols) with NaN for nodata."""
+        result, data = np.zeros((fit.classes, *box.shape), np.float32), np.zeros(box.shape, np.float32)
         for col, row in tiles_in(box):
             tile, place = self._tiles.tile(col, row), tile_box(col, row)
-            part = tile[(place & box).within(place)]
-            found, other = fit.network(np.moveaxis(part[..., :-1], -1, 0))
-            if self._prior:
-                found = np.clip(part[..., -2] + found - other, 0, 1)
-            elif fit.ready_made is not None:
-                found = filters.mixture(found, part[..., fit.ready_made], LESSER_SAY)
-            result[(place & box).within(box)] = np.where(part[..., -1] > 0, found, np.nan)
-        data, sigma = ~np.isnan(result), _SMOOTHING / 2 if self._prior else _SMOOTHING
-        smooth = filters.blurred(np.nan_to_num(result), sigma) / (
-            filters.blurred(data.astype(np.float32), sigma) + 1e-6
-        )
-        return np.where(data, smooth, np.nan)
+            part, there = np.moveaxis(tile[(place & box).within(place)], -1, 0), (place & box).within(box)
+            if part[-1].any():
+                result[:, *there], data[there] = _classified(fit, part[:-1]) * part[-1], part[-1]
+        sigma = _SMOOTHING / 2 if self._prior else _SMOOTHING
+        weight = np.where(data > 0, filters.blurred(data, sigma), np.float32(np.nan))
+        return np.stack([filters.blurred(each, sigma) / weight for each in result])
 
     def _features(self, col: int, row: int) -> np.ndarray:
-        """(SIDE, SIDE, channels): any ready-made results, the features, any prior, and whether there is data."""
+        """(SIDE, SIDE, channels): any ready-made results, the features, any prior, and whether there is data.
+
+        A tile without data has only the last channel.
+        """
         step, core = self.step, tile_box(col, row) & self.extent
         box = surroundings(
             Box(*(side * step for side in core)), colour_and_texture.margin * step, self._source.size, step
         )
         if (scene := read_scene(self._source, box, self._tones, self._tones, step)) is None:
-            blank = np.zeros((len(self._tones), *box.shape), np.uint8)
-            flat = None if self._source.heights(0, 0, 1, 1) is None else blank[0].astype(np.float32)
-            scene = Scene(blank, blank[0] > 0, self._tones, self._tones, step, flat, self._source.metres_per_pixel)
-        place, data = (
-            core.within(box.coarsened(step)),
-            cv2.resize(scene.valid.view(np.uint8), box.coarsened(step).shape[::-1], interpolation=0),
-        )
+            return _NO_DATA
+        place = core.within(box.coarsened(step))
+        data = scene.valid[::step, ::step][place]
+        if not data.any():
+            return _NO_DATA
         channels = [
             *(channel[place] for channel in self._channels(scene)),
-            *([self._prior(core)] if self._prior else []),
-            data[place],
+            *(self._prior(core) if self._prior else []),
+            data,
         ]
         return np.ascontiguousarray(np.moveaxis(padded(np.array(channels, np.float32), (SIDE, SIDE)), 0, -1))
 
@@ -121,6 +119,53 @@ class LiveLearner:
             return list(plain)
         features = cover_network.function(Token("features", plain, scene.step, scene))
         return [*ready_made_results(scene), *features]
+
+
+def _unlike(rows: np.ndarray, pools: Sequence[np.ndarray]) -> np.ndarray:
+    """Return a sample of the (N, features) rows, without those that look like a row of any of the pools."""
+    random = np.random.default_rng(0)
+    rows = random.choice(rows, _ROWS)
+    examples = np.concatenate([random.choice(pool, _COMPARED) for pool in pools])
+    spread = rows.std(axis=0) + 1e-4
+    distances = cdist(rows / spread, examples / spread, "sqeuclidean").min(axis=1) / rows.shape[1]
+    return np.asarray(rows[distances >= min(_ALIKE, np.quantile(distances, _MOST_ALIKE))])
+
+
+def _agreeing_results(pools: Mapping[int, np.ndarray]) -> dict[int, int]:
+    """Find the classes that a ready-made result tells from each of the other paints, and that result's channel."""
+    results = {number: pool[:, : len(AVERAGING)].T for number, pool in pools.items()}
+    found = {}
+    for number in results.keys() - {0}:
+        channel, *others = {agreeing(results[number], other) for each, other in results.items() if each != number}
+        if channel is not None and not others:
+            found[number] = channel
+    return found
+
+
+def _classified(fit: StrokeFit, features: np.ndarray) -> np.ndarray:
+    """From (channels, rows, cols) to (classes, rows, cols). The prior has the share that is like unpainted ground."""
+    outputs = fit.network(features) + np.float32(1e-6)
+    scores = np.zeros((fit.classes, *features.shape[1:]), np.float32)
+    for number, share in zip(fit.numbers, outputs / outputs.sum(axis=0), strict=True):
+        if number == UNPAINTED:
+            scores += share * features[-fit.classes :]
+        elif number:
+            scores[number - 1] += share
+    for number, channel in sorted(fit.ready_made.items()):
+        own = scores[number - 1]
+        mixed = filters.mixture(own, features[channel], LESSER_SAY)
+        scores *= (1 - mixed) / np.maximum(1 - own, 1e-6)  # the others share what is left, as they did
+        scores[number - 1] = mixed
+    return scores
+
+
+def doubt(probability: np.ndarray) -> np.ndarray:
+    """Turn (classes, rows, cols) probabilities into (rows, cols) from 0 to 1: 1 where the best two are as likely.
+
+    Ground of no class counts as one more class. Nodata gives 0.
+    """
+    *_, second, best = np.sort([1 - probability.sum(axis=0), *probability], axis=0)
+    return np.asarray(np.nan_to_num(1 - (best - second) ** 2))
 
 
 def tile_box(col: int, row: int) -> Box:

@@ -11,7 +11,7 @@ export function addModel({ connection, image, jobs }: Workspace): void {
   const enable = () => {
     const state = connection.state;
     element("teach").disabled = jobs.kind !== null || !state?.downloads.includes("labels");
-    element("run").disabled = jobs.kind !== null || !state?.model;
+    element("run").disabled = jobs.kind !== null || !state?.model?.fits_classes;
     element("drop-model").disabled = !state?.model;
   };
   const leastHeight = element<HTMLInputElement>("min-height");
@@ -27,6 +27,7 @@ export function addModel({ connection, image, jobs }: Workspace): void {
     hadMask = hasMask(update);
     leastHeight.value = String(least_height ?? "");
     element("drop-heights").disabled = !heights;
+    element("least-height").hidden = update.classes.length > 1;
     element("heights").hidden = !heights;
     element("heights-name").textContent = heights;
     element("model").hidden = !model;
@@ -44,7 +45,7 @@ export function addModel({ connection, image, jobs }: Workspace): void {
     if (leastHeight.reportValidity())
       void connection.act("least-height", { metres: leastHeight.valueAsNumber || null });
   });
-  for (const name of ["trees", "buildings"] as const)
+  for (const name of ["trees", "buildings", "landcover"] as const)
     onClick(`find-${name}`, () => connection.act("ready-made", { name }));
   onClick("drop-model", () => connection.act("drop-model", {}));
   onClick("load-model", async () => {

@@ -8,6 +8,7 @@ import { latestOnly, spot, styledFeature, vectors } from "../shared/layers";
 import { element, createElement, onClick, report, togglePressed } from "../shared/panel";
 import { PREVIEW, ring } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
+import type { Legend } from "./legend";
 
 const STATUS_TEXTS: Record<Schemas["Overlay"]["status"], string> = {
   untaught: "Choose Trees or Buildings, or paint both the target and something else.",
@@ -19,7 +20,7 @@ const STATUS_TEXTS: Record<Schemas["Overlay"]["status"], string> = {
 };
 const MOST_VISITED = 30;
 
-export function addOverlay({ map, connection, toolbox }: Workspace): void {
+export function addOverlay({ map, connection, toolbox }: Workspace, legend: Legend): void {
   let shown: { picture: HTMLImageElement; corners: [Pixel, Pixel] } | null = null;
   const source = new ImageCanvas({
     ratio: 1,
@@ -40,12 +41,18 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
   const status = element("overlay");
   const uncertainty = element("uncertainty");
   const opacity = element<HTMLInputElement>("opacity");
+  const statusText = (status: Schemas["Overlay"]["status"]) => {
+    if (status === "untaught" && legend.several) return "Paint at least two of the classes.";
+    const outdated = status === "model" && connection.state?.model?.fits_classes === false;
+    return outdated ? "The model with your classes. Teach fully to keep them." : STATUS_TEXTS[status];
+  };
   const refresh = latestOnly(
     async () => {
       if (toolbox.mode !== "areas") return;
       const view = { corners: corners(map), resolution: map.getView().getResolution() };
       const found = await post("overlay", {
         ...view,
+        hidden: legend.hidden,
         layer: uncertainty.ariaPressed === "true" ? "uncertainty" : "mask",
       });
       const picture = found.png ? createElement("img", { src: `data:image/png;base64,${found.png}` }) : null;
@@ -53,7 +60,7 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
       shown = picture && { picture, corners: found.corners! };
       source.changed();
       status.textContent =
-        shown && uncertainty.ariaPressed === "true" ? "Yellow is where it is unsure." : STATUS_TEXTS[found.status];
+        shown && uncertainty.ariaPressed === "true" ? "Yellow is where it is unsure." : statusText(found.status);
       element("next-place").disabled = found.status === "untaught";
     },
     status,
@@ -72,6 +79,8 @@ export function addOverlay({ map, connection, toolbox }: Workspace): void {
     refresh();
   });
   connection.onUpdate((update) => update.lesson_changed && refresh());
+  let hidden = String(legend.hidden);
+  legend.onChange(() => hidden !== (hidden = String(legend.hidden)) && refresh());
   map.on("moveend", refresh);
   onClick("uncertainty", () => {
     togglePressed(uncertainty);

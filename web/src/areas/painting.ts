@@ -6,11 +6,15 @@ import { toMap } from "../shared/image";
 import { onKey } from "../shared/keys";
 import { path, spot, styledFeature, vectors } from "../shared/layers";
 import { element } from "../shared/panel";
-import { BACKGROUND, brushStyle, dot, DROPPED, line, PREVIEW, TARGET } from "../shared/styles";
+import { BACKGROUND, brushStyle, dot, DROPPED, line, PREVIEW } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
+import type { Legend } from "./legend";
 
-export function paintingTools({ map, glass, connection, toolbox, preview }: Workspace): Record<string, Tool> {
+export function paintingTools(
+  { map, glass, connection, toolbox, preview }: Workspace,
+  legend: Legend,
+): Record<string, Tool> {
   const size = element<HTMLInputElement>("brush");
   const radius = () => Math.max((size.valueAsNumber / 2) * map.getView().getResolution()!, 0.5);
   // Apart from the preview, which each answer clears: a stroke in the making must outlast the answer to the last.
@@ -41,12 +45,21 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
   onKey("[", () => resize(-2), "areas");
   onKey("]", () => resize(2), "areas");
 
-  const brush = (kind: Schemas["Brush"]["kind"], color: string, hint: string, status: string): Tool => {
+  /** The chosen class, if this kind of label has one. It is shown again if it was hidden. */
+  const classFor = (kind: string) => {
+    if (kind !== "target" && kind !== "object") return null;
+    legend.show(legend.chosen.value);
+    return legend.chosen.value;
+  };
+
+  const brush = (kind: Schemas["Brush"]["kind"], hint: string, status: Tool["status"]): Tool => {
     const drag = (points: Pixel[], at: Pointer) => {
+      const color = { target: legend.chosen.colour, background: BACKGROUND, erase: PREVIEW }[kind];
       draw(styledFeature(path([points[0], ...points]), brushStyle(color, size.valueAsNumber)));
       showBrush(at);
     };
-    const drop = (points: Pixel[]) => send(connection.act("brush", { kind, points, radius: radius() }));
+    const drop = (points: Pixel[]) =>
+      send(connection.act("brush", { kind, points, radius: radius(), class_value: classFor(kind) }));
     return {
       hint,
       status,
@@ -76,13 +89,18 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
     const show = (ring: Pixel[]) =>
       draw(
         ...(ring.length > 1
-          ? [styledFeature(new Polygon([[...ring, ring[0]].map(toMap)]), line(kind === "plot" ? PREVIEW : TARGET, 2))]
+          ? [
+              styledFeature(
+                new Polygon([[...ring, ring[0]].map(toMap)]),
+                line(kind === "plot" ? PREVIEW : legend.chosen.colour, 2),
+              ),
+            ]
           : []),
         ...corners.map((corner) => styledFeature(spot(corner), dot(PREVIEW, 3))),
       );
     const close = (points: Pixel[]) => {
       corners = [];
-      if (points.length) send(connection.act("outline", { kind, points }));
+      if (points.length) send(connection.act("outline", { kind, points, class_value: classFor(kind) }));
       toolbox.say();
     };
     return {
@@ -130,27 +148,25 @@ export function paintingTools({ map, glass, connection, toolbox, preview }: Work
     move: () => sketching.clear(),
     grabs: () => true,
     drag: (points) => draw(styledFeature(path(points), line(kind === "delete" ? DROPPED : PREVIEW, 2.5))),
-    drop: (points) => send(connection.act("edit-crowns", { kind, points })),
-    click: (at, count) => count < 2 && send(connection.act("edit-crowns", { kind, points: [at.point] })),
+    drop: (points) => send(connection.act("edit-crowns", { kind, points, hidden: legend.hidden })),
+    click: (at, count) =>
+      count < 2 && send(connection.act("edit-crowns", { kind, points: [at.point], hidden: legend.hidden })),
   });
 
   const PAN = "Drag with the right button to pan.";
   return {
     target: brush(
       "target",
-      TARGET,
-      "Click Trees or Buildings. Or paint a few strokes on what you want found, then press B and paint some of everything else. What you leave unpainted is not taught.",
-      `Paint on the target. ${PAN}`,
+      "Click Trees, Buildings or Land cover. Or paint a few strokes on what you want found, then press B and paint some of everything else. What you leave unpainted is not taught.",
+      () => [`Paint on ${legend.several ? legend.chosen.name : "the target"}. ${PAN}`],
     ),
     background: brush(
       "background",
-      BACKGROUND,
       "Paint on all that is not the target: lawn, roofs, roads, shadows. Then paint wherever the overlay is wrong, or press N to go where it is most in doubt.",
-      `Paint on what is not the target. ${PAN}`,
+      () => [`Paint on what is ${legend.several ? "of no class" : "not the target"}. ${PAN}`],
     ),
     rub: brush(
       "erase",
-      PREVIEW,
       "Rub out paint. An outline that you touch goes whole, and so does a plot whose border you touch.",
       `Rub out labels. ${PAN}`,
     ),

@@ -31,6 +31,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
   const [what, format] = ["export-what", "format"].map(element<HTMLSelectElement>);
   const tolerance = element<HTMLInputElement>("tolerance");
   const file = () => FILES[what.value as keyof typeof FILES] as string[] | undefined;
+  const noun = () => (connection.state!.classes.length > 1 ? "object" : "crown");
   const earlier = () => what.value === "crowns" && connection.state?.earlier_crowns;
   tolerance.valueAsNumber = image.tolerance;
   element("unit").textContent = image.unit === "m" ? "metres" : image.unit;
@@ -52,7 +53,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
     element("export-note").textContent =
       file()?.[2] ??
       { lines, points: "With their answers, for orthoscribe score." }[what.value] ??
-      `${earlier() ? EARLIER : ""}${coordinates} Each crown has its area, diameter and confidence.`;
+      `${earlier() ? EARLIER : ""}${coordinates} Each ${noun()} has its ${noun() === "object" ? "class, " : ""}area, diameter and confidence.`;
     element("format-row").hidden = Boolean(file());
     element("tolerance-row").hidden = what.value !== "lines";
   };
@@ -61,11 +62,11 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
   onClick("export", () => {
     const { count, layer, crowns, earlier_crowns, downloads, sample } = connection.state!;
     const ofAreas = [
-      ...(crowns && !earlier_crowns ? [["crowns", "The crowns"]] : []),
+      ...(crowns && !earlier_crowns ? [["crowns", `The ${noun()}s`]] : []),
       ...Object.entries(FILES)
         .filter(([name]) => name !== "road-model" && (downloads as string[]).includes(name))
         .map(([name, [title]]) => [name, title]),
-      ...(earlier_crowns ? [["crowns", "The earlier crowns, as you corrected them"]] : []),
+      ...(earlier_crowns ? [["crowns", `The earlier ${noun()}s, as you corrected them`]] : []),
     ];
     const ofRoads = count || layer ? [["lines", layer ? `${layer.file}, revised` : "The lines"]] : [];
     if (downloads.includes("road-model")) ofRoads.push(["road-model", FILES["road-model"][0]]);
@@ -84,7 +85,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
     const layer = what.value === "lines" && connection.state?.layer;
     const ending =
       file()?.[1] ??
-      `${earlier() ? "-earlier" : ""}-${layer ? "revised" : what.value.replace("lines", "roads")}.${format.value.replace("shp", "zip")}`;
+      `${earlier() ? "-earlier" : ""}-${layer ? "revised" : what.value.replace("lines", "roads").replace("crown", noun())}.${format.value.replace("shp", "zip")}`;
     const name = (layer ? layer.file : image.name).replace(/\.[^.]*$/, "") + ending;
     const query: [string, string][] = format.value === "shp" ? [["name", name.replace(/\.zip$/, "")]] : [];
     const url = file()

@@ -23,7 +23,7 @@ function plainName({ key, code }: KeyboardEvent): string {
 /** Whether the focused control needs this key for itself. */
 function isTaken(event: KeyboardEvent, name: string): boolean {
   const target = event.target as Element;
-  if (target.closest("dialog, input:not([type=range])")) return true;
+  if (target.closest("dialog, input:not([type=range], [type=checkbox])")) return true;
   return (
     target.matches("button, a, select, input") &&
     ([" ", "enter"].includes(name) || (name in ARROWS && !target.matches("button, a")))
@@ -76,7 +76,7 @@ export function addKeys({ map, toolbox }: Workspace, input: Input): void {
 
   // A control that kept the focus after a mouse click would take Enter, Space and the arrows for itself.
   document.addEventListener("click", ({ detail }) => {
-    if (detail && !document.querySelector("dialog[open], select:focus, input:focus:not([type=range])"))
+    if (detail && !document.querySelector("dialog[open], select:focus, input:focus:not([type=range], [type=checkbox])"))
       element("map").focus();
   });
   for (const select of document.querySelectorAll("aside select")) {

@@ -13,7 +13,6 @@ export const SELECTED = "#4d8dff";
 export const DROPPED = "#ff4d2e";
 export const PROPOSED = "#ff7bf2";
 export const PREVIEW = "#ffffff";
-export const TARGET = "#ffc800";
 export const BACKGROUND = "#1f6dff";
 const CASING = "rgba(0, 0, 0, 0.6)";
 
@@ -63,16 +62,15 @@ export const arrow = (angle: number) => marker(3, 9, SELECTED, angle);
 export const brushStyle = (color: string, width: number) =>
   new Style({ stroke: new Stroke({ color: `${color}aa`, width }) });
 
-/** Later paint lies over earlier, as it does in what is taught. */
-export function label(kind: Schemas["Label"]["kind"], number: number): Style | Style[] {
+/** Later paint lies over earlier, as it does in what is taught. `cased` sets it off from an overlay of its colour. */
+export function label(kind: Schemas["Label"]["kind"], number: number, color: string, cased: boolean): Style | Style[] {
   if (kind === "plot") return line(PREVIEW, 2, [10, 6]);
-  if (kind !== "object")
-    return new Style({ fill: new Fill({ color: kind === "target" ? TARGET : BACKGROUND }), zIndex: number });
-  return new Style({
-    fill: new Fill({ color: `${TARGET}40` }),
-    stroke: new Stroke({ color: TARGET, width: 2.5 }),
-    zIndex: 1e9,
-  });
+  const casing = (width: number) => (cased ? new Stroke({ color: PREVIEW, width }) : undefined);
+  if (kind !== "object") return new Style({ fill: new Fill({ color }), stroke: casing(1.5), zIndex: number });
+  return [
+    new Style({ fill: new Fill({ color: `${color}40` }), stroke: casing(5), zIndex: 1e9 }),
+    new Style({ stroke: new Stroke({ color, width: 2.5 }), zIndex: 1e9 + 1 }),
+  ];
 }
 
 /** Four ticks that point at a spot, and leave it bare. */

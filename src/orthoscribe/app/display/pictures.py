@@ -1,7 +1,7 @@
 """The image's tiles and the overlay, as PNG."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,11 +15,14 @@ from orthoscribe.geo.raster.image import TILE, Image, resample
 from orthoscribe.geo.raster.mosaics import mosaic
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.legend import TARGET, Legend, MapClass
 from orthoscribe.segment.filters import square
+from orthoscribe.segment.score_maps import winners
 
 # RGB. Neither is a colour of the ground, even to those who cannot tell red from green.
 _TARGET_COLOUR = (255, 95, 225)
 _UNCERTAINTY_COLOUR = (255, 235, 70)
+_TINT, _TINT_AMONG_SEVERAL = 95, 170  # of 255. Classes that are often the colours of the ground need more
 _LARGEST_OVERLAY = 1400
 
 
@@ -82,18 +85,35 @@ class Display:
         return image
 
 
-def overlay_png(values: np.ndarray, zoom: float, *, uncertainty: bool) -> bytes:
-    """Return a PNG of (height, width) values from 0 to 1: a mask as an outlined tint, or uncertainty as a glow.
+def _shown_colour(of: MapClass) -> tuple[int, ...]:
+    """Return a class's colour in the overlay. The target that has no colour of its own is pink beside yellow paint."""
+    return _TARGET_COLOUR if of.colour == TARGET.classes[0].colour else of.rgb
 
-    With `uncertainty`, the values are probabilities. NaN is clear. `zoom` is the screen's pixels to one of these.
+
+def classes_png(scores: np.ndarray, zoom: float, legend: Legend, hidden: Collection[int], *, background: bool) -> bytes:
+    """Return a PNG of (classes, height, width) scores, with each class as an outlined tint in its colour.
+
+    NaN is clear, and so are the classes whose values are `hidden`. `zoom` is the screen's pixels to one of these.
     """
+    numbers = winners((_zoomed(each, zoom) for each in np.nan_to_num(scores)), background=background)
+    if (nodata := np.isnan(scores[0])).any():
+        numbers[_zoomed(nodata.astype(np.float32), zoom) > 0.5] = 0
+    # A class's number stands for its tint, and that plus the count of classes for its outline.
+    count = np.uint8(len(legend.classes))
+    outline = (cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, square(1)) > 0) & (numbers > 0)
+    tint = _TINT_AMONG_SEVERAL if legend.several else _TINT
+    palette = [(0, 0, 0, 0)] + [
+        (*_shown_colour(each), 0 if each.value in hidden else alpha) for alpha in (tint, 255) for each in legend.classes
+    ]
+    return png(np.array(palette, np.uint8).take(numbers + outline * count, axis=0), 1)
+
+
+def doubt_png(doubt: np.ndarray, zoom: float) -> bytes:
+    """Return a PNG of (height, width) uncertainty from 0 to 1, as a glow. `zoom` is as for `classes_png`."""
+    alpha = (255 * _zoomed(doubt, zoom) ** 2).astype(np.uint8) & 0xF0  # few levels pack far better
+    return png(cv2.merge([*(np.full_like(alpha, level) for level in _UNCERTAINTY_COLOUR), alpha]), 1)
+
+
+def _zoomed(values: np.ndarray, zoom: float) -> np.ndarray:
     zoom = min(max(zoom, 1), _LARGEST_OVERLAY / max(values.shape))
-    size = [max(round(side * zoom), 1) for side in values.shape[::-1]]
-    values = cv2.resize(np.nan_to_num(values), size, interpolation=cv2.INTER_LINEAR)
-    if uncertainty:
-        alpha = (255 * (4 * values * (1 - values)) ** 2).astype(np.uint8) & 0xF0  # few levels pack far better
-    else:
-        found = (values > 0.5).view(np.uint8)
-        alpha = found * np.uint8(255) - cv2.erode(found, square(1)) * np.uint8(160)
-    colour = [np.full_like(alpha, level) for level in (_UNCERTAINTY_COLOUR if uncertainty else _TARGET_COLOUR)]
-    return png(cv2.merge([*colour, alpha]), 1)
+    return cv2.resize(values, [max(round(side * zoom), 1) for side in values.shape[::-1]])

@@ -57,7 +57,19 @@ class Line(TypedDict):
 class Label(TypedDict):
     number: int
     kind: LabelKind
+    class_value: int | None
     polygons: Polygons
+
+
+class ClassFacts(TypedDict):
+    """`area`, in the square of the image's unit, and `share` are those of the last run, or null without one."""
+
+    value: int
+    name: str
+    colour: str
+    things: bool
+    area: float | None
+    share: float | None
 
 
 class LayerFacts(TypedDict):
@@ -69,6 +81,7 @@ class LayerFacts(TypedDict):
 class ModelFacts(TypedDict):
     name: str
     iou: float | None
+    fits_classes: bool
 
 
 class Choice(TypedDict):
@@ -126,7 +139,8 @@ class Update(TypedDict):
     """The state. Unless it is `whole`, it has only the lines and labels that the action changed.
 
     `to_undo` and `to_redo` are those actions in words. `earlier_crowns` were kept for their corrections when the model
-    or the least height changed. `later_key` tells later images apart, and is null if the file has moved.
+    or the least height changed. `later_key` tells later images apart, and is null if the file has moved. `background`
+    says whether ground may be of no class.
     """
 
     revision: int
@@ -146,6 +160,8 @@ class Update(TypedDict):
     road_model: str | None
     labels: list[Label]
     removed_labels: list[int]
+    classes: list[ClassFacts]
+    background: bool
     model: ModelFacts | None
     downloads: list[Literal["model", "report", "mask", "masks", "labels", "road-model"]]
     crowns: int
@@ -221,6 +237,7 @@ class NextPlace(TypedDict):
 class Crowns(TypedDict):
     too_many: bool
     crowns: list[Polygons]
+    class_values: list[int]
 
 
 class Job(TypedDict):

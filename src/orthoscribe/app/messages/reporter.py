@@ -1,7 +1,7 @@
 """Between a project and the messages about it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, cast
 
@@ -13,8 +13,9 @@ from orthoscribe.app.messages import answers, requests
 from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.raster.image import TILE
 from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
+from orthoscribe.legend import MapClass
 from orthoscribe.project import checking, linked_rasters
-from orthoscribe.project.areas import models, outdating
+from orthoscribe.project.areas import classes, models, outdating, results
 from orthoscribe.project.project import Pointer, Project
 from orthoscribe.project.roads import models as road_models
 from orthoscribe.project.roads.revising import LAYER_FACTS
@@ -30,7 +31,7 @@ DOWNLOADS = {
     "masks": models.MASKS,
     "road-model": road_models.MODEL,
 }
-_OVERLAY_INPUTS = (models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
+_OVERLAY_INPUTS = (classes.CLASSES, models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
 _facts_in = lru_cache(4)(json.loads)
 
 
@@ -110,7 +111,8 @@ class Reporter:
         polygons = self.polygons([label.shape for label in shown.values()])
         model = _facts_in(state.files[models.FACTS]) if models.FACTS in state.files else None
         downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files]
-        if state.labels:
+        legend, figures = classes.legend_of(state), results.figures_of(state)
+        if models.can_teach(state):
             downloads.append("labels")
         iou = model["iou"] if model and not models.is_self_taught(state) else None
         lone_points = sum(len(state.sketch.lines[number].points) < 2 for number in state.sketch.unfinished)
@@ -132,11 +134,18 @@ class Reporter:
             "layer": _layer_facts(state),
             "road_model": road_models.model_name(state),
             "labels": [
-                {"number": number, "kind": cast(LabelKind, label.kind), "polygons": own}
+                {
+                    "number": number,
+                    "kind": cast(LabelKind, label.kind),
+                    "class_value": classes.class_of(label),
+                    "polygons": own,
+                }
                 for (number, label), own in zip(shown.items(), polygons, strict=True)
             ],
             "removed_labels": [number for number in labels if number not in shown],
-            "model": {"name": model["name"], "iou": iou} if model else None,
+            "classes": [_class_facts(each, figures) for each in legend.classes],
+            "background": legend.background,
+            "model": {"name": model["name"], "iou": iou, "fits_classes": models.fits_classes(state)} if model else None,
             "downloads": downloads,
             "crowns": len(state.crowns),
             "earlier_crowns": outdating.crowns_are_earlier(state),
@@ -182,6 +191,11 @@ class Reporter:
         self._length += _length(list(changes.values())) - _length([self._measured.get(number) for number in changes])
         self._measured = lines
         return round(self._length * self._pixel_size, 6) if lines else 0.0
+
+
+def _class_facts(of: MapClass, figures: Mapping[int, tuple[float, float]]) -> answers.ClassFacts:
+    area, share = figures.get(of.value, (None, None))
+    return {"value": of.value, "name": of.name, "colour": of.colour, "things": of.things, "area": area, "share": share}
 
 
 def _layer_facts(state: State) -> answers.LayerFacts | None:

@@ -12,6 +12,9 @@ Path = Annotated[list[Pixel], Field(min_length=1, max_length=100_000)]
 Road = Annotated[list[Pixel], Field(min_length=2, max_length=100_000)]
 Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$", description="On the server.")]
+ClassValue = Annotated[int, Field(ge=0, le=254, description="The class's value in a mask.")]
+ClassName = Annotated[str, Field(max_length=100, pattern=r"^[^\x00-\x1f]*$")]
+Hidden = Annotated[list[ClassValue], Field(max_length=255, description="The values of the classes that are hidden.")]
 Place = tuple[Annotated[int, Field(ge=0, le=2**31)], Coordinate, Coordinate, int]
 
 
@@ -90,7 +93,7 @@ class LoadFile(Action):
 
 
 class ReadyMade(Action):
-    name: Literal["trees", "buildings"]
+    name: Literal["trees", "buildings", "landcover"]
 
 
 class ReviewStep(BaseModel):
@@ -104,20 +107,43 @@ class Verdict(Action):
     place: Place
 
 
+class AddClass(Action):
+    name: ClassName
+
+
+class OnClass(Action):
+    value: ClassValue
+
+
+class ChangeClass(OnClass):
+    """What is left out stays as it is."""
+
+    name: ClassName | None = None
+    colour: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
+    things: bool | None = Field(None, description="Whether it is split into objects.")
+
+
+class Background(Action):
+    allowed: bool
+
+
 class Brush(Action):
     kind: Literal["target", "background", "erase"]
     points: Path
     radius: float = Field(ge=0.25, le=1e5)
+    class_value: ClassValue | None = Field(None, description="For the kind `target`; by default, the first class.")
 
 
 class Outline(Action):
     kind: Literal["object", "plot"]
     points: Path
+    class_value: ClassValue | None = Field(None, description="For an object; by default, the first class.")
 
 
 class OverlayView(View):
     resolution: float = Field(1, ge=1e-3, le=1e6, description="The image's pixels to one of the screen's.")
     layer: Literal["mask", "uncertainty"] = "mask"
+    hidden: Hidden = Field([])
 
 
 class Visited(BaseModel):
@@ -127,6 +153,11 @@ class Visited(BaseModel):
 class CrownEdit(Action):
     kind: Literal["delete", "split", "merge"]
     points: Path
+    hidden: Hidden = Field([])
+
+
+class CrownView(View):
+    hidden: Hidden = Field([])
 
 
 class StartJob(BaseModel):

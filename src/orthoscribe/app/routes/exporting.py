@@ -13,6 +13,7 @@ from orthoscribe.app.messages.reporter import DOWNLOADS
 from orthoscribe.app.workspaces import CurrentWorkspace, Workspace
 from orthoscribe.errors import UsageError
 from orthoscribe.files import writing_to
+from orthoscribe.project.areas import classes, models, results
 from orthoscribe.project.areas.crowns import export_crowns
 from orthoscribe.project.checking import export_points
 from orthoscribe.project.roads.revising import export_roads
@@ -37,6 +38,7 @@ def _latest_state(workspace: Workspace) -> State:
 def _file_response(name: str, write: Callable[[Path], object]) -> Response:
     with writing_to(Path(name)), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "parts", name.replace(":", "_"))  # on Windows, a colon would name a drive
+        path.parent.mkdir()
         write(path)
         if path.suffix == ".shp":
             path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
@@ -57,10 +59,11 @@ def export_lines(
 @routes.get("/export-crowns/{suffix}", **_FILE)
 def export_objects(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "crowns") -> Response:
     """The crowns, as they are corrected."""
+    state = _latest_state(workspace)
     return _file_response(
         f"{name}.{suffix}",
         lambda path: export_crowns(
-            _latest_state(workspace).crowns, workspace.journal.frame.grid, path, workspace.heights()
+            state.crowns, classes.legend_of(state), workspace.journal.frame.grid, path, workspace.heights()
         ),
     )
 
@@ -84,4 +87,6 @@ def download(
             return _file_response("labels.tif", lambda path: live_preview.write_labels(state, path))
     if DOWNLOADS[name] not in state.files:
         raise UsageError(f"The project has no {name} yet.")
-    return Response(state.files[DOWNLOADS[name]], media_type=_BYTES)
+    if name in ("mask", "masks"):
+        return _file_response(DOWNLOADS[name], lambda path: results.write_masks(state, DOWNLOADS[name], path))
+    return Response(models.named_model(state) if name == "model" else state.files[DOWNLOADS[name]], media_type=_BYTES)

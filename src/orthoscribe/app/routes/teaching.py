@@ -9,12 +9,12 @@ import numpy as np
 from fastapi import APIRouter
 
 from orthoscribe.app.background import BackgroundJob
-from orthoscribe.app.display.pictures import overlay_png
+from orthoscribe.app.display.pictures import classes_png, doubt_png
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
 from orthoscribe.project import linked_rasters
-from orthoscribe.project.areas import crowns, labelling, models, results
+from orthoscribe.project.areas import classes, crowns, labelling, models, results
 from orthoscribe.windows import Box
 
 routes = APIRouter()
@@ -29,10 +29,13 @@ def _box(view: requests.View) -> Box:
 
 @routes.post("/brush", response_model=answers.Update)
 def brush(workspace: CurrentWorkspace, message: requests.Brush) -> Any:
-    """Paint the target or the background, or rub labels out. What is not painted is unlabelled."""
+    """Paint a class or the background, or rub labels out. What is not painted is unlabelled."""
     grid = workspace.project.image.grid
     path = np.array(message.points)
-    return workspace.act(message, lambda: labelling.paint(workspace.journal, grid, message.kind, path, message.radius))
+    return workspace.act(
+        message,
+        lambda: labelling.paint(workspace.journal, grid, message.kind, path, message.radius, message.class_value),
+    )
 
 
 @routes.post("/outline", response_model=answers.Update)
@@ -40,7 +43,8 @@ def outline(workspace: CurrentWorkspace, message: requests.Outline) -> Any:
     """Outline one object, or a plot in which all that is not labelled is background."""
     grid = workspace.project.image.grid
     return workspace.act(
-        message, lambda: labelling.outline(workspace.journal, grid, message.kind, np.array(message.points))
+        message,
+        lambda: labelling.outline(workspace.journal, grid, message.kind, np.array(message.points), message.class_value),
     )
 
 
@@ -48,12 +52,15 @@ def outline(workspace: CurrentWorkspace, message: requests.Outline) -> Any:
 def overlay(workspace: CurrentWorkspace, message: requests.OverlayView) -> Any:
     """What the labels and any model make of a view, as a PNG in base 64 that covers `corners`."""
     with workspace.live_preview() as live_preview:
-        found = live_preview.overlay(workspace.journal.state, _box(message), message.resolution)
+        state = workspace.journal.state
+        found = live_preview.overlay(state, _box(message), message.resolution)
     if isinstance(found, str):
         return answers.answer({"status": found, "corners": None, "png": None})
-    uncertainty = message.layer == "uncertainty"
-    zoom = np.ptp(found.bounds[:, 0]) / found.mask.shape[1] / message.resolution
-    picture = overlay_png(found.probability if uncertainty else found.mask, zoom, uncertainty=uncertainty)
+    zoom = np.ptp(found.bounds[:, 0]) / found.mask.shape[-1] / message.resolution
+    if message.layer == "uncertainty":
+        picture = doubt_png(found.doubt(), zoom)
+    else:
+        picture = classes_png(found.mask, zoom, classes.legend_of(state), message.hidden, background=found.background)
     return answers.answer(
         {"status": found.source, "corners": found.bounds.tolist(), "png": base64.b64encode(picture).decode()}
     )
@@ -159,16 +166,25 @@ def take_job(workspace: CurrentWorkspace, message: requests.Action) -> Any:
 
 
 @routes.post("/crowns", response_model=answers.Crowns)
-def crowns_in_view(workspace: CurrentWorkspace, message: requests.View) -> Any:
-    """The crowns that touch a view."""
+def crowns_in_view(workspace: CurrentWorkspace, message: requests.CrownView) -> Any:
+    """The crowns that touch a view, and the value of each one's class."""
     grid = workspace.project.image.grid
     box = _box(message) & Box(0, 0, grid.width, grid.height)
     found = labelling.in_box(workspace.journal.state.crowns, grid, box) if box.area else {}
-    shown = [crown.shape for crown in found.values()] if len(found) <= _MOST_CROWNS else []
-    return answers.answer({"too_many": len(shown) < len(found), "crowns": workspace.reporter.polygons(shown)})
+    wanted = [crown for crown in found.values() if crown.class_value not in message.hidden]
+    shown = wanted if len(wanted) <= _MOST_CROWNS else []
+    return answers.answer(
+        {
+            "too_many": len(shown) < len(wanted),
+            "crowns": workspace.reporter.polygons([crown.shape for crown in shown]),
+            "class_values": [crown.class_value for crown in shown],
+        }
+    )
 
 
 @routes.post("/edit-crowns", response_model=answers.Update)
 def edit_crowns(workspace: CurrentWorkspace, message: requests.CrownEdit) -> Any:
     """Delete or merge the crowns that a path touches, or split those that it crosses."""
-    return workspace.act(message, lambda: crowns.correct(workspace.journal, message.kind, message.points))
+    return workspace.act(
+        message, lambda: crowns.correct(workspace.journal, message.kind, message.points, message.hidden)
+    )

@@ -13,17 +13,20 @@ from shapely.affinity import affine_transform
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
-from orthoscribe.geo.raster.masks.reading import UNLABELLED
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import RasterSample, Signature
 from orthoscribe.jobs.segment.preview import ModelPreview
-from orthoscribe.project.areas import labelling, models
+from orthoscribe.labels import Labels
+from orthoscribe.legend import Legend, MapClass
+from orthoscribe.project.areas import classes, labelling, models, teaching_labels
+from orthoscribe.project.areas.model_view import ModelView
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Area
 from orthoscribe.segment import filters
-from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeFit, StrokeSamples, tile_box, tiles_in
+from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeFit, StrokeSamples, doubt, tile_box, tiles_in
+from orthoscribe.segment.score_maps import winners
 from orthoscribe.segment.teaching.measuring import step_for_strokes
 from orthoscribe.windows import Box, relative_to, warp
 
@@ -33,15 +36,21 @@ _TILES_OF_A_LABEL = 6
 _CANDIDATE_TILES = 5  # of the labelled tiles, and as many others, in which the next place is looked for
 _PLACE_SPACING = 30  # in the learner's steps
 _FILLED_TILES = 8
+_CONTRADICTION = 0.3  # the lead over a model's class, in probability, at which corrections contradict it
 
 
 class Overlay(NamedTuple):
-    """The prediction for a view. `mask` and `probability` are (height, width), and NaN where there is no data."""
+    """The prediction for a view. `mask` and `probability` are (classes, height, width), with NaN for nodata."""
 
     source: Source
     bounds: np.ndarray  # (2, 2) in the image's pixels
-    mask: np.ndarray  # the target is where it is above 0.5
+    mask: np.ndarray  # as `winners` takes it
     probability: np.ndarray
+    background: bool  # whether some ground may be of no class
+
+    def doubt(self) -> np.ndarray:
+        """Return how unsure it is, as (height, width) from 0 to 1."""
+        return doubt(self.probability)
 
 
 class _Classifier(NamedTuple):
@@ -49,14 +58,18 @@ class _Classifier(NamedTuple):
     learner: LiveLearner
     grid: Grid  # of its steps
     fit: StrokeFit | None  # None if the model is shown without corrections
-    preview: ModelPreview | None
+    model: ModelView | None
     tiles: list[tuple[int, int]]  # that hold labels
+
+    @property
+    def background(self) -> bool:
+        return bool((self.fit and 0 in self.fit.numbers) or (self.model and self.model.background))
 
     def probability(self, box: Box) -> np.ndarray:
         if self.fit:
             return self.learner.probability(self.fit, box)
-        assert self.preview
-        return np.asarray(self.preview.fields(self.grid, box)[1][0])
+        assert self.model
+        return self.model.fields(self.grid, box)[1]
 
 
 class LivePreview:
@@ -87,23 +100,24 @@ class LivePreview:
             return "untaught"
         if not view.area:
             return "outside"
-        if classifier.preview and len(classifier.preview.cells_for(self._grid, view)) > classifier.preview.most_cells:
+        preview = classifier.model.preview if classifier.model else None
+        if preview and len(preview.cells_for(self._grid, view)) > preview.most_cells:
             return "too wide"
         if classifier.fit and len(tiles_in(self._steps_over(classifier, view))) > MOST_TILES:
             return "too wide"
-        grain = classifier.preview.grain if classifier.preview else self._source.scale.min() * classifier.learner.step
+        grain = preview.grain if preview else self._source.scale.min() * classifier.learner.step
         step = max(int(max(grain / 2, resolution)), 1)
         box = view.coarsened(step)
         grid = self._grid.window(0, 0, self._grid.width, self._grid.height, step)
-        if classifier.preview and not classifier.fit:
-            (mask, *_), (probability, *_) = classifier.preview.fields(grid, box)
+        if classifier.model and not classifier.fit:
+            mask, probability = classifier.model.fields(grid, box)
         else:
             mask = probability = self._probability(classifier, box, step)
         if self._source.height_map and (least := models.least_height(state)):
             above = self._source.height_map.read(grid, *box.window) - least
             mask = np.minimum(mask, np.clip(0.5 + above, 0, 1))
             probability = probability * (above > 0)
-        return Overlay(classifier.source, np.reshape(box, (2, 2)) * step, mask, probability)
+        return Overlay(classifier.source, np.reshape(box, (2, 2)) * step, mask, probability, classifier.background)
 
     def next_place(self, state: State, visited: np.ndarray) -> np.ndarray:
         """Return the pixel (x, y) that is most worth labelling, away from the (N, 2) pixels visited.
@@ -112,7 +126,7 @@ class LivePreview:
         yet, this raises `LabelError`.
         """
         if (classifier := self._classifier_for(state)) is None:
-            raise LabelError("Paint some of the target and some of the background first.")
+            raise LabelError("Paint at least two kinds of ground first, such as the target and the background.")
         to_image = self._to_image(classifier)
         places = []
         for tile in {
@@ -120,11 +134,13 @@ class LivePreview:
             *self._random_tiles(classifier, _CANDIDATE_TILES, len(visited)),
         }:
             box = tile_box(*tile) & classifier.learner.extent
-            probability = classifier.probability(box)
             labelled = labelling.rasterize_labels(
-                labelling.in_box(state.labels, classifier.grid, box).values(), classifier.grid, box
+                labelling.in_box(state.labels, classifier.grid, box).values(),
+                classifier.grid,
+                box,
+                classes.legend_of(state),
             )
-            uncertainty = filters.blurred(np.nan_to_num(probability * (1 - probability)) * (labelled < 0), 2.9)
+            uncertainty = filters.blurred(doubt(classifier.probability(box)) * (labelled < 0), 2.9)
             steps = np.moveaxis(np.indices(box.shape)[::-1], 0, -1) + box[:2] + 0.5
             for place in visited:
                 distance = np.linalg.norm(steps - ~to_image @ tuple(place), axis=2)
@@ -139,26 +155,26 @@ class LivePreview:
         A loaded model's labels are lost, so its own results stand in for them, around the corrections and in a few
         other places, except where the corrections contradict them.
         """
-        classifier = self._classifier_for(state) if models.LOADED in state.files else None
-        if not state.labels:
-            raise LabelError("There are no labels yet. Paint or outline some of the target and the background.")
-        if classifier is None:
-            kinds = {label.kind for label in state.labels.values()}
-            if not kinds & {"target", "object"}:
-                raise LabelError("The labels show only background. Paint or outline some of the target too.")
-            if not kinds & {"background", "plot"}:
-                raise LabelError("The labels show only the target. Paint some other ground too, or mark a plot.")
-            labelling.write_labels(path, state.labels, self._grid, np.empty((0, 4)), None)
+        legend = teaching_labels.taught_legend(state)
+        if not (loaded := models.loaded_model(state)):
+            teaching_labels.write_labels(path, state.labels, legend, self._grid, np.empty((0, 4)), None)
             return
-        loaded = self.preview(state.files[models.LOADED])
+        classifier = self._classifier_for(state)
+        assert classifier
+        ours = classes.legend_of(state)
+        model = ModelView.of(self.preview(state.files[models.LOADED]), loaded.legend, ours)
+        taught_numbers = np.array([0, *(legend.values.index(v) + 1 if v in legend.values else 0 for v in ours.values)])
 
-        def fill(box: Box) -> np.ndarray:
+        def fill(box: Box) -> Labels:
             if cancelled():
                 raise UsageError("It was cancelled.")
-            objects = loaded.objects(self._grid, box)
-            probability = self._probability(classifier, box)
-            contradicted = np.where(objects > 0, probability < 0.35, probability > 0.65)
-            return np.where(contradicted, UNLABELLED, objects)
+            mask, _ = model.fields(self._grid, box)
+            numbers = winners(np.nan_to_num(mask), background=model.background)
+            corrected = self._probability(classifier, box)
+            corrected = np.stack([1 - corrected.sum(axis=0), *corrected])  # by number
+            lead = corrected.max(axis=0) - np.take_along_axis(corrected, numbers[None], axis=0)[0]
+            objects = model.preview.objects(self._grid, box) * (numbers > 0)
+            return Labels(taught_numbers[numbers].astype(np.uint8), objects, lead <= _CONTRADICTION)
 
         tiles = [
             *classifier.tiles[:_FILLED_TILES],
@@ -166,9 +182,8 @@ class LivePreview:
             *self._random_tiles(classifier, _FILLED_TILES, 0),
         ]
         fill_bounds = np.array([_bounds(self._to_image(classifier), tile_box(*tile)) for tile in tiles]) - [0, 0, 1, 1]
-        labelling.write_labels(
-            path, state.labels, self._grid, fill_bounds, fill, min(SIDE * classifier.learner.step, labelling.BLOCK)
-        )
+        side = min(SIDE * classifier.learner.step, teaching_labels.BLOCK)
+        teaching_labels.write_labels(path, state.labels, legend, self._grid, fill_bounds, fill, side)
 
     def close(self) -> None:
         """Close the copies of the image that were opened."""
@@ -192,9 +207,8 @@ class LivePreview:
         """In a box of pixels that are `step` times as large as the image's."""
         steps = self._steps_over(classifier, Box(*(side * step for side in box)))
         to_steps = ~self._to_image(classifier) @ Affine.scale(step) @ Affine.translation(box.left, box.top)
-        return warp(
-            classifier.probability(steps), relative_to(np.reshape(to_steps[:6], (2, 3)), steps[:2]), box.shape[::-1]
-        )
+        matrix = relative_to(np.reshape(to_steps[:6], (2, 3)), steps[:2])
+        return np.stack([warp(each, matrix, box.shape[::-1]) for each in classifier.probability(steps)])
 
     def _open_another_image(self) -> Raster | Mosaic:
         for earlier in self._images[1:]:  # those of earlier models, whose tiles would pile up
@@ -208,39 +222,46 @@ class LivePreview:
         return [(number % columns, number // columns) for number in drawn.tolist()]
 
     def _classifier_for(self, state: State) -> _Classifier | None:
+        legend, model = classes.legend_of(state), None
+        if theirs := models.model_legend(state):
+            model = ModelView.of(self.preview(state.files[models.MODEL]), theirs, legend)
         corrected = not models.has_learned_labels(state)
-        return self._classifier(tuple(state.labels.values()), state.files.get(models.MODEL), corrected)
+        # Without its names and colours, so that changing those fits nothing anew.
+        nameless = tuple(MapClass(value, str(value), "#000000", things=False) for value in legend.values)
+        return self._classifier(classes.labels_in_use(state), Legend(nameless, legend.background), model, corrected)
 
-    def _new_classifier(self, labels: tuple[Area, ...], model: bytes | None, corrected: bool) -> _Classifier | None:
-        preview = self.preview(model) if model else None
-        source = self._source
-        shapes = shapely.transform(np.array([label.shape for label in labels], object), source.grid.to_pixels)
+    def _new_classifier(
+        self, labels: tuple[Area, ...], legend: Legend, model: ModelView | None, corrected: bool
+    ) -> _Classifier | None:
+        shapes = labelling.in_pixels(labels, self._source.grid)
         kinds = np.array([label.kind for label in labels], str)
         # An object must be seen in more detail than a stroke of its size.
         thickness = shapely.area(shapes) / shapely.length(shapes) / np.where(kinds == "object", 2, 1)
         thickness = thickness[kinds != "plot"]
-        if not len(thickness) and not preview:
+        if not len(thickness) and not model:
             return None
-        width = 2 * preview.grain if preview else np.median(thickness)
-        learner, grid = self._learner(step_for_strokes(width), preview)
+        width = 2 * model.preview.grain if model else np.median(thickness)
+        learner, grid = self._learner(step_for_strokes(width), model)
         tiles = _training_tiles(labels, shapely.transform(shapes, lambda points: points / learner.step), grid)
-        samples = ((tile, self._samples(learner, grid, tile, tiles[tile])) for tile in sorted(tiles))
-        fit = learner.fit(dict(samples)) if corrected else None
-        if not preview:
+        fit = None
+        if corrected:
+            samples = [self._samples(learner, grid, tile, tiles[tile], legend) for tile in sorted(tiles)]
+            fit = learner.fit(samples, len(legend.classes), model.new_numbers if model else ())
+        if not model:
             return _Classifier("strokes", learner, grid, fit, None, list(tiles)) if fit else None
-        return _Classifier("corrected model" if fit else "model", learner, grid, fit, preview, list(tiles))
+        return _Classifier("corrected model" if fit else "model", learner, grid, fit, model, list(tiles))
 
     def _new_samples(
-        self, learner: LiveLearner, grid: Grid, tile: tuple[int, int], labels: tuple[Area, ...]
+        self, learner: LiveLearner, grid: Grid, tile: tuple[int, int], labels: tuple[Area, ...], legend: Legend
     ) -> StrokeSamples:
-        return learner.samples(*tile, labelling.rasterize_labels(labels, grid, tile_box(*tile)))
+        return learner.samples(*tile, labelling.rasterize_labels(labels, grid, tile_box(*tile), legend))
 
     def _new_preview(self, model: bytes) -> ModelPreview:
         return ModelPreview(models.model_in(model), self._open_another_image(), self.heights)
 
-    def _new_learner(self, step: int, preview: ModelPreview | None) -> tuple[LiveLearner, Grid]:
+    def _new_learner(self, step: int, model: ModelView | None) -> tuple[LiveLearner, Grid]:
         grid = self._source.grid.window(*Box(0, 0, *self._source.size).coarsened(step).window, step)
-        prior = partial(_prior, preview, grid) if preview else None
+        prior = partial(_prior, model, grid) if model else None
         return LiveLearner(self._source, step, prior), grid
 
 
@@ -253,13 +274,13 @@ def _training_tiles(
 ) -> dict[tuple[int, int], tuple[Area, ...]]:
     """Return the tiles to learn from, each with all its labels. The newest labels come first.
 
-    A large label gives only a few tiles, and the target and the background each have half of the budget.
+    A large label gives only a few tiles, and each paint has an equal part of the budget.
     """
-    target_tiles: dict[tuple[int, int], None] = {}  # dictionaries, as sets that keep their order
-    background_tiles: dict[tuple[int, int], None] = {}
+    # Dictionaries, as sets that keep their order.
+    by_class: dict[int | None, dict[tuple[int, int], None]] = {classes.class_of(label): {} for label in labels[::-1]}
     for label, shape in zip(labels[::-1], shapes[::-1], strict=True):
-        chosen = target_tiles if label.kind in ("target", "object") else background_tiles
-        if len(chosen) < _MOST_TAUGHT_TILES // 2:
+        chosen = by_class[classes.class_of(label)]
+        if len(chosen) < _MOST_TAUGHT_TILES // max(len(by_class), 2):
             near = labelling.blocks_of(np.array([shape.bounds]), SIDE, grid)
             boxes = shapely.box(*np.transpose([tile_box(*tile) for tile in near]))
             touched = np.random.default_rng(0).permutation(np.flatnonzero(shapely.intersects(shape, boxes)))
@@ -267,9 +288,10 @@ def _training_tiles(
     tree = shapely.STRtree(shapes)
     return {
         tile: tuple(labels[k] for k in np.sort(tree.query(shapely.box(*tile_box(*tile)))))
-        for tile in background_tiles | target_tiles
+        for chosen in by_class.values()
+        for tile in chosen
     }
 
 
-def _prior(preview: ModelPreview, grid: Grid, box: Box) -> np.ndarray:
-    return np.asarray(np.nan_to_num(preview.fields(grid, box)[0][0], nan=0.5))
+def _prior(model: ModelView, grid: Grid, box: Box) -> np.ndarray:
+    return np.asarray(np.nan_to_num(model.fields(grid, box)[0], nan=1 / (len(model.planes) + 1)))

@@ -14,8 +14,15 @@ def crowns_are_earlier(state: State) -> bool:
     return bool(state.crowns) and EARLIER in state.files
 
 
-def record_outdating(journal: Journal, kind: str, files: Mapping[str, bytes | None]) -> None:
-    """Record a change of files, and remove the last run's result in the same action. Corrected crowns stay."""
-    corrected = bool(journal.state.crowns) and journal.last_changes("crowns")[0].kind != "run"
-    files = {**files, models.MASK: None, models.MASKS: None, EARLIER: b"true" if corrected else None}
-    journal.record(kind, files=files, crowns=journal.state.crowns if corrected else Areas())
+def corrected_crowns(journal: Journal) -> Areas:
+    """Return all the crowns if any has been corrected since their run, and otherwise none."""
+    crowns = journal.state.crowns
+    return crowns if crowns and journal.last_changes("crowns")[0].kind != "run" else Areas()
+
+
+def record_outdating(journal: Journal, kind: str, files: Mapping[str, bytes | None], **areas: Areas) -> None:
+    """Record a change of files and areas, and remove the last run's result with it. Corrected crowns stay."""
+    corrected = bool(corrected_crowns(journal))
+    result = dict.fromkeys((models.MASK, models.MASKS, models.FIGURES))
+    files = {**files, **result, EARLIER: b"true" if corrected else None}
+    journal.record(kind, files=files, **(areas if corrected else {**areas, "crowns": Areas()}))

@@ -1,12 +1,18 @@
-"""The actions that change a project's model or least height, or take in the result of a run."""
+"""The actions that change a project's model or least height, or take in the result of a run; and that result."""
 
+import io
 import json
 from collections.abc import Iterable, Mapping
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.raster.masks.legends import change_legend
+from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
-from orthoscribe.project.areas import models
+from orthoscribe.project.areas import class_changes, classes, models
 from orthoscribe.project.areas.outdating import EARLIER, record_outdating
+from orthoscribe.project.areas.teaching_labels import taught_legend
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Area, Areas
 
@@ -15,19 +21,28 @@ _HEIGHTS = linked_rasters.file_of("heights")
 
 def load_model(journal: Journal, content: bytes, name: str) -> None:
     """Make the content of a model file the project's model. It has learned none of the project's labels."""
-    files = models.model_files(content, name, Areas())
-    _record(journal, "load model", {**files, models.REPORT: None, models.LOADED: content})
+    legend, areas = class_changes.with_model(journal, models.model_in(content))
+    files = {**models.model_files(content, name, []), **classes.legend_file(legend)}
+    _record(journal, "load model", {**files, models.REPORT: None, models.LOADED: content}, **areas)
 
 
-def take_model(journal: Journal, content: bytes, labels: Areas, report: bytes | None) -> None:
-    """Make a model that was taught from these labels the project's model."""
-    _record(journal, "teach", {**models.model_files(content, "Taught here", labels), models.REPORT: report})
+def take_model(journal: Journal, content: bytes, taught_from: State, report: bytes | None) -> None:
+    """Make a model that was taught from the labels of that state the project's model, if its classes still hold."""
+    state = journal.state
+    legend, then = classes.legend_of(state), classes.legend_of(taught_from)
+    other_model = state.files.get(models.LOADED) != taught_from.files.get(models.LOADED)
+    if not set(legend.values) >= set(then.values) or (other_model and legend != then):
+        raise UsageError("The classes have changed since this teaching began. Undo that, or cancel it.")
+    content = models.with_legend(content, taught_legend(taught_from))
+    files = models.model_files(content, "Taught here", classes.labels_in_use(taught_from))
+    _record(journal, "teach", {**files, models.REPORT: report})
 
 
 def drop_model(journal: Journal) -> None:
     """Go on from the labels alone. Without a model, nothing is recorded."""
     if models.MODEL in journal.state.files:
-        _record(journal, "drop model", dict.fromkeys((models.MODEL, models.FACTS, models.REPORT, models.LOADED)))
+        files = dict.fromkeys((models.MODEL, models.FACTS, models.REPORT, models.LOADED))
+        _record(journal, "drop model", files | classes.legend_file(class_changes.without_model(journal)))
 
 
 def drop_heights(journal: Journal) -> None:
@@ -40,6 +55,8 @@ def set_least_height(journal: Journal, metres: float | None) -> None:
     """Leave all that is lower out of the overlay and of later runs. None or 0 leaves out nothing."""
     if metres and _HEIGHTS not in journal.state.files:
         raise UsageError("A least height needs a canopy height model. Load the heights first.")
+    if metres and classes.legend_of(journal.state).several:
+        raise UsageError("A least height is for a map of one class, and this one has several.")
     if (metres or None) != models.least_height(journal.state):
         _record(journal, "set least height", _least_height_file(metres))
 
@@ -48,26 +65,58 @@ def take_run(
     journal: Journal,
     started_from: State,
     least_height: float | None,
-    masks: Mapping[str, bytes | None],
+    files: Mapping[str, bytes | None],
     new_crowns: Iterable[Area],
 ) -> None:
-    """Replace the mask and the crowns by those of a run, unless what it began with has changed since."""
+    """Replace the mask, the figures and the crowns by those of a run, unless what it began with has changed since."""
     state = journal.state
     if any(
         state.files.get(name) != started_from.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT, _HEIGHTS)
     ):
         raise UsageError("The model or the heights have changed since this run began. Undo that, or cancel it.")
+    if not models.fits_classes(state):
+        raise UsageError("The classes have changed since this run began. Undo that, or cancel it.")
+    if least_height != models.least_height(state):
+        files = {**files, **_least_height_file(least_height)}
     crowns = state.crowns.changed({**dict.fromkeys(state.crowns), **dict(enumerate(new_crowns, 1))})
-    journal.record("run", files={**masks, **_least_height_file(least_height), EARLIER: None}, crowns=crowns)
+    journal.record("run", files={**files, EARLIER: None}, crowns=crowns)
+
+
+def figures_of(state: State) -> dict[int, tuple[float, float]]:
+    """Return each class's area and its share of the imaged ground in the last run, by its value.
+
+    Areas are in the square of the image's unit. Without a run, there are none.
+    """
+    return {value: (area, share) for value, area, share in json.loads(state.files.get(models.FIGURES, b"[]"))}
+
+
+def write_masks(state: State, name: str, path: Path) -> None:
+    """Write the last run's `MASK`, or its zip of `MASKS`, with the names and colours that the classes have now."""
+    legend = classes.legend_of(state)
+    if name == models.MASK:
+        _write_named_mask(state.files[name], legend, path)
+        return
+    with ZipFile(io.BytesIO(state.files[name])) as stored, ZipFile(path, "w", ZIP_DEFLATED) as named:
+        for entry in stored.infolist():
+            content = stored.read(entry)
+            if entry.filename.endswith(".tif"):
+                _write_named_mask(content, legend, mask := path.with_suffix(".tif"))
+                content = mask.read_bytes()
+            named.writestr(entry, content)
+
+
+def _write_named_mask(content: bytes, legend: Legend, path: Path) -> None:
+    path.write_bytes(content)
+    change_legend(path, lambda own: classes.named_as(own, legend))
 
 
 def _least_height_file(metres: float | None) -> dict[str, bytes | None]:
     return {models.LEAST_HEIGHT: json.dumps(metres).encode() if metres else None}
 
 
-def _record(journal: Journal, kind: str, files: dict[str, bytes | None]) -> None:
+def _record(journal: Journal, kind: str, files: dict[str, bytes | None], **areas: Areas) -> None:
     state = journal.state
     if any(name in files and files[name] != state.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT)):
-        record_outdating(journal, kind, files)
+        record_outdating(journal, kind, files, **areas)
     else:
-        journal.record(kind, files=files)
+        journal.record(kind, files=files, **areas)

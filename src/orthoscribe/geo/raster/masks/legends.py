@@ -1,11 +1,15 @@
 """A mask's legend, which is kept inside its GeoTIFF as a colour table and tags."""
 
 import json
+from collections.abc import Callable
+from pathlib import Path
 
+import rasterio
 from rasterio.io import DatasetReader, DatasetWriter
 
 from orthoscribe.errors import LabelError
-from orthoscribe.legend import Legend, MapClass
+from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
+from orthoscribe.legend import TARGET, Legend, MapClass
 
 _LEGEND_TAG = "ORTHOSCRIBE_LEGEND"
 
@@ -16,6 +20,16 @@ def write_legend(dataset: DatasetWriter, legend: Legend) -> None:
     dataset.update_tags(**{f"CLASS_{each.value}": each.name for each in legend.classes})
     # GDAL trims and drops some characters of a tag, which JSON's escapes survive.
     dataset.update_tags(**{_LEGEND_TAG: json.dumps([legend.classes, legend.background])})
+
+
+def change_legend(path: Path, change: Callable[[Legend], Legend]) -> None:
+    """Give the classes of a mask other names or colours, in place. One without a legend is taken to have the target."""
+    with ungeoreferenced_allowed():
+        with rasterio.open(path) as dataset:
+            old = read_legend(dataset) or TARGET
+        if (new := change(old)) != old:
+            with rasterio.open(path, "r+") as dataset:
+                write_legend(dataset, new)
 
 
 def read_legend(dataset: DatasetReader) -> Legend | None:
