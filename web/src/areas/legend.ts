@@ -34,8 +34,13 @@ export class Legend {
     let known = "";
     connection.onUpdate(({ classes, background }) => {
       if (known === (known = JSON.stringify([classes, background]))) return;
-      Object.assign(this, { classes, background });
-      this.hide(this.several ? this.hidden.filter((value) => this.withValue(value)) : []);
+      // A model that is loaded may give a class another value.
+      const now = (value: number) => classes.find(({ name }) => name === this.withValue(value)?.name)?.value ?? value;
+      const hidden = this.hidden.map(now);
+      this.value = now(this.value);
+      this.classes = classes;
+      this.background = background;
+      this.hide(this.several ? hidden.filter((value) => this.withValue(value)) : []);
       if (!background && ["background", "plot"].includes(toolbox.name)) toolbox.take("target");
     });
     toolbox.onChange(() => this.markChosen());
@@ -90,7 +95,7 @@ export class Legend {
     controls()[focused]?.focus();
     list.hidden = !this.several;
     const { name, colour } = this.classes[0];
-    element("target-name").textContent = this.several ? "Brush" : name === "target" ? "Target" : name;
+    element("target-name").textContent = this.several ? "Paint" : name === "target" ? "Target" : name;
     element("target-colour").hidden = this.several;
     element("target-colour").style.background = colour;
     for (const button of document.querySelectorAll<HTMLElement>("[data-tool=background], [data-tool=plot]"))
