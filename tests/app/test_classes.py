@@ -111,7 +111,8 @@ def test_classes_are_added_changed_removed_saved_and_undone(photo):
 def test_a_painted_map_is_taught_run_corrected_and_exported(client, photo, tmp_path, cli):
     paint_the_garden(client)
     client.act("add-class", name="never painted")
-    take(client, "teach")
+    assert "no examples of never painted" in finished(client, "teach")["notes"][-1]
+    client.act("take-job")
     labels = client.save("download/labels", tmp_path / "labels.tif")
     cli("teach", photo, labels, "-o", "cli.model", "--effort", "low")
     assert client.get("api/download/model").content == (tmp_path / "cli.model").read_bytes()

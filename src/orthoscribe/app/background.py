@@ -19,7 +19,7 @@ from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.project import linked_rasters
-from orthoscribe.project.areas import models, results
+from orthoscribe.project.areas import classes, models, results
 from orthoscribe.project.roads import models as road_models
 from orthoscribe.project.storage.journal import Journal
 
@@ -54,6 +54,7 @@ class BackgroundJob:
             **request.model_dump(),
             "min_height": self._least_height,
             "self_taught": models.LOADED in self._state.files,
+            "classes": classes.legend_of(self._state).names,
             "bands": journal.link.bands,
             "image": str(image.absolute()),
             "height": heights and str(heights),

@@ -39,14 +39,20 @@ def _teach(settings: dict[str, Any]) -> list[str]:
         progress=lambda stage, share: _send(stage=stage, share=share),
     )
     assert isinstance(model, Model)
+    unknown = [name for name in settings["classes"] if name not in model.legend.names] if model.legend.several else []
+    left_out = [f"It had no examples of {', '.join(unknown)}, and will find none."] if unknown else []
     if settings["self_taught"]:  # its scores, and the report, would measure agreement with the earlier model
         model.summary = {name: value for name, value in model.summary.items() if name not in _SCORES}
         model.summary["notes"] = [_UNSCORED]
         model.save(folder / job_files.MODEL)
-        return [_UNSCORED]
+        return [_UNSCORED, *left_out]
     model.save(folder / job_files.MODEL)
     (folder / job_files.REPORT).write_text(model.report, "utf-8")
-    return [f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.", *model.summary["notes"]]
+    return [
+        f"Cross-validated IoU on the labelled ground: {model.summary['iou']:.2f}.",
+        *model.summary["notes"],
+        *left_out,
+    ]
 
 
 def _segment(settings: dict[str, Any]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from orthoscribe.errors import UsageError
 from orthoscribe.jobs.labels.class_names import as_text, folded
@@ -12,7 +12,7 @@ from orthoscribe.project.areas import models
 from orthoscribe.project.areas.classes import class_of, class_with, legend_file, legend_of, values_of
 from orthoscribe.project.areas.outdating import corrected_crowns, record_outdating
 from orthoscribe.project.storage.journal import Journal
-from orthoscribe.project.storage.shapes import Areas
+from orthoscribe.project.storage.shapes import Areas, ChangedAreas
 
 if TYPE_CHECKING:
     from orthoscribe.jobs.segment.model import Model
@@ -64,7 +64,7 @@ def set_background(journal: Journal, *, allowed: bool) -> None:
     _record(journal, "set background", replace(legend_of(journal.state), background=allowed))
 
 
-def with_model(journal: Journal, model: "Model") -> tuple[Legend, dict[str, Areas]]:
+def with_model(journal: Journal, model: "Model") -> tuple[Legend, ChangedAreas]:
     """Return the project's classes once it has loaded this model, and its labels and crowns to match.
 
     The model's classes come first, with their own values. One of the project's is the same class if it has the same
@@ -121,7 +121,7 @@ def _legend(classes: Sequence[MapClass], *, background: bool) -> Legend:
     return Legend(tuple(classes), background or len(classes) == 1)
 
 
-def _renumbered(journal: Journal, values: Mapping[int, int]) -> dict[str, Areas]:
+def _renumbered(journal: Journal, values: Mapping[int, int]) -> ChangedAreas:
     """Give the labels and the crowns new values for their classes, and remove those of any other class."""
 
     def renumbered(areas: Areas) -> Areas:
@@ -162,7 +162,7 @@ def _free_value(taken: set[int]) -> int:
     return next(value for value in count(1) if value not in taken)
 
 
-def _record(journal: Journal, kind: str, legend: Legend, **areas: Areas) -> None:
+def _record(journal: Journal, kind: str, legend: Legend, **areas: Unpack[ChangedAreas]) -> None:
     """Record nothing if nothing changes. A change that the model cannot follow puts its last run away."""
     state = journal.state
     if legend == legend_of(state):

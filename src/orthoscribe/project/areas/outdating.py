@@ -1,10 +1,11 @@
 """What becomes of a run's mask and crowns when something that they were made from changes."""
 
 from collections.abc import Mapping
+from typing import Unpack
 
 from orthoscribe.project.areas import models
 from orthoscribe.project.storage.journal import Journal, State
-from orthoscribe.project.storage.shapes import Areas
+from orthoscribe.project.storage.shapes import Areas, ChangedAreas
 
 EARLIER = "earlier crowns.json"  # it is there while the crowns are those of a run that is out of date
 
@@ -20,9 +21,13 @@ def corrected_crowns(journal: Journal) -> Areas:
     return crowns if crowns and journal.last_changes("crowns")[0].kind != "run" else Areas()
 
 
-def record_outdating(journal: Journal, kind: str, files: Mapping[str, bytes | None], **areas: Areas) -> None:
+def record_outdating(
+    journal: Journal, kind: str, files: Mapping[str, bytes | None], **areas: Unpack[ChangedAreas]
+) -> None:
     """Record a change of files and areas, and remove the last run's result with it. Corrected crowns stay."""
     corrected = bool(corrected_crowns(journal))
     result = dict.fromkeys((models.MASK, models.MASKS, models.FIGURES))
     files = {**files, **result, EARLIER: b"true" if corrected else None}
-    journal.record(kind, files=files, **(areas if corrected else {**areas, "crowns": Areas()}))
+    if not corrected:
+        areas["crowns"] = Areas()
+    journal.record(kind, files=files, **areas)

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Unpack
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from orthoscribe.errors import UsageError
@@ -14,7 +15,7 @@ from orthoscribe.project.areas import class_changes, classes, models
 from orthoscribe.project.areas.outdating import EARLIER, record_outdating
 from orthoscribe.project.areas.teaching_labels import taught_legend
 from orthoscribe.project.storage.journal import Journal, State
-from orthoscribe.project.storage.shapes import Area, Areas
+from orthoscribe.project.storage.shapes import Area, ChangedAreas
 
 _HEIGHTS = linked_rasters.file_of("heights")
 
@@ -33,7 +34,8 @@ def take_model(journal: Journal, content: bytes, taught_from: State, report: byt
     other_model = state.files.get(models.LOADED) != taught_from.files.get(models.LOADED)
     if not set(legend.values) >= set(then.values) or (other_model and legend != then):
         raise UsageError("The classes have changed since this teaching began. Undo that, or cancel it.")
-    content = models.with_legend(content, taught_legend(taught_from))
+    if not (taught := taught_legend(taught_from)).several:  # the mask of one class numbers objects, and names nothing
+        content = models.with_legend(content, taught)
     files = models.model_files(content, "Taught here", classes.labels_in_use(taught_from))
     _record(journal, "teach", {**files, models.REPORT: report})
 
@@ -114,7 +116,7 @@ def _least_height_file(metres: float | None) -> dict[str, bytes | None]:
     return {models.LEAST_HEIGHT: json.dumps(metres).encode() if metres else None}
 
 
-def _record(journal: Journal, kind: str, files: dict[str, bytes | None], **areas: Areas) -> None:
+def _record(journal: Journal, kind: str, files: dict[str, bytes | None], **areas: Unpack[ChangedAreas]) -> None:
     state = journal.state
     if any(name in files and files[name] != state.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT)):
         record_outdating(journal, kind, files, **areas)

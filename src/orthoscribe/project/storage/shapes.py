@@ -1,7 +1,7 @@
 """Shapes that a project keeps, on the map: labels, the crowns that a model found, and answered points."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 import shapely
 
@@ -22,3 +22,10 @@ class Area:
 
 
 Areas = FeatureStore[Area]
+
+
+class ChangedAreas(TypedDict, total=False):
+    """The labels and the crowns after an action. What is left out stays as it is."""
+
+    labels: Areas
+    crowns: Areas
