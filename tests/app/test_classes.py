@@ -179,6 +179,7 @@ def test_land_cover_is_corrected_given_a_further_class_and_taught(client, tmp_pa
     client.act("undo")
     take(client, "teach")
     model = orthoscribe.load_model(client.save("download/model", tmp_path / "pools.model"))
+    assert not {"iou", "class_ious", "confusion"} & model.summary.keys()
     found = model.predict(garden()[0])
     assert (iou(found == 7, pond) > 0.7, np.mean((found == first)[~pond]) > 0.7) == (True, True)
 

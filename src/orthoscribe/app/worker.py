@@ -19,7 +19,7 @@ from orthoscribe.jobs.segment.model import Model, load_model
 from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.jobs.segment.segmenting import SegmentJob
 
-_SCORES = ("iou", "cover_bias", "object_f1", "policies")
+_SCORES = ("iou", "class_ious", "confusion", "cover_bias", "object_f1", "policies")
 _UNSCORED = "It was taught in part from an earlier model's results, so its accuracy is not known. Check a sample."
 
 

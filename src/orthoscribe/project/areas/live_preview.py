@@ -172,8 +172,11 @@ class LivePreview:
             numbers = winners(np.nan_to_num(mask), background=model.background)
             corrected = self._probability(classifier, box)
             corrected = np.stack([1 - corrected.sum(axis=0), *corrected])  # by number
+            # The model cannot speak for a class that it does not know, so there the overlay does.
+            is_new = np.isin(best := corrected.argmax(axis=0), model.new_numbers)
+            numbers = np.where(is_new, best, numbers)
             lead = corrected.max(axis=0) - np.take_along_axis(corrected, numbers[None], axis=0)[0]
-            objects = model.preview.objects(self._grid, box) * (numbers > 0)
+            objects = model.preview.objects(self._grid, box) * ((numbers > 0) & ~is_new)
             return Labels(taught_numbers[numbers].astype(np.uint8), objects, lead <= _CONTRADICTION)
 
         tiles = [
