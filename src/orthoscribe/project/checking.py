@@ -23,7 +23,7 @@ from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
-from orthoscribe.project.areas import models
+from orthoscribe.project.areas import classes, models
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Answer, Area
 
@@ -146,6 +146,7 @@ def progress(state: State, image: Image) -> CheckingProgress | None:
             name, pixel = names[row], pixels[row]
             break
     loaded = _answers_in(state.files[POINTS], image.grid)
+    own = classes.legend_of(state)  # whose colours and keys the user knows
     return CheckingProgress(
         name,
         pixel,
@@ -154,7 +155,7 @@ def progress(state: State, image: Image) -> CheckingProgress | None:
         elsewhere=int((~shown & ~answered).sum()),
         of_change=points.of_change,
         differing=sum(_said(state.answers.get(each, given)) != _said(given) for each, given in loaded.items()),
-        legend=points.choices.to_legend(),
+        legend=own if Choices.of(own) == points.choices else points.choices.to_legend(),
     )
 
 
