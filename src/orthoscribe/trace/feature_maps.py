@@ -65,6 +65,16 @@ class FeatureMaps:
         """Return the (rows, cols, channels) maps of a window, whose corner and size are in pixels of this scale."""
         return self._tiles.window(corner, size, scale)
 
+    def hold(self, low: np.ndarray, high: np.ndarray, scale: float) -> None:
+        """Make the maps between two corners, in the image's pixels, in one piece for the next calls of `sample`.
+
+        That is quicker than tiles where most of the ground is sampled, and only once.
+        """
+        corner = np.floor(low / scale - self._margin - _SLACK).astype(int)
+        size = np.ceil(high / scale + self._margin + _SLACK).astype(int) - corner
+        maps = self._compute(*self._imagery.read(*corner.tolist(), *size.tolist(), scale))
+        self._last_window = scale, corner, np.ascontiguousarray(maps, np.float32)
+
     def sample(self, centres: np.ndarray, headings: np.ndarray, pattern: np.ndarray, scale: float) -> np.ndarray:
         """Return (N, K, channels) means over the R points of a (K, R, 2) pattern, at each of N places.
 

@@ -1,7 +1,9 @@
 """A road's width and middle, measured from a line that runs roughly along it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from orthoscribe.trace import polyline
@@ -35,7 +37,7 @@ class RoadMeasurer:
         self._sigma = 0.9 if metres else 2.0  # the deviation of the logarithm of the width
         self._scale = float(2 ** int(np.log2(max(self._usual / 8, 1))))
         self._widths = np.unique(np.rint(np.geomspace(2, widest / self._scale, 28))).astype(int)
-        self._maps = FeatureMaps(imagery, lambda rgb, valid: np.dstack([grey(rgb), valid]), margin=0)
+        self._maps = FeatureMaps(imagery, lambda rgb, valid: cv2.merge([grey(rgb), valid.astype(np.float32)]), margin=0)
         self.reach = 40 * self._usual  # how much of a line one measurement looks at
 
     def __call__(self, points: np.ndarray, expected: float | None = None) -> RoadMeasure:
@@ -52,10 +54,16 @@ class RoadMeasurer:
         parts = [polyline.resample(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
         return float(on_lattice(np.median([self(part).width for part in parts])))
 
-    def centred_width(self, points: np.ndarray) -> float:
-        """Return the width in pixels, several times as quickly as `width`, of a line that is centred already."""
-        middle = len(points) // 2
-        part = points[max(middle - 16, 0) : middle + 17]
+    def centred_widths(self, lines: Sequence[np.ndarray]) -> list[float]:
+        """Return the widths in pixels, many times as quickly as `width`, of short lines that are centred already.
+
+        Each is (N, 2) evenly spaced points. They must lie near each other, since the ground is read in one piece.
+        """
+        points, reach = np.vstack(lines), _strip_side(self._widths) * self._scale
+        self._maps.hold(points.min(axis=0) - reach, points.max(axis=0) + reach, self._scale)
+        return [self._centred_width(line) for line in lines]
+
+    def _centred_width(self, part: np.ndarray) -> float:
         stride = max(len(part) // 10, 1)
         dx, dy = (part[stride:] - part[:-stride])[::stride].T
         strip, sums = self._strip((part[stride:] + part[:-stride])[::stride] / 2, np.arctan2(dy, dx), 0.0, self._widths)
@@ -106,7 +114,7 @@ class RoadMeasurer:
         self, stations: np.ndarray, headings: np.ndarray, depth: float, widths: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The grey across each station, and the running sums that `bands` needs."""
-        side = int(1.75 * widths[-1]) + 6
+        side = _strip_side(widths)
         pattern = grid_pattern(
             np.linspace(-0.4, 0.4, 4 if depth else 1) * depth, np.arange(-side, side + 1) * self._scale
         )
@@ -117,6 +125,10 @@ class RoadMeasurer:
 
     def _width_priors(self, widths: np.ndarray, centre: float, sigma: float) -> np.ndarray:
         return np.asarray(np.exp(-0.5 * (np.log(widths * self._scale / centre) / sigma) ** 2))
+
+
+def _strip_side(widths: np.ndarray) -> int:
+    return int(1.75 * widths[-1]) + 6
 
 
 def _edge(outward: np.ndarray, width: int) -> float:

@@ -39,7 +39,8 @@ def test_the_network_is_complete_connected_and_noded(photo, truth, tmp_path, mon
     assert share_near(truth, lines) > 0.96
     assert share_near(lines, truth) > 0.96
     assert len(set(graph.components(lines))) == 1
-    assert 9 <= found.roads == len(lines) <= 11
+    assert found.roads == len(lines) == 8
+    assert sorted(np.bincount(graph.nodes(lines).ravel()))[-3:] == [3, 3, 4]
     assert shapely.MultiLineString(list(lines)).is_simple
     assert fields["length_m"].sum() == pytest.approx(sum(shapely.length(truth)) * PIXEL, rel=0.05)
     assert np.median(fields["width_m"]) == pytest.approx(10 * PIXEL, rel=0.25)

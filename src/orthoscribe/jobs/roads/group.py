@@ -21,7 +21,7 @@ from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.run.workers import Workers
 from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.network import assembly, search
-from orthoscribe.trace.network.block import NetworkSettings
+from orthoscribe.trace.network.settings import NetworkSettings
 
 _SHORTEST_PART = 4  # cells, of a road that is cut where another group's ground begins
 _SHARE_OF_SEARCH = 0.8  # in the work; the rest is measuring widths

@@ -11,12 +11,14 @@ from orthoscribe.jobs.roads.stored import StoredLines
 from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.tables import LineTable
+from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import graph, search
-from orthoscribe.trace.network.block import NetworkSettings
+from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.road_width import RoadMeasurer
 
 _NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
+_MEASURED = 18  # cells on each side of a road's middle
 
 
 class RoadTasks:
@@ -52,11 +54,19 @@ class RoadTasks:
     def describe(self, name: str) -> StoredLines:
         """Put the roads that are stored under this name on the map, with their widths and confidences."""
         roads, frame = self.checkpoints[name]["roads"], self.plane.frame
-        dense, widths = shapely.segmentize(roads, self.view.cell * 1.2), np.empty(len(roads))
-        for near in graph.by_square(roads, _NEIGHBOURHOOD * self.view.cell):  # so that the image is read once
-            self.plane.image.forget()
-            measurer = RoadMeasurer(self.plane)
-            widths[near] = [measurer.centred_width(shapely.get_coordinates(road)) for road in dense[near]]
+        widths = self._widths(roads)
         fields = {"width": widths * frame.pixel_size(), "confidence": graph.confidences(roads).round(2)}
         table = LineTable(frame.grid, shapely.transform(roads, frame.to_map), fields)
         return StoredLines.of(table, self.checkpoints, f"{name} on the map")
+
+    def _widths(self, roads: np.ndarray) -> np.ndarray:
+        """Measure each road around its middle. Roads and widths are in the plane's pixels."""
+        cell, measurer, widths = self.view.cell, RoadMeasurer(self.plane), np.empty(len(roads))
+        middles = []
+        for points in graph.coordinates(roads):
+            half = polyline.length(points[:, :2]) / 2
+            middles.append(polyline.resample(points[:, :2], cell, half - _MEASURED * cell, half + _MEASURED * cell))
+        for near in graph.by_square(graph.lines_from(middles), _NEIGHBOURHOOD * cell):
+            widths[near] = measurer.centred_widths([middles[k] for k in near])
+        self.plane.image.forget()
+        return widths

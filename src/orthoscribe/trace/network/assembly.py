@@ -9,8 +9,8 @@ import shapely
 
 from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.block import NetworkSettings
 from orthoscribe.trace.network.pruning import Surroundings, prune_network
+from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.network.shaping import shape_network
 
 REGION = 1536  # cells a side: a whole number of blocks
@@ -32,7 +32,7 @@ def assemble_network(
     A road that ends at the (2, 2) `bounds` of the blocks, in cells, is no dead end.
     """
     roads = prune_network(np.concatenate([np.empty(0, object), *blocks]), Surroundings(bounds), settings)
-    return _in_pixels(shape_network(roads), view)
+    return _in_pixels(shape_network(roads, bounds), view)
 
 
 def in_region_order(corners: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -67,7 +67,7 @@ def stream_network(
         fixed = np.vstack([joints, graph.ends(waiting).reshape(-1, 2)])
         roads = prune_network(roads, Surroundings(bounds, fixed, unseen), settings)
         held = _within_reach(roads, unseen)
-        finished, unfinished = _finish(roads, held, fixed)
+        finished, unfinished = _finish(roads, held, bounds, fixed)
         waiting = np.concatenate([waiting, unfinished])
         ends, open_ends = graph.ends(finished).reshape(-1, 2), graph.ends(waiting).reshape(-1, 2)
         shared = ends[graph.is_among(ends, joints) | graph.is_among(ends, open_ends)]
@@ -88,9 +88,11 @@ def _within_reach(roads: np.ndarray, ground: shapely.Geometry) -> np.ndarray:
     return np.asarray(np.isin(nodes, nodes[shapely.dwithin(roads, ground, _HELD_BACK)]).any(axis=1))
 
 
-def _finish(roads: np.ndarray, held: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _finish(
+    roads: np.ndarray, held: np.ndarray, bounds: np.ndarray, fixed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the roads that are not `held` in their final shape, and the others led to the nodes where those end."""
-    shaped = shape_network(roads, fixed)
+    shaped = shape_network(roads, bounds, fixed)
     if not held.any():
         return shaped, roads[held]
     nodes = graph.nodes(roads)

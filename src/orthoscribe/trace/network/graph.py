@@ -47,7 +47,7 @@ def remerge_lines(lines: np.ndarray, fixed: np.ndarray = NO_NODES) -> np.ndarray
     return np.concatenate([lines[~joining], joined[shapely.length(joined) < _FAR]])
 
 
-def needs_noding(lines: np.ndarray) -> np.ndarray:
+def _needs_noding(lines: np.ndarray) -> np.ndarray:
     """Tell which lines are loops, cross themselves, or meet another elsewhere than at the ends of both."""
     tree = shapely.STRtree(lines)
     found = np.asarray(shapely.is_closed(lines) | ~shapely.is_simple(lines))
@@ -65,10 +65,10 @@ def clean_network(lines: np.ndarray, slack: float, fixed: np.ndarray = NO_NODES)
     """
     for _ in range(3):  # mending one flaw can bare another
         lines = lines.copy()
-        spiked = _lines_with_spikes(lines)
+        spiked = lines_with_spikes(lines)
         lines[spiked] = lines_from([remove_spikes(points) for points in coordinates(lines[spiked])])
         lines = line_parts(lines)
-        unnoded = needs_noding(lines)
+        unnoded = _needs_noding(lines)
         lines = remerge_lines(np.concatenate([lines[~unnoded], line_parts(shapely.union_all(lines[unnoded]))]), fixed)
         if not len(lines):
             break
@@ -81,13 +81,13 @@ def clean_network(lines: np.ndarray, slack: float, fixed: np.ndarray = NO_NODES)
         flawed[later] = shapely.hausdorff_distance(lines[later], lines[twins[later]]) < slack
         flawed[loops] = shapely.area(shapely.convex_hull(lines[loops])) < slack * shapely.length(lines[loops]) / 2
         lines = remerge_lines(lines[~flawed], fixed)
-        if not flawed.any() and not len(_lines_with_spikes(lines)):
+        if not flawed.any() and not len(lines_with_spikes(lines)):
             break
     return lines
 
 
-def _lines_with_spikes(lines: np.ndarray) -> np.ndarray:
-    """The indices of the lines that have a spike."""
+def lines_with_spikes(lines: np.ndarray) -> np.ndarray:
+    """Return the indices of the lines that double back at a vertex."""
     points, owners = shapely.get_coordinates(lines, return_index=True)
     return np.unique(owners[1:-1][spikes(points) & (owners[:-2] == owners[2:])])
 
@@ -98,7 +98,7 @@ def simplify_lines(lines: Sequence[shapely.LineString] | np.ndarray, tolerance: 
     simple = shapely.simplify(lines, tolerance, preserve_topology=False)
     unnoded = np.zeros(len(lines), bool)
     # GEOS's careful way is far slower, so it is kept for the few that need it.
-    while ((faulty := needs_noding(simple) | shapely.is_closed(lines)) & ~unnoded).any():
+    while ((faulty := _needs_noding(simple) | shapely.is_closed(lines)) & ~unnoded).any():
         unnoded |= faulty
         simple[unnoded] = shapely.get_parts(shapely.multilinestrings(lines[unnoded]).simplify(tolerance))
     return np.split(shapely.get_coordinates(simple), np.cumsum(shapely.get_num_coordinates(simple)))[:-1]
@@ -120,10 +120,11 @@ def lines_from(vertices: Sequence[np.ndarray]) -> np.ndarray:
 
 def ends(lines: np.ndarray) -> np.ndarray:
     """Return (N, 2, 2) coordinates: the x and y of each line's start and end."""
-    return np.asarray(shapely.get_coordinates(lines)[_end_indices(lines)])
+    return np.asarray(shapely.get_coordinates(lines)[end_indices(lines)])
 
 
-def _end_indices(lines: np.ndarray) -> np.ndarray:
+def end_indices(lines: np.ndarray) -> np.ndarray:
+    """Return the (N, 2) indices of each line's first and last vertex, among the vertices of all."""
     counts = shapely.get_num_coordinates(lines)
     stops = np.cumsum(counts)
     return np.column_stack([stops - counts, stops - 1])
@@ -137,7 +138,7 @@ def nodes(lines: np.ndarray) -> np.ndarray:
 def with_ends(lines: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return the lines with their starts and ends moved to these (N, 2, 2) places."""
     points = shapely.get_coordinates(lines, include_z=True)
-    points[_end_indices(lines), :2] = places
+    points[end_indices(lines), :2] = places
     return np.asarray(shapely.set_coordinates(lines.copy(), points))
 
 

@@ -7,8 +7,11 @@ import shapely
 from scipy.spatial import cKDTree
 
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.block import NetworkSettings
+from orthoscribe.trace.network.junctions import merge_junctions
+from orthoscribe.trace.network.settings import NetworkSettings
 
+_BEYOND = 50.0  # of road that is assumed beyond the image, where one leaves it
+_SLIVER = 1.5
 _SEAM = 2.0  # by which two blocks may disagree on where a road crosses between them
 
 
@@ -38,7 +41,8 @@ def prune_network(roads: np.ndarray, around: Surroundings, settings: NetworkSett
         if not weak.any():
             break
         roads = graph.remerge_lines(roads[~weak], fixed)
-    return graph.clean_network(roads, 1.5, fixed)
+    roads = merge_junctions(graph.clean_network(roads, _SLIVER, fixed), fixed)
+    return graph.clean_network(roads, _SLIVER, fixed)
 
 
 def _weak_roads(roads: np.ndarray, bounds: np.ndarray, fixed: np.ndarray, settings: NetworkSettings) -> np.ndarray:
@@ -50,7 +54,8 @@ def _weak_roads(roads: np.ndarray, bounds: np.ndarray, fixed: np.ndarray, settin
     spurs = loose.any(axis=1) & (lengths < settings.spur)
     faint_links = lengths * (settings.link_confidence - confidences) > settings.link_allowance
     components = graph.components(roads)
-    islands = np.bincount(components, lengths * confidences)[components] < settings.island
+    beyond = _BEYOND * (loose & ~inside).sum(axis=1)
+    islands = np.bincount(components, (lengths + beyond) * confidences)[components] < settings.island
     islands &= ~np.isin(components, components[graph.is_among(ends, fixed).any(axis=1)])
     return np.asarray(faint_dead_ends | spurs | faint_links | islands)
 

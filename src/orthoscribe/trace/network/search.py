@@ -7,14 +7,15 @@ import numpy as np
 from orthoscribe.pretrained.roads import RoadNetwork
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.evidence import EvidenceWindow
-from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
+from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.block import BLOCK_MARGIN, NetworkSettings, block_roads, corners_between
+from orthoscribe.trace.network.block import BLOCK_MARGIN, block_roads, corners_between
+from orthoscribe.trace.network.looks import Looks
+from orthoscribe.trace.network.settings import NetworkSettings
 
 _BLOCK = 768  # cells a side
-_STRIP, _OVERLAP = 176, 24  # rows of cells that the prior reads at once, and more on both sides
+_STRIP, _OVERLAP = 288, 24  # rows of cells that the prior reads at once, and more on both sides
 _SIMPLIFY_TOLERANCE = 0.1  # cells
-_RECEPTIVE_FIELD = 88  # cells beyond which nothing can change what the network gives
 _BLUR = 8  # cells by which resampling may carry data beyond its edge
 
 
@@ -35,33 +36,29 @@ def roads_in_block(
     network: RoadNetwork,
 ) -> np.ndarray:
     """Find the roads of one block, in cells. All the image's data lies within (N, 4) `boxes` of pixels."""
-    roads = block_roads(partial(_prior_in_strips, imagery, view, network, boxes), corner, _BLOCK, settings)
+    roads = block_roads(
+        partial(_evidence_in_strips, imagery, view, Looks.at(imagery, network), boxes), corner, _BLOCK, settings
+    )
     return graph.thin_vertices(roads, _SIMPLIFY_TOLERANCE) if len(roads) else roads
 
 
-def _prior_in_strips(
-    imagery: Imagery, view: PriorView, network: RoadNetwork, boxes: np.ndarray, bounds: np.ndarray
+def _evidence_in_strips(
+    imagery: Imagery, view: PriorView, looks: Looks, boxes: np.ndarray, bounds: np.ndarray
 ) -> EvidenceWindow:
-    """Compute the prior's evidence within (2, 2) bounds of cells, leaving out what is far from all `boxes`."""
+    """Compute the evidence within (2, 2) bounds of cells, leaving out the strips that are far from all `boxes`."""
     low = np.maximum(bounds[0], 0)
     left, top = low.tolist()
     width, height = (np.minimum(bounds[1], _size_in_cells(imagery, view)) - low).tolist()
     evidence = np.zeros((height, width, 1 + DIRECTIONS), np.float32)
     boxes = boxes / view.cell - np.tile(low, 2)
-    for row in range(0, height, _STRIP):  # the network needs 400 bytes a cell
-        starts, ends = boxes[:, :2] - _BLUR, boxes[:, 2:] + _BLUR
-        near = boxes[((starts < (width, row + _STRIP)) & (ends > (0, row))).all(axis=1)]
-        if not len(near):
-            continue
-        first = max(int(near[:, 0].min() - _RECEPTIVE_FIELD) // 8 * 8, 0)
-        last = min(int(near[:, 2].max() + _RECEPTIVE_FIELD) // 8 * 8 + 8, width)
-        above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
-        strip = likelihoods(
-            imagery, view, left + first, top + above, last - first, below - above, margin=8, network=network
-        )
-        evidence[row : row + _STRIP, first:last] = strip[row - above :][:_STRIP]
+    starts, ends = boxes[:, :2] - _BLUR, boxes[:, 2:] + _BLUR
+    for row in range(0, height, _STRIP):  # which bounds the network's memory
+        if ((starts < (width, row + _STRIP)) & (ends > (0, row))).all(axis=1).any():
+            above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
+            strip = looks.evidence(imagery, view, left, top + above, width, below - above)
+            evidence[row : row + _STRIP] = strip[row - above :][:_STRIP]
     return EvidenceWindow(evidence, low)
 
 
 def _size_in_cells(imagery: Imagery, view: PriorView) -> np.ndarray:
-    return np.asarray(np.ceil(imagery.size / view.cell / 8).astype(int) * 8)
+    return np.asarray(np.ceil(imagery.size / view.cell).astype(int))

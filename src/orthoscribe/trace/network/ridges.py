@@ -1,0 +1,118 @@
+"""The ridges of the evidence, as lines. Everything is in cells."""
+
+import cv2
+import numba
+import numpy as np
+import shapely
+from skimage.morphology import skeletonize
+
+from orthoscribe.trace.guided.evidence import EvidenceWindow, evidence_at
+from orthoscribe.trace.guided.prior import DIRECTIONS
+
+_RIM, _LONGEST_ON_RIM = 2, 7  # the width of the data's rim, and how far a line may run in it
+_SMALLEST_HOLE, _SMALLEST_SLIT = 12, 80  # in a ridge. A slit is a hole that is nowhere three cells wide
+_FAINTEST = 0.03
+_ALONG, _SHARE_ALONG = 5.0, 0.7  # the deviation of the smoothing along roads, and its share in the result
+_DIRECTED = 0.88  # of the evidence for any road, that the road's own direction usually gets
+# A ridge lies above this share of its surroundings, plus that. Or a dual carriageway would melt into one road.
+_PROMINENCE, _CONTRAST = 0.89, 0.02
+_STEPS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
+
+
+def ridge_lines(window: EvidenceWindow, least: float) -> np.ndarray:
+    """Return lines from cell to cell along the ridges that are higher than `least`. They meet only at their ends.
+
+    None runs along the edge of the data, where the network sees only half of what is there.
+    """
+    evidence = _smoothed_along_roads(window.values, _ALONG, _SHARE_ALONG)
+    ridge = (evidence > least) & (evidence > _PROMINENCE * cv2.GaussianBlur(evidence, (9, 9), 1.5) + _CONTRAST)
+    skeleton = skeletonize(_without_holes(ridge))
+    nodata = (window.values[..., 0] == 0).astype(np.uint8)
+    square = np.ones((2 * _RIM + 1,) * 2, np.uint8)
+    on_rim = skeleton & (cv2.dilate(nodata, square, borderType=cv2.BORDER_CONSTANT, borderValue=[1]) > 0)
+    patches, sizes = _patches(on_rim, 8)
+    skeleton[on_rim] = sizes[patches[on_rim]] < _LONGEST_ON_RIM
+    walk = _walk(np.pad(skeleton, 1))
+    if not len(walk):
+        return np.empty(0, object)
+    return np.asarray(shapely.linestrings(walk[:, :2] - 1.0 + window.corner, indices=walk[:, 2]))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _smoothed_along_roads(values: np.ndarray, sigma: float, share: float) -> np.ndarray:
+    """Mix the evidence with that of the best direction, averaged along it. A line gains by that, and a blot loses."""
+    rows, cols = values.shape[:2]
+    reach = int(2 * sigma)
+    weights = [np.exp(-0.5 * (step / sigma) ** 2) for step in range(-reach, reach + 1)]
+    mixed = np.empty((rows, cols), np.float32)
+    for row in range(rows):
+        for col in range(cols):
+            mixed[row, col] = here = values[row, col, 0]
+            if here < _FAINTEST:
+                continue
+            best = 0.0
+            for k in range(DIRECTIONS):
+                if values[row, col, 1 + k] < 0.25 * here:
+                    continue
+                cos, sin = np.cos(k * np.pi / DIRECTIONS), np.sin(k * np.pi / DIRECTIONS)
+                total, whole = 0.0, 1e-6
+                for step in range(-reach, reach + 1, 2):
+                    x, y = col + step * cos, row + step * sin
+                    if 0 <= x < cols - 1 and 0 <= y < rows - 1:
+                        total += weights[step + reach] * evidence_at(values, x, y, k * np.pi / DIRECTIONS)
+                        whole += weights[step + reach]
+                best = max(best, total / whole)
+            mixed[row, col] += share * (best / _DIRECTED - here)
+    return mixed
+
+
+def _without_holes(ridge: np.ndarray) -> np.ndarray:
+    """Each hole would split a road in two for a few cells."""
+    holes, sizes = _patches(~ridge, 4)
+    wide = np.zeros(len(sizes), bool)
+    wide[holes[cv2.erode((~ridge).view(np.uint8), np.ones((3, 3), np.uint8)) > 0]] = True
+    return np.asarray(ridge | (sizes < np.where(wide, _SMALLEST_HOLE, _SMALLEST_SLIT)).take(holes))
+
+
+def _patches(mask: np.ndarray, connectivity: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the number of each cell's patch, and the size of each patch."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=connectivity)
+    return labels, stats[:, cv2.CC_STAT_AREA]
+
+
+@numba.njit(cache=True, nogil=True)
+def _walk(skeleton: np.ndarray) -> np.ndarray:
+    """Return the (N, 3) column, row and line's number of the vertices of a skeleton that has an empty border."""
+    rows, cols = skeleton.shape
+    links = np.zeros((rows, cols), np.uint8)  # a bit for each of the steps that is yet to be walked
+    degrees = np.zeros((rows, cols), np.uint8)
+    count = 0
+    for y in range(rows):
+        for x in range(cols):
+            for k in range(8 if skeleton[y, x] else 0):
+                right, down = _STEPS[k, 0], _STEPS[k, 1]
+                # A diagonal is a link only where there is no way round the corner.
+                if skeleton[y + down, x + right] and (k < 4 or not (skeleton[y, x + right] or skeleton[y + down, x])):
+                    links[y, x] |= 1 << k
+                    degrees[y, x] += 1
+                    count += 1
+    walk = np.empty((count, 3), np.int64)
+    count = line = 0
+    for rings in range(2):  # a ring has no node, and begins anywhere
+        for top in range(rows):
+            for left in range(cols):
+                while links[top, left] and (rings or degrees[top, left] != 2):
+                    x, y, first = left, top, count
+                    while True:
+                        walk[count, 0], walk[count, 1], walk[count, 2] = x, y, line
+                        count += 1
+                        if count > first + 1 and (degrees[y, x] != 2 or not links[y, x]):
+                            break
+                        k = 0
+                        while not links[y, x] >> k & 1:
+                            k += 1
+                        links[y, x] ^= 1 << k
+                        x, y = x + _STEPS[k, 0], y + _STEPS[k, 1]
+                        links[y, x] ^= 1 << (k ^ 2)  # the step back
+                    line += 1
+    return walk[:count]
