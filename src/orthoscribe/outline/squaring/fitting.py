@@ -7,7 +7,9 @@ import numpy as np
 import shapely
 from shapely.affinity import scale
 
+from orthoscribe.outline.squaring.evidence import NO_EDGES, Edges
 from orthoscribe.outline.squaring.walls import (
+    Clues,
     Steps,
     Wall,
     common_axis,
@@ -25,6 +27,8 @@ _SAME_AXIS, _SAME_WALL = np.radians(12), np.radians(25)
 _PARTY_WALL_REACH, _FACADE_REACH = 2.5, 0.7
 _SMALLEST_ROUND, _ROUND_ERROR, _ROUND_SIDES = 4.0, 0.025, 32  # a radius; and a share of the radius
 _LEAST_OVERLAP, _THINNEST_WALL = 0.5, 0.2
+_BENEFIT_OF_DOUBT = 1.3
+SNAP = True
 _JOG, _JOG_SKEW = 0.5, np.radians(1.5)
 _MITRE = {"join_style": "mitre", "mitre_limit": 2}
 
@@ -61,7 +65,7 @@ class _Sides(NamedTuple):
 
 
 def fit_footprint(
-    outline: shapely.Polygon, neighbours: Sequence[Neighbour] = (), extent: shapely.Polygon | None = None
+    outline: shapely.Polygon, neighbours: Sequence[Neighbour] = (), extent: shapely.Polygon | None = None, edges: Edges = NO_EDGES
 ) -> shapely.Polygon:
     """Return a valid footprint for an outline. It may overlap the neighbours, and overhang the image's `extent`.
 
@@ -71,14 +75,15 @@ def fit_footprint(
     edge = _Sides.of([] if extent is None else [extent], from_inside=True)
     sides = _Sides.of([each.footprint for each in neighbours])
     others = shapely.GeometryCollection([each.outline for each in neighbours])
-    cut = [edge.beside(ring.middles, _ON_THE_EDGE).any(axis=0) for ring in rings]
-    axis = _own_axis(rings[0], cut[0])
+    clues = [Clues(edge.beside(ring.middles, _ON_THE_EDGE).any(axis=0), edges.near(ring.middles)) for ring in rings]
+    axis = _own_axis(rings[0], clues[0], edges.axis())
     axis = _shared_axis(axis, sides, rings[0].middles[_touching(rings[0], others)])
     shapes = []
-    for ring, on_edge in zip(rings, cut, strict=True):
+    for ring, its_clues in zip(rings, clues, strict=True):
         points = _ellipse(ring)
         if points is None:
-            walls = with_square_wings(fit_walls(ring, axis, on_edge)[0])
+            walls = with_square_wings(fit_walls(ring, axis, its_clues)[0])
+            walls = [edges.snapped(wall) for wall in walls] if SNAP else walls
             points = _without_jogs(corners([_on_edge(_against(wall, sides, others), edge) for wall in walls]), sides)
         shapes.append(_checked(points, ring))
     shell, *holes = shapes
@@ -98,10 +103,13 @@ def _touching(steps: Steps, others: shapely.Geometry) -> np.ndarray:
     return np.asarray(shapely.dwithin(others, shapely.points(steps.middles), _TOUCHING))
 
 
-def _own_axis(ring: Steps, cut: np.ndarray) -> float:
-    axis = main_axis(ring.part(~cut))
-    walls, _ = fit_walls(ring, axis, cut)
-    own = np.split(~cut, np.cumsum([len(wall.steps.moves) for wall in walls])[:-1])
+def _own_axis(ring: Steps, clues: Clues, seen: float | None) -> float:
+    """The axis that was `seen` in the image, unless the ring plainly has another."""
+    axis = main_axis(ring.part(~clues.cut))
+    walls, cost = fit_walls(ring, axis, clues)
+    if seen is not None and fit_walls(ring, seen, clues)[1] < _BENEFIT_OF_DOUBT * cost + 4:
+        return seen
+    own = np.split(~clues.cut, np.cumsum([len(wall.steps.moves) for wall in walls])[:-1])
     return common_axis(
         [wall for wall, free in zip(walls, own, strict=True) if wall.on_axis and free.mean() > 0.5], axis
     )

@@ -13,6 +13,8 @@ from affine import Affine
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid, transform_points
+from orthoscribe.geo.raster.image import Image
+from orthoscribe.outline.squaring.evidence import NO_EDGES, Edges
 from orthoscribe.outline.squaring.fitting import REACH, Neighbour, fit_footprint, largest_part
 
 _TOLERANCE = 0.05  # of the side of a square of the outline's area, unless one is given
@@ -29,6 +31,7 @@ def square(
     *,
     fixed: Sequence[shapely.Geometry] = (),
     tolerance: float | None = None,
+    image: Image | None = None,
 ) -> list[shapely.Polygon]:
     """Return a footprint with straight walls for each outline. All shapes are on the map of the image's `grid`.
 
@@ -38,8 +41,9 @@ def square(
     closely, but does not gain the vertex at which a footprint leaves its side. An outline within the image stays so.
 
     `tolerance` is about how far the outlines stray from the true walls, in the grid's unit, which is metres wherever
-    the coordinate system is known. By default it is a twentieth of each outline's width. An outline that is invalid,
-    or that lies wholly under others, raises `UsageError`.
+    the coordinate system is known. By default it is a twentieth of each outline's width. With the `image` of the
+    grid, its edges settle each building's axis. An outline that is invalid, or that lies wholly under others, raises
+    `UsageError`.
     """
     if not all(isinstance(each, shapely.Polygon) and each.is_valid and each.area > 0 for each in outlines):
         raise UsageError("Only valid polygons can be squared.")
@@ -51,6 +55,7 @@ def square(
         grid,
         _TOLERANCE * widest if tolerance is None else tolerance,
         share=_TOLERANCE if tolerance is None else _MOST_TOLERANCE,
+        image=image,
         fixed=search_among(shapely.get_parts(shapely.make_valid(np.array(fixed, object), method="structure"))),
     )
     footprints = [squaring.footprint(each) for each in outlines]
@@ -79,8 +84,9 @@ class Squaring:
         *,
         share: float = _MOST_TOLERANCE,
         fixed: Search = lambda _: (),
+        image: Image | None = None,
     ) -> None:
-        self._search, self._fixed, self._grid = search, fixed, grid
+        self._search, self._fixed, self._grid, self._image = search, fixed, grid, image
         self._tolerance, self._share = tolerance, share
         self._extent = shapely.Polygon(grid.outline)
         self._same_place = _SAME_PLACE * np.sqrt(self._extent.area / grid.width / grid.height)
@@ -137,12 +143,17 @@ class Squaring:
         axes = self._grid.ground_axes(centre)
         tolerance = min(self._tolerance, self._share * np.sqrt(outline.area * abs(np.linalg.det(axes))))
         to_local = Affine(*axes[0] / tolerance, 0, *axes[1] / tolerance, 0)
-        local = partial(shapely.transform, transformation=lambda points: transform_points(to_local, points - centre))
+
+        def local_points(points: np.ndarray) -> np.ndarray:
+            return transform_points(to_local, points - centre)
+
+        local = partial(shapely.transform, transformation=local_points)
         in_image = (outline - self._extent).area < 1e-3 * outline.area
         fitted = fit_footprint(
             local(outline),
             [Neighbour(*local(each)) for each in neighbours],
             local(self._extent) if in_image else None,
+            Edges.around(outline, self._image, local_points) if self._image else NO_EDGES,
         )
         fitted = shapely.transform(fitted, lambda points: transform_points(~to_local, points) + centre)
         fitted = fitted if fitted.is_valid else outline

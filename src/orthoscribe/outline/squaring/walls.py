@@ -12,6 +12,7 @@ QUARTER = np.pi / 2
 _SPACING, _FEWEST_STEPS, _MOST_BREAKS = 0.5, 32, 400
 _WALL_PRICE, _OBLIQUE_PRICE = 3.0, 12.0
 _NEARLY_SQUARE, _NEARLY_SQUARE_PRICE = np.radians(15), 9.0  # so small a skew is more often an error than a design
+_BY_AGREEMENT = (0.3, 0.9), (2.5, 0.6)  # factors on that price, by how well the image's edges agree with the wall
 _ALIKE = np.radians(10)
 _SHORTEST_STEP, _FARTHEST_CORNER = 0.7, 3.0
 
@@ -84,14 +85,18 @@ def main_axis(steps: Steps) -> float:
     return float(axes[votes.round(6).argmax()])
 
 
-def fit_walls(steps: Steps, axis: float, given: np.ndarray) -> tuple[list[Wall], float]:
-    """Return the walls of a ring for a building with this axis, and their cost.
+class Clues(NamedTuple):
+    """What speaks for or against an oblique wall at each of a ring's N steps."""
 
-    The (N,) booleans `given` mark the steps that lie along something fixed, where an oblique wall is no surprise.
-    """
+    cut: np.ndarray  # (N,) whether the image ends there
+    edges: np.ndarray  # (N,) complex: the image's edges, with twice their angle; all 0 if there is no image
+
+
+def fit_walls(steps: Steps, axis: float, clues: Clues) -> tuple[list[Wall], float]:
+    """Return the walls of a ring for a building with this axis, and their cost."""
     count = len(steps.middles)
     breaks = np.unique(np.linspace(0, count, min(count, _MOST_BREAKS) + 1).round().astype(int))
-    costs, angles = _wall_costs(steps, axis, given, breaks)
+    costs, angles = _wall_costs(steps, axis, clues, breaks)
     # For each kind of wall (along, across, oblique) and each break: the least cost of what may come before it.
     before, came_by = np.zeros((3, len(breaks))), np.zeros((3, len(breaks)), int)
     starts, kinds = np.zeros((3, len(breaks)), int), np.arange(3)
@@ -111,17 +116,24 @@ def fit_walls(steps: Steps, axis: float, given: np.ndarray) -> tuple[list[Wall],
     return walls[::-1], float(before[2, -1])
 
 
-def _wall_costs(steps: Steps, axis: float, given: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _wall_costs(steps: Steps, axis: float, clues: Clues, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the (kind, end, start) costs of all possible walls, and the oblique ones' angles from the axis."""
     x, y = steps.middles @ heading(axis), steps.middles @ heading(axis + QUARTER)
-    moments = np.array([np.ones_like(x), given, x, y, x * x, y * y, x * y]) * np.hypot(*steps.moves.T).mean()
-    sums = np.pad(moments.cumsum(axis=1), ((0, 0), (1, 0)))[:, breaks]
-    length, fixed, x, y, xx, yy, xy = sums[:, :, None] - sums[:, None, :]
+    step = np.hypot(*steps.moves.T).mean()
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        running = np.append(0, values.cumsum())[breaks] * step
+        return np.asarray(running[:, None] - running)
+
+    length, x, y, xx, yy, xy = map(sums, (np.ones_like(x), x, y, x * x, y * y, x * y))
     length = np.maximum(length, 1e-9)
     xx, yy, xy = xx - x * x / length, yy - y * y / length, xy - x * y / length
     angles = np.arctan2(2 * xy, xx - yy) / 2
     price = _OBLIQUE_PRICE + _NEARLY_SQUARE_PRICE * (np.abs(skew(angles, 0)) < _NEARLY_SQUARE)
-    price[fixed > 0.8 * length] = 1.1 * _WALL_PRICE
+    if clues.edges.any():
+        agreement = (sums(clues.edges) * np.exp(-2j * (axis + angles))).real / (np.abs(sums(np.abs(clues.edges))) + 1e-9)
+        price *= np.interp(agreement, *_BY_AGREEMENT)
+    price[sums(clues.cut) > 0.8 * length] = 1.1 * _WALL_PRICE
     oblique = (xx + yy - np.hypot(xx - yy, 2 * xy)) / 2 + price
     return np.array([yy + _WALL_PRICE, xx + _WALL_PRICE, oblique]), angles
 
