@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,11 +31,22 @@ if TYPE_CHECKING:
 _LISTED = 40  # images, zones and notes
 
 
+class Shape(StrEnum):
+    """The outlines that --shape takes."""
+
+    SMOOTH = "smooth"
+    SQUARE = "square"
+
+
 def segment(
     model: Annotated[Path, typer.Argument(help="`trees`, `buildings`, `landcover`, or a file made by `teach`.")],
     source: Source,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .tif; for a folder, a folder.")],
     objects: Annotated[bool, typer.Option("--objects", help="Also write each object as a polygon.")] = False,
+    shape: Annotated[
+        Shape | None,
+        typer.Option(show_default="square for `buildings`", help="The polygons' outlines. It implies --objects."),
+    ] = None,
     probability: Annotated[bool, typer.Option("--probability", help="Also write each pixel's probability.")] = False,
     zones: Annotated[Path | None, typer.Option(help="Polygons, such as wards: report on each.")] = None,
     layer: Layer = None,
@@ -57,6 +69,7 @@ def segment(
             source,
             output,
             objects=objects,
+            shape=shape.value if shape else None,
             probability=probability,
             zones=zones,
             layer=layer,

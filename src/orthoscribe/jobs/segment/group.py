@@ -14,6 +14,7 @@ from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
 from orthoscribe.jobs.run.workers import Workers
 from orthoscribe.jobs.segment.inference import novelty_note
 from orthoscribe.jobs.segment.results import ImageResult
+from orthoscribe.jobs.segment.squaring import squared
 from orthoscribe.jobs.segment.tasks import SegmentPlan, SegmentTasks, StoredObjects, object_rows
 from orthoscribe.legend import NODATA
 from orthoscribe.windows import blocks_of
@@ -51,8 +52,11 @@ def segment_group(plan: SegmentPlan, group: ImageGroup, workers: Workers) -> Gro
         novelty = novelty_note(cells)
         if plan.finds_objects:
             sheets = tasks.sheets(numbers)
-            small, pieces = zip(*workers.with_share(0.3).map(SegmentTasks.objects, tasks, sheets), strict=True)
+            outlining = workers.with_share(0.15 if plan.squares else 0.3)
+            small, pieces = zip(*outlining.map(SegmentTasks.objects, tasks, sheets), strict=True)
             objects = [*small, tasks.large_objects(list(pieces))]
+            if plan.squares:
+                objects = squared(tasks, objects, outlining)
         bounds = np.array([part.bounds for part in objects]).reshape(-1, 4)
         items = [(file, _objects_near(file, objects, bounds)) for file in group.files]
         files = workers.with_share(0.15).spread(_write_file, tasks, items, [file.pixels for file in group.files])

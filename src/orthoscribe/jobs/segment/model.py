@@ -90,6 +90,7 @@ class Model:
         output: str | PathLike[str],
         *,
         objects: bool = False,
+        shape: str | None = None,
         probability: bool = False,
         zones: str | PathLike[str] | None = None,
         layer: str | None = None,
@@ -106,12 +107,14 @@ class Model:
     ) -> SegmentResult:
         """Write the mask of an image to a GeoTIFF, or those of a folder's images to a folder, and return the figures.
 
-        The keywords are the options of `orthoscribe segment`. `pixel_size` and `min_height` are in metres. `progress`
+        The keywords are the options of `orthoscribe segment`. `pixel_size` and `min_height` are in metres. `shape` is
+        "smooth" or "square", and implies `objects`; by default only the model "buildings" gives square ones. `progress`
         is told each share of the work as it is done. After an interruption, the same call resumes it. If some of a
         folder's images fail, the rest are written, and the figures are the `result` of a `PartlyDoneError`.
         """
         options = SegmentOptions(
-            objects=objects,
+            objects=objects or shape is not None,
+            shape=shape,
             probability=probability,
             zones=zones,
             layer=layer,

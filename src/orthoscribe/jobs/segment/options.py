@@ -11,6 +11,7 @@ class SegmentOptions(BatchOptions):
     """What a segment job is to write, and how the model is to be run."""
 
     objects: bool = False  # whether to write each object as a polygon
+    shape: str | None = None  # of the objects: "smooth" or "square"; by default square only for `buildings`
     probability: bool = False  # whether to write each pixel's probability
     zones: str | PathLike[str] | None = None  # a vector file of polygons to report on
     layer: str | None = None  # of the zones' file

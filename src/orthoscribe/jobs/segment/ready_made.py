@@ -18,6 +18,11 @@ def is_ready_made(name: str | PathLike[str]) -> bool:
     return str(name) in NAMES and not Path(name).is_file()
 
 
+def finds_buildings(recipe: Recipe, signature: Signature) -> bool:
+    """Tell whether these are the parts of the ready-made model "buildings", or of a saved copy of it."""
+    return signature.any_resolution and f"buildings, {recipe.effort}" in recipe.library
+
+
 def ready_made(name: str) -> tuple[Recipe, Signature, dict[str, Any]]:
     """Return the parts of a ready-made model, as `read_model` gives those of a file."""
     signature = replace(_IMAGERY, optional_heights=name == "trees")

@@ -21,6 +21,7 @@ from orthoscribe.jobs.segment.group import GroupResult, check_bands, segment_gro
 from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.jobs.segment.output_paths import OutputPaths
+from orthoscribe.jobs.segment.ready_made import finds_buildings
 from orthoscribe.jobs.segment.results import ResultWithObjects, SegmentResult
 from orthoscribe.jobs.segment.tasks import SegmentPlan, StoredObjects, object_rows
 from orthoscribe.jobs.tables import ObjectTable
@@ -49,6 +50,7 @@ class SegmentJob:
     ) -> None:
         heights = None if options.height is None else Heights(location_of(options.height).absolute())
         self._segmenter = Segmenter.of(recipe, signature, options, heights)
+        self._squares = _squares(options.shape, recipe, signature)
         self._batch = batch = Batch(source, output, options)
         if model_file:
             batch.inputs.append(model_file)
@@ -98,7 +100,9 @@ class SegmentJob:
         """Write all the drafts, and yield the figures and the objects while the work folder is still held."""
         batch, segmenter = self._batch, self._segmenter
         zones = self._zones.features() if self._zones else None
-        plan = SegmentPlan(segmenter, segmenter.fingerprint(), batch.work, self._outputs, finds_objects, zones)
+        plan = SegmentPlan(
+            segmenter, segmenter.fingerprint(), batch.work, self._outputs, finds_objects, self._squares, zones
+        )
         heights = [segmenter.heights.path] if segmenter.heights else []
         steps = sum(file.pixels for file in batch.files) / segmenter.recipe.library.step**2
         seconds = steps * _SECONDS_A_STEP * (2 if finds_objects else 1)
@@ -158,6 +162,18 @@ class SegmentJob:
         if stale := sorted(path for path in set(possible) - {*files, *batch.inputs} if path.exists()):
             notes.append(f"{stale[0]} and any like it were left as they are, and may be of an earlier result.")
         return notes
+
+
+def _squares(shape: str | None, recipe: Recipe, signature: Signature) -> bool:
+    """Tell whether the objects are to be squared, or raise `UsageError` if they cannot have this shape."""
+    if shape not in (None, "smooth", "square"):
+        raise UsageError(f"There is no shape '{shape}'. Choose smooth or square.")
+    if shape == "square" and recipe.legend.several:
+        raise UsageError(
+            "A map of several classes cannot be squared, since its polygons share their borders. "
+            "For square footprints, use `buildings` or a model that was taught on buildings alone."
+        )
+    return shape == "square" if shape else finds_buildings(recipe, signature)
 
 
 def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch, legend: Legend) -> tuple[SegmentResult, Tally]:

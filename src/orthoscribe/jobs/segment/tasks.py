@@ -1,5 +1,6 @@
 """The tasks of segmenting one image or mosaic. Any worker can do any of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from types import ModuleType
@@ -36,6 +37,7 @@ class SegmentPlan:
     work: WorkFolder
     outputs: OutputPaths
     finds_objects: bool  # to write them, to count them by zone, or to hand them back
+    squares: bool  # whether the objects get straight walls
     zones: Features | None  # their ids count from 0
 
     @property
@@ -91,7 +93,7 @@ class SegmentTasks:
         self.plan, self.group = plan, group
         self.image = group.open()
         self.image.keeps_tiles = False
-        self._checkpoints = group.checkpoints(plan.work, self.image, plan.fingerprint, plan.finds_objects)
+        self.checkpoints = group.checkpoints(plan.work, self.image, plan.fingerprint, plan.finds_objects)
         self.segmented_image = plan.segmenter.prepare(self.image, self._with_checkpoints, objects=plan.finds_objects)
         self._zoning = lru_cache(4)(partial(Zoning, plan.zones))
         self._file = lru_cache(4)(self._open_file)
@@ -126,15 +128,18 @@ class SegmentTasks:
             return {**image.on_map(whole), **dict(zip(columns, pieces, strict=True))}
 
         name = f"objects {cells[0]}"
-        arrays = self._checkpoints(name, find)
+        arrays = self.checkpoints(name, find)
         return self._stored_objects(name, arrays), [arrays[column] for column in columns]
 
     def large_objects(self, pieces: list[list[np.ndarray]]) -> StoredObjects:
         """Join the pieces that `objects` gave for all the sheets into whole objects, and store them."""
         outlining, image = self._outlining, self.segmented_image
         together = outlining.Pieces(*map(np.concatenate, zip(*pieces, strict=True)))
-        arrays = self._checkpoints(_LARGE_OBJECTS, lambda: image.on_map(outlining.reunited(together)))
-        return self._stored_objects(_LARGE_OBJECTS, arrays)
+        return self.stored(_LARGE_OBJECTS, lambda: image.on_map(outlining.reunited(together)))
+
+    def stored(self, name: str, make: Callable[[], Arrays]) -> StoredObjects:
+        """Store the objects that `make` returns under a name, unless an earlier run has."""
+        return self._stored_objects(name, self.checkpoints(name, make))
 
     @property
     def _outlining(self) -> ModuleType:
@@ -173,7 +178,7 @@ class SegmentTasks:
                 fields, *figures = segment_cell(number)
                 return {"fields": fields, "figures": np.array(figures)}
 
-            arrays = self._checkpoints(f"cell {number}", compute)
+            arrays = self.checkpoints(f"cell {number}", compute)
             pixels, novelty, doubt = arrays["figures"].tolist()
             return CellResult(arrays["fields"], int(pixels), novelty, doubt)
 
@@ -187,4 +192,4 @@ class SegmentTasks:
         legend, classes = self.plan.legend, arrays["class"]
         counted = own & np.isin(classes, legend.things)
         counts = self._zoning(grid).points(grid.to_pixels(centroids[counted]), classes[counted], len(legend.classes))
-        return StoredObjects(self._checkpoints, name, grid, bounds, own, counts, legend)
+        return StoredObjects(self.checkpoints, name, grid, bounds, own, counts, legend)

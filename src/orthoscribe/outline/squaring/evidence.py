@@ -13,9 +13,11 @@ from orthoscribe.outline.squaring.walls import Wall, heading, skew
 _PIXELS = 4  # to a tolerance, at most
 _LARGEST = 8e6  # pixels. So large an outline shows its own axis well enough
 _BORDER = 1.5  # tolerances around the outline
-_SPREAD, _CLEAR = np.radians(2.5), 1.5  # of a vote; and how many times the median the best axis must get
+_SPREAD, _CLEAR = np.radians(2.5), 1.5  # of a vote; and how many times the median the best axis or shift must get
 _SHIFTS = np.linspace(-1.5, 1.5, 31)
-_PRIOR, _BLUR, _BIAS, _SQUARE = 1.0, 0.15, 0.0, 0.5
+_PRIOR, _BIAS = 0.8, -0.45  # of a shift outwards. An edge outside an outline is often that of a shadow
+_BLUR = np.array([1, 3, 6, 7, 6, 3, 1])
+_SQUARE = 0.5  # within which edges are summed
 
 
 class Edges(NamedTuple):
@@ -71,14 +73,16 @@ class Edges(NamedTuple):
         return np.asarray(sums[rows, cols])
 
     def snapped(self, wall: Wall) -> Wall:
-        """Return a wall moved onto the plainest edge that runs beside it."""
+        """Return a wall moved onto the plainest edge that runs beside it, if one stands out."""
         ahead = heading(wall.angle)
-        along, out = (self.points - wall.point) @ ahead, (self.points - wall.point) @ wall.outward
+        along, out = (self.points @ way - wall.point @ way for way in (ahead, wall.outward))
         span = (wall.steps.middles - wall.point) @ ahead
-        beside = (along > span.min()) & (along < span.max()) & (np.abs(out) < 2)
+        beside = (along > span.min()) & (along < span.max()) & (np.abs(out) < _SHIFTS[-1])
         weights = self.strengths[beside] * np.maximum(np.cos(2 * (self.angles[beside] - wall.angle)), 0) ** 4
-        votes = (np.exp(-0.5 * ((out[beside] - _SHIFTS[:, None]) / _BLUR) ** 2) * weights).sum(axis=1)
-        shift = _SHIFTS[((votes + 1e-9) * np.exp(-0.5 * ((_SHIFTS - _BIAS) / _PRIOR) ** 2)).argmax()]
+        levels = np.bincount(np.searchsorted(_SHIFTS + 0.05, out[beside]), weights, len(_SHIFTS) + 1)[:-1]
+        votes = np.convolve(levels, _BLUR, "same").round(6)
+        best = (votes * np.exp(-0.5 * ((_SHIFTS - _BIAS) / _PRIOR) ** 2)).argmax()
+        shift = _SHIFTS[best] if votes[best] > _CLEAR * np.median(votes) else 0.0
         return wall._replace(point=wall.point + shift * wall.outward)
 
 

@@ -1,6 +1,7 @@
 """One building's footprint among what already stands beside it. Lengths are in tolerances, around its centroid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +20,20 @@ from orthoscribe.outline.squaring.walls import (
     main_axis,
     skew,
     with_square_wings,
+    without_small_steps,
 )
 
 REACH = 6.0  # no footprint goes farther than this beyond its outline
 _TOUCHING, _ON_THE_EDGE = 0.5, 0.05
 _SAME_AXIS, _SAME_WALL = np.radians(12), np.radians(25)
 _PARTY_WALL_REACH, _FACADE_REACH = 2.5, 0.7
-_SMALLEST_ROUND, _ROUND_ERROR, _ROUND_SIDES = 4.0, 0.025, 32  # a radius; and a share of the radius
+_SMALLEST_ROUND, _ROUND_ERROR, _ROUND_SIDES = (
+    4.0,
+    0.035,
+    32,
+)  # a radius; and a share of the radius, up to half a tolerance
 _LEAST_OVERLAP, _THINNEST_WALL = 0.5, 0.2
 _BENEFIT_OF_DOUBT = 1.3
-SNAP = True
 _JOG, _JOG_SKEW = 0.5, np.radians(1.5)
 _MITRE = {"join_style": "mitre", "mitre_limit": 2}
 
@@ -65,7 +70,10 @@ class _Sides(NamedTuple):
 
 
 def fit_footprint(
-    outline: shapely.Polygon, neighbours: Sequence[Neighbour] = (), extent: shapely.Polygon | None = None, edges: Edges = NO_EDGES
+    outline: shapely.Polygon,
+    neighbours: Sequence[Neighbour] = (),
+    extent: shapely.Polygon | None = None,
+    edges: Edges = NO_EDGES,
 ) -> shapely.Polygon:
     """Return a valid footprint for an outline. It may overlap the neighbours, and overhang the image's `extent`.
 
@@ -76,14 +84,14 @@ def fit_footprint(
     sides = _Sides.of([each.footprint for each in neighbours])
     others = shapely.GeometryCollection([each.outline for each in neighbours])
     clues = [Clues(edge.beside(ring.middles, _ON_THE_EDGE).any(axis=0), edges.near(ring.middles)) for ring in rings]
-    axis = _own_axis(rings[0], clues[0], edges.axis())
+    fits = [cache(partial(fit_walls, ring, clues=each)) for ring, each in zip(rings, clues, strict=True)]
+    axis = _own_axis(rings[0], clues[0].cut, fits[0], edges.axis())
     axis = _shared_axis(axis, sides, rings[0].middles[_touching(rings[0], others)])
     shapes = []
-    for ring, its_clues in zip(rings, clues, strict=True):
+    for ring, fit in zip(rings, fits, strict=True):
         points = _ellipse(ring)
         if points is None:
-            walls = with_square_wings(fit_walls(ring, axis, its_clues)[0])
-            walls = [edges.snapped(wall) for wall in walls] if SNAP else walls
+            walls = without_small_steps([edges.snapped(wall) for wall in with_square_wings(fit(axis)[0])])
             points = _without_jogs(corners([_on_edge(_against(wall, sides, others), edge) for wall in walls]), sides)
         shapes.append(_checked(points, ring))
     shell, *holes = shapes
@@ -103,16 +111,17 @@ def _touching(steps: Steps, others: shapely.Geometry) -> np.ndarray:
     return np.asarray(shapely.dwithin(others, shapely.points(steps.middles), _TOUCHING))
 
 
-def _own_axis(ring: Steps, clues: Clues, seen: float | None) -> float:
+def _own_axis(
+    ring: Steps, cut: np.ndarray, fit: Callable[[float], tuple[list[Wall], float]], seen: float | None
+) -> float:
     """The axis that was `seen` in the image, unless the ring plainly has another."""
-    axis = main_axis(ring.part(~clues.cut))
-    walls, cost = fit_walls(ring, axis, clues)
-    if seen is not None and fit_walls(ring, seen, clues)[1] < _BENEFIT_OF_DOUBT * cost + 4:
+    axis = main_axis(ring.part(~cut))
+    walls, cost = fit(axis)
+    if seen is not None and fit(seen)[1] < _BENEFIT_OF_DOUBT * cost + 4:
         return seen
-    own = np.split(~clues.cut, np.cumsum([len(wall.steps.moves) for wall in walls])[:-1])
-    return common_axis(
-        [wall for wall, free in zip(walls, own, strict=True) if wall.on_axis and free.mean() > 0.5], axis
-    )
+    cuts = np.split(cut, np.cumsum([len(wall.steps.moves) for wall in walls])[:-1])
+    real = [wall for wall, its_cut in zip(walls, cuts, strict=True) if wall.on_axis and its_cut.mean() < 0.5]
+    return common_axis(real, axis)
 
 
 def _shared_axis(axis: float, sides: _Sides, touching: np.ndarray) -> float:
@@ -170,7 +179,7 @@ def _ellipse(ring: Steps) -> np.ndarray | None:
     values, vectors = np.linalg.eigh([[xx, xy], [xy, yy]])
     if values[0] <= 0 or values[1] > _SMALLEST_ROUND**-2:
         return None
-    if np.sqrt(terms @ [xx, xy, yy]).std() > _ROUND_ERROR * np.sqrt(values[0] / values[1]):
+    if np.sqrt(terms @ [xx, xy, yy]).std() > min(_ROUND_ERROR * values[0] / values[1], 0.5 * np.sqrt(values[1])):
         return None
     circle = heading(np.arange(_ROUND_SIDES) * 2 * np.pi / _ROUND_SIDES).T
     return np.asarray(centre + circle @ (vectors / np.sqrt(values)) @ vectors.T)

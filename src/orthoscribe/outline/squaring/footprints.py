@@ -42,8 +42,8 @@ def square(
 
     `tolerance` is about how far the outlines stray from the true walls, in the grid's unit, which is metres wherever
     the coordinate system is known. By default it is a twentieth of each outline's width. With the `image` of the
-    grid, its edges settle each building's axis. An outline that is invalid, or that lies wholly under others, raises
-    `UsageError`.
+    grid, its edges settle each building's axis, and walls move onto those within the tolerance or so. An outline that
+    is invalid, or that lies wholly under others, raises `UsageError`.
     """
     if not all(isinstance(each, shapely.Polygon) and each.is_valid and each.area > 0 for each in outlines):
         raise UsageError("Only valid polygons can be squared.")

@@ -131,7 +131,8 @@ def _wall_costs(steps: Steps, axis: float, clues: Clues, breaks: np.ndarray) -> 
     angles = np.arctan2(2 * xy, xx - yy) / 2
     price = _OBLIQUE_PRICE + _NEARLY_SQUARE_PRICE * (np.abs(skew(angles, 0)) < _NEARLY_SQUARE)
     if clues.edges.any():
-        agreement = (sums(clues.edges) * np.exp(-2j * (axis + angles))).real / (np.abs(sums(np.abs(clues.edges))) + 1e-9)
+        along = (sums(clues.edges) * np.exp(-2j * (axis + angles))).real
+        agreement = along / np.maximum(sums(np.abs(clues.edges)), 1e-9)
         price *= np.interp(agreement, *_BY_AGREEMENT)
     price[sums(clues.cut) > 0.8 * length] = 1.1 * _WALL_PRICE
     oblique = (xx + yy - np.hypot(xx - yy, 2 * xy)) / 2 + price
@@ -166,6 +167,22 @@ def with_square_wings(walls: list[Wall]) -> list[Wall]:
 
 def _is_corner(first: Wall, second: Wall) -> bool:
     return bool(abs(np.sin(second.angle - first.angle)) > 0.7)
+
+
+def without_small_steps(walls: list[Wall]) -> list[Wall]:
+    """Make one wall of two that are nearly in line, and of any step between them."""
+    for start in range(len(walls)):
+        turned = walls[start:] + walls[:start]
+        for count in (2, 3):
+            if len(walls) - count < 3:
+                break
+            first, last = turned[0], turned[count - 1]
+            parallel = abs(skew(first.angle, last.angle, 2 * np.pi)) < 1e-3
+            if parallel and abs((last.point - first.point) @ first.outward) < _SHORTEST_STEP:
+                steps = Steps(*map(np.concatenate, zip(*(wall.steps for wall in turned[:count]), strict=True)))
+                longer = max(first, last, key=lambda wall: wall.length)
+                return without_small_steps([longer._replace(steps=steps), *turned[count:]])
+    return walls
 
 
 def corners(walls: list[Wall]) -> np.ndarray:
