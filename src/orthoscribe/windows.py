@@ -4,11 +4,13 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from itertools import product
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+
+Tile = TypeVar("Tile")
 
 
 class Box(NamedTuple):
@@ -126,15 +128,15 @@ def window_from_tiles(
     return window
 
 
-class Tiles:
+class Tiles(Generic[Tile]):
     """A cache of the last `capacity` tiles that `make(*key, col, row)` made. No two threads make the same one."""
 
-    def __init__(self, make: Callable[..., np.ndarray], size: int, capacity: int) -> None:
+    def __init__(self, make: Callable[..., Tile], size: int, capacity: int) -> None:
         self._make, self._size, self._capacity = make, size, capacity
-        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[np.ndarray]]] = OrderedDict()
+        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[Tile]]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def tile(self, *key: Hashable) -> np.ndarray:
+    def tile(self, *key: Hashable) -> Tile:
         """Return the tile for `(*key, col, row)`. It is shared, so it must not be changed."""
         with self._lock:
             lock, made = self._slots.setdefault(key, (threading.Lock(), []))
@@ -146,7 +148,7 @@ class Tiles:
                 made.append(self._make(*key))
         return made[0]
 
-    def window(self, corner: np.ndarray, size: np.ndarray, *key: Hashable) -> np.ndarray:
+    def window(self: "Tiles[np.ndarray]", corner: np.ndarray, size: np.ndarray, *key: Hashable) -> np.ndarray:
         """Return a (height, width, ...) copy of a window.
 
         `corner` is its (left, top), and `size` its (width, height).

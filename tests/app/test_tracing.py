@@ -17,7 +17,7 @@ def test_hover_says_what_a_click_would_do_and_changes_nothing(client, scene):
     assert (hover["kind"], hover["revision"], client.state()["revision"]) == ("extend", *[before["revision"]] * 2)
     (line,) = client.act("click", point=ahead)["lines"]
     assert line["points"][: len(hover["added"])] == hover["added"]
-    cut = client.ask("hover", point=hover["added"][2], reach=3)
+    cut = client.ask("hover", point=at(scene.roads[0], 190).tolist(), reach=3)
     assert (cut["kind"], cut["dropped"][-1]) == ("cut", line["points"][-1])
     client.act("finish")
     resumed = client.ask("hover", point=start, reach=3)

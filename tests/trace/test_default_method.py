@@ -1,5 +1,7 @@
 """What the default method does beyond the paper's."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,9 +9,15 @@ from scenery import along, at, in_pixels, offsets, on_map, write_image
 
 from orthoscribe import Tracer
 from orthoscribe.online import PredictorQueue
+from orthoscribe.pretrained.roads import road_maps
 from orthoscribe.scenes import Road, countryside
-from orthoscribe.trace.guided.change_detection import first_change
+from orthoscribe.trace import polyline
+from orthoscribe.trace.guided.centring import straightened
+from orthoscribe.trace.guided.evidence import learnt_evidence
+from orthoscribe.trace.guided.learning.change_detection import first_change
+from orthoscribe.trace.guided.profiles import PROFILE
 from orthoscribe.trace.guided.settings import GuidedSettings
+from orthoscribe.trace.methods import editor_for
 
 MAIN = Road(Road.through([(0, 200), (150, 170), (320, 250), (480, 220)]))
 BRANCH = Road(Road.through([at(MAIN, 180), (260, 170), (380, 100), (480, 40)]))
@@ -73,26 +81,37 @@ def test_a_run_crosses_a_line_and_shares_a_vertex_with_it(photo, scene):
     assert len({*map(tuple, first.points)} & {*map(tuple, second.points)}) == 1
 
 
-def test_the_users_lines_take_over_where_the_prior_sees_nothing(tmp_path):
-    """Faint green tracks on a speckled map, which no view of the prior shows as roads."""
+def faint_tracks(tmp_path):
+    """Faint red tracks on a speckled map, as light as their ground, which no view of the prior shows as roads."""
     tracks = [Road(MAIN.axis + np.array([0, shift])) for shift in (-110, 20, 150)]
     picture = np.random.default_rng(0).normal((150, 130, 150), 25, (480, 480, 3))
     lines = [np.rint(track.axis - 0.5).astype(np.int32) for track in tracks]
-    picture[cv2.polylines(np.zeros((480, 480), "u1"), lines, False, 1, 4) > 0] += (-30, 22, -30)
-    path = write_image(tmp_path / "map.tif", picture.clip(0, 255).astype("u1").transpose(2, 0, 1))
+    picture[cv2.polylines(np.zeros((480, 480), "u1"), lines, False, 1, 4) > 0] += (32, -16, 0)
+    return write_image(tmp_path / "map.tif", picture.clip(0, 255).astype("u1").transpose(2, 0, 1)), tracks
+
+
+def teach_by_hand(tracer, tracks):
+    for track in tracks:
+        line = tracer.start(on_map(at(track, 5)))
+        line.cut(on_map(at(track, 5)))
+        for distance in range(35, 250, 30):
+            line.extend(on_map(at(track, distance)), straight=True)
+        line.finish()
+
+
+def reach_on(tracer, track):
+    line = tracer.start(on_map(at(track, 5)))
+    line.extend(on_map(at(track, 40)))
+    assert offsets(in_pixels(line.points), track.axis).max() < 5
+    return along(track, tip(line))
+
+
+def test_the_users_lines_take_over_where_the_prior_sees_nothing(tmp_path):
+    path, tracks = faint_tracks(tmp_path)
     reached = []
     for settings in (GuidedSettings(), GuidedSettings(learning=False)):
-        tracer = Tracer(path, settings)
-        for track in tracks[:2]:
-            line = tracer.start(on_map(at(track, 5)))
-            line.cut(on_map(at(track, 5)))
-            for distance in range(35, 250, 30):
-                line.extend(on_map(at(track, distance)), straight=True)
-            line.finish()
-        line = tracer.start(on_map(at(tracks[2], 5)))
-        line.extend(on_map(at(tracks[2], 40)))
-        assert offsets(in_pixels(line.points), tracks[2].axis).max() < 5
-        reached.append(along(tracks[2], tip(line)))
+        teach_by_hand(tracer := Tracer(path, settings), tracks[:2])
+        reached.append(reach_on(tracer, tracks[2]))
     assert reached[0] > 480
     assert reached[1] < 200
 
@@ -128,3 +147,95 @@ def test_a_lasting_change_stops_a_run_unless_the_prior_or_an_earlier_predictor_k
     assert change(passing) is None
     assert change(lasting, vouched=1.0) is None
     assert change(lasting, earlier=[taught([5.0])]) is None
+
+
+STREET = Road(np.column_stack([np.linspace(0, 640, 321), np.linspace(300, 340, 321)]))
+
+
+def street_through(tmp_path, ground, length):
+    """A straight street, which for so many pixels lies in a shadow or in a wood, or gives way to a field."""
+    rgb, noise = countryside(640, 5, roads=[STREET]).rgb, np.random.default_rng(0).normal(0, 3, (3, 70, length))
+    covers = {
+        "shadow": 22 + noise,
+        "wood": rgb[:, 345:415, 230 : 230 + length],
+        "field": np.reshape((110, 150, 75), (3, 1, 1)) + noise,
+    }
+    rgb[:, 285:355, 250 : 250 + length] = covers[ground]
+    return write_image(tmp_path / "street.tif", rgb)
+
+
+@pytest.mark.parametrize("length", [90, 160])
+@pytest.mark.parametrize("ground", ["shadow", "wood"])
+def test_a_hidden_road_that_goes_on_straight_is_followed(tmp_path, ground, length):
+    line = Tracer(street_through(tmp_path, ground, length)).start(on_map(at(STREET, 2)))
+    assert line.stop_reason == "edge"
+    assert offsets(in_pixels(line.points), STREET.axis).max() < 4
+    line.cut(on_map(at(STREET, 20)))
+    line.extend(on_map(at(STREET, 120)))
+    assert line.stop_reason == "edge"  # nor does the learner stop it
+
+
+@pytest.mark.parametrize("length", [90, 160])
+def test_two_dead_ends_in_line_are_not_joined_across_open_ground(tmp_path, length):
+    line = Tracer(street_through(tmp_path, "field", length)).start(on_map(at(STREET, 2)))
+    assert 240 < tip(line)[0] < 300
+
+
+def test_a_click_beside_a_run_moves_it_over_and_the_run_keeps_that_distance(tmp_path):
+    tracer = Tracer(write_image(tmp_path / "wide.tif", countryside(640, 5, roads=[Road(STREET.axis, 16)]).rgb))
+    line = tracer.start(on_map(at(STREET, 2)))
+    line.extend(on_map(at(STREET, 200) + np.array([0, 6])))
+    pixels = in_pixels(line.points)
+    beside = np.interp([100, 200, 280], *pixels.T) - np.interp([100, 200, 280], *STREET.axis.T)
+    np.testing.assert_allclose(beside, [3, 6, 5], atol=1.5)
+
+
+def test_clicks_on_ground_that_shows_nothing_are_joined_by_a_smooth_curve_or_a_corner(tmp_path):
+    tracer = Tracer(write_image(tmp_path / "plain.tif", np.full((3, 480, 480), 90, "u1")))
+    circle = 240 + 200 * polyline.unit_vectors(np.linspace(0, 1.4, 61))
+    line = tracer.start(on_map(circle[0]))
+    line.extend(on_map(circle[30]), straight=True)
+    shown = in_pixels(line.preview(on_map(circle[60])))
+    assert offsets(shown[1:], circle).max() < 2
+    corner = in_pixels(line.preview(on_map((200, 200))))
+    assert offsets(corner[1:], [circle[30], (200, 200)]).max() < 0.5
+
+
+def test_straightening_takes_out_a_wobble_and_keeps_a_corner():
+    steps = np.arange(0, 100, 2.0)
+    corner = np.vstack([np.column_stack([steps, 0 * steps]), np.column_stack([100 + 0 * steps, steps])])
+    wobbly = corner + 0.6 * np.sin(np.arange(100) * np.pi / 5)[:, None] * [1, -1]
+    drawn = straightened(wobbly, np.ones(100), GuidedSettings().straightness, pinned=[0])
+    assert offsets(drawn[10:40], corner).max() < 0.25
+    assert offsets(drawn, corner).max() < 1.5
+
+
+@pytest.mark.parametrize("maker", ["the released version", "another network"])
+def test_a_learner_of_other_features_is_taught_again_from_its_lines(tmp_path, maker):
+    path, tracks = faint_tracks(tmp_path)
+    tracer = Tracer(path)
+    teach_by_hand(tracer, tracks[:2])
+    if maker == "another network":
+
+        def network(rgb):
+            maps = road_maps(rgb)
+            return maps._replace(quarter=maps.quarter[..., ::-1])
+
+        tracer._editor = editor_for(tracer._plane, "default", network=network)
+    else:
+        old = [
+            replace(each, layout="cells", support_vectors=each.support_vectors[:, :16])
+            for each in tracer._sketch.sessions
+        ]
+        tracer._sketch = replace(tracer._sketch, sessions=tuple(old))
+    assert reach_on(tracer, tracks[2]) > 480
+    assert len({each.layout for each in tracer._sketch.sessions}) == 2
+
+
+def test_the_learnt_evidence_is_of_the_learners_own_scores():
+    profiles = np.random.default_rng(0).normal(0, 0.1, (60, PROFILE))
+    learner = GuidedSettings().learner()
+    assert learnt_evidence(learner, profiles).max() < 0.1
+    learner.learn_many(profiles, profiles[:, 0] > 0)
+    expected = 0.85 / (1 + np.exp(-5.5 * (learner.score_many(profiles) - 0.48)))
+    np.testing.assert_allclose(learnt_evidence(learner, profiles), expected, atol=1e-4)

@@ -7,7 +7,7 @@ import numpy as np
 
 from orthoscribe.pretrained.runtime import session
 
-BUILDING, TREE, OUTLINE, STEM = 0, 1, 6, 7  # among the likelihoods
+BUILDING, TREE, PAVED, OUTLINE, STEM = 0, 1, 4, 6, 7  # among the likelihoods
 CLASSES = 6  # the first of them, which add up to 1
 _MULTIPLE = 16  # of the sides that it takes
 

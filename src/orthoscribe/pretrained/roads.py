@@ -10,13 +10,14 @@ import numpy as np
 from orthoscribe.pretrained.runtime import session, session_with
 
 DIRECTIONS = 8
+FEATURES = 32  # at a quarter of the resolution
 
 
 class RoadMaps(NamedTuple):
     """What the network saw in a picture. Each array is (rows, cols, channels) float32."""
 
     likelihoods: np.ndarray  # at half the resolution, from 0 to 1: any centreline, then one in each of the DIRECTIONS
-    quarter: np.ndarray  # 32 features at a quarter of the resolution
+    quarter: np.ndarray  # FEATURES at a quarter of the resolution
     eighth: np.ndarray  # 64 features at an eighth
 
 

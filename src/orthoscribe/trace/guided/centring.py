@@ -11,6 +11,9 @@ from orthoscribe.trace.guided.evidence import EvidenceWindow
 SPACING = 1.5
 _ACROSS = np.linspace(-2, 2, 9)
 _PINNED = 1e8
+_ROUNDS = 8
+_GENTLE = 0.01  # the second difference, in cells, below which a bend is spread out and not gathered into a corner
+_OUTLIER = 0.7  # cells from the line, beyond which a point pulls no harder
 
 
 def move_to_ridge(window: EvidenceWindow, points: np.ndarray, headings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,16 +30,39 @@ def whittaker_smooth(points: np.ndarray, strengths: np.ndarray, stiffness: float
 
     The points at the `pinned` indices stay, and the line may bend freely there.
     """
-    count = len(points)
-    if count < 3:
+    if len(points) < 3:
         return points
-    weights = np.minimum(strengths / 0.5, 1) ** 2 + 0.01
-    stiff = np.full(count, float(stiffness))
+    weights, stiff = _trust(strengths), np.full(len(points), float(stiffness))
     weights[pinned] = _PINNED
     stiff[pinned] = 0
-    bands = np.zeros((3, count))
+    return _smoothed(points, weights, stiff[1:-1])
+
+
+def straightened(points: np.ndarray, strengths: np.ndarray, straightness: float, *, pinned: list[int]) -> np.ndarray:
+    """Smooth (N, 2) evenly spaced points so that a straight road has no wobble, while bends and corners stay.
+
+    It is an L1 trend filter: what costs is the total turning, whether gradual or sudden. The `pinned` indices stay.
+    """
+    if len(points) < 3:
+        return points
+    weights = _trust(strengths)
+    weights[pinned] = _PINNED
+    line = _smoothed(points, weights, np.full(len(points) - 2, 4.0))
+    for _ in range(_ROUNDS):
+        bends, misses = np.hypot(*np.diff(line, 2, axis=0).T), np.hypot(*(line - points).T)
+        line = _smoothed(points, weights / np.hypot(1, misses / _OUTLIER), straightness / (bends + _GENTLE))
+    return line
+
+
+def _trust(strengths: np.ndarray) -> np.ndarray:
+    return np.asarray(np.minimum(strengths / 0.5, 1) ** 2 + 0.01)
+
+
+def _smoothed(points: np.ndarray, weights: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """Whittaker's smoother, with a weight for each of the N points and a stiffness for each of the N - 2 inner ones."""
+    bands = np.zeros((3, len(points)))
     for below, kernel in enumerate(([1, 4, 1], [-2, -2], [1])):
-        bands[below, : count - below] = np.convolve(stiff[1:-1], kernel)
+        bands[below, : len(points) - below] = np.convolve(stiffness, kernel)
     bands[0] += weights
     solved = solveh_banded(bands, weights[:, None] * (points - points[0]), lower=True, check_finite=False)
     return np.asarray(solved + points[0])

@@ -3,8 +3,9 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numba
@@ -13,11 +14,12 @@ import numpy as np
 from orthoscribe.online import KernelClassifier
 from orthoscribe.pretrained.roads import RoadNetwork, road_maps
 from orthoscribe.trace.feature_maps import Imagery
-from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView, likelihoods
-from orthoscribe.trace.guided.profiles import FEATURES, cell_profiles
-from orthoscribe.windows import Tiles
+from orthoscribe.trace.guided.prior import DIRECTIONS, PriorMaps, PriorView, look_closely
+from orthoscribe.trace.guided.profiles import PROFILE, cell_profiles
+from orthoscribe.windows import Box, Tiles, window_from_tiles
 
 _PRIOR_TILE, _PROFILE_TILE = 128, 64
+_SURROUNDINGS = 13  # cells across the square against which a ridge stands out
 _NEAREST_FIRST = sorted(product(range(-5, 6), repeat=2), key=lambda step: math.hypot(*step))[:89]  # tiles to prefetch
 _PREFETCHER = ThreadPoolExecutor(1, "orthoscribe-prefetch")
 
@@ -48,27 +50,37 @@ class Evidence:
 
     def __init__(self, imagery: Imagery, *, prior: bool = True, network: RoadNetwork = road_maps) -> None:
         self.imagery, self.network, self._has_prior = imagery, network, prior
-        self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 256)
-        self._profiles = Tiles(self._profile_tile, _PROFILE_TILE, 384)
+        self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 160)
+        self._profiles = Tiles(self._profile_tile, _PROFILE_TILE, 160)
         self._mixed = Tiles(self._mixed_tile, _PROFILE_TILE, 256)
         self._wanted: tuple[Belief, int, int] | None = None
 
-    def around(self, belief: Belief, points: np.ndarray, margin: float) -> EvidenceWindow:
-        """Return a window that covers (N, 2) points and `margin` cells on every side of them."""
+    def around(self, belief: Belief, points: np.ndarray, margin: float, *, lift: float = 0.0) -> EvidenceWindow:
+        """Return a window that covers (N, 2) points and `margin` cells on every side of them.
+
+        With a `lift`, a faint ridge is raised to that many times the root of its height above its surroundings. So an
+        alley that the prior barely sees can be followed, while an even haze, as over a forest, stays as it is.
+        """
         corner = np.floor(points.min(axis=0) - margin).astype(int)
         size = np.ceil(points.max(axis=0) + margin).astype(int) + 2 - corner
         if belief.share:
-            return EvidenceWindow(self._mixed.window(corner, size, belief), corner)
-        return EvidenceWindow(self._prior.window(corner, size, belief.view), corner)
+            values = self._mixed.window(corner, size, belief)
+        else:
+            tile = partial(self._likelihoods, belief.view)
+            values = window_from_tiles(tile, _PRIOR_TILE, *corner.tolist(), *size.tolist())
+        # What the learner leads is as sure as it deserves to be already.
+        if lift := lift * (1 - belief.share):
+            _lift(values, cv2.blur(np.ascontiguousarray(values[..., 0]), (_SURROUNDINGS, _SURROUNDINGS)), lift)
+        return EvidenceWindow(values, corner)
 
     def profiles(self, view: PriorView, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (N, FEATURES) profiles of the cells at (N, 2) points, and which of them lie on data."""
+        """Return the (N, PROFILE) profiles of the cells at (N, 2) points, and which of them lie on data."""
         tiles, cells = np.divmod(np.rint(points).astype(int), _PROFILE_TILE)
-        found = np.empty((len(points), FEATURES + 2))
+        found = np.empty((len(points), PROFILE + 2))
         for col, row in set(map(tuple, tiles.tolist())):
             inside = (tiles[:, 0] == col) & (tiles[:, 1] == row)
             found[inside] = self._profiles.tile(view, col, row)[cells[inside, 1], cells[inside, 0]]
-        return found[:, :FEATURES], found[:, -1] > 0
+        return found[:, :PROFILE], found[:, -1] > 0
 
     def prefetch(self, belief: Belief, point: np.ndarray) -> None:
         """Make the tiles around a point in the background, nearest first. A later call takes over."""
@@ -86,7 +98,7 @@ class Evidence:
         belief, col, row = wanted
         cols, rows = self.imagery.size / (belief.view.cell * _PRIOR_TILE)
         places = [(col + x, row + y) for x, y in _NEAREST_FIRST if 0 <= col + x < cols and 0 <= row + y < rows]
-        jobs = [(self._prior, belief.view, *place) for place in places]
+        jobs: list[tuple[Any, ...]] = [(self._prior, belief.view, *place) for place in places]
         # Then what the learner will need, which is cheaper to make late, and so only nearby.
         tiles, key = (self._mixed, belief) if belief.share else (self._profiles, belief.view)
         nearby = [(tiles, key, 2 * x + right, 2 * y + down) for x, y in places[:9] for right, down in np.ndindex(2, 2)]
@@ -96,15 +108,19 @@ class Evidence:
                 return
             tiles.tile(*key_and_place)
 
-    def _prior_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
-        if not self._has_prior:
-            return np.zeros((_PRIOR_TILE, _PRIOR_TILE, 1 + DIRECTIONS), np.float32)
-        return likelihoods(
-            self.imagery, view, col * _PRIOR_TILE, row * _PRIOR_TILE, _PRIOR_TILE, _PRIOR_TILE, network=self.network
-        )
+    def _prior_tile(self, view: PriorView, col: int, row: int) -> PriorMaps:
+        cells = Box(*(_PRIOR_TILE * side for side in (col, row, col + 1, row + 1)))
+        maps = look_closely(self.imagery, view, cells, self.network)
+        return maps if self._has_prior else PriorMaps(*map(np.zeros_like, maps))
 
-    def _prior_under(self, view: PriorView, col: int, row: int) -> np.ndarray:
-        return self._prior.window(np.array([col, row]) * _PROFILE_TILE, np.full(2, _PROFILE_TILE), view)
+    def _likelihoods(self, view: PriorView, col: int, row: int) -> np.ndarray:
+        return self._prior.tile(view, col, row).likelihoods
+
+    def _prior_under(self, view: PriorView, col: int, row: int) -> PriorMaps:
+        """Return the quarter of a tile of the prior that lies under a tile of profiles."""
+        whole = self._prior.tile(view, col // 2, row // 2)
+        quarters = (np.hsplit(np.vsplit(values, 2)[row % 2], 2)[col % 2] for values in whole)
+        return PriorMaps(*map(np.ascontiguousarray, quarters))
 
     def _profile_tile(self, view: PriorView, col: int, row: int) -> np.ndarray:
         return cell_profiles(
@@ -114,15 +130,34 @@ class Evidence:
     def _mixed_tile(self, belief: Belief, col: int, row: int) -> np.ndarray:
         assert belief.learner is not None
         tile = self._profiles.tile(belief.view, col, row)
-        profiles, orientations, on_data = tile[..., :FEATURES], tile[..., -2], tile[..., -1]
-        scores = belief.learner.score_many(profiles.reshape(-1, FEATURES)).reshape(tile.shape[:2])
-        learned = cv2.GaussianBlur(as_evidence(scores) * on_data, (3, 3), 0.6)
-        return _mix(self._prior_under(belief.view, col, row), learned, orientations.copy(), belief.share)
+        profiles, orientations, on_data = tile[..., :PROFILE], tile[..., -2], tile[..., -1]
+        learnt = np.zeros(tile.shape[:2], np.float32)
+        learnt[on_data > 0] = learnt_evidence(belief.learner, profiles[on_data > 0])
+        prior = self._prior_under(belief.view, col, row).likelihoods
+        return _mix(prior, cv2.GaussianBlur(learnt, (3, 3), 0.6), orientations.copy(), belief.share)
 
 
-def as_evidence(scores: np.ndarray) -> np.ndarray:
-    """Convert the learner's scores to the prior's scale, from 0 to 0.85."""
+def learnt_evidence(learner: KernelClassifier, profiles: np.ndarray) -> np.ndarray:
+    """Return the learner's (N,) evidence for (N, PROFILE) profiles, on the prior's scale from 0 to 0.85."""
+    # These are the learner's own scores, but by matrix products in float32, since every click rescores whole tiles.
+    vectors = learner.support_vectors.reshape(-1, PROFILE).astype(np.float32)
+    profiles, gamma = profiles.astype(np.float32, copy=False), np.float32(learner.gamma)
+    exponents = profiles @ (2 * gamma * vectors.T)
+    exponents -= gamma * np.einsum("ij,ij->i", vectors, vectors)
+    exponents -= gamma * np.einsum("ij,ij->i", profiles, profiles)[:, None]
+    scores = np.einsum("ij,j->i", np.exp(exponents, out=exponents), learner.coefficients.astype(np.float32))
     return np.asarray(0.85 / (1 + np.exp(-5.5 * (scores - 0.48))), np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _lift(values: np.ndarray, surroundings: np.ndarray, lift: float) -> None:
+    for row in range(values.shape[0]):
+        for col in range(values.shape[1]):
+            plain = values[row, col, 0]
+            lifted = lift * np.sqrt(max(plain - surroundings[row, col], 0))
+            if lifted > plain:
+                for channel in range(values.shape[2]):
+                    values[row, col, channel] = min(values[row, col, channel] * lifted / (plain + 1e-4), 1)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -1,16 +1,22 @@
-"""A profile for every cell, taken across the local orientation of the image, for the learner to score."""
+"""A profile for every cell, for the learner to score: the network's features, and the colours across the road.
+
+The features tell roads in photographs apart. The colours carry what the network never saw, such as the ink of a map.
+"""
 
 import cv2
 import numba
 import numpy as np
 
+from orthoscribe.pretrained.roads import FEATURES
 from orthoscribe.trace.feature_maps import Imagery
-from orthoscribe.trace.guided.prior import CELL, DIRECTIONS, PriorView
+from orthoscribe.trace.guided.prior import CELL, DIRECTIONS, PriorMaps, PriorView
 
-FEATURES = 16
+_MEASURED = 16  # the values of a profile that come from the pixels and the likelihoods; the features follow them
+PROFILE = _MEASURED + FEATURES
 _MARGIN = 10  # cells
 _ANGLES = 16
 _PRIOR_WEIGHT = 0.5  # low, so that a road which the prior misses still looks like the others
+_FEATURE_WEIGHT = 0.33  # so that the features vary about as much in all as the measured values do
 _ACROSS = np.array([0.0, 2.5, 5.0, 8.0, 12.0])  # pixels
 _ALONG = np.array([-10.0, -6.5, -3.0, 0.0, 3.0, 6.5, 10.0])
 _OPPONENTS = np.array([[0.3, 0.5, 0.2], [1, -1, 0], [-0.5, -0.5, 1]], np.float32) / 255
@@ -26,25 +32,27 @@ def _offsets() -> np.ndarray:
 _OFFSETS = _offsets()
 
 
-def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior: np.ndarray) -> np.ndarray:
-    """Return (rows, cols, FEATURES + 2) values for the cells that `prior` covers.
+def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior: PriorMaps) -> np.ndarray:
+    """Return (rows, cols, PROFILE + 2) values for the cells that `prior` covers.
 
     Each cell has its profile, then the local orientation in radians, then 1 on data or 0 on nodata.
     """
-    rows, cols = (CELL * (side + 2 * _MARGIN) for side in prior.shape[:2])
+    rows, cols = (CELL * (side + 2 * _MARGIN) for side in prior.likelihoods.shape[:2])
     rgb, valid = imagery.read(CELL * (left - _MARGIN), CELL * (top - _MARGIN), cols, rows, view.scale)
     # An even kernel, so that a cell's last pixel holds the value at the cell's centre.
     kernel = np.array([1, 3, 3, 1], np.float32) / 8
     colours = cv2.sepFilter2D(cv2.transform(rgb.astype(np.float32), _OPPONENTS), -1, kernel, kernel)
     core = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     angles, coherence = _orientations(np.ascontiguousarray(colours[1::CELL, 1::CELL]))
-    found = _profiles(colours, angles[core].copy(), coherence[core].copy(), prior, _OFFSETS)
+    found = _profiles(colours, angles[core].copy(), coherence[core].copy(), prior.likelihoods, _OFFSETS)
+    # Roots, so that no one strong feature decides how alike two cells are.
+    found[..., _MEASURED:PROFILE] = cv2.resize(_FEATURE_WEIGHT * np.sqrt(prior.features), None, fx=2, fy=2)
     found[..., -1] = valid[::CELL, ::CELL][core]
     return found
 
 
 def prior_in(profiles: np.ndarray) -> np.ndarray:
-    """Return the (N,) evidence of the prior for any centreline, as (N, FEATURES) profiles hold it."""
+    """Return the (N,) evidence of the prior for any centreline, as (N, PROFILE) profiles hold it."""
     return np.asarray((profiles[:, 14] / _PRIOR_WEIGHT) ** 2)
 
 
@@ -62,7 +70,7 @@ def _orientations(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _profiles(
     colours: np.ndarray, angles: np.ndarray, coherence: np.ndarray, prior: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
-    found = np.empty((*angles.shape, FEATURES + 2), np.float32)
+    found = np.empty((*angles.shape, PROFILE + 2), np.float32)
     means = np.empty((2, len(_ACROSS), 3), np.float32)
     for row in range(angles.shape[0]):
         for col in range(angles.shape[1]):
@@ -97,5 +105,5 @@ def _profiles(
             profile[13] = 0.8 * coherence[row, col]
             profile[14] = _PRIOR_WEIGHT * np.sqrt(prior[row, col, 0])
             profile[15] = 0.3 * np.sqrt(prior[row, col, 1 + (turn + 1) // 2 % DIRECTIONS])
-            profile[16] = angles[row, col]
+            profile[PROFILE] = angles[row, col]
     return found

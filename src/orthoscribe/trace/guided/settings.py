@@ -14,27 +14,32 @@ class GuidedSettings:
     change_detection: bool = True
     queue: int = 6
 
+    lift: float = 1.0  # of faint ridges: see `Evidence.around`
+
     # Running: see `beam`.
     break_even: float = 0.18  # the evidence at which a step neither gains nor loses
     enough: float = 0.35  # more evidence than this adds little, so at a fork the straighter road wins
-    turn_cost: float = 12.0
+    turn_cost: float = 14.0
     drawdown: float = 7.0  # the most that a gap may lose; a step on nothing loses 1
-    end_evidence: float = 0.3  # a run's tail is given back as far as this
-    plain_evidence: float = 0.35  # on which a run that would end may take a tight turn instead
+    end_evidence: float = 0.2  # a run's tail is given back as far as this, or half of the road's evidence
+    plain_evidence: float = 0.25  # on which a run that would end may take a tight turn instead
+    longest_hidden: float = 50.0  # see `hidden`
 
     # Ending at a through road: see `tracking`.
     bend: float = 0.5
-    through_evidence: float = 0.3
+    through_evidence: float = 0.27
 
     # Setting out from a first click.
     through_merit: float = 0.15
-    clear: float = 0.88  # the second-best road may have this share of the best one's merit
+    clear: float = 0.95  # the second-best road may have this share of the best one's merit
 
-    # Connecting: see `route`.
-    contrast: float = 0.9
+    # Connecting: see `linking`.
+    contrast: float = 0.6
+    beside: float = 4.0  # a click within this of a run or a ridge moves the line over, and is on no other road
 
     # Centring.
-    stiffness: float = 8.0
+    stiffness: float = 4.0  # of a link
+    straightness: float = 2.5  # of a run
 
     # Learning.
     gamma: float = 1.0

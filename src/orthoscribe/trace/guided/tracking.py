@@ -8,8 +8,10 @@ import numpy as np
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.beam import STEP, BeamPath, look_ahead
-from orthoscribe.trace.guided.centring import move_to_ridge, whittaker_smooth
+from orthoscribe.trace.guided.centring import move_to_ridge, straightened
 from orthoscribe.trace.guided.evidence import Belief, Evidence, EvidenceWindow
+from orthoscribe.trace.guided.hidden import across_gap, judge_gaps
+from orthoscribe.trace.guided.prior import Tone
 from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.stroke import StopReason
 
@@ -31,7 +33,7 @@ class TrackedRoad(NamedTuple):
 
 def roads_leaving(evidence: Evidence, belief: Belief, point: np.ndarray, settings: GuidedSettings) -> list[BeamPath]:
     """Return the distinct roads that leave a point, strongest first."""
-    window = evidence.around(belief, point[None], _REACH)
+    window = evidence.around(belief, point[None], _REACH, lift=settings.lift)
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     rays = window.at(point + np.arange(3.0, 15)[:, None, None] * polyline.unit_vectors(angles), angles).mean(axis=0)
     peaks = (rays >= np.roll(rays, 1)) & (rays > np.roll(rays, -1)) & (rays > settings.break_even / 3)
@@ -74,7 +76,7 @@ def follow(
     turned = False
     while len(points) < _LONGEST:
         first = len(points) == 1
-        window = evidence.around(belief, position[None], _REACH)
+        window = evidence.around(belief, position[None], _REACH, lift=settings.lift)
         if turned:
             window = _mask_run(window, points)
         fan = headings[-1] + (0.35 * _FAN if first else np.zeros(1))
@@ -83,6 +85,13 @@ def follow(
             reason = _stop_reason(window, position, float(headings[-1]), settings)
             if reason == StopReason.T_JUNCTION:
                 break
+            # The last steps are left out, since a road seems to stray as it goes out of sight.
+            clear = max(len(points) - 3, 1)
+            course = polyline.final_heading(points[:clear], 2 * _ARM * STEP) if clear > _ARM else heading
+            if (gap := across_gap(evidence, belief, points[clear - 1], course, settings)) is not None:
+                points, strengths = np.vstack([points[:clear], gap]), np.r_[strengths[:clear], np.ones(len(gap))]
+                position, headings, reason = gap[-1], np.array([course]), StopReason.FAR
+                continue
             ahead = _round_a_corner(_mask_run(window, points), position, float(headings[-1]), settings)
             if len(ahead.points) <= _ARM + 1:
                 break
@@ -99,13 +108,18 @@ def follow(
         crest, strength = move_to_ridge(window, ahead.points[kept], ahead.headings[kept])
         points, strengths = np.vstack([points, crest]), np.append(strengths, strength)
         position, headings = ahead.points[kept][-1], ahead.headings[kept]
-    sure = int(np.flatnonzero(strengths >= min(settings.end_evidence, 1))[-1]) + 1
+    if not belief.share and belief.view.tone == Tone.PLAIN:  # the cover network knows only photographs
+        found = len(points)
+        points, strengths = judge_gaps(evidence.imagery, belief.view, points, strengths)
+        reason = reason if len(points) == found else StopReason.UNSURE
+    least = max(settings.end_evidence, np.median(strengths[-_HORIZON:]) / 2)
+    sure = int(np.flatnonzero(strengths >= min(least, 1))[-1]) + 1
     # A road that fades, or was never seen, or that only the learner sees, may well go on.
     if reason == StopReason.DEAD_END and (len(points) - sure > _ARM or sure == 1 or belief.share):
         reason = StopReason.UNSURE
     count = len(points) if reason == StopReason.T_JUNCTION else sure
     return TrackedRoad(
-        whittaker_smooth(points[:count], strengths[:count], settings.stiffness / 3, np.array([0])),
+        straightened(points[:count], strengths[:count], settings.straightness, pinned=[0]),
         strengths[:count],
         reason,
     )

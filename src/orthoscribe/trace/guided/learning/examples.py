@@ -9,6 +9,7 @@ from orthoscribe.trace.guided.evidence import Evidence
 from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.guided.profiles import prior_in
 
+LONGEST_LESSON = 200  # cells
 _FEWEST_PLACES, _MOST_PLACES = 16, 40
 _DRAWN = 6  # places beside the road for each on it
 _OFF_ROAD, _FARTHEST = 2.0, 20.0  # cells

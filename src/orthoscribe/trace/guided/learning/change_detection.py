@@ -26,7 +26,8 @@ def until_change(
     if not len(steps):
         return road
     profiles, _ = evidence.profiles(belief.view, road.points[steps])
-    prior_support = np.minimum(prior_in(profiles) / settings.vouching, 1)
+    # Where the learner has a share, the run's strength is partly its own, and cannot vouch for it.
+    prior_support = np.minimum(prior_in(profiles) / settings.vouching, 1) if belief.share else 1 - faint[steps]
     change = first_change(profiles, prior_support, belief.learner.copy(), earlier, settings)
     if change is None:
         return road

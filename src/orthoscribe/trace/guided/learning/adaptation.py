@@ -19,6 +19,8 @@ _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
 _TONE_CHANGES = {Tone.PLAIN: 0, Tone.GREY: 1, Tone.NEGATIVE: 1, Tone.DESPECKLED: 1.5}  # blurring also costs precision
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
 _LEAST_GAIN = 0.05  # by which another tone must fit better, where all fit poorly
+_MASTERED = 0.45  # the learner's fit at which no other tone is needed
+_OPTIMISM = 45.0  # in cells: its fit is too good by this over the length seen, since a first road is all alike
 _FINEST = 0.5
 
 
@@ -45,17 +47,22 @@ class Adaptation:
     def share(self, settings: GuidedSettings) -> float:
         """Return the learner's share in the evidence, from 0 to 1 in tenths.
 
-        It is 0 where the prior fits well, and about as well as the learner.
+        It is 0 until the learner has foreseen the user's lines clearly better than the prior. Lines that neither can
+        see, as under a forest, give it none.
         """
+        lead = (self.learner_fit - self.prior_fit) / settings.lead
         shortfall = (settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit)
-        need = np.clip(max(shortfall, (self.learner_fit - self.prior_fit) / settings.lead - 1), 0, 1)
-        learner, prior = max(self.learner_fit, 0.1), max(self.prior_fit, 0.01)
+        need = np.clip(min(max(shortfall, lead - 1), lead - 0.5), 0, 1)
+        learner, prior = max(self.learner_fit, 0.01), max(self.prior_fit, 0.01)
         return round(float(need * learner / (learner + prior)), 1)
 
-    def updated(self, length: float, prior_fit: float, learner_fit: float | None) -> Self:
-        """Average in the fits of a further `length` cells of line. A `learner_fit` of None leaves that as it is."""
+    def doubted(self) -> Self:
+        """Return the adaptation for another network than it was made with. Its fits are now only a first guess."""
+        return replace(self, seen=Adaptation.seen, next_trial=Adaptation.next_trial)
+
+    def updated(self, length: float, prior_fit: float, learner_fit: float) -> Self:
+        """Average in the fits of a further `length` cells of line."""
         weight = length / (length + self.seen)
-        learner_fit = self.learner_fit if learner_fit is None else learner_fit
         return replace(
             self,
             prior_fit=self.prior_fit + weight * (prior_fit - self.prior_fit),
@@ -113,7 +120,8 @@ def choose_view(
 
     def merit(view: PriorView) -> float:
         penalty = _OCTAVE_COST * abs(np.log2(view.scale / usual.scale))
-        penalty += _TONE_COST * _TONE_CHANGES[view.tone]
+        # On little line, some tone may show a hidden road by chance.
+        penalty += _TONE_COST * _TONE_CHANGES[view.tone] * (1 + 1 / count)
         score = float(fit_in(view) - penalty)
         return score if view == present else score - _CHANGE_COST
 
@@ -122,13 +130,15 @@ def choose_view(
     if fit_in(best) < _FAILING:
         scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
         best = max([present, best, *(PriorView(scale, best.tone) for scale in scales)], key=merit)
-    if fit_in(best) < settings.poor_fit:
+    if best.tone != Tone.PLAIN and adaptation.learner_fit - _OPTIMISM / adaptation.seen > _MASTERED:
+        best = usual  # on a map, another tone shows the contours as roads too, while the learner tells them apart
+    elif fit_in(best) < settings.poor_fit:
         # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
         faint = max((PriorView(usual.scale, tone) for tone in Tone), key=fit_in)
         best = PriorView(usual.scale, present.tone)
-        if fit_in(faint) > _LEAST_GAIN + fit_in(best):
+        if count == _PIECES and fit_in(faint) > _LEAST_GAIN + fit_in(best):
             best = faint
     due = _TRIAL_GROWTH * max(adaptation.next_trial, float(starts[-1]) / present.cell)
     if best == present:
         return replace(adaptation, next_trial=due)
-    return Adaptation(best.scale, best.tone, fit_in(best), seen=count * _PIECE, next_trial=due)
+    return Adaptation(best.scale, best.tone, fit_in(best), adaptation.learner_fit, seen=count * _PIECE, next_trial=due)
