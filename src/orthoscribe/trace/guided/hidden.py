@@ -32,7 +32,7 @@ def across_gap(
     angles = heading + _ANGLES
     rays = start + distances[:, None, None] * polyline.unit_vectors(angles)
     seen = evidence.around(belief, rays.reshape(-1, 2), 2).at(rays, angles) > settings.through_evidence
-    plain = np.lib.stride_tricks.sliding_window_view(seen, _PLAIN, axis=0).all(axis=-1)
+    plain = np.asarray(np.lib.stride_tricks.sliding_window_view(seen, _PLAIN, axis=0).all(axis=-1))
     found = np.argwhere(plain[_SHORTEST:])
     if not len(found):
         return None
@@ -79,7 +79,8 @@ def _ground(imagery: Imagery, view: PriorView, points: np.ndarray) -> tuple[np.n
     """Tell which of (N, 2) cells, with an end on sunlit road, lie under trees or shadow, and which are unpaved."""
     corner = np.floor(points.min(axis=0)).astype(int) - _MARGIN
     size = np.ceil(points.max(axis=0)).astype(int) + _MARGIN - corner
-    rgb, _ = imagery.read(*(_DETAIL * corner).tolist(), *(_DETAIL * size).tolist(), view.cell / _DETAIL, natural=True)
+    left, top, width, height = (_DETAIL * np.r_[corner, size]).tolist()
+    rgb, _ = imagery.read(left, top, width, height, view.cell / _DETAIL, natural=True)
     cols, rows = np.rint(points - corner).astype(int).T
     cover = cover_maps(np.ascontiguousarray(rgb.transpose(2, 0, 1)), 1)
     trees, paved = cover.likelihoods_at(_DETAIL, [TREE, PAVED])[:, rows, cols]
