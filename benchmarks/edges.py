@@ -33,7 +33,7 @@ import virtual_user
 from score_tracing import Product
 
 virtual_user.time = SimpleNamespace(perf_counter=time.thread_time)  # other work on the machine is not to count
-TOLERANCE, SHORTEST = 4, 100  # pixels
+TOLERANCE, SHORTEST = 5, 100  # pixels. The labels of woods are loose
 
 Case = tuple[str, Path, list[np.ndarray]]
 

@@ -13,7 +13,7 @@ from orthoscribe.outline.squaring.walls import Wall, heading, skew
 _PIXELS = 4  # to a tolerance, at most
 _LARGEST = 8e6  # pixels. So large an outline shows its own axis well enough
 _BORDER = 1.5  # tolerances around the outline
-_SPREAD, _CLEAR = np.radians(2.5), 1.5  # of a vote; and how many times the median the best axis or shift must get
+_SPREAD, _CLEAR = np.radians(2.5), 1.5  # of a vote; and how many times the median the best axis must get
 _SHIFTS = np.linspace(-1.5, 1.5, 31)
 _PRIOR, _BIAS = 0.8, -0.45  # of a shift outwards. An edge outside an outline is often that of a shadow
 _BLUR = np.array([1, 3, 6, 7, 6, 3, 1])
@@ -82,7 +82,7 @@ class Edges(NamedTuple):
         levels = np.bincount(np.searchsorted(_SHIFTS + 0.05, out[beside]), weights, len(_SHIFTS) + 1)[:-1]
         votes = np.convolve(levels, _BLUR, "same").round(6)
         best = (votes * np.exp(-0.5 * ((_SHIFTS - _BIAS) / _PRIOR) ** 2)).argmax()
-        shift = _SHIFTS[best] if votes[best] > _CLEAR * np.median(votes) else 0.0
+        shift = _SHIFTS[best] if votes[best] > np.median(votes) else 0.0
         return wall._replace(point=wall.point + shift * wall.outward)
 
 

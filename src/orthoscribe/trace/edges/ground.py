@@ -6,16 +6,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from orthoscribe.pretrained.cover import CLASSES, cover_maps
+from orthoscribe.pretrained.cover import BUILDING, CLASSES, cover_maps
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.windows import Tiles, mirrored_into_gaps
 
 FEATURES = 4 + CLASSES  # colour, texture and land cover, each in about the least difference that means something
+ROOF = 4 + BUILDING
 TENSOR = slice(FEATURES, FEATURES + 3)  # the colour's structure tensor: xx, xy and yy
 DATA = FEATURES + 3  # 1 on the image's data
 _CELL_METRES = 0.35  # a shore or a wood has no finer outline, and the cover network knows this scale
 _TILE, _MARGIN, _CACHED_TILES = 160, 24, 64
-_COLOUR_UNITS, _TEXTURE_UNIT, _COVER_UNIT = np.array([5, 2, 2], np.float32), 0.3, 0.15
+_COLOUR_UNITS, _TEXTURE_UNIT = np.array([5, 2, 2], np.float32), 0.3
+COVER_UNIT = 0.15
 
 
 class GroundWindow(NamedTuple):
@@ -94,4 +96,4 @@ def _features(picture: np.ndarray) -> list[np.ndarray]:
     roughness = np.log(blurred(np.sqrt(tensor[..., 0] + tensor[..., 2]), 1.0) + 0.03)
     texture = cv2.morphologyEx(roughness, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))  # a border itself is no texture
     cover = cover_maps(picture, 1.0).likelihoods_at(1, slice(CLASSES))
-    return [colour, texture / _TEXTURE_UNIT, np.moveaxis(cover, 0, -1) / _COVER_UNIT, blurred(tensor, 0.7)]
+    return [colour, texture / _TEXTURE_UNIT, np.moveaxis(cover, 0, -1) / COVER_UNIT, blurred(tensor, 0.7)]

@@ -6,15 +6,16 @@ import numba
 import numpy as np
 
 from orthoscribe.trace import polyline
-from orthoscribe.trace.edges.ground import DATA, TENSOR, GroundWindow, blurred, gradients
+from orthoscribe.trace.edges.ground import COVER_UNIT, DATA, FEATURES, ROOF, TENSOR, GroundWindow, blurred, gradients
 from orthoscribe.trace.edges.sides import left_normals
 
 _MOVES = np.array([(x, y) for x in range(-1, 2) for y in range(-1, 2) if x or y])
-_BLUR, _FULL_SLOPE = 1.3, 0.45  # cells; and how fast the leftness then grows across a plain border
+_BLUR, _FULL_SLOPE = 1.6, 0.38  # cells; and how fast the leftness then grows across a plain border
 _PLAIN_EDGE = 0.8  # the colour's gradient at which an edge counts half
-_EDGE_SHARE, _FLOOR, _POWER = 0.3, 0.15, 2.0
-_SLACK = np.array([-1.0, 0, 1])  # cells by which a click may miss a straight edge
-_STRAIGHT_SHARE = 0.8
+_EDGE_SHARE, _FLOOR, _POWER = 0.3, 0.25, 2.0
+_SLACK = np.arange(-2.0, 3)  # cells by which a click may miss a straight edge
+_STRAIGHT_SHARE, _ROOF_SHARE = 0.85, 0.5  # of a chord that must lie on an edge; less beside a roof, as trees overhang
+_FAINTER, _NO_EDGE = 0.15, 0.02  # a chord may be this much fainter than the path; and a gradient that is nothing
 _LEVELS = 256
 
 
@@ -32,19 +33,22 @@ def cheapest_border(
     right, down = gradients(blurred(leftness, _BLUR) / np.float32(_FULL_SLOPE))
     costs = ((1 + _FLOOR) / (np.arange(_LEVELS + 1) / _LEVELS + _FLOOR)) ** _POWER
     x, y = np.rint(target).astype(int).tolist()
-    path = _dijkstra(window.values, right, down, labels, x, y, costs, 1 + either_way, _EDGE_SHARE, _PLAIN_EDGE)
+    path = _dijkstra(window.values, right, down, labels, x, y, costs, 1 + either_way)
     return int(labels[path[0, 1], path[0, 0]]), path.astype(float)
 
 
 def is_straight(window: GroundWindow, path: np.ndarray) -> bool:
-    """Tell whether an edge runs straight between the ends of an (N, 2) path, and is about as plain as the path's."""
+    """Tell whether an edge runs straight between the ends of an (N, 2) path, or the path is on no edge at all."""
     chord = polyline.resample(path[[0, -1]], 1.0)
     normal = left_normals(chord)[0]
     shifts = np.linspace(*np.meshgrid(_SLACK, _SLACK), len(chord)).reshape(len(chord), -1).T
     tensors = window.at(chord + shifts[..., None] * normal)[..., TENSOR]
     across, along = _strength(tensors, normal), _strength(tensors, normal[::-1] * (1, -1))
     followed = np.median(_strength(window.at(path)[..., TENSOR], left_normals(path)))
-    return bool(((across > 1.5 * along) & (across > 0.35 * followed)).mean(axis=1).max() >= _STRAIGHT_SHARE)
+    share = ((across > 1.5 * along) & (across > _FAINTER * followed)).mean(axis=1).max()
+    beside = window.at(chord + np.array([-4, 4])[:, None, None] * normal)[..., ROOF].mean(axis=1) * COVER_UNIT
+    eaves = beside.max() > max(0.5, beside.min() + 0.05)
+    return bool(followed < _NO_EDGE or share >= (_ROOF_SHARE if eaves else _STRAIGHT_SHARE))
 
 
 def _strength(tensors: np.ndarray, normals: np.ndarray) -> np.ndarray:
@@ -63,8 +67,6 @@ def _dijkstra(
     y: int,
     costs: np.ndarray,
     ways: int,
-    edge_share: float,
-    plain_edge: float,
 ) -> np.ndarray:
     """Spreads from (x, y), in one layer for each way round the sides, until it meets a label. Returns the way back."""
     rows, cols = labels.shape
@@ -87,10 +89,10 @@ def _dijkstra(
                 length = np.sqrt((u - x) ** 2 + (v - y) ** 2)
                 nx, ny = (y - v) / length, (u - x) / length  # to the left of the way from (u, v)
                 slope = (nx * right[v, u] + ny * down[v, u]) * (1 - 2 * way)
-                xx, xy, yy = values[v, u, DATA - 3], values[v, u, DATA - 2], values[v, u, DATA - 1]
+                xx, xy, yy = values[v, u, FEATURES], values[v, u, FEATURES + 1], values[v, u, FEATURES + 2]
                 edge = np.sqrt(abs(xx * nx * nx + 2 * xy * nx * ny + yy * ny * ny))
                 # The far bank has its sides the other way round, which cancels its edge.
-                evidence = (1 - edge_share) * min(slope, 1.0) + edge_share * edge / (edge + plain_edge)
+                evidence = (1 - _EDGE_SHARE) * min(slope, 1.0) + _EDGE_SHARE * edge / (edge + _PLAIN_EDGE)
                 reached = np.float32(total + length * costs[int(max(evidence, 0.0) * values[v, u, DATA] * _LEVELS)])
                 if reached < totals[way, v, u]:
                     totals[way, v, u], arrivals[way, v, u] = reached, move

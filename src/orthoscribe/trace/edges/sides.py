@@ -9,6 +9,7 @@ from orthoscribe.trace import polyline
 from orthoscribe.trace.edges.ground import FEATURES, GroundWindow
 
 _DEPTHS = np.array([2.0, 3.0, 4.0, 5.0])  # cells from the border, at which its sides are sampled
+_SAME = 0.4  # of the contrast: a side that has changed by less is the same
 _STRETCH = 16  # cells of a border that give one sample of each side
 _PROBE = 4  # cells along the border either way, by which a click alone is judged
 _PROBED_HEADINGS = np.arange(16) * np.pi / 16
@@ -63,6 +64,11 @@ class Sides(NamedTuple):
         """Return other samples, whose left and right are arbitrary, in the way that agrees best with these."""
         gaps = np.linalg.norm((self.means[:, None, :, None] - other.means[:, None]) * self.weights, axis=-1).min((0, 1))
         return other if gaps[0, 0] + gaps[1, 1] <= gaps[0, 1] + gaps[1, 0] else other.swapped()
+
+    def continued_by(self, other: "Sides") -> bool:
+        """Tell whether one sample of other sides is of this border still: plain, and with one side as before."""
+        gaps = np.linalg.norm((self.means - other.means) * self.weights, axis=-1).min(axis=0)
+        return bool(gaps.min() < _SAME * other._replace(variances=self.variances).contrast)
 
     def leftness(self, window: GroundWindow) -> np.ndarray:
         """Return (rows, cols) float32 from 1, for ground like the left, to -1. What is like neither is near 0."""
