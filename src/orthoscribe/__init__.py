@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from orthoscribe.jobs.edge_tracer import EdgeTracer
     from orthoscribe.jobs.models import load_model
     from orthoscribe.jobs.outliner import Outline, Outliner
+    from orthoscribe.jobs.report.cover import cover
     from orthoscribe.jobs.roads.model import RoadModel
     from orthoscribe.jobs.roads.network import roads
     from orthoscribe.jobs.roads.tracer import Line, Tracer
@@ -26,6 +27,7 @@ __all__ = [
     "Outliner",
     "RoadModel",
     "Tracer",
+    "cover",
     "load_model",
     "roads",
     "sample",
@@ -46,6 +48,7 @@ _HOMES = {
     "Model": "orthoscribe.jobs.segment.model",
     "RoadModel": "orthoscribe.jobs.roads.model",
     "load_model": "orthoscribe.jobs.models",
+    "cover": "orthoscribe.jobs.report.cover",
     "sample": "orthoscribe.jobs.assess.samples.sampling",
     "score": "orthoscribe.jobs.assess.scoring",
 }

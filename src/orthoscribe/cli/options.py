@@ -20,6 +20,17 @@ AreaLayer = Annotated[str | None, typer.Option(help="Which layer of --area, if i
 Layer = Annotated[str | None, typer.Option(help="Which layer of the vector file, if it has several.")]
 Height = Annotated[Path | None, typer.Option(help="A canopy height model: a file or a folder, on any grid.")]
 Later = Annotated[Path | None, typer.Option(help="The mask, or folder, of a later year: for change.")]
+Zones = Annotated[Path | None, typer.Option(help="Polygons, such as wards: report on each.")]
+ZoneName = Annotated[str | None, typer.Option(help="The field that names the zones.")]
+ZoneLayer = Annotated[str | None, typer.Option(help="Which layer of --zones, if it has several.")]
+ReportFolder = Annotated[Path, typer.Option("--output", "-o", help="A folder for the report.")]
+ClassName = Annotated[
+    str | None, typer.Option("--class", metavar="NAME", help="One of several classes, or a name for a single target.")
+]
+ClassField = Annotated[str | None, typer.Option(metavar="NAME", help="The field that has each polygon's class.")]
+PolygonLayer = Annotated[str | None, typer.Option(help="Which layer of the polygons' file, if it has several.")]
+Points = Annotated[Path | None, typer.Option(help="An answered sample, to correct the figures by.")]
+Title = Annotated[str | None, typer.Option(help="The title of the page.")]
 Source = Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL")]
 Workers = Annotated[int | None, typer.Option(min=1, show_default="one for each core", help="How many work at once.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler, to use its workers.")]

@@ -6,7 +6,8 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import OrthoscribeError
-from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.windows import Box
 
 
 def require_georeferencing(images: Sequence[Grid], error: OrthoscribeError, *, source: Sequence[Grid] = ()) -> None:
@@ -35,3 +36,21 @@ def touching(grids: Sequence[Grid], target: Grid, *, by_area: bool = False) -> l
         return bool((outline & ground).area if by_area else outline.intersects(ground))
 
     return [index for index, grid in enumerate(grids) if touches(grid)]
+
+
+class GridIndex:
+    """Many grids, and which of them lie near a window."""
+
+    def __init__(self, grids: Sequence[Grid]) -> None:
+        self._crs = grids[0].crs
+        self._placed = all(grid.georeferenced for grid in grids)
+        self._tree = shapely.STRtree([grid.outline_in(self._crs) for grid in grids])
+
+    def near(self, grid: Grid, box: Box) -> list[int]:
+        """Return the sorted indices of those that may reach a box of any grid. Without georeferencing, all may."""
+        if not (self._placed and grid.georeferenced):
+            return list(range(len(self._tree)))
+        corners = reprojection(grid.crs, self._crs)(grid.window(*box.window).outline)
+        if not np.isfinite(corners).all():
+            return []
+        return sorted(self._tree.query(shapely.Polygon(corners), "intersects").tolist())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_Z = 1.96
+Z = 1.96  # standard errors either way, in a plain interval of 95%
 _UNSEEN = 0.25  # points that each possible value is given in each stratum, for the interval
 _LEAST = 100  # points in a stratum
 
@@ -32,7 +32,7 @@ def allocation(weights: np.ndarray, error_rates: np.ndarray, margin: float, tota
     present = weights > 0
     if total is None:
         return np.array(
-            np.ceil(np.maximum(spreads * spreads.sum() * (_Z / margin) ** 2, np.where(present, _LEAST, 0))), int
+            np.ceil(np.maximum(spreads * spreads.sum() * (Z / margin) ** 2, np.where(present, _LEAST, 0))), int
         )
     least = np.where(present, min(_LEAST, max(total // (2 * present.sum()), 2)), 0)
     ends = np.rint(np.cumsum(least + (total - least.sum()) * spreads / spreads.sum())).astype(int)
@@ -73,7 +73,7 @@ class ErrorMatrix(NamedTuple):
         deviations = values - (shares * values).sum(axis=1, keepdims=True)
         variance = self.weights**2 @ ((shares * deviations**2).sum(axis=1) / (sizes - 1))
         third = self.weights**3 @ ((shares * deviations**3).sum(axis=1) / sizes**2)
-        return float(third / (variance or 1) * (2 * _Z**2 + 1) / 6), _Z * float(np.sqrt(variance))
+        return float(third / (variance or 1) * (2 * Z**2 + 1) / 6), Z * float(np.sqrt(variance))
 
     @property
     def overall(self) -> Estimate:

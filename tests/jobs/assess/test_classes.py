@@ -19,8 +19,8 @@ from orthoscribe.jobs.assess.options import SampleOptions
 from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 from orthoscribe.jobs.assess.samples.sampling import stratum_sizes
 from orthoscribe.jobs.assess.strata import Strata
-from orthoscribe.jobs.assess.zone_report import write_zones
 from orthoscribe.jobs.assess.zones import Zones, Zoning
+from orthoscribe.jobs.report.zone_report import write_zones
 from orthoscribe.legend import Legend
 from orthoscribe.scores.stratified import ErrorMatrix
 from orthoscribe.windows import Box

@@ -15,8 +15,8 @@ from scenery import UTM, write_image
 
 import orthoscribe
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.jobs.assess.zone_report import write_zones
 from orthoscribe.jobs.assess.zones import Zones
+from orthoscribe.jobs.report.zone_report import write_zones
 from orthoscribe.legend import TARGET
 
 GRID = Grid(256, 256, tuple(place())[:6], UTM)

@@ -1,6 +1,6 @@
 """GeoTIFFs, tiled and compressed without loss."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ def geotiff(
     sparse: bool = False,
     legend: Legend | None = None,
     band_names: Sequence[str] = (),
+    tags: Mapping[str, str] | None = None,
 ) -> Iterator[Callable[[np.ndarray, int, int], None]]:
     """Give a function `write(bands, left, top)` that writes (count, rows, cols) values into a new GeoTIFF.
 
@@ -74,6 +75,7 @@ def geotiff(
                 raise OSError(CUT_SHORT) from error
 
         with dataset:
+            dataset.update_tags(**(tags or {}))
             if legend:
                 write_legend(dataset, legend)
             for band, name in enumerate(band_names, 1):

@@ -135,7 +135,7 @@ def _read_shapes(
         raise VectorError(
             f"Feature {ids[broken[0]]} of {path} has a coordinate that is not a number. Mend or delete it."
         )
-    return shapes, ids, _stated_crs(meta["crs"])
+    return shapes, ids, stated_crs(meta["crs"])
 
 
 def _check_overlap(path: Path, features: Features, grids: Sequence[Grid]) -> None:
@@ -174,7 +174,7 @@ def read_fields(path: Path, layer: str) -> tuple[dict[str, Any], np.ndarray, pa.
     except (DataSourceError, DataLayerError, pa.ArrowException) as error:
         raise VectorError(f"{path} could not be read: {error}") from error
     geometry = meta["geometry_name"] or "wkb_geometry"
-    return meta | {"crs": _stated_crs(meta["crs"])}, ids, table.drop_columns(geometry), table[geometry]
+    return meta | {"crs": stated_crs(meta["crs"])}, ids, table.drop_columns(geometry), table[geometry]
 
 
 def read_table(path: Path, grids: Sequence[Grid], kind: ShapeKind, layer: str | None) -> tuple[Features, pa.Table, int]:
@@ -238,7 +238,7 @@ def _has_point(wkb: np.ndarray) -> bool:
     return _DIMENSIONS["point"] in shapely.get_dimensions(shapely.from_wkb(wkb, on_invalid="ignore"))
 
 
-def _stated_crs(crs: str | None) -> str | None:
+def stated_crs(crs: str | None) -> str | None:
     """GDAL makes up a system for a GeoPackage's srs_id of 0 or -1, which the standard keeps for layers with none."""
     return None if crs and _UNDEFINED_SYSTEM.match(crs) else crs
 

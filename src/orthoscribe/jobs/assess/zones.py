@@ -1,6 +1,7 @@
 """Wards and other zones: reading them, and tallying pixels and objects in each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -17,6 +18,7 @@ from orthoscribe.geo.vector.reading import Features, read_table
 from orthoscribe.windows import Box
 
 OUTSIDE, WHOLE = -2, -1  # the rows of a tally that follow the zones', which count from 0
+ALL_THE_GROUND = "All the imaged ground"
 _NAMES = ("name", "ward", "zone", "district", "label", "nom", "title", "id")
 _NUDGE = np.array([1.13e-4, 0.71e-4])  # pixels. A border through the middle of a pixel would give it to both sides
 _BENDS = 400  # vertices across all the zones, so that a border stays true in another projection
@@ -30,6 +32,7 @@ class Zones(NamedTuple):
     fields: pa.Table
     names: list[str]
     shapeless: int  # features that were left out
+    given: bool = True  # False for the one zone of a report that has no file of them
 
     @classmethod
     def read(cls, path: Path, grids: list[Grid], layer: str | None, name_field: str | None) -> Self:
@@ -52,6 +55,13 @@ class Zones(NamedTuple):
             [f"Zone {number}" if text in (None, "") else str(text) for number, text in zip(parts, texts, strict=True)],
             shapeless,
         )
+
+    @classmethod
+    def whole(cls, grids: list[Grid]) -> Self:
+        """Return one zone that is all the ground of these grids."""
+        crs = grids[0].crs
+        ground = shapely.union_all([grid.outline_in(crs) for grid in grids])
+        return cls(np.array([ground], object), crs, pa.table({}), [ALL_THE_GROUND], 0, given=False)
 
     def features(self) -> Features:
         """Return the zones' single polygons with vertices added for reprojecting. Their ids are the zones' rows."""
@@ -125,9 +135,16 @@ class Zoning:
         it may have anything. Each amount is (count + 1,): the pixels of each class, and last all the valid ones.
         """
 
-        def amounts(numbers: np.ndarray) -> np.ndarray:
-            return np.append(_by_class(numbers, count), len(numbers))
+        def amounts(place: tuple[slice, slice], chosen: np.ndarray) -> np.ndarray:
+            numbers = classes[place][chosen]
+            return np.append(count_classes(numbers, count), len(numbers))
 
+        return self.measured(box, valid, amounts)
+
+    def measured(
+        self, box: Box, valid: np.ndarray, amounts: Callable[[tuple[slice, slice], np.ndarray], np.ndarray]
+    ) -> Tally:
+        """Add up by zone what `amounts` returns for a part of the box, and a mask of the valid pixels in that part."""
         tally = Tally()
         zoned = np.zeros(box.shape, bool)
         for index in np.sort(self._tree.query(shapely.box(*box), "intersects")):
@@ -136,9 +153,9 @@ class Zoning:
             inside = rasterize(np.array([part]), [1], *span.window) > 0
             place = span.within(box)
             zoned[place] |= inside
-            tally.add({int(self._owners[index]): amounts(classes[place][valid[place] & inside])})
-        tally[WHOLE] = amounts(classes[valid])
-        tally[OUTSIDE] = amounts(classes[valid & ~zoned]) if zoned.any() else tally[WHOLE]
+            tally.add({int(self._owners[index]): amounts(place, valid[place] & inside)})
+        tally[WHOLE] = amounts(box.within(box), valid)
+        tally[OUTSIDE] = amounts(box.within(box), valid & ~zoned) if zoned.any() else tally[WHOLE]
         return tally
 
     def points(self, pixels: np.ndarray, classes: np.ndarray, count: int) -> Tally:
@@ -146,15 +163,42 @@ class Zoning:
 
         Each amount is (count,), with the points of each class.
         """
+        zoned, owners = self.zones_at(pixels)
+        tally = Tally({row: count_classes(classes[zoned[owners == row]], count) for row in np.unique(owners).tolist()})
+        tally[OUTSIDE], tally[WHOLE] = count_classes(np.delete(classes, zoned), count), count_classes(classes, count)
+        return tally
+
+    def zones_at(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pair (N, 2) points in the grid's pixels with the zones that hold them. Return the indices of both."""
         points = shapely.points(pixels)
         near = np.unique(self._tree.query(points)[1])
         parts, zoned = shapely.STRtree(points).query(self._tree.geometries[near], "contains")
-        owners = self._owners[near[parts]]
-        tally = Tally({row: _by_class(classes[zoned[owners == row]], count) for row in np.unique(owners).tolist()})
-        tally[OUTSIDE], tally[WHOLE] = _by_class(np.delete(classes, zoned), count), _by_class(classes, count)
-        return tally
+        return zoned, self._owners[near[parts]]
 
 
-def _by_class(numbers: np.ndarray, count: int) -> np.ndarray:
+class Zonings:
+    """Zones laid over each grid in turn. Where they are not `given`, all the ground is in the one zone."""
+
+    def __init__(self, zones: Zones) -> None:
+        self._zones = zones
+        self.over = lru_cache(2)(partial(Zoning, zones.features() if zones.given else None))
+
+    def points(self, places: np.ndarray, classes: np.ndarray, crs: str | None, count: int) -> Tally:
+        """Count by zone as `Zoning.points` does, but for (N, 2) places anywhere on a map."""
+        if not len(places):
+            return Tally()
+        low, high = places.min(axis=0), places.max(axis=0)
+        size = max(float((high - low).max()) / 1e4, 1e-7)
+        grid = Grid(10_002, 10_002, (size, 0, low[0] - size, 0, -size, high[1] + size), crs)
+        return self.over(grid).points(grid.to_pixels(places), classes, count)
+
+    def table(self, tally: Tally, columns: int) -> np.ndarray:
+        """Return a tally of these zones as `Tally.table` does."""
+        table = tally.table(len(self._zones.names), columns)
+        return table if self._zones.given else table[[WHOLE, 0, WHOLE]]
+
+
+def count_classes(numbers: np.ndarray, count: int) -> np.ndarray:
+    """Return how many of the numbers are 1, 2 and so on up to `count`."""
     # Far quicker than `bincount`, which first widens every byte to eight.
     return np.array([np.count_nonzero(numbers == number) for number in range(1, count + 1)])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff
 from orthoscribe.geo.vector.writing import write_batches
@@ -87,7 +88,8 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     share_of_objects = 0.3 if outputs.objects else 0
     with ExitStack() as opened:
         shown, names = (legend, legend.names) if legend.several else (None, [])
-        mask_file = geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA, legend=shown)
+        tags = Origin.of_image(file.place, tasks.plan.model_name).tags
+        mask_file = geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA, legend=shown, tags=tags)
         write_mask = opened.enter_context(mask_file)
         if outputs.probability:
             draft = work.draft(paths.probability)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from orthoscribe.errors import OutputError
 from orthoscribe.geo.locations import Location
+from orthoscribe.jobs.report.zone_report import REPORT_FILES
 from orthoscribe.jobs.run.batch import Batch, ImageFile
 from orthoscribe.jobs.segment.options import SegmentOptions
 
@@ -73,7 +74,6 @@ class OutputPaths:
     @property
     def zones(self) -> list[Path]:
         """The layer, the CSV file and the page of the report by zone."""
-        names = ["zones.gpkg", "zones.csv", "zones.html"]
         if self.is_folder:
-            return [self.output / name for name in names]
-        return [self.output.with_name(f"{self.output.stem}-{name}") for name in names]
+            return [self.output / name for name in REPORT_FILES]
+        return [self.output.with_name(f"{self.output.stem}-{name}") for name in REPORT_FILES]

@@ -18,9 +18,10 @@ def is_ready_made(name: str | PathLike[str]) -> bool:
     return str(name) in NAMES and not Path(name).is_file()
 
 
-def finds_buildings(recipe: Recipe, signature: Signature) -> bool:
-    """Tell whether these are the parts of the ready-made model "buildings", or of a saved copy of it."""
-    return signature.any_resolution and f"buildings, {recipe.effort}" in recipe.library
+def ready_made_name(recipe: Recipe, signature: Signature) -> str:
+    """Return which ready-made model these are the parts of, or of a saved copy of. It is empty for any other."""
+    names = (name for name in NAMES if signature.any_resolution and f"{name}, {recipe.effort}" in recipe.library)
+    return next(names, "")
 
 
 def ready_made(name: str) -> tuple[Recipe, Signature, dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orthoscribe.geo.locations import Location
-from orthoscribe.jobs.assess.zone_figures import ZoneResult
+from orthoscribe.jobs.report.zone_figures import ZoneResult
 
 
 class ImageResult(NamedTuple):

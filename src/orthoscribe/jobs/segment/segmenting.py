@@ -10,10 +10,14 @@ import numpy as np
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.heights import Heights
+from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.geo.vector.writing import write_batches
-from orthoscribe.jobs.assess.zone_report import write_zones
-from orthoscribe.jobs.assess.zones import OUTSIDE, WHOLE, Tally, Zones
+from orthoscribe.jobs.assess.zones import WHOLE, Tally, Zones
+from orthoscribe.jobs.report.inputs.imagery import Imagery
+from orthoscribe.jobs.report.zone_figures import zone_notes
+from orthoscribe.jobs.report.zone_page import CoverContext
+from orthoscribe.jobs.report.zone_report import write_zones
 from orthoscribe.jobs.run.batch import Batch, ImageGroup
 from orthoscribe.jobs.run.earlier_results import EarlierResult, mark_drafts, written_by_segment
 from orthoscribe.jobs.run.workers import Progress
@@ -21,7 +25,7 @@ from orthoscribe.jobs.segment.group import GroupResult, check_bands, segment_gro
 from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.options import SegmentOptions
 from orthoscribe.jobs.segment.output_paths import OutputPaths
-from orthoscribe.jobs.segment.ready_made import finds_buildings
+from orthoscribe.jobs.segment.ready_made import ready_made_name
 from orthoscribe.jobs.segment.results import ResultWithObjects, SegmentResult
 from orthoscribe.jobs.segment.tasks import SegmentPlan, StoredObjects, object_rows
 from orthoscribe.jobs.tables import ObjectTable
@@ -57,6 +61,7 @@ class SegmentJob:
         if heights:
             heights.check(batch.grids)
             batch.inputs += heights.files
+        self._name = ready_made_name(recipe, signature) or (model_file.stem if model_file else "")
         self._zones = None
         if options.zones is not None:
             self._zones = Zones.read(Path(options.zones), batch.grids, options.layer, options.zone_name)
@@ -101,7 +106,14 @@ class SegmentJob:
         batch, segmenter = self._batch, self._segmenter
         zones = self._zones.features() if self._zones else None
         plan = SegmentPlan(
-            segmenter, segmenter.fingerprint(), batch.work, self._outputs, finds_objects, self._squares, zones
+            segmenter,
+            segmenter.fingerprint(),
+            batch.work,
+            self._outputs,
+            finds_objects,
+            self._squares,
+            zones,
+            self._name,
         )
         heights = [segmenter.heights.path] if segmenter.heights else []
         steps = sum(file.pixels for file in batch.files) / segmenter.recipe.library.step**2
@@ -140,17 +152,14 @@ class SegmentJob:
 
     def _report_zones(self, zones: Zones, areas: np.ndarray, counts: np.ndarray, result: SegmentResult) -> None:
         """Draft the report by zone, and add its figures and notes to `result`."""
-        batch, imaged = self._batch, areas[:, -1]
-        if imaged[:WHOLE].sum() > 1.0001 * imaged[WHOLE]:
-            result.notes.append("Some zones overlap. Each has all its ground, so they add up to more than the whole.")
-        if zones.shapeless:
-            result.notes.append(f"{zones.shapeless} of the zones have no polygon, and were left out.")
-        if share := round(imaged[OUTSIDE] / (imaged[WHOLE] or 1), 3):
-            result.notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
+        batch = self._batch
+        result.notes += zone_notes(zones, areas[:, -1])
         failures = [f"{place.name} could not be used, and counts as not imaged." for place in batch.failed]
         drafts = [batch.work.draft(path) for path in self._outputs.zones]
         legend, grid = self._segmenter.recipe.legend, batch.files[0].grid
-        result.zones = write_zones(drafts, zones, legend, areas, counts, grid, failures + result.notes)
+        origins = [Origin.of_mask(batch.work.draft(self._outputs.of_image(file.place).mask)) for file in batch.files]
+        context = CoverContext(subject=self._name, imagery=Imagery.of(origins, [batch.source.absolute()]))
+        result.zones = write_zones(drafts, zones, legend, areas, counts, grid, failures + result.notes, context)
 
     def _settle_earlier_results(self, files: list[Path]) -> list[str]:
         """Mark a folder's drafts as ours and set its earlier result aside. Return notes on what was there before."""
@@ -173,7 +182,7 @@ def _squares(shape: str | None, recipe: Recipe, signature: Signature) -> bool:
             "A map of several classes cannot be squared, since its polygons share their borders. "
             "For square footprints, use `buildings` or a model that was taught on buildings alone."
         )
-    return shape == "square" if shape else finds_buildings(recipe, signature)
+    return shape == "square" if shape else ready_made_name(recipe, signature) == "buildings"
 
 
 def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch, legend: Legend) -> tuple[SegmentResult, Tally]:

@@ -39,6 +39,7 @@ class SegmentPlan:
     finds_objects: bool  # to write them, to count them by zone, or to hand them back
     squares: bool  # whether the objects get straight walls
     zones: Features | None  # their ids count from 0
+    model_name: str  # that the masks record; empty if it has none
 
     @property
     def legend(self) -> Legend:

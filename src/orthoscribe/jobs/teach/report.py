@@ -1,6 +1,5 @@
 """The report on a model's teaching: one page of HTML that needs no other file."""
 
-import base64
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from orthoscribe.jobs.pages import rendered
+from orthoscribe.jobs.pages import data_url, rendered
 from orthoscribe.jobs.teach.suggestions import Suggestion
 from orthoscribe.jobs.teach.teaching_set import TeachingSet
 from orthoscribe.legend import Legend
@@ -102,8 +101,7 @@ def _overlay(result: TeachingResult, index: int) -> str:
     )
     for where, colour in (*_marks(found, truth, example.legend), (known == 0, _UNLABELLED)):
         picture[where] += 0.6 * (colour - picture[where])
-    _, data = cv2.imencode(".jpg", picture[..., ::-1].astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 88])
-    return "data:image/jpeg;base64," + base64.b64encode(data.tobytes()).decode()
+    return data_url(picture)
 
 
 def _marks(found: np.ndarray, truth: np.ndarray, legend: Legend) -> list[tuple[np.ndarray, tuple[int, ...]]]:

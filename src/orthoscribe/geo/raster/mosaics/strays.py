@@ -142,6 +142,12 @@ class _Selection:
         self.remove("a VRT of the other files", joins_tiles)
 
 
+def is_photograph(path: Path) -> bool:
+    """Tell whether a raster is a picture in colour, and no mask. A grey one cannot be told from numbered objects."""
+    file = _Candidate(path)
+    return file.bands >= 3 and not file.is_mask
+
+
 def strays_among_images(paths: Sequence[Path]) -> Strays:
     """Find masks, height models, overviews, VRTs of the other files, and earlier results."""
     return _select_images(paths).strays

@@ -1,7 +1,7 @@
 """The accuracy statement: what the answers at a sample's points say of a map, and of the ground."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +9,11 @@ import shapely
 
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.assess.choices import UNANSWERED, UNSURE
+from orthoscribe.jobs.assess.mask_set import MaskWindow
 from orthoscribe.jobs.assess.options import ScoreOptions
 from orthoscribe.jobs.assess.samples.sample_points import UNNUMBERED, SamplePoints
 from orthoscribe.jobs.assess.samples.sampling import draw_codes
-from orthoscribe.jobs.assess.strata import Census, MaskWindow, Strata
+from orthoscribe.jobs.assess.strata import Census, Strata
 from orthoscribe.scores.stratified import ErrorMatrix, Estimate
 
 # What each is worth where the ground is of each class.
@@ -27,6 +28,21 @@ _OF_CHANGE = {
 _FEW = 30  # answers in a class
 _MOST_ZEROS = 0.4  # of a Shapefile's answers where the map shows the target
 _MOST_SKIPPED = 0.1  # of the points up to the last answer, if it is not known where they lie
+
+
+class CheckedSample(NamedTuple):
+    """The answered points of a sample, once they are known to be a random sample of a map."""
+
+    areas: np.ndarray  # of each of the map's classes
+    used: np.ndarray  # (N,) whether each point has an answer that counts
+    cells: np.ndarray  # (N, 2) each point's class on the map and in its answer, which mean something only if it is used
+    notes: list[str]
+
+    def counts(self, chosen: np.ndarray | bool = True) -> np.ndarray:
+        """Return the (classes, classes) error matrix of all the used points, or of those that are also `chosen`."""
+        counts = np.zeros((len(self.areas), len(self.areas)), int)
+        np.add.at(counts, tuple(self.cells[self.used & chosen].T), 1)
+        return counts
 
 
 def quantities(strata: Strata) -> dict[str, np.ndarray]:
@@ -50,6 +66,27 @@ def statement_of(strata: Strata, points: SamplePoints, path: Path) -> dict[str, 
     docs/library.md lists the keys. It raises `LabelError` if the points cannot be a random sample of this map.
     Messages call the points by their `path`.
     """
+    sample = checked_sample(strata, points, path)
+    names, counts = strata.names, sample.counts()
+    matrix = ErrorMatrix(counts, sample.areas / sample.areas.sum())
+    return {
+        "points": int(counts.sum()),
+        "area": float(sample.areas.sum()),
+        "unit": strata.grid.unit,
+        **{name: share_of(matrix, worth) for name, worth in quantities(strata).items()},
+        "class_cover": {name: share_of(matrix, worth) for name, worth in zip(names, np.eye(len(names)), strict=True)},
+        "classes": list(names),
+        "error_matrix": counts.tolist(),
+        "area_proportions": matrix.proportions.tolist(),
+        "overall_accuracy": _figures(matrix.overall),
+        "users_accuracy": {name: _figures_if_any(matrix.users(k)) for k, name in enumerate(names)},
+        "producers_accuracy": {name: _figures_if_any(matrix.producers(k)) for k, name in enumerate(names)},
+        "notes": sample.notes,
+    }
+
+
+def checked_sample(strata: Strata, points: SamplePoints, path: Path) -> CheckedSample:
+    """Find each point's class on the map, or raise `LabelError` if they cannot be a random sample of it."""
     if points.of_change != strata.of_change:
         remedy = "Give the later mask with --later." if points.of_change else "Draw points with --later."
         raise LabelError(f"{path} has answers for {'two years' if points.of_change else 'one year'}. {remedy}")
@@ -64,8 +101,8 @@ def statement_of(strata: Strata, points: SamplePoints, path: Path) -> dict[str, 
     on_target = classes == len(names) - 1 if strata.of_change else (classes > 0) & (classes < len(names))
     _check_shapefile_zeros(points, answers[on_target], path)
     used = (answers >= 0) & (classes < len(names))
-    counts = np.bincount(classes[used] * len(names) + answers[used], minlength=len(names) ** 2).reshape(len(names), -1)
-    for name, area, size in zip(names, areas, counts.sum(axis=1), strict=True):
+    sample = CheckedSample(areas, used, np.column_stack([classes, answers]), notes)
+    for name, area, size in zip(names, areas, sample.counts().sum(axis=1), strict=True):
         if area and size < 2:
             raise LabelError(
                 f"{path} has {size} answers where the map shows {name}, and needs two or more. Answer more."
@@ -83,21 +120,7 @@ def statement_of(strata: Strata, points: SamplePoints, path: Path) -> dict[str, 
         for why, which in lacking.items()
         if which.any()
     ]
-    matrix = ErrorMatrix(counts, areas / areas.sum())
-    return {
-        "points": int(used.sum()),
-        "area": float(areas.sum()),
-        "unit": strata.grid.unit,
-        **{name: _share(matrix, worth) for name, worth in quantities(strata).items()},
-        "class_cover": {name: _share(matrix, worth) for name, worth in zip(names, np.eye(len(names)), strict=True)},
-        "classes": list(names),
-        "error_matrix": counts.tolist(),
-        "area_proportions": matrix.proportions.tolist(),
-        "overall_accuracy": _figures(matrix.overall),
-        "users_accuracy": {name: _figures_if_any(matrix.users(k)) for k, name in enumerate(names)},
-        "producers_accuracy": {name: _figures_if_any(matrix.producers(k)) for k, name in enumerate(names)},
-        "notes": notes,
-    }
+    return sample
 
 
 def _classes_at(strata: Strata, points: SamplePoints) -> tuple[Census, np.ndarray]:
@@ -195,7 +218,8 @@ def _check_unselective(points: SamplePoints, answers: np.ndarray, path: Path) ->
         )
 
 
-def _share(matrix: ErrorMatrix, worth: np.ndarray) -> dict[str, float]:
+def share_of(matrix: ErrorMatrix, worth: np.ndarray) -> dict[str, float]:
+    """Return the mapped and the estimated share of the area, given what each class is worth to it."""
     return {"mapped": float(matrix.weights @ worth), **_figures(matrix.mean(worth), float(worth.min()))}
 
 

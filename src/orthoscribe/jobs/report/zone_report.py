@@ -13,12 +13,13 @@ import shapely
 from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
-from orthoscribe.jobs.assess.zone_figures import ZoneResult, zone_results
-from orthoscribe.jobs.assess.zone_page import zone_page
 from orthoscribe.jobs.assess.zones import OUTSIDE, Zones
+from orthoscribe.jobs.report.zone_figures import ZoneGround, ZoneResult, zone_results
+from orthoscribe.jobs.report.zone_page import CoverContext, zone_page
 from orthoscribe.jobs.tables import area_field
 from orthoscribe.legend import Legend
 
+REPORT_FILES = ("zones.gpkg", "zones.csv", "zones.html")
 _TYPE_MARK = b"GDAL:OGR:type"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")  # noqa: RUF001
 
@@ -42,53 +43,77 @@ def write_zones(
     counts: np.ndarray,
     grid: Grid,
     notes: Sequence[str],
+    context: CoverContext = CoverContext(),  # noqa: B008
 ) -> list[ZoneResult]:
     """Write the layer, the CSV file and the page to the three `paths`, and return each zone's figures.
 
     `areas` and `counts` are as for `zone_results`. `grid` is that of one of the images, and gives the unit.
     """
-    layer, table, page = paths
     results = zone_results(zones, legend, areas, counts)
-    rows = _rows(zones, _figures(results[:OUTSIDE], legend, grid))
+    figures = _figures(results[:OUTSIDE], legend, grid)
+    if context.estimates:
+        prefixes = class_prefixes(legend) if legend.several else ["cover_"]
+        figures |= context.estimates.fields(dict(zip(legend.names, prefixes, strict=True)))
+    write_report(paths, zones, figures, zone_page(zones, results, legend, grid, notes, context))
+    return results[:OUTSIDE]
+
+
+def write_report(paths: Sequence[Path], zones: Zones, figures: dict[str, np.ndarray], html: str) -> None:
+    """Write a layer and a CSV file of the zones with these fields after their own, and a page, to the three paths."""
+    layer, table, page = paths
+    rows = _rows(zones, figures)
     write_batches(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
     _write_csv(table, rows)
     with drafted(page) as draft:
-        draft.write_text(zone_page(zones, results, legend, grid.unit, notes), "utf-8")
-    return results[:OUTSIDE]
+        draft.write_text(html, "utf-8")
+
+
+def area_figures(name: str, areas: Sequence[float], grid: Grid) -> dict[str, np.ndarray]:
+    """Return a field of rounded areas, whose name ends in the grid's unit."""
+    return {area_field(name, grid): np.round(areas, 1 if grid.unit != "map units" else 12)}
+
+
+def percent_figures(name: str, shares: Sequence[float | None]) -> dict[str, np.ndarray]:
+    """Return a field of shares as rounded percentages, which is blank where a share is None."""
+    return {f"{name}_percent": np.round(100 * np.array(shares, float), 2)}
+
+
+def ground_figures(zones: Sequence[ZoneGround], grid: Grid) -> dict[str, np.ndarray]:
+    """Return the fields that say how large each zone is, and how much of it is imaged."""
+    return (
+        area_figures("zone_area", [zone.area for zone in zones], grid)
+        | area_figures("imaged_area", [zone.imaged_area for zone in zones], grid)
+        | percent_figures("imaged", [zone.imaged_share for zone in zones])
+    )
 
 
 def _figures(results: list[ZoneResult], legend: Legend, grid: Grid) -> dict[str, np.ndarray]:
     """Return our fields, each with a rounded figure for each zone."""
-    digits = 1 if grid.unit != "map units" else 12
-    figures = {
-        area_field("zone_area", grid): np.round([zone.area for zone in results], digits),
-        area_field("imaged_area", grid): np.round([zone.imaged_area for zone in results], digits),
-        "imaged_percent": np.round(100 * np.array([zone.imaged_share for zone in results]), 2),
-    }
-    for name, (area, percent, objects) in zip(legend.names, _class_fields(legend), strict=True):
-        figures[area_field(area, grid)] = np.round([zone.class_areas[name] for zone in results], digits)
-        figures[percent] = np.round(100 * np.array([zone.class_shares[name] for zone in results], float), 2)
+    figures = ground_figures(results, grid)
+    for name, prefix in zip(legend.names, class_prefixes(legend), strict=True):
+        figures |= area_figures(f"{prefix or 'target_'}area", [zone.class_areas[name] for zone in results], grid)
+        figures |= percent_figures(prefix[:-1] or "cover", [zone.class_shares[name] for zone in results])
         if name in results[0].class_objects:
-            figures[objects] = np.array([zone.class_objects[name] for zone in results])
+            figures[f"{prefix}objects"] = np.array([zone.class_objects[name] for zone in results])
     return figures
 
 
-def _class_fields(legend: Legend) -> list[tuple[str, str, str]]:
-    """Name each class's fields: of its area, without the unit; of its share; and of its objects.
+def class_prefixes(legend: Legend) -> list[str]:
+    """Return what the names of each class's fields begin with, which is nothing for a single class.
 
-    They have only the letters and digits of its name, in any script. If that is taken, its value is added.
+    It has only the letters and digits of the class's name, in any script. If that is taken, its value is added.
     """
     if not legend.several:
-        return [("target_area", "cover_percent", "objects")]
-    taken, fields = {"zone", "imaged"}, []
+        return [""]
+    taken, prefixes = {"zone", "imaged"}, []
     for each in legend.classes:
         letters = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in each.name)
         stem = "_".join(letters.split()) or f"class_{each.value}"
         while stem.lower() in taken:
             stem += f"_{each.value}"
         taken.add(stem.lower())
-        fields.append((f"{stem}_area", f"{stem}_percent", f"{stem}_objects"))
-    return fields
+        prefixes.append(f"{stem}_")
+    return prefixes
 
 
 def _rows(zones: Zones, ours: dict[str, np.ndarray]) -> FeatureBatch:

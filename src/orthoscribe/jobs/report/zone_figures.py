@@ -1,12 +1,25 @@
 """Each zone's areas, shares and counts, from the tallies."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.jobs.assess.zones import OUTSIDE, Zones
+from orthoscribe.jobs.assess.zones import ALL_THE_GROUND, OUTSIDE, WHOLE, Zones
 from orthoscribe.legend import Legend
+
+
+class ZoneGround(Protocol):
+    """What the figures of a zone begin with, in any report."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def area(self) -> float: ...
+    @property
+    def imaged_area(self) -> float: ...
+    @property
+    def imaged_share(self) -> float: ...
 
 
 class ZoneResult(NamedTuple):
@@ -30,11 +43,27 @@ def zone_results(zones: Zones, legend: Legend, areas: np.ndarray, counts: np.nda
     `areas` is (zones + 2, classes + 1), of each class and last of the data, and `counts` is (zones + 2, classes), of
     objects, with rows as in `Tally.table`. Of several classes, only those that are things have their objects reported.
     """
+    names, sizes = names_and_sizes(zones, areas[:, -1])
+    return [_result(legend, *row) for row in zip(names, sizes, areas.tolist(), counts.tolist(), strict=True)]
+
+
+def names_and_sizes(zones: Zones, imaged: np.ndarray) -> tuple[list[str], list[float]]:
+    """Return the name and the whole area of each row of a tally, given each row's imaged area."""
     dense = zones.features()
-    sizes = np.append(np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)), areas[OUTSIDE:, -1])
-    names = [*zones.names, "Outside the zones", "All the imaged ground"]
-    rows = zip(names, sizes.tolist(), areas.tolist(), counts.tolist(), strict=True)
-    return [_result(legend, *row) for row in rows]
+    sizes = np.append(np.bincount(dense.ids, Grid(1, 1, crs=zones.crs).areas(dense.shapes)), imaged[OUTSIDE:])
+    return [*zones.names, "Outside the zones", ALL_THE_GROUND], sizes.tolist()
+
+
+def zone_notes(zones: Zones, imaged: np.ndarray) -> list[str]:
+    """Return sentences on why the zones do not add up to the whole, given the imaged area of each row of a tally."""
+    notes = []
+    if imaged[:WHOLE].sum() > 1.0001 * imaged[WHOLE]:
+        notes.append("Some zones overlap. Each has all its ground, so they add up to more than the whole.")
+    if zones.shapeless:
+        notes.append(f"{zones.shapeless} of the zones have no polygon, and were left out.")
+    if share := round(imaged[OUTSIDE] / (imaged[WHOLE] or 1), 3):
+        notes.append(f"{share:.1%} of the imaged ground lies in no zone.")
+    return notes
 
 
 def _result(legend: Legend, name: str, area: float, areas: list[float], counts: list[float]) -> ZoneResult:

@@ -1,0 +1,1 @@
+"""What a report is made from: masks or polygons, and the photos behind them."""
