@@ -4,7 +4,7 @@
     python training/distil.py cover   CORPUS -o cover.pt --teacher teacher.pt
     python training/distil.py roads   CORPUS -o roads.pt --teacher teacher.pt
     python training/distil.py export  CORPUS -o cover.onnx --weights cover.pt
-    python training/distil.py export  CORPUS -o cover.npz --weights cover.pt    # the weights that teaching fine-tunes
+    python training/distil.py export  CORPUS -o cover_tunable.onnx --weights cover.pt --storage tunable
     python training/distil.py export  CORPUS -o roads.onnx --weights roads.pt --task roads
     python training/distil.py export  CORPUS -o roads_tunable.onnx --weights roads.pt --task roads --storage tunable
 
@@ -14,7 +14,6 @@ docs/cover-network.md describes the corpus and the method.
 import argparse
 from pathlib import Path
 
-import numpy as np
 import torch
 from distillation.corpus import TASKS, CorpusError, read_corpus
 from distillation.crops import Crops
@@ -45,11 +44,6 @@ def _train(options: argparse.Namespace) -> None:
 def _export(options: argparse.Namespace) -> None:
     student = Student(options.task)
     load_weights(student, options.weights)
-    if options.output.suffix == ".npz":
-        weights = {name: each for name, each in student.state_dict().items() if not name.startswith("mimic")}
-        halved = {name: (each.half() if each.ndim == 4 else each).numpy() for name, each in weights.items()}
-        np.savez_compressed(options.output, **halved)
-        return
     photos = None
     if options.storage == "int8":
         photos = calibration_photos(student, read_corpus(options.corpus, options.photos), options.crops, options.seed)

@@ -111,8 +111,7 @@ def test_the_dinov2_probe_finds_the_trees_that_a_blank_probability_does_not():
 
 
 def test_the_fine_tuned_network_learns_a_target_that_it_did_not_know(tmp_path, monkeypatch):
-    require(deep.installed(), "the deep extra is not installed")
-    monkeypatch.setattr("orthoscribe.pretrained.tuning._STEPS", 30)
+    monkeypatch.setattr("orthoscribe.pretrained.cover_tuning._STEPS", 30)
     images, labels = write_plots(tmp_path, range(3))
     for seed in range(3):
         write_image(labels / f"{seed}.tif", np.uint8(~orchard(seed).mask)[None], transform=place(seed))

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from distillation.unet import Merge, Residual, conv
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
 from orthoscribe.pretrained.clicks import CELLS, CHANNELS, FEATURES
-from orthoscribe.pretrained.unet import Merge, Residual, conv
 
 
 class ClickNetwork(nn.Module):

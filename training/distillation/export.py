@@ -18,8 +18,8 @@ from distillation.crops import Crops
 from distillation.graph import Graph
 from distillation.quantise import Quantiser
 from distillation.student import Student
+from distillation.unet import Merge, Residual, UNet
 from orthoscribe.pretrained.backpropagation import RGB_CENTRE, RGB_SPREAD
-from orthoscribe.pretrained.unet import Merge, Residual, UNet
 
 STORAGES = ("int8", "float16", "float32", "tunable")
 

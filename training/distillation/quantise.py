@@ -15,8 +15,8 @@ from torch.nn import functional
 from distillation.activations import Activation, channel_ranges
 from distillation.graph import Graph
 from distillation.rounding import IntegerConv, round_conv
+from distillation.unet import Merge, Residual, UNet
 from orthoscribe.pretrained.backpropagation import RGB_CENTRE, RGB_SPREAD
-from orthoscribe.pretrained.unet import Merge, Residual, UNet
 
 
 def _side_by_side(conv: IntegerConv) -> IntegerConv:

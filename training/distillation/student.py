@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from distillation.augment import augment
-from orthoscribe.pretrained.unet import COVER_SHAPE, ROADS_SHAPE, UNet
+from distillation.unet import COVER_SHAPE, ROADS_SHAPE, UNet
 
 TEACHER_CHANNELS = 384
 _SHAPES = {

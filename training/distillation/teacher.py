@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from distillation.corpus import CLASSES
+from distillation.unet import Merge, Residual, conv
 from orthoscribe.pretrained.roads import DIRECTIONS
-from orthoscribe.pretrained.unet import Merge, Residual, conv
 
 _TAPS = 4  # how many of DINOv2's layers, evenly spaced, the decoder reads
 

@@ -1,4 +1,4 @@
-"""The U-Net of `unet.py` in NumPy, forwards and backwards, so that it can be fine-tuned without PyTorch.
+"""The U-Net of both networks in NumPy, forwards and backwards, so that it can be fine-tuned without PyTorch.
 
 Every batch norm is folded into its convolution. Pictures and features are (N, rows, cols, channels) float32.
 """

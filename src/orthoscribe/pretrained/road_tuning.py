@@ -8,13 +8,12 @@ import numba
 import numpy as np
 from scipy.special import expit
 
-from orthoscribe.pretrained.backpropagation import ForwardPass
-from orthoscribe.pretrained.muon import Muon
 from orthoscribe.pretrained.roads import DIRECTIONS, shipped_weights
+from orthoscribe.pretrained.tuning import fine_tune
 
 DETAIL = 2**0.5  # a photo's pixels to one of the network's, so that a crop is seldom enlarged
 _BATCH, _CROP = 2, 128  # crops in a step, and their side in the network's pixels
-_ZOOMS = 0.85, 1.45  # the least and the most that a crop is enlarged, beyond the network's usual scale
+_ZOOMS = 0.8, 1.5  # the least and the most that a crop is enlarged, beyond the network's usual scale
 _ON_ROADS = 0.3  # the share of crops that are centred near a line
 _CHANNEL_WEIGHTS = np.array([1] + [3 / DIRECTIONS] * DIRECTIONS, np.float32)
 _TRUST = -0.3  # added to the logits, since the tuned network is bolder than the one that the thresholds were chosen for
@@ -28,25 +27,37 @@ class RoadPhoto(NamedTuple):
     weight: np.ndarray  # (rows, cols) float32: how much each pixel counts. It is 0 where nothing is known.
 
 
-def tuned_weights(
-    photos: Sequence[RoadPhoto], pixels: float, rate: float, seed: int, progress: Callable[[float], None]
-) -> list[np.ndarray]:
-    """Show the network crops of so many `pixels` in all, and return its new weights as float16.
+class Schedule(NamedTuple):
+    """How much the network is to change."""
 
-    `rate` is the share by which a step changes a filter. `progress` is told each share of the work as it is done.
+    pixels: float  # of the crops that it is shown, in all
+    rate: float  # the share by which a step changes a filter
+    kept: float  # the share of the whole change that is kept in the end
+
+
+def tuned_weights(
+    photos: Sequence[RoadPhoto], schedule: Schedule, seed: int, progress: Callable[[float], None]
+) -> list[np.ndarray]:
+    """Show the network crops of the photos, and return its new weights as float16.
+
+    `progress` is told each share of the work as it is done.
     """
-    weights = [each.astype(np.float32) for each in shipped_weights()]
-    optimiser, crops = Muon(weights), _Crops(photos, np.random.default_rng(seed))
-    steps = max(round(pixels / (_BATCH * _CROP**2)), 1)
-    for step in range(steps):
-        rgb, targets, counts = map(np.stack, zip(*(crops.draw() for _ in range(_BATCH)), strict=True))
-        run = ForwardPass(weights, rgb)
-        by_logits = (expit(run.logits) - targets) * _CHANNEL_WEIGHTS * counts[..., None]  # of the cross-entropy
-        schedule = min(20 * (step + 1) / steps, 1, (1 - step / steps) / 0.7)
-        optimiser.step(run.gradients(by_logits / counts.size), rate * schedule)
-        progress(1 / steps)
+    weights = fine_tune(
+        shipped_weights(),
+        _Crops(photos, np.random.default_rng(seed)).draw,
+        _cross_entropy_gradient,
+        steps=max(round(schedule.pixels / (_BATCH * _CROP**2)), 1),
+        batch=_BATCH,
+        rate=schedule.rate,
+        progress=progress,
+    )
     weights[-1] += _TRUST
+    weights = [old + schedule.kept * (new - old) for new, old in zip(weights, shipped_weights(), strict=True)]
     return [each.astype(np.float16) for each in weights]
+
+
+def _cross_entropy_gradient(logits: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.asarray((expit(logits) - targets) * _CHANNEL_WEIGHTS * counts[..., None] / counts.size)
 
 
 class _Crops:

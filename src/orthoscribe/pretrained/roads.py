@@ -1,13 +1,11 @@
 """The road network, which knows roads at about 1 m a pixel. docs/road-prior.md is its model card."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
-from orthoscribe.pretrained.runtime import session, session_with
+from orthoscribe.pretrained.runtime import session, session_with, weights_of
 
 DIRECTIONS = 8
 FEATURES = 32  # at a quarter of the resolution
@@ -29,11 +27,9 @@ def road_maps(rgb: np.ndarray) -> RoadMaps:
     return RoadMaps(*(each[0] for each in session("roads").run(None, {"rgb": rgb[None]})))
 
 
-@cache
 def shipped_weights() -> list[np.ndarray]:
     """Return the float16 weights from which fine-tuning starts, as `ForwardPass` lays them out."""
-    with (files(__package__) / "roads_tunable.npz").open("rb") as file:
-        return list(np.load(file).values())
+    return weights_of("roads_tunable")
 
 
 def tuned_network(weights: Sequence[np.ndarray]) -> RoadNetwork:

@@ -28,3 +28,10 @@ def session_with(name: str, weights: Sequence[np.ndarray]) -> Any:
     options.add_external_initializers([f"weight_{number}" for number in range(len(values))], values)
     model = (files(__package__) / f"{name}.onnx").read_bytes()
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def weights_of(name: str) -> list[np.ndarray]:
+    """Return the float16 weights in NAME.npz, which NAME.onnx leaves out, as `ForwardPass` lays them out."""
+    with (files(__package__) / f"{name}.npz").open("rb") as file:
+        return list(np.load(file).values())

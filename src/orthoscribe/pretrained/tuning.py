@@ -1,80 +1,76 @@
-"""Fine-tuning the whole cover network to one target, and running the result. Both need PyTorch."""
+"""Fine-tuning a U-Net in NumPy: by Muon (Jordan et al., 2024) for hidden filters, and Adam for all other weights."""
 
-from collections.abc import Sequence
-from importlib.resources import files
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
-from orthoscribe.pretrained.cover import CLASSES
-from orthoscribe.pretrained.unet import COVER_SHAPE, UNet
+from orthoscribe.pretrained.backpropagation import ForwardPass
 
-_STEPS, _BATCH, _CROP, _RATE = 400, 4, 64, 4e-4  # a crop's side is in pixels of the labels
-_EXPOSURE = 0.1  # a logarithm
+_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
+_ADAM_RATE, _BIAS_RATE = 0.3, 0.1  # as shares of the rate
 
 
-class LabelledPhoto(NamedTuple):
-    """A photo as the network takes it, with labels at half its resolution."""
+def fine_tune(
+    start: Sequence[np.ndarray],
+    draw: Callable[[], Sequence[np.ndarray]],
+    loss_gradient: Callable[..., np.ndarray],
+    *,
+    steps: int,
+    batch: int,
+    rate: float,
+    progress: Callable[[float], None] = lambda _: None,
+) -> list[np.ndarray]:
+    """Return the float32 weights that `start` becomes in so many steps, each on a `batch` of crops.
 
-    rgb: np.ndarray  # (rows, cols, 3) uint8
-    target: np.ndarray  # the share of each pixel that is the target
-    known: np.ndarray  # the share that is labelled
-
-
-def tuned(photos: Sequence[LabelledPhoto], kind: int, seed: int) -> list[np.ndarray]:
-    """Tune the network so that its class `kind` is the target. Return its weights, with that number last."""
-    network, random = _network(), np.random.default_rng(seed)
-    optimizer = torch.optim.AdamW(network.parameters(), _RATE)
-    places = [np.argwhere(photo.known > 0) for photo in photos]
-    shares = np.array([len(each) for each in places]) / sum(map(len, places))
-    for step in range(_STEPS):
-        drawn = random.choice(len(photos), _BATCH, p=shares)
-        crops = [_crop(photos[k], random.choice(places[k]), random) for k in drawn]
-        rgb, target, known = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
-        done = step / _STEPS
-        optimizer.param_groups[0]["lr"] = _RATE * min(10 * done + 0.1, 1) * (1 - done)
-        losses = functional.binary_cross_entropy_with_logits(_logits(network, rgb, kind), target, reduction="none")
-        optimizer.zero_grad()
-        torch.autograd.backward((losses * known).sum() / known.sum())
-        optimizer.step()
-    return [*(each.detach().numpy().astype(np.float16) for each in network.parameters()), np.array(kind)]
-
-
-def probability(weights: Sequence[np.ndarray], rgb: np.ndarray) -> np.ndarray:
-    """Run what `tuned` gave on a (rows, cols, 3) photo and on its opposite view. The result has half the resolution."""
-    network, kind = _network(), int(weights[-1])
-    photo = torch.from_numpy(rgb[None].astype(np.float32))
-    with torch.no_grad():
-        for parameter, values in zip(network.parameters(), weights[:-1], strict=True):
-            parameter.copy_(torch.tensor(values))
-        opposite = _logits(network, photo.flip(1, 2), kind).flip(1, 2)
-        return np.asarray((_logits(network, photo, kind).sigmoid() + opposite.sigmoid())[0].numpy() / 2)
+    `draw` gives a crop's RGB and then its labels. `loss_gradient` takes a batch's logits and labels, and gives the
+    gradient by the logits. `rate` is the most by which a step changes a filter, as a share of its size.
+    """
+    weights = [each.astype(np.float32) for each in start]
+    optimiser = _Muon(weights)
+    for step in range(steps):
+        rgb, *labels = map(np.stack, zip(*(draw() for _ in range(batch)), strict=True))
+        run = ForwardPass(weights, rgb)
+        envelope = min(20 * (step + 1) / steps, 1, (1 - step / steps) / 0.7)
+        optimiser.step(run.gradients(loss_gradient(run.logits, *labels)), rate * envelope)
+        progress(1 / steps)
+    return weights
 
 
-def _network() -> UNet:
-    """With the shipped weights. Its batch norms stay as they are, since a few crops would spoil them."""
-    network = UNet(*COVER_SHAPE)
-    with (files(__package__) / "cover.npz").open("rb") as file:
-        network.load_state_dict({name: torch.tensor(values) for name, values in np.load(file).items()})
-    return network.eval()
+class _Muon:
+    """Changes float32 `weights` in place. They are laid out as `ForwardPass` takes them."""
+
+    def __init__(self, weights: Sequence[np.ndarray]) -> None:
+        self._weights = weights
+        # Folding in the batch norms gave each output's filter another size, so its steps are relative to that.
+        self._sizes = [np.sqrt(np.mean(each**2, axis=(0, 1, 2))) if each.ndim == 4 else 1.0 for each in weights]
+        self._velocities = [np.zeros_like(each) for each in weights]
+        self._squares = [np.zeros_like(each) for each in weights]
+        self._steps = 0
+
+    def step(self, gradients: Sequence[np.ndarray], rate: float) -> None:
+        """Move against the gradients, so that a hidden filter changes by about the share `rate` of its size."""
+        self._steps += 1
+        hidden = range(2, len(self._weights) - 2, 2)
+        for number, (weight, size) in enumerate(zip(self._weights, self._sizes, strict=True)):
+            gradient, velocity, squares = gradients[number] * size, self._velocities[number], self._squares[number]
+            velocity += (1 - _MOMENTUM) * (gradient - velocity)
+            if number in hidden:
+                ahead = (gradient + _MOMENTUM * (velocity - gradient)).reshape(-1, weight.shape[-1])
+                weight -= rate * len(ahead) ** 0.5 * size * _orthogonalised(ahead).reshape(weight.shape)
+            else:
+                squares += (1 - _SQUARES_MOMENTUM) * (gradient**2 - squares)
+                spread = np.sqrt(squares / (1 - _SQUARES_MOMENTUM**self._steps)) + 1e-12
+                weight -= rate * (_ADAM_RATE if weight.ndim == 4 else _BIAS_RATE) * size * velocity / spread
 
 
-def _logits(network: UNet, rgb: Tensor, kind: int) -> Tensor:
-    logits = network.forward(rgb.permute(0, 3, 1, 2))
-    return logits[:, kind] - logits[:, [other for other in range(CLASSES) if other != kind]].logsumexp(1)
-
-
-def _crop(photo: LabelledPhoto, centre: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-    """The photo and its labels around a place, turned, mirrored and exposed at random."""
-    top, left = np.clip(centre - _CROP // 2, 0, np.maximum(np.array(photo.known.shape) - _CROP, 0))
-    turns, direction = int(random.integers(4)), random.choice([1, -1])
-    parts = []
-    for values, zoom in zip(photo, (2, 1, 1), strict=True):
-        part = values[zoom * top : zoom * (top + _CROP), zoom * left : zoom * (left + _CROP)]
-        lack = [(0, zoom * _CROP - side) for side in part.shape[:2]] + [(0, 0)] * (part.ndim - 2)
-        parts.append(np.rot90(np.pad(part, lack, "symmetric"), turns)[::direction].astype(np.float32))
-    parts[0] *= np.exp(random.normal(0, _EXPOSURE))
-    return parts
+def _orthogonalised(tall: np.ndarray) -> np.ndarray:
+    """Newton and Schulz's iteration, done on the small square matrix so that the tall one is multiplied only twice."""
+    gram = tall.T @ tall
+    scale = float(np.trace(gram)) + 1e-24
+    gram /= scale
+    identity = np.eye(len(gram), dtype=np.float32)
+    product = identity / scale**0.5
+    for _ in range(5):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        product, gram = product @ factor, factor @ gram @ factor
+    return np.asarray(tall @ product)

@@ -16,7 +16,7 @@ from orthoscribe.jobs.teach.suggestions import suggest_places
 from orthoscribe.jobs.teach.teaching_set import TeachingSet, read_teaching_set
 from orthoscribe.legend import Legend
 from orthoscribe.segment import OPERATORS, Operator
-from orthoscribe.segment.operators import deep, fine_tuned
+from orthoscribe.segment.operators import deep
 from orthoscribe.segment.teaching.calibration import agreements_in, class_ious
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.teaching.teacher import DEPTH, StageProgress, TeachingResult, learn
@@ -87,13 +87,11 @@ def teach(
 
 def _fit_model(teaching_set: TeachingSet, options: TeachOptions, progress: StageProgress) -> Model:
     operators = options.operators
-    need_extra = (deep.probe, fine_tuned.fine_tuned)
-    wants_deep = any(each in operators and each.cost <= effort_named(options.effort).dearest for each in need_extra)
+    wants_deep = deep.probe in operators and deep.probe.cost <= effort_named(options.effort).dearest
     if wants_deep and not deep.installed():
-        operators = [each for each in operators if each not in need_extra]
+        operators = [each for each in operators if each is not deep.probe]
         teaching_set.notes.append(
-            "High effort can also use DINOv2, and fine-tune the cover network. To let it, install the extra: "
-            'pip install ".[deep]"'
+            'High effort can also use DINOv2. To let it, install the extra: pip install ".[deep]"'
         )
     with threadpool_limits(1, "blas"):  # on matrices this small, more threads only spin
         result = learn(

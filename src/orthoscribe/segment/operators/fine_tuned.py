@@ -1,13 +1,11 @@
-"""The whole cover network, fine-tuned to the labels. It needs the `deep` extra."""
+"""The whole cover network, fine-tuned to the labels."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
-from types import ModuleType
 
 import cv2
 import numpy as np
 
-from orthoscribe.errors import ModelError
+from orthoscribe.pretrained import cover_tuning
 from orthoscribe.pretrained.cover import CLASSES, cover_maps, resampled_to, shown
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operator import LabelledScene, Operator, Tuner
@@ -17,30 +15,19 @@ from orthoscribe.segment.tokens import Scene, Token
 _METRES = 0.21  # of the network's pixels
 
 
-def _tuning() -> ModuleType:
-    if not find_spec("torch"):
-        raise ModelError(
-            'This model has a fine-tuned network. Install the extra (pip install ".[deep]"), or use --effort low.'
-        )
-    from orthoscribe.pretrained import tuning
-
-    return tuning
-
-
 def _fit(scenes: Sequence[LabelledScene], groups: Sequence[Sequence[int]], seed: int) -> list[Network]:
     """Tune, for each group of scenes, the class that overlaps the target best."""
-    tuning = _tuning()
     photos, shared, union = [], np.zeros(CLASSES), np.full(CLASSES, 1e-9)
     for scene, *labels in scenes:
         reduction = reduction_for(scene, _METRES)
         rgb = shown(scene.picture[:3], reduction)
         target, known = (_as_shown(each, rgb, reduction) for each in labels)
-        photos.append(tuning.LabelledPhoto(rgb, target, known))
+        photos.append(cover_tuning.LabelledPhoto(rgb, target, known))
         found = cover_maps(scene.picture[:3], reduction).likelihoods[..., :CLASSES] * known[..., None]
         shared += np.minimum(found, target[..., None]).sum(axis=(0, 1))
         union += np.maximum(found, (target * known)[..., None]).sum(axis=(0, 1))
     kind = int(np.argmax(shared / union))
-    return [Network(tuning.tuned([photos[k] for k in group], kind, seed + n)) for n, group in enumerate(groups)]
+    return [Network(cover_tuning.tuned([photos[k] for k in group], kind, seed + n)) for n, group in enumerate(groups)]
 
 
 def _as_shown(labels: np.ndarray, rgb: np.ndarray, reduction: float) -> np.ndarray:
@@ -51,7 +38,7 @@ def _as_shown(labels: np.ndarray, rgb: np.ndarray, reduction: float) -> np.ndarr
 
 def _probability(scene: Scene, step: int, network: Network) -> np.ndarray:
     reduction = reduction_for(scene, _METRES)
-    found = _tuning().probability(network.layers, shown(scene.picture[:3], reduction))
+    found = cover_tuning.probability(network.layers, shown(scene.picture[:3], reduction))
     return np.asarray(resampled_to(found, 2 * reduction, step, scene.valid.shape)[0])
 
 

@@ -84,7 +84,7 @@ def share_seen(patches: Sequence[Patch], evidence: Sequence[EvidenceWindow]) -> 
 def cell_weights(patches: Sequence[Patch]) -> tuple[list[np.ndarray], float]:
     """Return how much each cell of each patch counts, and the estimated share of the roads that the layer has.
 
-    That share is the layer's share of the roads that the network is sure of (Elkan and Noto, 2008). Off the lines, a
+    That share is the layer's share of the roads that the network is sure of. Off the lines, a
     cell counts by the chance that it is no missing road. The lines count for the missing roads too.
     """
     on_lines = [distances_to(patch.lines, patch.known.shape) <= _ON_LINE for patch in patches]

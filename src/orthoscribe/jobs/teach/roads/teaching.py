@@ -13,13 +13,12 @@ from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.roads import repair
 from orthoscribe.jobs.teach.roads.layer import MappedImage, mapped_images
 from orthoscribe.jobs.teach.roads.patches import Patch, choose_patches
-from orthoscribe.pretrained.road_tuning import DETAIL, RoadPhoto, tuned_weights
+from orthoscribe.pretrained.road_tuning import DETAIL, RoadPhoto, Schedule, tuned_weights
 from orthoscribe.trace.guided.prior import CELL
 
-_MOST_PIXELS = {"low": 8e6, "normal": 30e6, "high": 120e6}  # that the network is shown in all
+_MOST_PIXELS = {"low": 8e6, "normal": 20e6, "high": 80e6}  # that the network is shown in all
 _FEWEST_PIXELS = 4e6
 _MOST_PASSES, _FEWEST_PASSES = 20, 4  # over the known ground
-_SEEN, _RATES = (0.15, 0.5), (0.004, 0.001)  # the less of a layer the network sees, the more it has to change
 _SHORTEST_LAYER = 100  # cells
 _NOTABLE_SHIFT, _NOTABLE_GAP, _POORLY_SEEN = 2.0, 0.1, 0.5  # metres, and two shares of the roads
 
@@ -52,24 +51,36 @@ def fit_road_model(
         patches, share = choose_patches(
             images, most / _FEWEST_PASSES / CELL**2, np.random.default_rng(seed), stage("Reading the images", 0.1)
         )
-        if sum(len(repair.stations(patch)[0]) for patch in patches) < _SHORTEST_LAYER:
+        length = sum(len(repair.stations(patch)[0]) for patch in patches)
+        if length < _SHORTEST_LAYER:
             raise LabelError(
                 "There is too little to learn from: a road model needs at least 200 m of lines on the images' data, "
                 "and within the area if one is given."
             )
         patches, shifts = repair.aligned(patches)
         weights, completeness = repair.cell_weights(patches)
-        known = CELL**2 * sum(int(patch.known.sum()) for patch in patches)
-        pixels = min(max(_MOST_PASSES * known, _FEWEST_PIXELS), most)
         seen = repair.share_seen(patches, [patch.evidence for patch in patches])
-        rate = float(np.interp(seen, _SEEN, _RATES))
-        photos = list(map(_photo, patches, weights))
-        tuned = tuned_weights(photos, pixels, rate, seed, stage("Learning the roads", 0.87))
+        schedule = _schedule(sum(int(patch.known.sum()) for patch in patches), length, seen, most)
+        tuned = tuned_weights(list(map(_photo, patches, weights)), schedule, seed, stage("Learning the roads", 0.87))
         model = RoadModel(tuned, {})
         progress("Checking the model", 0.03)
         model.summary = {"effort": effort, **_figures(patches, shifts, completeness, seen, model)}
     model.summary["notes"] = _notes(model.summary, share)
     return model
+
+
+def _schedule(known: int, length: int, seen: float, most_pixels: float) -> Schedule:
+    """Plan for so many cells of known ground and of line, of which the network has `seen` a share.
+
+    The less it sees, the more it has to change. Where it sees well, a short layer would do more harm than good if all
+    that it taught were kept.
+    """
+    familiarity = np.interp(seen, (0.15, 0.4), (0, 1))
+    return Schedule(
+        pixels=min(max(_MOST_PASSES * CELL**2 * known, _FEWEST_PIXELS), most_pixels),
+        rate=float(np.interp(familiarity, (0, 1), (0.004, 0.001))),
+        kept=float(1 - familiarity * np.interp(length, (1000, 8000), (0.55, 0))),
+    )
 
 
 def _photo(patch: Patch, weight: np.ndarray) -> RoadPhoto:
