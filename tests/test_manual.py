@@ -54,6 +54,7 @@ def test_every_option_is_in_the_manual():
 def files(model, plots, tmp_path_factory):
     folder, plot = tmp_path_factory.mktemp("manual"), orchard(9)
     prepare_demo(folder).image.rename(folder / "photo.tif")
+    orthoscribe.roads(folder / "photo.tif", folder / "mapped-roads.gpkg", workers=1)
     shutil.copytree(plots[0], folder / "plots", ignore=shutil.ignore_patterns("[34].tif"))
     write_polygons(folder / "crowns.gpkg", np.concatenate([orchard(k).outlines(place(k)) for k in range(3)]))
     model.save(folder / "canopy.model")

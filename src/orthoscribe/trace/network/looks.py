@@ -33,11 +33,12 @@ class Looks(NamedTuple):
         """Return the looks that suit an image.
 
         The shipped network learnt mostly from maps of streets, so it is too doubtful of the lesser ways that fine
-        imagery shows. A tuned one has learnt how sure to be, and takes two looks by itself.
+        imagery shows. A tuned one is less so, and takes two looks at each zoom by itself.
         """
+        is_fine = (imagery.metres_per_pixel or 1.0) < _FINE
         if network is not road_maps:
-            return cls(network, (1.0,))
-        if (imagery.metres_per_pixel or 1.0) < _FINE:
+            return cls(network, (1.45, 1.0), 0.75) if is_fine else cls(network, (1.0,))
+        if is_fine:
             return cls(network, (1.45, 0.71), 0.55)
         return cls(network, (1.19, 0.8))
 
