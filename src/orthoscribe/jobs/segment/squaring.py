@@ -16,6 +16,7 @@ _TOLERANCE_METRES = (0.5, 1.0)  # the least and the most, since eaves and porche
 _PINHOLE = 10  # square tolerances. A smaller hole is a chimney or a shadow, and no courtyard
 _TASK_SIDE = 1024  # pixels of the score maps
 _CACHED_PARTS = 32
+_REMEMBERED = 10_000  # footprints. In a dense town, a part needs many that the parts beside it have fitted
 
 
 def squared(tasks: SegmentTasks, parts: list[StoredObjects], workers: Workers) -> list[StoredObjects]:
@@ -54,21 +55,26 @@ class _SquareTasks:
         if source.metres_per_pixel:
             pixels = float(np.clip(pixels, *np.divide(_TOLERANCE_METRES, source.metres_per_pixel)))
         self._tolerance = pixels * float(np.mean(source.grid.pixel_size()))
+        self._squaring = self._new_squaring()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _SquareTasks, (self._tasks, self._names, self._bounds)
 
     def square(self, number: int) -> StoredObjects:
         """Store the footprints of one part."""
-        image = self._tasks.image
+        if len(self._squaring) > _REMEMBERED:
+            self._squaring = self._new_squaring()
+        squaring = self._squaring
 
         def make() -> Arrays:
             arrays, _ = self._part(number)
-            squaring = Squaring(self._search, image.grid, self._tolerance, image=image)
             shapes = np.array([squaring.footprint(each) for each in arrays["shapes"]], object)
             return _rows({**arrays, "shapes": shapes}, ~shapely.is_empty(shapes))
 
         return self._tasks.stored(f"squared {self._names[number]}", make)
+
+    def _new_squaring(self) -> Squaring:
+        return Squaring(self._search, self._tasks.image.grid, self._tolerance, image=self._tasks.image)
 
     def _search(self, region: shapely.Geometry) -> list[shapely.Polygon]:
         return [each for number in self._index.query(region).tolist() for each in self._part(number)[1](region)]

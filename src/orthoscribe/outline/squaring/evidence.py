@@ -15,7 +15,7 @@ _LARGEST = 8e6  # pixels. So large an outline shows its own axis well enough
 _BORDER = 1.5  # tolerances around the outline
 _SPREAD, _CLEAR = np.radians(2.5), 1.5  # of a vote; and how many times the median the best axis must get
 _SHIFTS = np.linspace(-1.5, 1.5, 31)
-_PRIOR, _BIAS = 0.8, -0.45  # of a shift outwards. An edge outside an outline is often that of a shadow
+_PRIOR, _BIAS = 0.6, -0.45  # of a shift outwards. An edge outside an outline is often that of a shadow
 _BLUR = np.array([1, 3, 6, 7, 6, 3, 1])
 _SQUARE = 0.5  # within which edges are summed
 

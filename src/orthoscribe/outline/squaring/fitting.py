@@ -23,7 +23,7 @@ from orthoscribe.outline.squaring.walls import (
     without_small_steps,
 )
 
-REACH = 6.0  # no footprint goes farther than this beyond its outline
+REACH = 4.0  # no footprint goes farther than this beyond its outline
 _TOUCHING, _ON_THE_EDGE = 0.5, 0.05
 _SAME_AXIS, _SAME_WALL = np.radians(12), np.radians(25)
 _PARTY_WALL_REACH, _FACADE_REACH = 2.5, 0.7

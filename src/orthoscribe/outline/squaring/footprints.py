@@ -18,7 +18,7 @@ from orthoscribe.outline.squaring.evidence import NO_EDGES, Edges
 from orthoscribe.outline.squaring.fitting import REACH, Neighbour, fit_footprint, largest_part
 
 _TOLERANCE = 0.05  # of the side of a square of the outline's area, unless one is given
-_MOST_TOLERANCE = 0.14  # in the same measure: a shed is not to be lost in the tolerance
+_MOST_TOLERANCE = 0.1  # in the same measure: a shed is not to be lost in the tolerance
 _SAME_PLACE = 1e-4  # pixels
 _SWALLOWED = 0.4  # of a smaller outline's area
 
@@ -93,6 +93,10 @@ class Squaring:
         on_ground = np.linalg.svd(grid.ground_axes(grid.outline.mean(axis=0)), compute_uv=False)
         self._reach = 1.1 * REACH * tolerance / on_ground.min()  # on the map
         self._placed: dict[shapely.Polygon, shapely.Polygon] = {}
+
+    def __len__(self) -> int:
+        """The number of footprints that it has fitted, and remembers."""
+        return len(self._placed)
 
     def footprint(self, outline: shapely.Polygon) -> shapely.Polygon:
         """Return an outline's footprint. It is empty only if the outline lies wholly under others."""
