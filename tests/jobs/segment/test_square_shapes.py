@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from affine import Affine
 from orchards import METRES, orchard, place, read_objects
+from rasterio.control import GroundControlPoint
 from scenery import write_image
 from shapely.affinity import rotate
 
@@ -77,6 +79,24 @@ def test_buildings_are_square_unless_smooth_is_asked_for(real_data, tmp_path):
     assert shapely.get_num_coordinates(usual).max() < 20 < np.median(shapely.get_num_coordinates(smooth))
     with rasterio.open(image) as tile:
         assert shapely.covers(shapely.box(*tile.bounds), usual).all()
+
+
+@pytest.mark.parametrize(
+    "placing",
+    [
+        {"transform": place() @ Affine.rotation(30)},
+        {"transform": None, "crs": None},
+        {"transform": None, "gcps": [GroundControlPoint(y, x, *place() @ (x, y)) for x in (0, 256) for y in (0, 256)]},
+    ],
+)
+def test_any_georeferencing_will_do(model, tmp_path, placing):
+    image = write_image(tmp_path / "placed.tif", orchard(9).rgb, **placing)
+    for shape in ("smooth", "square"):
+        model.segment(image, tmp_path / f"{shape}.tif", shape=shape)
+    smooth, square = (read_objects(tmp_path / f"{shape}.gpkg")[0] for shape in ("smooth", "square"))
+    assert len(square) == len(smooth)
+    assert shapely.coverage_is_valid(square)
+    assert (shapely.union_all(square) ^ shapely.union_all(smooth)).area < 0.3 * shapely.area(smooth).sum()
 
 
 def test_ground_with_no_objects_gives_an_empty_layer(model, tmp_path):

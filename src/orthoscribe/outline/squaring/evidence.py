@@ -68,9 +68,9 @@ class Edges(NamedTuple):
         cols, rows = ((self.points - corner) / _SQUARE).astype(int).T
         sums = np.zeros((rows.max() + 1, cols.max() + 1), complex)
         np.add.at(sums, (rows, cols), self.strengths * np.exp(2j * self.angles))
-        sums = cv2.GaussianBlur(np.dstack([sums.real, sums.imag]), (0, 0), 1.0) @ [1, 1j]
-        cols, rows = np.clip((places - corner) / _SQUARE, 0, (cols.max(), rows.max())).astype(int).T
-        return np.asarray(sums[rows, cols])
+        smooth = cv2.GaussianBlur(np.dstack([sums.real, sums.imag]), (0, 0), 1.0) @ [1, 1j]
+        x, y = np.clip((places - corner) / _SQUARE, 0, (cols.max(), rows.max())).astype(int).T
+        return np.asarray(smooth[y, x])
 
     def snapped(self, wall: Wall) -> Wall:
         """Return a wall moved onto the plainest edge that runs beside it, if one stands out."""
