@@ -12,10 +12,12 @@ from shapely.affinity import rotate
 
 import orthoscribe
 from orthoscribe.errors import UsageError
+from orthoscribe.jobs.run import workers
 from orthoscribe.jobs.segment import squaring
 from orthoscribe.scenes.canvas import Canvas
 from orthoscribe.scenes.land_cover import outlines
 from orthoscribe.segment import segmentation
+from orthoscribe.segment.objects import outlines as outlining
 
 HOUSE = rotate(shapely.box(30, 40, 110, 85) | shapely.box(30, 40, 65, 125), 24)
 TANK = shapely.Point(200, 70).buffer(32)
@@ -68,6 +70,16 @@ def test_workers_tasks_and_tiles_change_nothing(model, tmp_path, monkeypatch):
     assert set(one) == set(many)
     assert shapely.is_valid(one).all()
     assert shapely.coverage_is_valid(one)
+
+
+def test_processes_give_what_one_worker_does(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(squaring, "_TASK_SIDE", 20)
+    monkeypatch.setattr(workers, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(outlining, "_LARGE", 0)  # so that there are many parts in one cell
+    image = write_image(tmp_path / "plot.tif", orchard(9).rgb, transform=place())
+    for count in (1, 2):
+        model.segment(image, tmp_path / f"{count}.tif", shape="square", workers=count)
+    assert set(read_objects(tmp_path / "1.gpkg")[0]) == set(read_objects(tmp_path / "2.gpkg")[0])
 
 
 def test_buildings_are_square_unless_smooth_is_asked_for(real_data, tmp_path):

@@ -57,8 +57,8 @@ class Edges(NamedTuple):
         angles = np.radians(np.arange(0, 90, 0.25))
         votes = np.bincount(np.rint(self.angles / angles[1]).astype(int) % len(angles), self.strengths, len(angles))
         kernel = np.exp(-0.5 * (skew(angles, 0) / _SPREAD) ** 2)
-        votes = np.fft.irfft(np.fft.rfft(votes) * np.fft.rfft(kernel)).round(6)
-        return float(angles[votes.argmax()]) if votes.max() > _CLEAR * np.median(votes) else None
+        smooth = np.fft.irfft(np.fft.rfft(votes) * np.fft.rfft(kernel)).round(6)
+        return float(angles[smooth.argmax()]) if smooth.max() > _CLEAR * np.median(smooth) else None
 
     def near(self, places: np.ndarray) -> np.ndarray:
         """Return how the edges run at (N, 2) places, as complex numbers of twice their angle. It is 0 with none."""

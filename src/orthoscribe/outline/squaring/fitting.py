@@ -27,13 +27,10 @@ REACH = 4.0  # no footprint goes farther than this beyond its outline
 _TOUCHING, _ON_THE_EDGE = 0.5, 0.05
 _SAME_AXIS, _SAME_WALL = np.radians(12), np.radians(25)
 _PARTY_WALL_REACH, _FACADE_REACH = 2.5, 0.7
-_SMALLEST_ROUND, _ROUND_ERROR, _ROUND_SIDES = (
-    4.0,
-    0.035,
-    32,
-)  # a radius; and a share of the radius, up to half a tolerance
+_SMALLEST_RADIUS, _ROUND_SIDES = 4.0, 32
+_ROUND_ERROR = 0.035  # a share of the radius, up to half a tolerance
 _LEAST_OVERLAP, _THINNEST_WALL = 0.5, 0.2
-_BENEFIT_OF_DOUBT = 1.3
+_BENEFIT_OF_DOUBT = 1.3  # how much worse than the ring's own axis the image's may fit
 _JOG, _JOG_SKEW = 0.5, np.radians(1.5)
 _MITRE = {"join_style": "mitre", "mitre_limit": 2}
 
@@ -83,9 +80,10 @@ def fit_footprint(
     edge = _Sides.of([] if extent is None else [extent], from_inside=True)
     sides = _Sides.of([each.footprint for each in neighbours])
     others = shapely.GeometryCollection([each.outline for each in neighbours])
-    clues = [Clues(edge.beside(ring.middles, _ON_THE_EDGE).any(axis=0), edges.near(ring.middles)) for ring in rings]
+    cuts = [np.asarray(edge.beside(ring.middles, _ON_THE_EDGE).any(axis=0)) for ring in rings]
+    clues = [Clues(cut, edges.near(ring.middles)) for ring, cut in zip(rings, cuts, strict=True)]
     fits = [cache(partial(fit_walls, ring, clues=each)) for ring, each in zip(rings, clues, strict=True)]
-    axis = _own_axis(rings[0], clues[0].cut, fits[0], edges.axis())
+    axis = _own_axis(rings[0], cuts[0], fits[0], edges.axis())
     axis = _shared_axis(axis, sides, rings[0].middles[_touching(rings[0], others)])
     shapes = []
     for ring, fit in zip(rings, fits, strict=True):
@@ -171,13 +169,13 @@ def _without_jogs(points: np.ndarray, sides: _Sides) -> np.ndarray:
 
 
 def _ellipse(ring: Steps) -> np.ndarray | None:
-    """Return the vertices of the ellipse that a ring is, or None. Small blobs are round whatever they stand for."""
+    """Return the vertices of the ellipse that a ring is, or None. Narrow blobs are round whatever they stand for."""
     centre = ring.middles.mean(axis=0)
     x, y = (ring.middles - centre).T
     terms = np.column_stack([x * x, 2 * x * y, y * y])
     xx, xy, yy = np.linalg.lstsq(terms, np.ones(len(x)))[0]
     values, vectors = np.linalg.eigh([[xx, xy], [xy, yy]])
-    if values[0] <= 0 or values[1] > _SMALLEST_ROUND**-2:
+    if values[0] <= 0 or values[1] > _SMALLEST_RADIUS**-2:
         return None
     if np.sqrt(terms @ [xx, xy, yy]).std() > min(_ROUND_ERROR * values[0] / values[1], 0.5 * np.sqrt(values[1])):
         return None

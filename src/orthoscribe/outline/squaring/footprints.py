@@ -146,7 +146,7 @@ class Squaring:
         centre = shapely.get_coordinates(outline.centroid)[0]
         axes = self._grid.ground_axes(centre)
         tolerance = min(self._tolerance, self._share * np.sqrt(outline.area * abs(np.linalg.det(axes))))
-        to_local = Affine(*axes[0] / tolerance, 0, *axes[1] / tolerance, 0)
+        to_local = Affine(*np.column_stack([axes / tolerance, (0, 0)]).ravel().tolist())
 
         def local_points(points: np.ndarray) -> np.ndarray:
             return transform_points(to_local, points - centre)

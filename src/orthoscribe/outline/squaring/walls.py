@@ -65,8 +65,8 @@ class Wall(NamedTuple):
         return float(self.steps.moves.sum(axis=0) @ heading(self.angle))
 
 
-def heading(angle: float) -> np.ndarray:
-    """Return the (2,) unit vector of an angle."""
+def heading(angle: float | np.ndarray) -> np.ndarray:
+    """Return the (2,) unit vector of an angle, or (2, N) for (N,) angles."""
     return np.array([np.cos(angle), np.sin(angle)])
 
 

@@ -41,7 +41,8 @@ def is_straight(window: GroundWindow, path: np.ndarray) -> bool:
     """Tell whether an edge runs straight between the ends of an (N, 2) path, or the path is on no edge at all."""
     chord = polyline.resample(path[[0, -1]], 1.0)
     normal = left_normals(chord)[0]
-    shifts = np.linspace(*np.meshgrid(_SLACK, _SLACK), len(chord)).reshape(len(chord), -1).T
+    at_start, at_end = np.meshgrid(_SLACK, _SLACK)
+    shifts = np.linspace(at_start, at_end, len(chord)).reshape(len(chord), -1).T
     tensors = window.at(chord + shifts[..., None] * normal)[..., TENSOR]
     across, along = _strength(tensors, normal), _strength(tensors, normal[::-1] * (1, -1))
     followed = np.median(_strength(window.at(path)[..., TENSOR], left_normals(path)))
