@@ -8,6 +8,7 @@ from orthoscribe.errors import OrthoscribeError
 if TYPE_CHECKING:
     from orthoscribe.jobs.assess.samples.sampling import sample
     from orthoscribe.jobs.assess.scoring import score
+    from orthoscribe.jobs.change.change import change
     from orthoscribe.jobs.edge_tracer import EdgeTracer
     from orthoscribe.jobs.models import load_model
     from orthoscribe.jobs.outliner import Outline, Outliner
@@ -27,6 +28,7 @@ __all__ = [
     "Outliner",
     "RoadModel",
     "Tracer",
+    "change",
     "cover",
     "load_model",
     "roads",
@@ -49,6 +51,7 @@ _HOMES = {
     "RoadModel": "orthoscribe.jobs.roads.model",
     "load_model": "orthoscribe.jobs.models",
     "cover": "orthoscribe.jobs.report.cover",
+    "change": "orthoscribe.jobs.change.change",
     "sample": "orthoscribe.jobs.assess.samples.sampling",
     "score": "orthoscribe.jobs.assess.scoring",
 }

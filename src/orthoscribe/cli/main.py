@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from orthoscribe import __version__
+from orthoscribe.cli.commands.change import change
 from orthoscribe.cli.commands.cover import cover
 from orthoscribe.cli.commands.demo import demo
 from orthoscribe.cli.commands.export import export
@@ -29,6 +30,7 @@ commands.command("roads")(roads)
 commands.command("teach")(teach)
 commands.command("segment")(segment)
 commands.command("cover")(cover)
+commands.command("change")(change)
 commands.command("sample")(sample)
 commands.command("score")(score)
 commands.command("info")(info)

@@ -117,6 +117,15 @@ class Grid:
         name = crs.name if crs.name not in ("unknown", "unnamed") else "the image's own system"
         return f"{name} ({':'.join(authority)})" if authority else name
 
+    def place_name(self, point: ArrayLike) -> str:
+        """Return a point of the map as text: its latitude and longitude, or its x and y if it is not on the Earth."""
+        x, y = np.asarray(point, float)
+        if self._ellipsoid is None:
+            return f"x {x:.8g}, y {y:.8g}"
+        _, to_angles, degrees = self._ellipsoid
+        east, north = np.multiply(to_angles.transform(x, y), degrees)
+        return f"{abs(north):.5f}° {'N' if north >= 0 else 'S'}, {abs(east):.5f}° {'E' if east >= 0 else 'W'}"
+
     def shares_crs(self, other: "Grid") -> bool:
         """Return whether both have the same coordinate system, or both have none."""
         return same_crs(self.crs, other.crs)

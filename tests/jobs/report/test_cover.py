@@ -1,6 +1,4 @@
-import csv
 import json
-import re
 import shutil
 
 import numpy as np
@@ -8,8 +6,9 @@ import pytest
 import rasterio
 import shapely
 from class_maps import COVER, GRID, MAPPED, TRUTH, true_values, write_map
-from orchards import METRES, orchard, place, read_band, read_objects, write_polygons
+from orchards import orchard, place, read_band, read_objects, write_polygons
 from scenery import UTM, write_image
+from zone_files import PIXEL, boxes, page_of, rows_of
 
 import orthoscribe
 from orthoscribe.errors import LabelError, OutputError, UsageError
@@ -17,21 +16,6 @@ from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.vector import polygon_layer
 from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
-
-PIXEL = (METRES / 0.9996) ** 2  # square metres on the ground
-
-
-def boxes(*corners):
-    return shapely.transform(shapely.box(*np.transpose(corners)), lambda xy: np.column_stack(place() @ tuple(xy.T)))
-
-
-def rows_of(folder):
-    with (folder / "zones.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def page_of(folder):
-    return re.sub(r"\s+", " ", re.sub('"data:[^"]*"', "", (folder / "zones.html").read_text("utf-8")))
 
 
 @pytest.fixture

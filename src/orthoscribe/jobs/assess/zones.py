@@ -185,17 +185,27 @@ class Zonings:
 
     def points(self, places: np.ndarray, classes: np.ndarray, crs: str | None, count: int) -> Tally:
         """Count by zone as `Zoning.points` does, but for (N, 2) places anywhere on a map."""
-        if not len(places):
-            return Tally()
-        low, high = places.min(axis=0), places.max(axis=0)
-        size = max(float((high - low).max()) / 1e4, 1e-7)
-        grid = Grid(10_002, 10_002, (size, 0, low[0] - size, 0, -size, high[1] + size), crs)
+        grid = _grid_around(places, crs)
         return self.over(grid).points(grid.to_pixels(places), classes, count)
+
+    def zones_at(self, places: np.ndarray, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """Pair as `Zoning.zones_at` does, but for (N, 2) places anywhere on a map."""
+        grid = _grid_around(places, crs)
+        return self.over(grid).zones_at(grid.to_pixels(places))
 
     def table(self, tally: Tally, columns: int) -> np.ndarray:
         """Return a tally of these zones as `Tally.table` does."""
         table = tally.table(len(self._zones.names), columns)
         return table if self._zones.given else table[[WHOLE, 0, WHOLE]]
+
+
+def _grid_around(places: np.ndarray, crs: str | None) -> Grid:
+    """Return a grid on which all of (N, 2) places lie."""
+    if not len(places):
+        return Grid(1, 1)
+    low, high = places.min(axis=0), places.max(axis=0)
+    size = max(float((high - low).max()) / 1e4, 1e-7)
+    return Grid(10_002, 10_002, (size, 0, low[0] - size, 0, -size, high[1] + size), crs)
 
 
 def count_classes(numbers: np.ndarray, count: int) -> np.ndarray:

@@ -21,9 +21,25 @@ _PICTURE_DETAIL = 1.4  # pixels for each of those
 _MOST_SHEETS = 12
 _SCATTERED = 0.03  # of the box around them. Places that fill less get a sheet each
 _MOST_PHOTO_PIXELS = 3e8  # to read for a backdrop
-_PLAIN_GROUND = (236, 233, 224)
+PLAIN_GROUND = (236, 233, 224)
 GREENS = ("#f2f7d9", "#c8e3a4", "#8cc47f", "#479a5b", "#14613c")  # they differ in lightness, for any colour vision
-_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 4, 5, 8, 10, 15, 20)  # percentage points that a shade may stand for
+_STEPS = (
+    0.01,
+    0.02,
+    0.05,
+    0.1,
+    0.2,
+    0.5,
+    1,
+    2,
+    4,
+    5,
+    8,
+    10,
+    15,
+    20,
+    30,
+)  # percentage points that a shade may stand for
 
 
 class Outline(NamedTuple):
@@ -119,7 +135,7 @@ class Overview:
             photos = None
         pictures = []
         for sheet, grid, values in zip(self.sheets, self._grids, self._values, strict=True):
-            picture = np.full((*values.shape, 3), _PLAIN_GROUND, np.float32)
+            picture = np.full((*values.shape, 3), PLAIN_GROUND, np.float32)
             if photos:  # in pale grey, so that the colours are the legend's alone
                 rgba = photos.read(grid, Box(0, 0, *grid.size))
                 pale = 70 + 0.75 * cv2.cvtColor(rgba, cv2.COLOR_RGBA2GRAY)[..., None].astype(np.float32)
@@ -149,9 +165,20 @@ class Shading(NamedTuple):
             title, fills, texts, [(shade, f"{k * step:g} to {(k + 1) * step:g}%") for k, shade in enumerate(shades)]
         )
 
+    @classmethod
+    def around_zero(
+        cls, title: str, shares: Sequence[float | None], texts: list[str], shades: Sequence[str]
+    ) -> "Shading":
+        """Shade the zones by shares from -1 to 1, so that the middle one of an odd number of `shades` stands for 0."""
+        step, middle = _step(shares, len(shades) / 2), len(shades) // 2
+        places = [None if share is None else np.clip(round(100 * share / step), -middle, middle) for share in shares]
+        ends = [f"{(k - middle - 0.5) * step:+g}".replace("-", "\N{MINUS SIGN}") for k in range(len(shades) + 1)]
+        key = [(shade, f"{ends[k]} to {ends[k + 1]}%") for k, shade in enumerate(shades)]
+        return cls(title, [None if place is None else shades[middle + place] for place in places], texts, key)
 
-def _step(shares: Sequence[float | None], count: int) -> float:
-    top = max(share or 0 for share in shares)
+
+def _step(shares: Sequence[float | None], count: float) -> float:
+    top = max(abs(share or 0) for share in shares)
     return next((step for step in _STEPS if step * count >= 100 * top), _STEPS[-1])
 
 

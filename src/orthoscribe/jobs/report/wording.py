@@ -1,18 +1,21 @@
 """The figures of a report as text: numbers with their units, tables, and what is said of the imagery."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self, TypeVar
 
 from orthoscribe.geo.grid import Grid
 from orthoscribe.jobs.assess.zones import ALL_THE_GROUND, Zones
 from orthoscribe.jobs.report.estimates import Estimates, ZoneEstimate
+from orthoscribe.jobs.report.inputs.cover_map import CoverMap
 from orthoscribe.jobs.report.inputs.imagery import Imagery
 from orthoscribe.jobs.report.zone_figures import ZoneGround
+from orthoscribe.legend import Legend
 
 Zone = TypeVar("Zone", bound=ZoneGround)
 BLANK = "\N{EN DASH}"
 _HECTARE = 1e4
-_MOST_COLUMNS = 8  # of figures, across a page
+_MOST_COLUMNS = 9  # of figures, across a page
 
 
 class AreaUnit(NamedTuple):
@@ -111,6 +114,18 @@ def corrected_text(estimates: Estimates | None, key: str) -> str:
         return ""
     share = estimates.whole.shares[key]
     return f"Corrected by the sample: {percent(share.estimate)} (95% interval {span(share.low, share.high)})"
+
+
+def class_fact(legend: Legend, subject: str) -> dict[str, str]:
+    """Return the heading and the text that say what a map shows."""
+    return {"Classes": ", ".join(legend.names)} if legend.several else {"Class": subject or "Not stated"}
+
+
+def map_text(mapped: CoverMap) -> str:
+    """Return what a report says of one year's map and its imagery."""
+    imagery = mapped.imagery
+    named = replace(imagery, name=imagery.name or mapped.path.absolute().name)
+    return imagery_text(named, "" if mapped.is_spread else pixel_text(mapped.grids[0]))
 
 
 def imagery_text(imagery: Imagery, pixel_size: str) -> str:

@@ -59,10 +59,8 @@ def zone_page(
     return rendered(
         "zones.html",
         title=context.title or heading + " by zone" * zones.given,
-        facts={
-            "Classes" if legend.several else "Class": ", ".join(legend.names)
-            if legend.several
-            else subject or "Not stated",
+        facts=wording.class_fact(legend, subject)
+        | {
             "Imagery": wording.imagery_text(context.imagery, pixels),
             "Map": context.source,
         },
