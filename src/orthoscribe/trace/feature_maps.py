@@ -72,7 +72,8 @@ class FeatureMaps:
         """
         corner = np.floor(low / scale - self._margin - _SLACK).astype(int)
         size = np.ceil(high / scale + self._margin + _SLACK).astype(int) - corner
-        maps = self._compute(*self._imagery.read(*corner.tolist(), *size.tolist(), scale))
+        left, top, width, height = np.r_[corner, size].tolist()
+        maps = self._compute(*self._imagery.read(left, top, width, height, scale))
         self._last_window = scale, corner, np.ascontiguousarray(maps, np.float32)
 
     def sample(self, centres: np.ndarray, headings: np.ndarray, pattern: np.ndarray, scale: float) -> np.ndarray:

@@ -82,7 +82,8 @@ def likelihoods(
 def look(imagery: Imagery, view: PriorView, cells: Box, network: RoadNetwork, *, margin: int = MARGIN) -> PriorMaps:
     """Run the network on a box of cells with a `margin` of context. All must be multiples of 8."""
     padded = cells.grown(margin)
-    rgb, valid = imagery.read(*(CELL * value for value in padded.window), view.scale, natural=True)
+    x, y, width, height = (CELL * value for value in padded.window)
+    rgb, valid = imagery.read(x, y, width, height, view.scale, natural=True)
     on_data = cv2.morphologyEx(valid[::CELL, ::CELL].astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     on_data = on_data[cells.within(padded)]
     rows, cols = cells.shape

@@ -58,7 +58,7 @@ class GuidedSettings:
     # Change detection.
     delta: float = 1.4
     patience: float = 3.0  # steps of full doubt that stop a run
-    vouching: float = 0.4  # the prior's evidence at which a change casts no doubt
+    vouching: float = 0.25  # the prior's evidence at which a change casts no doubt
 
     def learner(self) -> KernelClassifier:
         """Return a new, untaught learner with these settings."""

@@ -19,8 +19,8 @@ _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
 _TONE_CHANGES = {Tone.PLAIN: 0, Tone.GREY: 1, Tone.NEGATIVE: 1, Tone.DESPECKLED: 1.5}  # blurring also costs precision
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
 _LEAST_GAIN = 0.05  # by which another tone must fit better, where all fit poorly
-_MASTERED = 0.45  # the learner's fit at which no other tone is needed
-_OPTIMISM = 45.0  # in cells: its fit is too good by this over the length seen, since a first road is all alike
+_MASTERED = 0.52  # the learner's fit at which no other tone is needed
+_OPTIMISM = 25.0  # cells
 _FINEST = 0.5
 
 
@@ -44,13 +44,18 @@ class Adaptation:
         """The scale and tone in which the prior is shown the image."""
         return PriorView(self.scale, Tone(self.tone))
 
+    @property
+    def proven_fit(self) -> float:
+        """The learner's fit, less an allowance while little has been seen: one road is more alike than the next is."""
+        return self.learner_fit - _OPTIMISM / self.seen
+
     def share(self, settings: GuidedSettings) -> float:
         """Return the learner's share in the evidence, from 0 to 1 in tenths.
 
         It is 0 until the learner has foreseen the user's lines clearly better than the prior. Lines that neither can
         see, as under a forest, give it none.
         """
-        lead = (self.learner_fit - self.prior_fit) / settings.lead
+        lead = (self.proven_fit - self.prior_fit) / settings.lead
         shortfall = (settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit)
         need = np.clip(min(max(shortfall, lead - 1), lead - 0.5), 0, 1)
         learner, prior = max(self.learner_fit, 0.01), max(self.prior_fit, 0.01)
@@ -130,7 +135,7 @@ def choose_view(
     if fit_in(best) < _FAILING:
         scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
         best = max([present, best, *(PriorView(scale, best.tone) for scale in scales)], key=merit)
-    if best.tone != Tone.PLAIN and adaptation.learner_fit - _OPTIMISM / adaptation.seen > _MASTERED:
+    if best.tone != Tone.PLAIN and adaptation.proven_fit > _MASTERED:
         best = usual  # on a map, another tone shows the contours as roads too, while the learner tells them apart
     elif fit_in(best) < settings.poor_fit:
         # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
