@@ -1,4 +1,4 @@
-"""Road sets that look nothing like the prior's training data, in ways that its augmentation does not cover.
+"""Road sets that look unlike the road network's training data, and for which the tracer has no tone of its own.
 
     python benchmarks/make_unlike_sets.py ROAD_SET OUT
 
@@ -26,23 +26,10 @@ def rasterize(roads: np.ndarray, shape: tuple[int, ...], width: int) -> np.ndarr
     return cv2.polylines(mask, lines, False, 255, width, cv2.LINE_AA, 4).astype(np.float32) / 255
 
 
-def negative(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
-    """Film, scanned as it is."""
-    return 255 - rgb
-
-
 def false_colour(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
     """In the manner of colour infrared: plants are bright red, and pavement is a dull cyan."""
     red, green, blue = np.moveaxis(rgb, -1, 0)
     return np.dstack([70 + 0.25 * green + 5 * (green - blue).clip(0), 0.8 * red, 0.8 * green])
-
-
-def radar(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
-    """In the manner of radar: smooth ground is dark, rough ground is bright, and all is speckled."""
-    grey = rgb.mean(axis=2)
-    rough = cv2.GaussianBlur(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1)), (0, 0), 1)
-    echo = np.sqrt((0.6 + rough / 12) * (1.1 - grey / 255) * canvas.random.gamma(6, 1 / 6, grey.shape))
-    return np.dstack([150 * echo] * 3)
 
 
 def paper_map(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
@@ -73,7 +60,7 @@ def rivers(rgb: np.ndarray, roads: np.ndarray, canvas: Canvas) -> np.ndarray:
 
 
 def make(source: Path, output: Path, every: int) -> None:
-    for restyle in (negative, false_colour, radar, paper_map, rivers):
+    for restyle in (false_colour, paper_map, rivers):
         folder = output / restyle.__name__
         for part in ("images", "labels"):
             (folder / part).mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ from serving import served
 
 import orthoscribe
 from orthoscribe import online
-from orthoscribe.project.project import Project
+from orthoscribe.project.project import Pointer, Project
 
 HERE = Path(__file__).parent
 
@@ -69,3 +69,17 @@ def test_project_2_opens_whole(tmp_path):
         while (state := client.act("undo"))["can_undo"]:
             pass
         assert (client.state()["lines"], client.state()["labels"], state["crowns"]) == ([], [], 0)
+
+
+def test_tracing_goes_on_in_project_2_though_its_learner_had_other_features(tmp_path):
+    photo = write_image(tmp_path / "photo.tif", orchard(11).rgb, transform=place())
+    write_image(tmp_path / "chm.tif", park(7)[1][None], transform=place())
+    shutil.copy(HERE / "project-2.sqlite", tmp_path / "photo.orthoscribe")
+    with Project(photo) as project:
+        saved = project.sketch.sessions[-1]
+        learner = project.editor.follower.belief(project.sketch).learner
+        assert (saved.support_vectors.shape[1], learner.support_vectors.shape[1]) == (16, 48)
+        for point in ([20.0, 20.0], [90.0, 30.0]):
+            project.click(Pointer(np.array(point), 0))
+        assert project.sketch.sessions[-1].support_vectors.shape[1] == 48
+        assert saved in project.sketch.sessions

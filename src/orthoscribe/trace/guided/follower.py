@@ -80,7 +80,8 @@ class GuidedFollower:
         else:  # its profiles mean something else now
             finished = [other.points for other in sketch.latest(_TRIAL_LINES) if other.finished]
             learner = self._memory.taught_on(finished[-_RETAUGHT_LINES:], view)
-        examples.learn_accepted(learner, self.evidence, view, self._on_road(view, stretch, width, fits[0]))
+        guided = fits[0] > self._settings.poor_fit and not adaptation.share(self._settings)
+        examples.learn_accepted(learner, self.evidence, view, self._on_road(view, stretch, width, guided=guided))
         return self._memory.saved(sketch, number, learner, adaptation)
 
     def reject(self, sketch: Sketch, number: int, dropped: np.ndarray) -> Sketch:
@@ -135,9 +136,9 @@ class GuidedFollower:
         taken = [bool(sketch.near(shapely.Point(probe), 2.5 * belief.view.cell)) for probe in probes]
         return clear_heading(roads, taken, self._settings)
 
-    def _on_road(self, view: PriorView, stretch: np.ndarray, width: float, prior_fit: float) -> np.ndarray:
+    def _on_road(self, view: PriorView, stretch: np.ndarray, width: float, *, guided: bool) -> np.ndarray:
         """Return a stretch in cells. One that the prior did not guide may cut the bends, so it is centred first."""
-        return view.to_cells(stretch if prior_fit > self._settings.poor_fit else self._measurer.middle(stretch, width))
+        return view.to_cells(stretch if guided else self._measurer.middle(stretch, width))
 
     def _fits(self, belief: Belief, stretch: np.ndarray, width: float) -> tuple[float, float]:
         """Return how well the prior and the learner foresaw a stretch of pixels."""
@@ -147,7 +148,7 @@ class GuidedFollower:
         if belief.learner is not None:
             return prior, self._learner_fit(belief.learner, view, points)
         # There is no learner yet, so one is taught half of the stretch and tried on the rest.
-        points = polyline.resample(self._on_road(view, stretch, width, prior), 1.0)
+        points = polyline.resample(self._on_road(view, stretch, width, guided=prior > self._settings.good_fit), 1.0)
         trial, half = self._settings.learner(), len(points) // 2
         examples.learn_accepted(trial, self.evidence, view, points[: half + 1])
         return prior, self._learner_fit(trial, view, points[half - 1 :])

@@ -19,7 +19,8 @@ _OCTAVE_COST, _TONE_COST, _CHANGE_COST = 0.14, 0.1, 0.04
 _TONE_CHANGES = {Tone.PLAIN: 0, Tone.GREY: 1, Tone.NEGATIVE: 1, Tone.DESPECKLED: 1.5}  # blurring also costs precision
 _FAILING = 0.24  # the fit at the usual scale below which others are tried
 _LEAST_GAIN = 0.05  # by which another tone must fit better, where all fit poorly
-_MASTERED = 0.52  # the learner's fit at which no other tone is needed
+_MASTERED = 0.56  # the learner's fit at which no other tone is needed
+_WELL_TRIED = 400.0  # cells of line, after which a good fit is enough for that
 _OPTIMISM = 25.0  # cells
 _FINEST = 0.5
 
@@ -55,7 +56,8 @@ class Adaptation:
         It is 0 until the learner has foreseen the user's lines clearly better than the prior. Lines that neither can
         see, as under a forest, give it none.
         """
-        lead = (self.proven_fit - self.prior_fit) / settings.lead
+        # In another tone the prior is itself on trial, so the learner need not wait.
+        lead = ((self.proven_fit if self.tone == Tone.PLAIN else self.learner_fit) - self.prior_fit) / settings.lead
         shortfall = (settings.good_fit - self.prior_fit) / (settings.good_fit - settings.poor_fit)
         need = np.clip(min(max(shortfall, lead - 1), lead - 0.5), 0, 1)
         learner, prior = max(self.learner_fit, 0.01), max(self.prior_fit, 0.01)
@@ -135,7 +137,8 @@ def choose_view(
     if fit_in(best) < _FAILING:
         scales = (own, usual.scale * 2**0.5, max(usual.scale / 2**0.5, _FINEST))
         best = max([present, best, *(PriorView(scale, best.tone) for scale in scales)], key=merit)
-    if best.tone != Tone.PLAIN and adaptation.proven_fit > _MASTERED:
+    enough = settings.good_fit if present == usual and adaptation.seen > _WELL_TRIED else _MASTERED
+    if best.tone != Tone.PLAIN and adaptation.proven_fit > enough:
         best = usual  # on a map, another tone shows the contours as roads too, while the learner tells them apart
     elif fit_in(best) < settings.poor_fit:
         # The learner will lead. Even so, it learns more from a tone in which the prior sees a little than nothing.
