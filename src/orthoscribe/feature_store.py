@@ -1,6 +1,6 @@
 """Numbered shapes as a value, which is as quick to change or search when it holds thousands as when it holds few."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -22,6 +22,12 @@ Item = TypeVar("Item", bound=Shaped)
 class _Indexed(Generic[Item]):
     def __init__(self, items: Mapping[int, Item | None]) -> None:
         self.items = items
+        self._chosen: dict[Callable[[Item], bool], list[int]] = {}
+
+    def where(self, test: Callable[[Item], bool]) -> list[int]:
+        if test not in self._chosen:
+            self._chosen[test] = [number for number, item in self.items.items() if item is not None and test(item)]
+        return self._chosen[test]
 
     def near(self, shape: shapely.Geometry, distance: float) -> list[int]:
         numbers, tree = self._index
@@ -71,6 +77,11 @@ class FeatureStore(Mapping[int, Item]):
         """Return the features within `distance` of a shape, in the order of their numbers."""
         unchanged = [number for number in self._base.near(shape, distance) if number not in self._recent.items]
         return {number: self[number] for number in sorted(unchanged + self._recent.near(shape, distance))}
+
+    def where(self, test: Callable[[Item], bool]) -> dict[int, Item]:
+        """Return the features that pass a test, in order. Its answers are remembered, so give the same function."""
+        unchanged = [number for number in self._base.where(test) if number not in self._recent.items]
+        return {number: self[number] for number in sorted(unchanged + self._recent.where(test))}
 
     @property
     def next_number(self) -> int:

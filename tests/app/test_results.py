@@ -101,7 +101,8 @@ def test_splitting_leaves_no_slivers():
     pair = Areas({1: Area(shapely.box(0, 0, 4, 4), "crown"), 2: Area(shapely.box(0, 5, 4, 9), "crown")})
     # Through the middle of the first, back across its corner, and along the edge of the second.
     cut = shapely.LineString([(2, 4.5), (2, -1), (4.3, 0.7), (4.3, 4.5), (3.98, 4.6), (3.98, 10)])
-    assert sorted(crown.shape.area for crown in crowns.split(pair, cut, 0.01).values()) == pytest.approx([8, 8, 16])
+    ((number, pieces),) = crowns.split(pair, cut, 0.01).items()
+    assert (number, shapely.area(pieces).tolist()) == (1, pytest.approx([8, 8]))
     with pytest.raises(orthoscribe.OrthoscribeError, match="along its edge"):
         crowns.split(pair, shapely.LineString([(3.9, -1), (3.9, 4.5)]), 0.01)
 
@@ -109,7 +110,7 @@ def test_splitting_leaves_no_slivers():
 def test_one_tree_can_be_cut_from_a_wood():
     shapes = [shapely.box(0, 0, 200, 4), shapely.box(0, 5, 4, 9), shapely.box(5, 5, 9, 9)]
     wood = Areas({number: Area(shape, "crown") for number, shape in enumerate(shapes, 1)})
-    assert len(crowns.split(wood, shapely.LineString([(4, -1), (4, 4.5)]), 0.01)) == 4
+    assert len(crowns.split(wood, shapely.LineString([(4, -1), (4, 4.5)]), 0.01)[1]) == 2
 
 
 def test_the_panel_fits_a_small_screen_and_follows_another_tab(browser, photo, model_file, heights):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scenery import read_lines
 
-from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.gestures import Pointer
+from orthoscribe.project.project import Project
 
 
 @pytest.fixture

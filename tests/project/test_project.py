@@ -9,7 +9,8 @@ from affine import Affine
 from scenery import PIXEL, TRANSFORM, at, write_image
 
 from orthoscribe.errors import ImageError, MissingImageError, OutOfDateError, ProjectError
-from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.gestures import Pointer
+from orthoscribe.project.project import Project
 from orthoscribe.project.storage.journal import Journal
 from orthoscribe.trace.edit.editor import Editor
 

@@ -4,7 +4,8 @@ import shapely
 from scenery import at, offsets, read_lines, write_image
 
 from orthoscribe.jobs.roads.export import export_lines
-from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.gestures import Pointer
+from orthoscribe.project.project import Project
 from orthoscribe.scenes import Road, countryside
 from orthoscribe.trace import polyline
 

@@ -6,6 +6,10 @@ import { Legend } from "./areas/legend";
 import { addModel } from "./areas/model";
 import { addOverlay } from "./areas/overlay";
 import { paintingTools } from "./areas/painting";
+import { borderTool } from "./areas/polygons/borders";
+import { pickingTool } from "./areas/polygons/picking";
+import { addPolygons } from "./areas/polygons/polygons";
+import { addSteps } from "./areas/steps";
 import { checkingTools } from "./check/checking";
 import { addDisplay } from "./controls/display";
 import { addExport } from "./controls/exporting";
@@ -55,11 +59,14 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
     ...tracingTools(workspace, drawing, proposals, viewRestored),
     ...editingTools(workspace, selection),
     ...paintingTools(workspace, legend),
+    pick: pickingTool(workspace, legend),
+    border: borderTool(workspace, legend),
+    vertices: addPolygons(workspace, legend),
     ...checkingTools(workspace),
   });
   addKeys(workspace, addInput(workspace));
   for (const add of [addAreas, addOverlay, addClassesDialog]) add(workspace, legend);
-  for (const add of [addOverview, addModel, addDisplay, addExport]) add(workspace);
+  for (const add of [addSteps, addOverview, addModel, addDisplay, addExport]) add(workspace);
   addReview(workspace, selection);
   addRoadModel(workspace);
 

@@ -12,7 +12,18 @@ from fastapi.staticfiles import StaticFiles
 from orthoscribe.app.messages.answers import Problem
 from orthoscribe.app.messages.wording import invalid_value, without_options
 from orthoscribe.app.preferences import Preferences
-from orthoscribe.app.routes import checking, classes, editing, exporting, home, road_models, teaching, tracing, viewing
+from orthoscribe.app.routes import (
+    checking,
+    classes,
+    editing,
+    exporting,
+    home,
+    polygons,
+    road_models,
+    teaching,
+    tracing,
+    viewing,
+)
 from orthoscribe.app.workspaces import Workspaces
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
 
@@ -49,7 +60,7 @@ def create_api(workspaces: Workspaces) -> FastAPI:
     def refuse(_: Request, error: RequestValidationError) -> Response:
         return JSONResponse(Problem(message=invalid_value(error.errors()[0]), kind="Invalid"), 422)
 
-    for part in (tracing, viewing, editing, road_models, teaching, classes, checking, exporting, home):
+    for part in (tracing, viewing, editing, road_models, teaching, polygons, classes, checking, exporting, home):
         api.include_router(part.routes, prefix="/api", tags=[part.__name__.rpartition(".")[2]])
     api.mount("/", StaticFiles(directory=PAGE, html=True, check_dir=False))
     return api

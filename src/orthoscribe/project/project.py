@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.datasets import as_stored
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.project.areas.polygons.borders import BorderTracing
+from orthoscribe.project.areas.polygons.picking import Picking
+from orthoscribe.project.gestures import Intent, Pointer, cut_at, intent_on
 from orthoscribe.project.roads.editing import LineEdits
 from orthoscribe.project.roads.review import Review
 from orthoscribe.project.roads.tracing import Tracing
@@ -19,31 +22,11 @@ from orthoscribe.project.storage import database
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.location import default_project
-from orthoscribe.trace import polyline
 from orthoscribe.trace.edit import junctions
 from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.network.proposals import Proposer
 from orthoscribe.trace.sketch import Sketch
-from orthoscribe.trace.stroke import SAME_PLACE, Stroke
-
-_NO_PATH = np.empty((0, 2))
-
-
-class Pointer(NamedTuple):
-    """Where the mouse is. `straight` asks for a straight segment, with no tracking."""
-
-    point: np.ndarray  # in the image's `Frame`
-    reach: float  # how near counts as on a line: a few screen pixels
-    straight: bool = False
-
-
-class Intent(NamedTuple):
-    """What a click would do. `added` and `dropped` are the (N, 2) paths that the line would gain and lose."""
-
-    kind: Literal["start", "resume", "extend", "cut"]
-    point: np.ndarray  # where it would land
-    added: np.ndarray = _NO_PATH
-    dropped: np.ndarray = _NO_PATH
+from orthoscribe.trace.stroke import SAME_PLACE
 
 
 class Project:
@@ -108,6 +91,18 @@ class Project:
         """The review of this project's lines. It shares `proposer`, so the two must not be used at once."""
         return Review(self.journal, self.edits, self._tracing.tools(self.journal.state).reviewer)
 
+    @cached_property
+    def picking(self) -> Picking:
+        """The outlining of objects by clicks."""
+        return Picking(self.journal, self.plane)
+
+    @cached_property
+    def borders(self) -> BorderTracing:
+        """The tracing of borders into polygons."""
+        borders = BorderTracing(self.journal, self.plane)
+        self._opened.callback(borders.close)
+        return borders
+
     @property
     def sketch(self) -> Sketch:
         """The lines as they are now."""
@@ -120,25 +115,16 @@ class Project:
 
     def intent(self, pointer: Pointer) -> Intent:
         """Return what `click` would do there, without doing it. A point off the image is moved to its edge."""
-        pointer = self._inside(pointer)
-        point, reach, straight = pointer
+        point, reach, straight = pointer = pointer.within(self.plane.size)
         if (number := self.active) is None:
             self.editor.prefetch(self.sketch, point)
             point = junctions.snap_point(self.sketch, point, reach)
             return Intent("start" if straight or self._loose_end(point) is None else "resume", point)
-        line = self.sketch.lines[number]
-        if (cut := _cut_at(line, pointer)) is not None:
-            dropped = polyline.beyond(line.points, cut)
-            return Intent("cut", dropped[0], dropped=dropped)
-        shown, kept = self.editor.preview(self.sketch, number, point, straight=straight, reach=reach)
-        return Intent(
-            "extend", shown.points[-1], polyline.beyond(shown.points, kept), polyline.beyond(line.points, kept)
-        )
+        return intent_on(self.editor, self.sketch, number, pointer)
 
     def click(self, pointer: Pointer) -> None:
         """Start, resume, extend or cut back a line, as `intent` foretells, and record that as one click."""
-        pointer = self._inside(pointer)
-        point, reach, straight = pointer
+        point, reach, straight = pointer = pointer.within(self.plane.size)
         number = self.active
         editor = self.editor
         if number is None:
@@ -148,7 +134,7 @@ class Project:
                 kind, sketch = "resume", editor.resume(self.sketch, line, backwards=is_start)
             else:
                 kind, sketch = "start", editor.start(self.sketch, point, reach=reach, run=not straight)
-        elif _cut_at(self.sketch.lines[number], pointer) is not None:
+        elif cut_at(self.sketch.lines[number], pointer) is not None:
             kind, sketch = "cut", editor.cut(self.sketch, number, point)
         else:
             kind, sketch = "extend", editor.extend(self.sketch, number, point, straight=straight, reach=reach)
@@ -195,9 +181,6 @@ class Project:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _inside(self, pointer: Pointer) -> Pointer:
-        return pointer._replace(point=np.clip(pointer.point, 0, self.plane.size))
-
     def _loose_end(self, point: np.ndarray) -> tuple[int, bool] | None:
         """The one line that ends at this point and meets no other there, and whether that is its start."""
         number = junctions.line_at(self.sketch, point, SAME_PLACE)
@@ -210,11 +193,3 @@ class Project:
         if indices == [len(points) - 1]:
             return number, False
         return None
-
-
-def _cut_at(line: Stroke, pointer: Pointer) -> float | None:
-    """How far along the unfinished line a click would cut it; None if it would extend it."""
-    point, reach, straight = pointer
-    kept, gap = polyline.nearest(line.points, point)
-    cuts = not straight and gap <= reach and kept < line.length - SAME_PLACE and not line.closes_at(point, reach)
-    return kept if cuts else None

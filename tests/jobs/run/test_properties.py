@@ -19,7 +19,8 @@ import orthoscribe
 from orthoscribe.errors import ModelError, ProjectError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
-from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.gestures import Pointer
+from orthoscribe.project.project import Project
 from orthoscribe.project.roads.revising import export_roads
 from orthoscribe.project.storage import database
 from orthoscribe.project.storage.image_link import ImageLink

@@ -7,6 +7,8 @@ import type { Workspace } from "../shared/workspace";
 
 export type MapClass = Schemas["ClassFacts"];
 
+const OF_A_CLASS = ["target", "object", "pick", "border"]; // the tools that give the chosen class
+
 function areaText(area: number, unit: string): string {
   const [value, name] =
     unit !== "m"
@@ -69,7 +71,7 @@ export class Legend {
     const { toolbox } = this.workspace;
     this.value = value;
     this.show(value);
-    toolbox.take(toolbox.name === "object" ? "object" : "target");
+    toolbox.take(OF_A_CLASS.includes(toolbox.name) ? toolbox.name : "target");
   }
 
   show(value: number): void {
@@ -94,6 +96,11 @@ export class Legend {
     list.replaceChildren(...(this.several ? this.classes.map((each, place) => this.row(each, place)) : []));
     controls()[focused]?.focus();
     list.hidden = !this.several;
+    const { area, share } = this.classes[0];
+    element("cover").textContent =
+      this.several || area === null
+        ? ""
+        : `Cover ${(100 * share!).toFixed(1)}% · ${areaText(area, this.workspace.image.unit)}`;
     const { name, colour } = this.classes[0];
     element("target-name").textContent = this.several ? "Paint" : name === "target" ? "Target" : name;
     element("target-colour").hidden = this.several;
@@ -110,7 +117,7 @@ export class Legend {
     if (of.area !== null) {
       const figures = `${(100 * of.share!).toFixed(1)}% · ${areaText(of.area, this.workspace.image.unit)}`;
       button.lastChild!.before(createElement("small", { textContent: figures }));
-      button.title += `: ${figures} in the last run`;
+      button.title += `: ${figures} in the last run, as corrected`;
     }
     const shown = createElement("input", {
       type: "checkbox",
@@ -124,7 +131,7 @@ export class Legend {
   }
 
   private markChosen(): void {
-    const inHand = ["target", "object"].includes(this.workspace.toolbox.name);
+    const inHand = OF_A_CLASS.includes(this.workspace.toolbox.name);
     for (const [place, button] of element("class-list").querySelectorAll("button").entries())
       button.ariaPressed = String(inHand && this.classes[place] === this.chosen);
   }

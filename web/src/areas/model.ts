@@ -20,8 +20,8 @@ export function addModel({ connection, image, jobs }: Workspace): void {
     const { model, heights, least_height, earlier_crowns } = update;
     if (hadMask && !hasMask(update) && cause && cause !== "undo") {
       const gone = earlier_crowns
-        ? "The crowns that you corrected are kept, but the mask is"
-        : "Its mask and crowns are";
+        ? "The polygons that you corrected are kept, but the mask is"
+        : "Its mask and polygons are";
       notify(`The last run is out of date. ${gone} put away. Run again, or undo.`);
     }
     hadMask = hasMask(update);

@@ -1,10 +1,10 @@
-/** The tools that label the image, and those that correct crowns. */
+/** The tools that label the image, and those that draw, cut and merge polygons. */
 
 import { Circle, Polygon } from "ol/geom";
 import type { Pixel, Pointer, Schemas } from "../shared/api";
 import { toMap } from "../shared/image";
 import { onKey } from "../shared/keys";
-import { path, spot, styledFeature, vectors } from "../shared/layers";
+import { path, rectangle, spot, styledFeature, vectors } from "../shared/layers";
 import { element } from "../shared/panel";
 import { BACKGROUND, brushStyle, dot, DROPPED, line, PREVIEW } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
@@ -78,9 +78,15 @@ export function paintingTools(
     };
   };
 
+  const ACTIONS = {
+    object: (points: Pixel[]) => connection.act("draw-polygon", { points, class_value: classFor("object") }),
+    plot: (points: Pixel[]) => connection.act("outline", { kind: "plot", points }),
+    hole: (points: Pixel[]) => connection.act("cut-hole", { points, hidden: legend.hidden }),
+  };
+
   /** By one drag, or corner by corner. */
   const outline = (
-    kind: Schemas["Outline"]["kind"],
+    kind: "object" | "plot" | "hole",
     ringOf: (points: Pixel[]) => Pixel[],
     hint: string,
     status: string,
@@ -92,7 +98,7 @@ export function paintingTools(
           ? [
               styledFeature(
                 new Polygon([[...ring, ring[0]].map(toMap)]),
-                line(kind === "plot" ? PREVIEW : legend.chosen.colour, 2),
+                line(kind === "object" ? legend.chosen.colour : PREVIEW, 2),
               ),
             ]
           : []),
@@ -100,7 +106,7 @@ export function paintingTools(
       );
     const close = (points: Pixel[]) => {
       corners = [];
-      if (points.length) send(connection.act("outline", { kind, points, class_value: classFor(kind) }));
+      if (points.length) send(ACTIONS[kind](points));
       toolbox.say();
     };
     return {
@@ -132,15 +138,6 @@ export function paintingTools(
       leave: () => close(corners.length > 2 ? corners : []),
     };
   };
-  const rectangle = (points: Pixel[]): Pixel[] => {
-    const [[x0, y0], [x1, y1]] = [points[0], points.at(-1)!];
-    return [
-      [x0, y0],
-      [x1, y0],
-      [x1, y1],
-      [x0, y1],
-    ];
-  };
 
   const crown = (kind: Schemas["CrownEdit"]["kind"], hint: string, status: string): Tool => ({
     hint,
@@ -167,13 +164,13 @@ export function paintingTools(
     ),
     rub: brush(
       "erase",
-      "Rub out paint. An outline that you touch goes whole, and so does a plot whose border you touch.",
+      "Rub out paint. A plot whose border you touch goes whole. To remove a polygon, press D.",
       `Rub out labels. ${PAN}`,
     ),
     object: outline(
       "object",
       (points) => points,
-      "Drag round one object, or click its corners. Outlines teach where one object ends and the next begins, which counts need.",
+      "Drag round one object, or click its corners. Your polygons also teach where one object ends and the next begins, which counts need.",
       "Drag round one object, or click its corners.",
     ),
     plot: outline(
@@ -182,20 +179,26 @@ export function paintingTools(
       "Mark ground on which you have outlined or painted every object. All the rest of it is then taught as background.",
       "Drag a rectangle, or click corners, round ground that is completely labelled.",
     ),
+    hole: outline(
+      "hole",
+      (points) => points,
+      "Drag round a courtyard or an island, or click its corners, to cut it out of the polygon.",
+      "Drag round what is to be cut out, or click its corners.",
+    ),
     uproot: crown(
       "delete",
-      "Click a crown to delete it, or drag through several.",
-      "Click a crown to delete it, or drag through several.",
+      "Click a polygon to delete it, or drag through several. A new run will not bring it back.",
+      "Click a polygon to delete it, or drag through several.",
     ),
     divide: crown(
       "split",
-      "Drag right across a crown, from outside to outside, where it should be split.",
-      "Drag across a crown to split it.",
+      "Drag right across a polygon, from outside to outside, where it should be split.",
+      "Drag across a polygon to split it.",
     ),
     merge: crown(
       "merge",
-      "Drag from one crown into the next to make them one.",
-      "Drag through the crowns that are one.",
+      "Drag from one polygon into the next to make them one.",
+      "Drag through the polygons that are one.",
     ),
   };
 }

@@ -1,92 +1,36 @@
 /** The tools that change finished lines. */
 
-import { type Pixel, type Pointer, post, type Schemas } from "../shared/api";
-import { toMap } from "../shared/image";
-import { path, spot, styledFeature } from "../shared/layers";
-import { report } from "../shared/panel";
-import { line, PREVIEW, ring } from "../shared/styles";
+import type { Pixel } from "../shared/api";
+import { reshaping } from "../shared/reshaping";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
 import type { Selection } from "./selection";
 
-const GRIP = 8; // screen pixels
-
-export function editingTools(
-  { map, connection, toolbox, preview }: Workspace,
-  selection: Selection,
-): Record<string, Tool> {
+export function editingTools(workspace: Workspace, selection: Selection): Record<string, Tool> {
+  const { connection, toolbox } = workspace;
   const selected = () => selection.line?.number ?? null;
-  const grip = () => GRIP * map.getView().getResolution()!;
-  /** Alt suspends snapping, but the pointer must still be able to pick a line. */
-  const gripping = (at: Pointer) => ({ ...at, reach: grip() });
-
-  const show = (label?: string) => (found: Schemas["Probed"]) => {
-    preview.clear();
-    preview.addFeatures(
-      found.paths
-        .filter((points) => points.length > 1)
-        .map((points) => styledFeature(path(points), line(PREVIEW, 2, [5, 6]))),
-    );
-    if (found.line !== null || found.paths.length)
-      preview.addFeature(styledFeature(spot(found.point), ring(PREVIEW, 6, label)));
-  };
-  const look = (at: Pointer | null, more: Partial<Schemas["Probe"]> = {}, label?: string) => {
-    if (at) return connection.look("probe", { ...gripping(at), line: selected(), ...more }, show(label));
-    connection.lookAway();
-    preview.clear();
-  };
-  /** Clicks are dealt with in order, though each must first ask what is under it. */
-  let clicks = Promise.resolve();
-  const pick = (at: Pointer, then: (line: number | null, point: Pixel) => unknown, line = selected) => {
-    const where = gripping(at);
-    clicks = clicks
-      .then(() => connection.settled())
-      .then(() => post("probe", { ...where, line: line() }))
-      .then((found) => void then(found.line, found.point))
-      .catch(report);
-  };
+  const { gestures, gripping, look, pick } = reshaping(workspace, {
+    kind: "lines",
+    selected,
+    paths: () => (selection.line ? [selection.line.points] : []),
+    select: (number) => selection.select(number),
+  });
   const back = (name: string) => {
     if (name === "escape") toolbox.take("select");
     return name === "escape";
   };
 
-  /** The vertex that a drag from here takes hold of, which the server may yet find to be a junction nearby. */
-  let held: Promise<Pixel> | null = null;
-  const hold = (point: Pixel) =>
-    (held ??= post("probe", { point, reach: grip(), line: selected() }).then((found) => found.point));
-  const removeVertex = (at: Pointer | null) => {
-    if (at && selection.line) void connection.act("remove-vertex", { ...gripping(at), line: selection.line.number });
-  };
-
   const select: Tool = {
+    ...gestures,
     hint: "Click a line to select it. Drag a vertex to move it, or drag between two to add one. Junctions move together; hold Alt to move one line alone, without snapping.",
     status: () => [
       selection.line
         ? "Drag a vertex, or right-click to remove it. Delete deletes the line."
         : "Click a line to select it.",
     ],
-    move: (at) => look(at),
-    click: (at) => pick(at, (number) => selection.select(number)),
-    rightClick: removeVertex,
-    grabs({ point }) {
-      held = null;
-      if (!selection.line) return false;
-      const [x, y] = path(selection.line.points).getClosestPoint(toMap(point));
-      return Math.hypot(x - point[0], y + point[1]) <= grip();
-    },
-    drag: ([start], at) => void hold(start).then((dragged) => held && look(at, { dragged, reach: at.reach }), report),
-    drop([start], at) {
-      const line = selected()!;
-      hold(start).then((dragged) => connection.act("move-vertex", { ...at, line, dragged }), report);
-      held = null;
-      connection.lookAway();
-    },
     key(name, at) {
-      if (name === "escape") selection.select(null);
-      else if (name === "delete")
-        void connection.act("delete", { line: selected(), pointer: selection.line ? null : at });
-      else if (name === "shift+delete") removeVertex(at);
-      else return false;
+      if (name !== "delete") return gestures.key!(name, at);
+      void connection.act("delete", { line: selected(), pointer: selection.line ? null : at });
       return true;
     },
   };

@@ -1,16 +1,13 @@
 /** The selected line: its vertices and direction on the map, and its fields in the panel. */
 
-import { MultiPoint } from "ol/geom";
 import type VectorSource from "ol/source/Vector";
 import type { Line } from "../shared/api";
-import { toMap } from "../shared/image";
-import { path, spot, styledFeature, vectors } from "../shared/layers";
+import { spot, styledFeature, vectors } from "../shared/layers";
 import { element, createElement, onClick } from "../shared/panel";
-import { arrow, HANDLE, line, SELECTED } from "../shared/styles";
+import { selectedFeatures } from "../shared/reshaping";
+import { arrow } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
 import type { Drawing } from "./drawing";
-
-const CROWDED = 4; // screen pixels between vertices, below which they would hide the line
 
 const edited = (field: HTMLInputElement) => field.value !== field.defaultValue;
 
@@ -99,14 +96,9 @@ export class Selection {
         .map((value) => createElement("option", { value })),
     );
     const { points } = chosen;
-    const shape = path(points);
-    const spacing = shape.getLength() / points.length;
     const [[x0, y0], [x1, y1]] = points.slice(-2);
     this.shown.addFeatures([
-      styledFeature(shape, line(SELECTED, 3.5)),
-      styledFeature(new MultiPoint(points.map(toMap)), (_, resolution) =>
-        spacing > CROWDED * resolution ? HANDLE : undefined,
-      ),
+      ...selectedFeatures([points]),
       styledFeature(spot(points.at(-1)!), arrow(Math.atan2(x1 - x0, y0 - y1))),
     ]);
   }

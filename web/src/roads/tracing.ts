@@ -1,10 +1,10 @@
 /** Tracing, and deleting by a click. The server decides what a click means. */
 
-import type { Pixel, Pointer, Schemas } from "../shared/api";
-import { labelSide } from "../shared/image";
-import { path, spot, styledFeature, vectors } from "../shared/layers";
+import type { Pointer, Schemas } from "../shared/api";
+import { previewPath, showIntent, STRUCK_OUT } from "../shared/intent";
+import { spot, styledFeature, vectors } from "../shared/layers";
 import { element, createElement, onClick } from "../shared/panel";
-import { DROPPED, line, PREVIEW, ring } from "../shared/styles";
+import { line, PREVIEW, ring } from "../shared/styles";
 import type { Tool } from "../shared/toolbox";
 import type { Workspace } from "../shared/workspace";
 import type { Drawing } from "./drawing";
@@ -12,9 +12,7 @@ import { Follower } from "./follow";
 import type { Proposals } from "./proposals";
 import { REASONS } from "./reasons";
 
-const LABELS = { start: undefined, extend: undefined, resume: "Continue this line", cut: "Cut back to here" };
 const RESTING = 14; // screen pixels
-const STRUCK_OUT = line(DROPPED, 3.5, [2, 7]);
 
 export function tracingTools(
   workspace: Workspace,
@@ -47,22 +45,9 @@ export function tracingTools(
   });
   onClick("finish", finish);
 
-  const add = (points: Pixel[] | undefined, style: Parameters<typeof styledFeature>[1]) => {
-    if (points && points.length > 1) preview.addFeature(styledFeature(path(points), style));
-  };
   const show = (hover: Schemas["Hover"]) => {
-    preview.clear();
-    if (hover.kind === "start") add(drawing.line(hover.line)?.points, line(PREVIEW, 2.5));
-    add(hover.dropped, STRUCK_OUT);
-    add(hover.added, line(PREVIEW, 2, [5, 6]));
-    if (hover.line !== null || hover.kind === "cut") {
-      preview.addFeature(
-        styledFeature(
-          spot(hover.point),
-          ring(hover.kind === "cut" ? DROPPED : PREVIEW, 5, LABELS[hover.kind], labelSide(map, hover.point)),
-        ),
-      );
-    }
+    showIntent(workspace, hover);
+    if (hover.kind === "start") previewPath(workspace, drawing.line(hover.line)?.points, line(PREVIEW, 2.5));
   };
   const lookAway = () => {
     connection.lookAway();
@@ -131,7 +116,7 @@ export function tracingTools(
       if (!at) return lookAway();
       connection.look("probe", at, (found) => {
         preview.clear();
-        add(drawing.line(found.line)?.points, STRUCK_OUT);
+        previewPath(workspace, drawing.line(found.line)?.points, STRUCK_OUT);
       });
     },
     click: (at, count) => count < 2 && void connection.act("delete", { pointer: at, or_active: false }),

@@ -2,8 +2,8 @@
 
 import { createElement } from "./panel";
 
-// 1, 2 and 3 change the mode, and Shift+M drops the heights. That leaves a key for each of 32 classes.
-const KEYS = [..."4567890", ...[..."abcdefghijklnopqrstuvwxyz"].map((letter) => `shift+${letter}`)];
+// 1, 2 and 3 change the mode, and some tools have Shift with a letter. That leaves a key for each of 32 classes.
+const KEYS = [..."4567890", ...[..."degijklnopqrtuwxyz"].map((letter) => `shift+${letter}`), ...",./;'\\`"];
 
 /** A button with a class's colour, name and key. `place` is the class's in the legend, from 0. */
 export function classButton({ name, colour }: { name: string; colour: string }, place: number): HTMLButtonElement {

@@ -2,6 +2,7 @@ import { type Body, get, type Post, post, type Reply, type Update } from "./api"
 import { element, report } from "./panel";
 
 export type Action = { [Name in Post]: [Body<Name>] extends [{ revision: number }] ? Name : never }[Post];
+type Looking = "hover" | "probe" | "probe-polygon" | "hover-object" | "hover-border";
 type Look = () => Promise<{ revision: number; show(): void }>;
 
 /** Sends actions one at a time and in order, however fast they come, and of hovers only the latest. */
@@ -50,7 +51,7 @@ export class Connection {
   }
 
   /** Ask what the pointer is over. It is asked again after each action, until another look or `lookAway`. */
-  look<Name extends "hover" | "probe">(name: Name, body: Body<Name>, show: (answer: Reply<Name>) => void): void {
+  look<Name extends Looking>(name: Name, body: Body<Name>, show: (answer: Reply<Name>) => void): void {
     this.wanted = async () => {
       const answer = await post(name, body);
       return { revision: (answer as Reply<"hover">).revision, show: () => show(answer) };

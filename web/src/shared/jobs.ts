@@ -11,8 +11,7 @@ const POLL = 400; // milliseconds
 const TITLES = { teach: "Teaching", run: "Running", roads: "Teaching" };
 
 /** What using a job's result would cost. It is an action like any other, so where it costs work, the user is asked. */
-function costOf({ kind }: Job, { can_redo, crowns, active }: Update): string {
-  if (kind === "run" && crowns) return " Using it replaces the crowns and any corrections to them.";
+function costOf({ kind }: Job, { can_redo, active }: Update): string {
   if (can_redo) return " Using it ends what can be redone.";
   const isBusy = active !== null || !element("verdicts").hidden;
   return kind === "roads" && isBusy ? " It waits until you are done with this line." : "";

@@ -30,13 +30,17 @@ function isTaken(event: KeyboardEvent, name: string): boolean {
   );
 }
 
+/** A control in a closed step keeps its key. */
+const isOffered = (control: HTMLElement) =>
+  control.closest("details") ? !control.closest("[hidden]") : control.checkVisibility();
+
 export function addKeys({ map, toolbox }: Workspace, input: Input): void {
   const hide = (hidden: boolean) => element("map").classList.toggle("bare", hidden);
   const zoom = (change: number) => map.getView().adjustZoom(change);
 
   const controlFor = (name: string) =>
     [...document.querySelectorAll<HTMLElement>("[data-key]")].find(
-      (each) => each.dataset.key!.split(" ").includes(name) && each.checkVisibility(),
+      (each) => each.dataset.key!.split(" ").includes(name) && isOffered(each),
     );
   const actionFor = (name: string): (() => unknown) | undefined => {
     const control = controlFor(name);

@@ -21,6 +21,17 @@ export const spot = (point: Pixel) => new Point(toMap(point));
 export const area = (polygons: Pixel[][][]) =>
   new MultiPolygon(polygons.map((rings) => rings.map((ring) => ring.map(toMap))));
 
+/** The corners of the box that a drag spans. */
+export function rectangle(points: Pixel[]): Pixel[] {
+  const [[x0, y0], [x1, y1]] = [points[0], points.at(-1)!];
+  return [
+    [x0, y0],
+    [x1, y0],
+    [x1, y1],
+    [x0, y1],
+  ];
+}
+
 interface Options {
   zIndex: number;
   /** For thousands of shapes: they are drawn once into a picture, and not again for each move of the pointer. */

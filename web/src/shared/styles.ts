@@ -58,6 +58,10 @@ function marker(points: number, radius: number, color: string, angle: number): S
 export const HANDLE = marker(4, 4.5, "#fff", Math.PI / 4);
 export const BRIDGE = marker(4, 7, "#b49cff", 0);
 export const CROWN = [new Style({ fill: new Fill({ color: "#ffffff30" }) }), ...line(PREVIEW, 1.5)];
+export const ownPolygon = (color: string) => [
+  new Style({ fill: new Fill({ color: `${color}40` }) }),
+  ...line(color, 2.5),
+];
 export const arrow = (angle: number) => marker(3, 9, SELECTED, angle);
 export const brushStyle = (color: string, width: number) =>
   new Style({ stroke: new Stroke({ color: `${color}aa`, width }) });

@@ -34,16 +34,23 @@ const LESSON_LEARNED: Action[] = [
   "brush",
   "outline",
   "edit-crowns",
+  "draw-polygon",
+  "cut-hole",
+  "pick-object",
+  "close-border",
+  "move-corner",
   "answer",
 ];
 const FIRST = { roads: "trace", areas: "target", check: "check" };
 const buttons = (kind: "tool" | "mode") => document.querySelectorAll<HTMLElement>(`[data-${kind}]`);
 
 /** Where there is unfinished work, or else where this tab was, or else where the project's work is. */
-function firstMode({ active, count, labels, model, sample }: Update): Mode {
+function firstMode({ active, count, labels, crowns, border, model, sample }: Update): Mode {
   if (active !== null) return "roads";
   const before = sessionStorage.getItem(storageKey("mode")) as Mode | null;
-  return before ?? (sample?.point ? "check" : !count && (labels.length || model) ? "areas" : "roads");
+  return (
+    before ?? (sample?.point ? "check" : !count && (labels.length || crowns || border || model) ? "areas" : "roads")
+  );
 }
 
 export class Toolbox {

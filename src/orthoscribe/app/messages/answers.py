@@ -54,6 +54,14 @@ class Line(TypedDict):
     bridges: list[Pixel]
 
 
+class Border(TypedDict):
+    """The line that is being traced into a polygon."""
+
+    points: list[Pixel]
+    marks: list[int]
+    stop_reason: StopReason | None
+
+
 class Label(TypedDict):
     number: int
     kind: LabelKind
@@ -165,6 +173,8 @@ class Update(TypedDict):
     model: ModelFacts | None
     downloads: list[Literal["model", "report", "mask", "masks", "labels", "road-model"]]
     crowns: int
+    own_polygons: int
+    border: Border | None
     earlier_crowns: bool
     heights: str | None
     least_height: float | None
@@ -237,7 +247,15 @@ class NextPlace(TypedDict):
 class Crowns(TypedDict):
     too_many: bool
     crowns: list[Polygons]
+    numbers: list[int]
     class_values: list[int]
+    names: list[str]
+    own: list[bool]
+
+
+class Outlines(TypedDict):
+    revision: int
+    outlines: list[Polygons]
 
 
 class Job(TypedDict):

@@ -16,12 +16,15 @@ from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
 from orthoscribe.legend import MapClass
 from orthoscribe.project import checking, linked_rasters
 from orthoscribe.project.areas import classes, models, outdating, results
-from orthoscribe.project.project import Pointer, Project
+from orthoscribe.project.areas.polygons.borders import unfinished_border
+from orthoscribe.project.gestures import Intent, Pointer
+from orthoscribe.project.project import Project
 from orthoscribe.project.roads import models as road_models
 from orthoscribe.project.roads.revising import LAYER_FACTS
 from orthoscribe.project.storage.action_words import words_for
 from orthoscribe.project.storage.journal import State
-from orthoscribe.project.storage.shapes import LabelKind
+from orthoscribe.project.storage.shapes import LabelKind, is_own
+from orthoscribe.trace.edit.reshaping import EditPreview
 from orthoscribe.trace.stroke import Stroke
 
 DOWNLOADS = {
@@ -67,12 +70,34 @@ class Reporter:
         return np.ascontiguousarray(self._frame.to_pixels(points)).round(2)
 
     def polygons(self, shapes: Sequence[shapely.Geometry]) -> list[answers.Polygons]:
-        """Return shapes on the map as nested lists of the image's pixels, rounded to 0.1."""
-        pixels = shapely.transform(np.array(shapes, object), lambda points: self._frame.grid.to_pixels(points).round(1))
+        """Return shapes on the map as nested lists of the image's pixels, rounded to 0.01."""
+        pixels = shapely.transform(np.array(shapes, object), lambda points: self._frame.grid.to_pixels(points).round(2))
         found: list[answers.Polygons] = [[] for _ in shapes]
         for part, owner in zip(*shapely.get_parts(pixels, return_index=True), strict=True):
             found[owner].append([shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)])
         return found
+
+    def outlines(self, revision: int, shapes: Sequence[shapely.Geometry]) -> answers.Outlines:
+        """Return outlines in the frame as a message. Empty ones are left out."""
+        on_map = [shapely.transform(shape, self._frame.to_map) for shape in shapes if not shape.is_empty]
+        return {"revision": revision, "outlines": self.polygons(on_map)}
+
+    def hover(self, revision: int, intent: Intent, line: int | None) -> answers.Hover:
+        """Return what a click would do as a message. `line` is the one under the pointer."""
+        point, added, dropped = map(self.pixels, intent[1:])
+        return {
+            "revision": revision,
+            "kind": intent.kind,
+            "point": point,
+            "added": added,
+            "dropped": dropped,
+            "line": line,
+        }
+
+    def probed(self, revision: int, preview: EditPreview) -> answers.Probed:
+        """Return what an edit would do as a message."""
+        paths = [self.pixels(path) for path in preview.paths]
+        return {"revision": revision, "line": preview.line, "point": self.pixels(preview.point), "paths": paths}
 
     def image(self, first_click: answers.Pixel | None) -> answers.ImageFacts:
         """Return what the page must know to show the image. `first_click` is where it invites the user to start."""
@@ -116,6 +141,7 @@ class Reporter:
             downloads.append("labels")
         iou = model["iou"] if model and not models.is_self_taught(state) else None
         lone_points = sum(len(state.sketch.lines[number].points) < 2 for number in state.sketch.unfinished)
+        own = state.crowns.where(is_own)
         inputs_changed = any(state.files.get(name) is not earlier.files.get(name) for name in _OVERLAY_INPUTS)
         return {
             "revision": state.revision,
@@ -138,9 +164,9 @@ class Reporter:
                     "number": number,
                     "kind": cast(LabelKind, label.kind),
                     "class_value": classes.class_of(label),
-                    "polygons": own,
+                    "polygons": rings,
                 }
-                for (number, label), own in zip(shown.items(), polygons, strict=True)
+                for (number, label), rings in zip(shown.items(), polygons, strict=True)
             ],
             "removed_labels": [number for number in labels if number not in shown],
             "classes": [_class_facts(each, figures) for each in legend.classes],
@@ -148,15 +174,22 @@ class Reporter:
             "model": {"name": model["name"], "iou": iou, "fits_classes": models.fits_classes(state)} if model else None,
             "downloads": downloads,
             "crowns": len(state.crowns),
+            "own_polygons": len(own),
+            "border": self._border(state),
             "earlier_crowns": outdating.crowns_are_earlier(state),
             "heights": linked_rasters.name_of(state, "heights"),
             "least_height": models.least_height(state),
             "later_key": linked_rasters.key_of(self._project.journal, state, "later image"),
             "later": linked_rasters.name_of(state, "later image"),
             "sample": self._sample(state),
-            "lesson_changed": not before or bool(labels) or inputs_changed,
+            "lesson_changed": not before or bool(labels) or own != earlier.crowns.where(is_own) or inputs_changed,
             "crowns_changed": not before or state.crowns is not earlier.crowns,
         }
+
+    def _border(self, state: State) -> answers.Border | None:
+        if (line := unfinished_border(state)) is None:
+            return None
+        return {"points": self.pixels(line.points), "marks": line.marks.tolist(), "stop_reason": line.stop_reason}
 
     def _sample(self, state: State) -> answers.Sample | None:
         if (progress := checking.progress(state, self._project.image)) is None:

@@ -2,14 +2,17 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from orthoscribe.project.storage.shapes import Answer
+from orthoscribe.windows import Box
 
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
 Pixel = tuple[Coordinate, Coordinate]
 Path = Annotated[list[Pixel], Field(min_length=1, max_length=100_000)]
 Road = Annotated[list[Pixel], Field(min_length=2, max_length=100_000)]
+Ring = Annotated[list[Pixel], Field(min_length=4, max_length=100_000)]
 Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$", description="On the server.")]
 ClassValue = Annotated[int, Field(ge=0, le=254, description="The class's value in a mask.")]
@@ -44,6 +47,12 @@ class Delete(Action):
 
 class View(BaseModel):
     corners: tuple[Pixel, Pixel] = Field(description="Top left, then bottom right.")
+
+    @property
+    def box(self) -> Box:
+        """The whole pixels that it touches."""
+        low, high = np.sort(self.corners, axis=0)
+        return Box(*np.concatenate([np.floor(low), np.ceil(high)]).astype(int).tolist())
 
 
 class Accept(Action):
@@ -158,6 +167,65 @@ class CrownEdit(Action):
 
 class CrownView(View):
     hidden: Hidden = Field([])
+
+
+class OfClass(BaseModel):
+    class_value: ClassValue | None = Field(None, description="By default, the first class.")
+
+
+class DrawPolygon(Action, OfClass):
+    points: Path
+
+
+class CutHole(Action):
+    points: Path
+    hidden: Hidden = Field([])
+
+
+class OnPolygon(Action):
+    polygon: int
+
+
+class DescribePolygon(OnPolygon):
+    """What is left out stays as it is."""
+
+    name: Text | None = None
+    class_value: ClassValue | None = None
+
+
+class Square(Action, View):
+    polygon: int | None = None
+
+
+class PolygonProbe(Pointer):
+    line: int | None = Field(None, description="The selected polygon.")
+    dragged: Pixel | None = Field(None, description="The place on its border that is being dragged to the point.")
+    hidden: Hidden = Field([])
+
+
+class PickGesture(OfClass):
+    gesture: Literal["take", "add", "remove", "box"]
+    points: list[Pixel] = Field(min_length=1, max_length=2, description="A click, or the corners of a box.")
+
+
+class Pick(Action, PickGesture):
+    pass
+
+
+class Similar(View, OfClass):
+    pass
+
+
+class AcceptObjects(Action, OfClass):
+    outlines: list[list[Annotated[list[Ring], Field(min_length=1)]]] = Field(max_length=5000)
+
+
+class BorderClick(Click, OfClass):
+    pass
+
+
+class CloseBorder(Finish, OfClass):
+    side: Pixel | None = Field(None, description="A point on the side that is meant, where the line parts two.")
 
 
 class StartJob(BaseModel):

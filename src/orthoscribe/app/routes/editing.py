@@ -25,10 +25,7 @@ def probe(workspace: CurrentWorkspace, message: requests.Probe) -> Any:
         preview = workspace.project.edits.preview(
             reporter.point(message.point), message.reach, message.line, dragged, via
         )
-    paths = [reporter.pixels(path) for path in preview.paths]
-    return answers.answer(
-        {"revision": revision, "line": preview.line, "point": reporter.pixels(preview.point), "paths": paths}
-    )
+    return answers.answer(reporter.probed(revision, preview))
 
 
 @routes.post("/move-vertex", response_model=answers.Update)

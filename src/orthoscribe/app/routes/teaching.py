@@ -1,4 +1,4 @@
-"""Labelling, the live overlay, models, and crowns."""
+"""Labelling, the live overlay, and models."""
 
 import base64
 from collections.abc import Callable
@@ -14,17 +14,10 @@ from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
 from orthoscribe.project import linked_rasters
-from orthoscribe.project.areas import classes, crowns, labelling, models, results
-from orthoscribe.windows import Box
+from orthoscribe.project.areas import classes, labelling, models, results
 
 routes = APIRouter()
-_MOST_CROWNS = 5000  # in one view
 _IDLE: answers.Job = {"kind": None, "status": "idle", "stage": "", "done": 0, "notes": []}
-
-
-def _box(view: requests.View) -> Box:
-    low, high = np.sort(view.corners, axis=0)
-    return Box(*np.concatenate([np.floor(low), np.ceil(high)]).astype(int).tolist())
 
 
 @routes.post("/brush", response_model=answers.Update)
@@ -53,7 +46,7 @@ def overlay(workspace: CurrentWorkspace, message: requests.OverlayView) -> Any:
     """What the labels and any model make of a view, as a PNG in base 64 that covers `corners`."""
     with workspace.live_preview() as live_preview:
         state = workspace.journal.state
-        found = live_preview.overlay(state, _box(message), message.resolution)
+        found = live_preview.overlay(state, message.box, message.resolution)
     if isinstance(found, str):
         return answers.answer({"status": found, "corners": None, "png": None})
     zoom = np.ptp(found.bounds[:, 0]) / found.mask.shape[-1] / message.resolution
@@ -163,28 +156,3 @@ def take_job(workspace: CurrentWorkspace, message: requests.Action) -> Any:
         workspace.end_job()
 
     return workspace.act(message, action)
-
-
-@routes.post("/crowns", response_model=answers.Crowns)
-def crowns_in_view(workspace: CurrentWorkspace, message: requests.CrownView) -> Any:
-    """The crowns that touch a view, and the value of each one's class."""
-    grid = workspace.project.image.grid
-    box = _box(message) & Box(0, 0, grid.width, grid.height)
-    found = labelling.in_box(workspace.journal.state.crowns, grid, box) if box.area else {}
-    wanted = [crown for crown in found.values() if crown.class_value not in message.hidden]
-    shown = wanted if len(wanted) <= _MOST_CROWNS else []
-    return answers.answer(
-        {
-            "too_many": len(shown) < len(wanted),
-            "crowns": workspace.reporter.polygons([crown.shape for crown in shown]),
-            "class_values": [crown.class_value for crown in shown],
-        }
-    )
-
-
-@routes.post("/edit-crowns", response_model=answers.Update)
-def edit_crowns(workspace: CurrentWorkspace, message: requests.CrownEdit) -> Any:
-    """Delete or merge the crowns that a path touches, or split those that it crosses."""
-    return workspace.act(
-        message, lambda: crowns.correct(workspace.journal, message.kind, message.points, message.hidden)
-    )

@@ -14,18 +14,9 @@ routes = APIRouter()
 def hover(workspace: CurrentWorkspace, message: requests.Pointer) -> Any:
     """What a click would do."""
     pointer = workspace.reporter.pointer(message)
-    pixels = workspace.reporter.pixels
     with workspace.lock:
-        intent = workspace.project.intent(pointer)
-        found: answers.Hover = {
-            "revision": workspace.journal.state.revision,
-            "kind": intent.kind,
-            "point": pixels(intent.point),
-            "added": pixels(intent.added),
-            "dropped": pixels(intent.dropped),
-            "line": workspace.project.line_at(pointer),
-        }
-    return answers.answer(found)
+        intent, line = workspace.project.intent(pointer), workspace.project.line_at(pointer)
+        return answers.answer(workspace.reporter.hover(workspace.journal.state.revision, intent, line))
 
 
 @routes.post("/click", response_model=answers.Update)

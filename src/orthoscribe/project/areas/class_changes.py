@@ -135,7 +135,8 @@ def _renumbered(journal: Journal, values: Mapping[int, int]) -> ChangedAreas:
             }
         )
 
-    return {"labels": renumbered(journal.state.labels), "crowns": renumbered(journal.state.crowns)}
+    labels, crowns, replaced = map(renumbered, (journal.state.labels, journal.state.crowns, journal.state.replaced))
+    return {"labels": labels, "crowns": crowns, "replaced": replaced}
 
 
 def _checked_name(name: str, others: Sequence[MapClass]) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 from orthoscribe.errors import UsageError
 from orthoscribe.legend import TARGET, Legend, MapClass
 from orthoscribe.project.storage.journal import State
-from orthoscribe.project.storage.shapes import Area
+from orthoscribe.project.storage.shapes import Area, Areas, is_own
 
 CLASSES = "classes.json"  # among the project's files
+_FIRST_POLYGON = 2**40  # among the labels' numbers
 
 
 def legend_of(state: State) -> Legend:
@@ -45,10 +46,22 @@ def class_of(area: Area) -> int | None:
     return None if area.kind in ("background", "plot") else area.class_value
 
 
+def chosen_value(state: State, value: int | None) -> int:
+    """Return the value of a class, or for None that of the first. An unknown one raises `UsageError`."""
+    legend = legend_of(state)
+    return legend.values[0] if value is None else class_with(legend, value).value
+
+
+def all_labels(state: State) -> Areas:
+    """Return the labels with the polygons that the user made, which teach as outlined objects do."""
+    own = state.crowns.where(is_own).items()
+    return state.labels.changed({_FIRST_POLYGON + number: each for number, each in own if each.kind == "object"})
+
+
 def labels_in_use(state: State) -> tuple[Area, ...]:
     """Return the labels, oldest first. While all ground must have a class, those that say otherwise are set aside."""
     background = legend_of(state).background
-    return tuple(label for label in state.labels.values() if background or class_of(label) is not None)
+    return tuple(label for label in all_labels(state).values() if background or class_of(label) is not None)
 
 
 def values_of(areas: Iterable[Area]) -> set[int | None]:

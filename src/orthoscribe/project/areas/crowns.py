@@ -1,7 +1,6 @@
-"""Correcting the crowns that a model found. All geometry is on the map."""
+"""Deleting, splitting, merging and exporting a project's polygons. All geometry is on the map."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +13,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.legend import Legend
+from orthoscribe.project.areas.polygons.layer import Layer, pixel_side, polygons_in
 from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.shapes import Area, Areas
 
@@ -39,13 +39,18 @@ def correct(
     points = grid.to_map(np.array(list(dict.fromkeys(pixels))))
     path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
     touched = {number: crown for number, crown in crowns.near(path).items() if crown.class_value not in hidden}
+    if kind == "delete":
+        return delete(journal, _of_first_class(touched, points[0]))
+    layer = Layer(journal)
     if kind == "split":
-        crowns = split(crowns, path, shapely.Polygon(grid.outline).area / (grid.width * grid.height), hidden)
-    elif kind == "delete":
-        crowns = delete(crowns, _of_first_class(touched, points[0]))
+        pieces = split(crowns, path, pixel_side(grid) ** 2, hidden)
+        layer.reshape({number: shapely.GeometryCollection(parts) for number, parts in pieces.items()})
     else:
-        crowns = merge(crowns, _of_first_class(touched, points[0]))
-    journal.record(f"{kind} crowns", crowns=crowns)
+        chosen = _of_first_class(touched, points[0])
+        whole = merge(crowns, chosen, layer.is_thing)
+        layer.remove(chosen)
+        layer.add(whole, close_gaps=False)
+    return layer.record(f"{kind} crowns")
 
 
 def _of_first_class(touched: dict[int, Area], start: np.ndarray) -> dict[int, Area]:
@@ -53,15 +58,19 @@ def _of_first_class(touched: dict[int, Area], start: np.ndarray) -> dict[int, Ar
     return {number: crown for number, crown in touched.items() if first and crown.class_value == first.class_value}
 
 
-def delete(crowns: Areas, touched: dict[int, Area]) -> Areas:
-    """Return the crowns without those that are touched. Raise `UsageError` if none is."""
+def delete(journal: Journal, touched: Collection[int]) -> None:
+    """Delete the polygons with these numbers, in one action. Raise `UsageError` if there is none."""
     if not touched:
-        raise UsageError("There is no crown there.")
-    return crowns.changed(dict.fromkeys(touched))
+        raise UsageError("There is no polygon there.")
+    layer = Layer(journal)
+    layer.remove(touched, "deleted")
+    layer.record("delete crowns")
 
 
-def split(crowns: Areas, cut: shapely.Geometry, pixel_area: float, hidden: Collection[int] = ()) -> Areas:
-    """Split each crown that the line crosses from side to side. A sliver stays with the piece that it borders.
+def split(
+    crowns: Areas, cut: shapely.Geometry, pixel_area: float, hidden: Collection[int] = ()
+) -> dict[int, list[shapely.Geometry]]:
+    """Return the pieces of each polygon that the line crosses from side to side. A sliver stays with its neighbour.
 
     A sliver is judged against the crown or the median crown, whichever is smaller, so that one tree can be cut from a
     whole wood. `pixel_area` is in the map's units. Crowns whose class has a `hidden` value are left alone.
@@ -76,9 +85,8 @@ def split(crowns: Areas, cut: shapely.Geometry, pixel_area: float, hidden: Colle
         if len(parts) > 1:
             pieces[number] = parts
     if not pieces:
-        raise UsageError("To split a crown, drag right across it, from outside to outside and not along its edge.")
-    new = [replace(crowns[number], shape=part) for number, parts in pieces.items() for part in parts]
-    return crowns.changed({**dict.fromkeys(pieces), **dict(enumerate(new, crowns.next_number))})
+        raise UsageError("To split a polygon, drag right across it, from outside to outside and not along its edge.")
+    return pieces
 
 
 def _without_slivers(pieces: list[shapely.Geometry], least_area: float) -> list[shapely.Geometry]:
@@ -89,37 +97,51 @@ def _without_slivers(pieces: list[shapely.Geometry], least_area: float) -> list[
     return pieces
 
 
-def merge(crowns: Areas, touched: dict[int, Area]) -> Areas:
-    """Return the crowns with the touched ones, which have one class, made one, and the gaps between those closed.
+def merge(crowns: Areas, touched: dict[int, Area], is_thing: Callable[[Area], bool]) -> Area:
+    """Return the touched polygons, which have one class, as one. The gaps between them are closed, up to other things.
 
     The new confidence is their mean, weighted by area. Fewer than two, or crowns too far apart, raise `UsageError`.
     """
     if len(touched) < 2:
-        raise UsageError("To merge crowns, drag from one into the other.")
+        raise UsageError("To merge polygons, drag from one into the other.")
     shapes = np.array([crown.shape for crown in touched.values()], object)
     width = np.sqrt(shapely.area(shapes).min())
     whole = shapely.union_all(shapes)
     for gap in width * np.array([0.1, 0.25, _WIDEST_GAP]):
-        closed = whole | (whole.buffer(gap).buffer(-gap) - _others(crowns, touched, whole, gap))
+        free = whole.buffer(gap).buffer(-gap) - whole - _others(crowns, touched, whole.buffer(gap), is_thing)
+        between = [part for part in polygons_in(free) if shapely.dwithin(shapes, part, gap / 100).sum() > 1]
+        closed = shapely.union_all([whole, *shapely.buffer(between, gap / 1e6)])
         body = max(shapely.get_parts(closed), key=shapely.area)
         if all(body.intersects(shape.point_on_surface()) for shape in shapes):
-            confidence = np.average(
-                [crown.confidence or 0.0 for crown in touched.values()], weights=shapely.area(shapes)
-            )
-            merged = replace(touched[min(touched)], shape=body, confidence=round(confidence, 2))
-            return crowns.changed({**dict.fromkeys(touched), min(touched): merged})
-    raise UsageError("Those crowns are too far apart to be one.")
+            return _as_one(list(touched.values()), body)
+    raise UsageError("Those polygons are too far apart to be one.")
 
 
-def _others(crowns: Areas, touched: dict[int, Area], whole: shapely.Geometry, gap: float) -> shapely.Geometry:
-    return shapely.union_all([crown.shape for n, crown in crowns.near(whole, gap).items() if n not in touched])
+def _as_one(parts: list[Area], shape: shapely.Geometry) -> Area:
+    found = [each for each in parts if each.confidence is not None]
+    areas = [each.shape.area for each in found]
+    confidence = round(float(np.average([each.confidence or 0 for each in found], weights=areas)), 2) if found else None
+    name = next((each.name for each in parts if each.name), "")
+    return Area(shape, "corrected" if found else "object", confidence, parts[0].class_value, name)
+
+
+def _others(
+    crowns: Areas, touched: dict[int, Area], around: shapely.Geometry, is_thing: Callable[[Area], bool]
+) -> shapely.Geometry:
+    near = crowns.near(around).items()
+    return shapely.union_all([each.shape for number, each in near if number not in touched and is_thing(each)])
 
 
 def export_crowns(crowns: Areas, legend: Legend, grid: Grid, path: Path, heights: Heights | None = None) -> None:
-    """Write the crowns to a new vector file, with the fields that `segment --objects` gives."""
-    shapes = np.array([crown.shape for crown in crowns.values()], object)
-    confidences = np.array([crown.confidence for crown in crowns.values()], float)
+    """Write the polygons to a new vector file, with the fields that `segment --objects` gives and any names."""
+    polygons = list(crowns.values())
+    shapes, owners = shapely.get_parts(np.array([each.shape for each in polygons], object), return_index=True)
+    fields = {
+        "class": np.array([legend.values.index(each.class_value) + 1 for each in polygons], int),
+        "confidence": np.array([each.confidence for each in polygons], float),
+    }
+    if any(each.name for each in polygons):
+        fields["name"] = np.array([each.name for each in polygons], object)
+    fields = {name: values[owners] for name, values in fields.items()}
     tallest = {"height": heights.over(grid).tallest(shapes, grid)} if heights else {}
-    numbers = np.array([legend.values.index(crown.class_value) + 1 for crown in crowns.values()], int)
-    table = ObjectTable(grid, shapes, {"confidence": confidences, "class": numbers, **tallest})
-    table.with_class_names(legend).write(path, overwrite=False)
+    ObjectTable(grid, shapes, fields | tallest).with_class_names(legend).write(path, overwrite=False)

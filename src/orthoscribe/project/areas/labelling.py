@@ -13,7 +13,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.masks.reading import UNLABELLED
 from orthoscribe.geo.rasterizing import rasterize
 from orthoscribe.legend import TARGET, Legend
-from orthoscribe.project.areas.classes import class_of, class_with, legend_of
+from orthoscribe.project.areas.classes import chosen_value, class_of, legend_of
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Area, Areas, LabelKind
 from orthoscribe.windows import Box
@@ -49,14 +49,15 @@ def outline(
     One that encloses less than a pixel, or nothing of the grid, raises `UsageError`. An object has the class of that
     value, or by default the first.
     """
-    journal.record(kind, labels=_with_label(journal.state, kind, class_value, _enclosed_shape(ring), grid))
+    journal.record(kind, labels=_with_label(journal.state, kind, class_value, enclosed_shape(ring), grid))
 
 
 def _brush_shape(path: np.ndarray, radius: float) -> shapely.Geometry:
     return shapely.LineString([path[0], *path]).simplify(radius / 10).buffer(radius, quad_segs=4)
 
 
-def _enclosed_shape(ring: np.ndarray) -> shapely.Geometry:
+def enclosed_shape(ring: np.ndarray) -> shapely.Geometry:
+    """Return what a ring of (N, 2) pixels encloses. If that is less than a pixel, raise `UsageError`."""
     if len(ring) > 2:
         shape = shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False)
         if shape.area >= 1:
@@ -70,9 +71,7 @@ def _with_label(state: State, kind: LabelKind, class_value: int | None, pixels: 
         raise UsageError("That lies outside the image.")
     label, legend = Area(shapely.transform(inside, grid.to_map), kind), legend_of(state)
     if class_of(label) is not None:
-        label = replace(
-            label, class_value=legend.values[0] if class_value is None else class_with(legend, class_value).value
-        )
+        label = replace(label, class_value=chosen_value(state, class_value))
     elif not legend.background:
         raise UsageError("In this map all ground has a class. To change that, see Classes.")
     return state.labels.changed({state.labels.next_number: label})

@@ -135,7 +135,7 @@ class LivePreview:
         }:
             box = tile_box(*tile) & classifier.learner.extent
             labelled = labelling.rasterize_labels(
-                labelling.in_box(state.labels, classifier.grid, box).values(),
+                labelling.in_box(classes.all_labels(state), classifier.grid, box).values(),
                 classifier.grid,
                 box,
                 classes.legend_of(state),
@@ -157,7 +157,7 @@ class LivePreview:
         """
         legend = teaching_labels.taught_legend(state)
         if not (loaded := models.loaded_model(state)):
-            teaching_labels.write_labels(path, state.labels, legend, self._grid, np.empty((0, 4)), None)
+            teaching_labels.write_labels(path, classes.all_labels(state), legend, self._grid, np.empty((0, 4)), None)
             return
         classifier = self._classifier_for(state)
         assert classifier
@@ -186,7 +186,7 @@ class LivePreview:
         ]
         fill_bounds = np.array([_bounds(self._to_image(classifier), tile_box(*tile)) for tile in tiles]) - [0, 0, 1, 1]
         side = min(SIDE * classifier.learner.step, teaching_labels.BLOCK)
-        teaching_labels.write_labels(path, state.labels, legend, self._grid, fill_bounds, fill, side)
+        teaching_labels.write_labels(path, classes.all_labels(state), legend, self._grid, fill_bounds, fill, side)
 
     def close(self) -> None:
         """Close the copies of the image that were opened."""

@@ -92,7 +92,7 @@ def has_learned_labels(state: State) -> bool:
 
 def can_teach(state: State) -> bool:
     """Return whether there is anything to teach: labels, or a change to the classes of a loaded model."""
-    return bool(state.labels) or (LOADED in state.files and not fits_classes(state))
+    return bool(classes.all_labels(state)) or (LOADED in state.files and not fits_classes(state))
 
 
 def is_self_taught(state: State) -> bool:

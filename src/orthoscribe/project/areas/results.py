@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -12,19 +13,31 @@ from orthoscribe.geo.raster.masks.legends import change_legend
 from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import class_changes, classes, models
-from orthoscribe.project.areas.outdating import EARLIER, record_outdating
+from orthoscribe.project.areas.outdating import EARLIER, lasting_polygons, record_outdating
+from orthoscribe.project.areas.polygons.layer import Layer
 from orthoscribe.project.areas.teaching_labels import taught_legend
 from orthoscribe.project.storage.journal import Journal, State
-from orthoscribe.project.storage.shapes import Area, ChangedAreas
+from orthoscribe.project.storage.shapes import Area, Areas, ChangedAreas, is_own
 
 _HEIGHTS = linked_rasters.file_of("heights")
 
 
 def load_model(journal: Journal, content: bytes, name: str) -> None:
     """Make the content of a model file the project's model. It has learned none of the project's labels."""
-    legend, areas = class_changes.with_model(journal, models.model_in(content))
+    loaded = models.model_in(content)
+    legend, areas = class_changes.with_model(journal, loaded)
     files = {**models.model_files(content, name, []), **classes.legend_file(legend)}
+    before, now = (model and model.summary.get("ready_made") for model in (models.loaded_model(journal.state), loaded))
+    if before and now and before != now and not legend.several:
+        areas |= _without_corrections(areas.get("crowns", journal.state.crowns))
     _record(journal, "load model", {**files, models.REPORT: None, models.LOADED: content}, **areas)
+
+
+def _without_corrections(crowns: Areas) -> ChangedAreas:
+    """Corrected trees must not outlast a run for buildings. They stay until then, as that earlier run's."""
+    own = crowns.where(is_own).items()
+    found = {number: replace(each, kind="crown") for number, each in own if each.kind == "corrected"}
+    return {"crowns": crowns.changed(found), "replaced": Areas()}
 
 
 def take_model(journal: Journal, content: bytes, taught_from: State, report: bytes | None) -> None:
@@ -70,7 +83,10 @@ def take_run(
     files: Mapping[str, bytes | None],
     new_crowns: Iterable[Area],
 ) -> None:
-    """Replace the mask, the figures and the crowns by those of a run, unless what it began with has changed since."""
+    """Replace the mask, the figures and the crowns by those of a run, unless what it began with has changed since.
+
+    The polygons that the user made or corrected stay, and the run's give way to them.
+    """
     state = journal.state
     if any(
         state.files.get(name) != started_from.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT, _HEIGHTS)
@@ -80,8 +96,9 @@ def take_run(
         raise UsageError("The classes have changed since this run began. Undo that, or cancel it.")
     if least_height != models.least_height(state):
         files = {**files, **_least_height_file(least_height)}
-    crowns = state.crowns.changed({**dict.fromkeys(state.crowns), **dict(enumerate(new_crowns, 1))})
-    journal.record("run", files={**files, EARLIER: None}, crowns=crowns)
+    layer = Layer(journal)
+    layer.take_run(new_crowns, lasting_polygons(journal))
+    layer.record("run", {**files, EARLIER: None})
 
 
 def figures_of(state: State) -> dict[int, tuple[float, float]]:

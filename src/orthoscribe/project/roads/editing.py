@@ -1,7 +1,5 @@
 """The actions that change finished lines. Points and distances are in the pixels of the image's `Frame`."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from orthoscribe.errors import UsageError
@@ -9,17 +7,10 @@ from orthoscribe.project.storage.journal import Journal
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edit import bridges, junctions, reshaping
 from orthoscribe.trace.edit.editor import Editor
+from orthoscribe.trace.edit.reshaping import EditPreview
 from orthoscribe.trace.sketch import Sketch
 
 _LEAST_REACH = 0.02  # clients are given rounded points, so they never name a vertex exactly
-
-
-class EditPreview(NamedTuple):
-    """What is under the pointer, and what an edit there would give."""
-
-    line: int | None
-    point: np.ndarray  # where the pointer takes hold of the line, or lands
-    paths: list[np.ndarray]  # each (N, 2)
 
 
 class LineEdits:

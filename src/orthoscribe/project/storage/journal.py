@@ -19,9 +19,9 @@ from orthoscribe.project.storage.rows import RowCodec
 from orthoscribe.project.storage.shapes import Area, Areas
 from orthoscribe.trace.sketch import Sketch
 
-_COLLECTIONS = ("labels", "crowns", "answers")
+_COLLECTIONS = ("labels", "crowns", "replaced", "answers")
 _TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "files")
-_DELETED = (None, None, None, 1)  # the columns of such an area
+_DELETED = (None, None, None, 1, "")  # the columns of such an area
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class State:
 
     sketch: Sketch = field(default_factory=Sketch)
     labels: Areas = field(default_factory=FeatureStore)
-    crowns: Areas = field(default_factory=FeatureStore)
+    crowns: Areas = field(default_factory=FeatureStore)  # all the polygons: a run's, and the user's own
+    replaced: Areas = field(default_factory=FeatureStore)  # a run's polygons as found, where they no longer stand so
     answers: Areas = field(default_factory=FeatureStore)  # to the points of samples
     files: Mapping[str, bytes] = field(default_factory=dict)  # docs/project-format.md lists their names
     position: int = 0  # the number of the last action in force
@@ -96,7 +97,7 @@ class Journal:
         keep_redo: bool = False,
         **areas: Areas,
     ) -> None:
-        """Add an action that led to this sketch, these `labels`, `crowns` or `answers`, or these changes of files.
+        """Add an action that led to this sketch, these collections of areas, or these changes of files.
 
         What could have been redone is dropped, unless `keep_redo` says that none of it depends on this action.
         """
@@ -123,6 +124,7 @@ class Journal:
             sketch=sketch,
             labels=areas.get("labels", before.labels),
             crowns=areas.get("crowns", before.crowns),
+            replaced=areas.get("replaced", before.replaced),
             answers=areas.get("answers", before.answers),
             files=_with_files(before.files, files),
             position=action,
@@ -173,7 +175,9 @@ class Journal:
         area_rows = []
         for name, store in areas.items():
             for number, area in store.changes_since(getattr(before, name)).items():
-                columns = (area.shape.wkb, area.kind, area.confidence, area.class_value) if area else _DELETED
+                columns = (
+                    (area.shape.wkb, area.kind, area.confidence, area.class_value, area.name) if area else _DELETED
+                )
                 area_rows.append((name, number, action, *columns))
         return {
             "lines": [(number, action, *self._codec.encode_line(line)) for number, line in lines.items()],
@@ -201,7 +205,7 @@ class Journal:
         """Read everything, or only what one action changed."""
         before = State() if changed_by is None else self.state
         is_version_1 = version_of(connection) == 1  # which has no tags, areas or files
-        area_columns = f"shape, kind, confidence, {'class' if version_of(connection) > 2 else 1}"
+        area_columns = "shape, kind, confidence" + (", class, name" if version_of(connection) > 2 else "")
 
         def latest(table: str, key: str, columns: str, among: str = "true") -> list[tuple[Any, ...]]:
             """For each key, its columns as of `position`: NULL if it did not exist yet."""
@@ -251,8 +255,10 @@ class Journal:
             rejected={number: self._codec.decode_points(points) for number, points in rejections},
         )
         files = _with_files(before.files, {} if is_version_1 else dict(latest("files", "name", "content")))
-        labels, crowns, answers = map(areas, _COLLECTIONS)
-        return State(sketch, labels, crowns, answers, files, position, last, revision, kind, clicks, next_kind)
+        labels, crowns, replaced, answers = map(areas, _COLLECTIONS)
+        return State(
+            sketch, labels, crowns, replaced, answers, files, position, last, revision, kind, clicks, next_kind
+        )
 
 
 def _make_room(connection: sqlite3.Connection, action: int) -> None:

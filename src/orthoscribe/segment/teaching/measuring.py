@@ -75,7 +75,7 @@ def _compact_objects(instances: np.ndarray) -> tuple[int, int]:
     areas = np.bincount(owners)
     counted = np.maximum(areas, 1)
     variances = [np.bincount(owners, x * x) / counted - (np.bincount(owners, x) / counted) ** 2 for x in (rows, cols)]
-    spread = np.add(*variances)
+    spread: np.ndarray = np.add(*variances)
     # A disc's area is 2 pi times its spread, and that of any other shape is less.
     compact: np.ndarray = (
         (areas > _COMPACT * 2 * np.pi * spread) & (areas >= SMALLEST_OBJECT) & (areas < instances.size / 20)

@@ -1,6 +1,7 @@
 """Editing finished lines. Each edit takes a sketch and returns the next, with its junctions still noded."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -15,6 +16,14 @@ _WIDEST_GAP = 60  # pixels that joining closes with a straight segment
 _ON_LINE = 2.0  # pixels within which a join would run along a line
 _HEADING_OVER = 5.0  # pixels
 _DOUBLING_BACK = np.cos(np.radians(160))
+
+
+class EditPreview(NamedTuple):
+    """What is under the pointer, and what an edit there would give."""
+
+    line: int | None
+    point: np.ndarray  # where the pointer takes hold of the line, or lands
+    paths: list[np.ndarray]  # each (N, 2)
 
 
 def pick_vertex(sketch: Sketch, number: int, point: np.ndarray, reach: float) -> np.ndarray:
