@@ -110,13 +110,13 @@ def test_a_shore_closes_into_a_polygon_and_is_no_road(client, hamlet):
     assert client.act("give-up-border")["border"] is None
 
 
-@pytest.mark.parametrize("side", [None, [200, 200]])
-def test_a_border_from_edge_to_edge_closes_along_the_image_on_the_side_that_is_meant(client, side):
+@pytest.mark.parametrize(("side", "outer"), [(None, False), ([312, 312], False), ([200, 200], True)])
+def test_a_border_from_edge_to_edge_closes_along_the_image_on_the_side_that_is_meant(client, side, outer):
     for point in ([400, 271.3], [314, 314], [271.3, 400]):
         client.act("click-border", point=point, straight=True)
-    client.act("close-border", side=side)
+    client.act("close-border", side=side and {"point": side, "reach": 3})
     corner = shapely.Polygon([[400, 271.3], [314, 314], [271.3, 400], [400, 400]])
-    assert iou(*polygons(client).values(), shapely.box(0, 0, 400, 400) - corner if side else corner) > 0.999
+    assert iou(*polygons(client).values(), shapely.box(0, 0, 400, 400) - corner if outer else corner) > 0.999
 
 
 def test_neighbours_share_a_border_exactly_however_they_are_made(client, tmp_path):

@@ -225,7 +225,9 @@ class BorderClick(Click, OfClass):
 
 
 class CloseBorder(Finish, OfClass):
-    side: Pixel | None = Field(None, description="A point on the side that is meant, where the line parts two.")
+    side: Pointer | None = Field(
+        None, description="Clear of the line, on the side that is meant, where the line parts two."
+    )
 
 
 class StartJob(BaseModel):

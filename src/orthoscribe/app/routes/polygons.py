@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import shapely
 from fastapi import APIRouter
 
@@ -169,7 +168,7 @@ def click_border(workspace: CurrentWorkspace, message: requests.BorderClick) -> 
 @routes.post("/close-border", response_model=answers.Update)
 def close_border(workspace: CurrentWorkspace, message: requests.CloseBorder) -> Any:
     """Make a polygon of the line: along the polygons or the image's edge that it ends on, or else straight."""
-    side: np.ndarray | None = workspace.reporter.point(message.side) if message.side else None
+    side = workspace.reporter.pointer(message.side) if message.side else None
     return workspace.act(
         message, lambda: workspace.project.borders.finish(side, message.class_value, at_click=message.at_click)
     )

@@ -31,7 +31,7 @@ export function borderTool(workspace: Workspace, legend: Legend): Tool {
     if (toolbox.mode === "areas" && (cause === "undo" || cause === "redo")) toolbox.take("border");
   });
   const close = (at: Pointer | null, at_click = false) =>
-    void connection.act("close-border", { side: at?.point, at_click, class_value: legend.chosen.value });
+    void connection.act("close-border", { side: at, at_click, class_value: legend.chosen.value });
 
   return {
     hint: "Click on a shore or the border of a field, and then farther along it. The line runs ahead. Enter closes it into a polygon, along any neighbour that it ends on. Shift+click draws straight.",

@@ -22,6 +22,7 @@ from orthoscribe.trace.stroke import StopReason, Stroke
 
 _BORDER = "border.json"  # among the project's files, while one is being traced
 _NEIGHBOURHOOD = 1000  # pixels around the line, in which the user's polygons stop a run
+_RESTING = 4  # reaches from the line, within which the pointer has only not left the last click
 _OVERSHOOT = 3.0  # pixels within which an end counts as on another border, or on the image's edge
 
 
@@ -68,18 +69,20 @@ class BorderTracing:
         content = json.dumps({**saved, "width": line.width, "stop_reason": line.stop_reason})
         return self._journal.record("trace border", files={_BORDER: content.encode()})
 
-    def finish(self, side: np.ndarray | None, class_value: int | None, *, at_click: bool = False) -> None:
+    def finish(self, side: Pointer | None, class_value: int | None, *, at_click: bool = False) -> None:
         """Make a polygon of the line, if there is one. `at_click` first takes back the run of the last click.
 
-        A line that ends on other polygons or the image's edge is closed along those, on the `side` of that point or
-        else the smaller one. Any other is closed by a straight segment.
+        A line that ends on other polygons or the image's edge is closed along those, on the `side` of the pointer
+        or, if that rests near the line, on the smaller side. Any other line is closed by a straight segment.
         """
         if (line := unfinished_border(self._journal.state)) is None:
             return
         if at_click and line.last_click:
             line = line.until(line.along[line.last_click])
         faces = [] if line.shape.is_closed or not line.length else self._faces_beside(line)
-        pointed = [face for face in faces if side is not None and face.contains(shapely.Point(side))]
+        pointed = []
+        if side and not line.shape.dwithin(place := shapely.Point(side.point), _RESTING * side.reach):
+            pointed = [face for face in faces if face.contains(place)]
         self._add(min(pointed or faces, key=shapely.area) if faces else enclosed_shape(line.points), class_value)
 
     def give_up(self) -> None:
