@@ -128,8 +128,7 @@ def test_canopy_is_painted_taught_run_corrected_and_exported(browser, real_data,
                 app.drag(*ring, settle=False)
         app.press("p")
         app.drag((1, 1), (1023, 420))
-        labels = app.state()["labels"]
-        assert [label["kind"] for label in labels].count("object") >= len(top) - 2
+        assert app.state()["own_polygons"] >= len(top) - 2
 
         app.page.select_option("#effort", "low")
         app.page.click("#teach")

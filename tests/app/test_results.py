@@ -117,16 +117,20 @@ def test_the_panel_fits_a_small_screen_and_follows_another_tab(browser, photo, m
     with opened(browser, "open", photo, "--height", heights, size=(1366, 650)) as app:
         app.press("2", "l")
         app.choose(model_file)
+        app.page.click("#teach-step summary")
         app.page.fill("#min-height", "5")
+        app.page.click("#find-step summary")
         app.page.click("#run")
         app.finish_job()
         app.page.reload()
         app.settle()
         expect(app.page.locator("#min-height")).to_have_value("5")
-        expect(app.page.locator("#load-heights")).to_be_visible()
+        expect(app.page.locator("#cover")).to_contain_text("Cover")
         expect(app.page.locator("[data-tool=merge]")).to_be_in_viewport(ratio=1)
 
-        app.press("r")
+        app.press("b")
+        app.click((100, 100))
+        app.press("Control+z", "r")  # so that using the result would end what can be redone
         expect(app.page.locator("#take-job")).to_be_visible(timeout=120_000)
         App(app.page.context.new_page(), app.url).press("q")
         expect(app.page.locator("#notices")).to_contain_text("cancelled in another tab")

@@ -9,6 +9,7 @@ import { paintingTools } from "./areas/painting";
 import { borderTool } from "./areas/polygons/borders";
 import { pickingTool } from "./areas/polygons/picking";
 import { addPolygons } from "./areas/polygons/polygons";
+import { addReport } from "./areas/report";
 import { addSteps } from "./areas/steps";
 import { checkingTools } from "./check/checking";
 import { addDisplay } from "./controls/display";
@@ -66,7 +67,7 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   });
   addKeys(workspace, addInput(workspace));
   for (const add of [addAreas, addOverlay, addClassesDialog]) add(workspace, legend);
-  for (const add of [addSteps, addOverview, addModel, addDisplay, addExport]) add(workspace);
+  for (const add of [addSteps, addReport, addOverview, addModel, addDisplay, addExport]) add(workspace);
   addReview(workspace, selection);
   addRoadModel(workspace);
 

@@ -18,7 +18,7 @@ from orthoscribe.app import job_files
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
-from orthoscribe.project import linked_rasters
+from orthoscribe.project import linked_rasters, reporting
 from orthoscribe.project.areas import classes, models, results
 from orthoscribe.project.roads import models as road_models
 from orthoscribe.project.storage.journal import Journal
@@ -43,9 +43,11 @@ class BackgroundJob:
         self._state = journal.state
         kind = request.kind
         heights = linked_rasters.path_of(journal, self._state, "heights")
-        if kind == "run" and models.MODEL not in self._state.files:
+        if kind == "later":
+            image = self._later_image(journal)
+        if kind in ("run", "later") and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
-        if kind == "run" and not models.fits_classes(self._state):
+        if kind in ("run", "later") and not models.fits_classes(self._state):
             raise UsageError("The classes have changed since the model was made. Teach fully, and then run it.")
         self._lines = road_models.lines_to_teach(self._state) if kind == "roads" else np.empty(0, object)
         self._folder = Path(tempfile.mkdtemp(prefix="orthoscribe-"))
@@ -72,6 +74,13 @@ class BackgroundJob:
         self._thread = threading.Thread(target=self._follow, args=[write_labels], daemon=True)
         self._thread.start()
 
+    def _later_image(self, journal: Journal) -> Path:
+        if (image := linked_rasters.path_of(journal, self._state, "later image")) is None:
+            raise UsageError("Load the later image first.")
+        if models.least_height(self._state):
+            raise UsageError("The later year has no heights, so the two would differ. Take the least height away.")
+        return image
+
     def take(self, journal: Journal) -> None:
         """Put the result into the project, as one action. Raise `UsageError` unless the job is done."""
         if self.report["status"] != "done":
@@ -80,6 +89,8 @@ class BackgroundJob:
         if self.report["kind"] == "teach":
             model = (folder / job_files.MODEL).read_bytes()
             results.take_model(journal, model, self._state, _content(folder / job_files.REPORT))
+        elif self.report["kind"] == "later":
+            reporting.take_later_run(journal, self._state, (folder / job_files.MASKS).read_bytes())
         elif self.report["kind"] == "roads":
             road_models.take_model(journal, (folder / job_files.MODEL).read_bytes(), self._state)
         else:

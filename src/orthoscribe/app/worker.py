@@ -70,7 +70,8 @@ def _segment(settings: dict[str, Any]) -> list[str]:
         result.summary.notes.insert(0, str(error))
     job_files.write_crowns(folder, result.polygons, result.confidences, model.legend.to_values(result.classes))
     areas, shares = result.summary.class_areas, result.summary.class_shares
-    figures = [(each.value, areas[each.name], shares[each.name]) for each in model.legend.classes]
+    by_value = [(each.value, areas[each.name]) for each in model.legend.classes]
+    figures = {"areas": by_value, "imaged": result.summary.imaged_area}
     (folder / job_files.FIGURES).write_text(json.dumps(figures))
     if image.is_dir():
         shutil.make_archive(str(output), "zip", output)
@@ -80,6 +81,20 @@ def _segment(settings: dict[str, Any]) -> list[str]:
         else f"{result.summary.cover:.1%}"
     )
     return [f"Cover: {cover}.", *result.summary.notes]
+
+
+def _segment_later(settings: dict[str, Any]) -> list[str]:
+    """Write a zip of the later image's masks and polygons to the job's folder, and return notes for the user."""
+    folder, image = Path(settings["folder"]), Path(settings["image"])
+    (output := folder / Path(job_files.MASKS).stem).mkdir()
+    result = load_model(folder / job_files.MODEL).segment(
+        image,
+        output if image.is_dir() else output / job_files.MASK,
+        objects=True,
+        progress=lambda share: _send(stage="Segmenting", share=0.9 * share),
+    )
+    shutil.make_archive(str(output), "zip", output)
+    return ["The later year is mapped.", *result.notes]
 
 
 def _teach_roads(settings: dict[str, Any]) -> list[str]:
@@ -99,7 +114,7 @@ def _teach_roads(settings: dict[str, Any]) -> list[str]:
     return [f"The road model sees {after:.0%} of the lines, and the untaught network {before:.0%}.", *notes]
 
 
-_JOBS = {"teach": _teach, "run": _segment, "roads": _teach_roads}
+_JOBS = {"teach": _teach, "run": _segment, "later": _segment_later, "roads": _teach_roads}
 
 
 def _main() -> None:

@@ -1,9 +1,7 @@
 """Answering the points of a sample. An answer is kept under its point's name, so loading other points loses none."""
 
-import io
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
@@ -13,21 +11,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from orthoscribe.errors import UsageError
+from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
 from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, UNSURE, Choices
 from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
-from orthoscribe.jobs.assess.samples.accuracy import statement_of
+from orthoscribe.jobs.assess.samples.accuracy import checked_sample, statement_of
 from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
+from orthoscribe.jobs.assess.samples.sampling import sample
 from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import classes, models
+from orthoscribe.project.areas.corrected import masks_on_disk, with_corrected_masks
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Answer, Area
 
 POINTS = "points.arrow"
+_SAMPLED = ("sampled mask.tif", "sampled masks.zip")  # as they were when the project drew its points
+_OF_RUN = (models.MASK, models.MASKS)
+_THIS_SAMPLE = Path("this sample")
 _OF_CHANGE: tuple[Answer, ...] = ("background", "loss", "gain", "target")
 
 
@@ -105,31 +108,83 @@ def _answers_in(content: bytes, grid: Grid) -> dict[int, Area]:
     }
 
 
-@contextmanager
-def _last_run(state: State) -> Iterator[Path | None]:
-    """Lend the path of the last run's mask, or of a folder of its masks. It is None if there has been no run."""
-    with TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True) as folder:
-        if models.MASK in state.files:
-            (mask := Path(folder, models.MASK)).write_bytes(state.files[models.MASK])
-            yield mask
-        elif models.MASKS in state.files:
-            zipfile.ZipFile(io.BytesIO(state.files[models.MASKS])).extractall(folder)
-            yield Path(folder)
-        else:
-            yield None
+def draw_sample(journal: Journal, precision: float, *, change: bool) -> None:
+    """Draw points from the corrected map, or from its change to the later year, and take them up.
+
+    The project keeps the map as it is now, so that later corrections and runs do not spoil the answers.
+    """
+    state = with_corrected_masks(journal.state, journal.frame.grid)
+    with ExitStack() as lent:
+        if (masks := lent.enter_context(masks_on_disk(state))) is None:
+            raise UsageError("A sample is drawn from a run. Run a model on the whole image first.")
+        later = lent.enter_context(later_map(state)) if change else None
+        path = masks.with_name("points.gpkg")
+        sample(masks, path, later=later, precision=precision)
+        sampled = zip(_SAMPLED, _OF_RUN, strict=True)
+        _take_up(journal, "draw sample", path, None, {kept: state.files.get(name) for kept, name in sampled})
 
 
 def load_points(journal: Journal, path: Path, layer: str | None = None) -> None:
     """Take up a sample. The file's answers count only for points that have none, since it may be an earlier export."""
+    _take_up(journal, "load points", path, layer, {})
+
+
+def _take_up(journal: Journal, kind: str, path: Path, layer: str | None, files: Mapping[str, bytes | None]) -> None:
     grid = journal.frame.grid
     state = journal.state
-    with _last_run(state) as result:
+    with masks_on_disk(state) as result:
         choices = Choices.of(legend_of_masks(list(result_files(result)[0].values()))) if result else TARGET_OR_NOT
     content = SamplePoints.read(path, [grid], layer, choices=choices).to_bytes()
     if content == state.files.get(POINTS):
         return
     new = {name: given for name, given in _answers_in(content, grid).items() if name not in state.answers}
-    journal.record("load points", files={POINTS: content}, answers=state.answers.changed(new))
+    journal.record(kind, files={POINTS: content, **files}, answers=state.answers.changed(new))
+
+
+@contextmanager
+def later_map(state: State) -> Iterator[Path]:
+    """Lend the path of what the model found on the later image. If it has not been run there, raise `UsageError`."""
+    with masks_on_disk(state, ("", models.LATER)) as folder:
+        if folder is None:
+            raise UsageError("The later year has no map. Load its image, and run the model on it.")
+        yield folder / models.MASK if (folder / models.MASK).exists() else folder
+
+
+@contextmanager
+def sampled_map(state: State, grid: Grid) -> Iterator[Path]:
+    """Lend the masks that the project's sample of one year was drawn from.
+
+    For points from a file, those are the corrected masks or the run's own, whichever they fit.
+    """
+    points = _answered_points(state, grid)
+    candidates = [(state, _SAMPLED), (state, _OF_RUN), (with_corrected_masks(state, grid), _OF_RUN)]
+    refusal: OrthoscribeError = UsageError("The project has no run. Choose the mask that the points were drawn from.")
+    for holder, names in candidates:
+        with masks_on_disk(holder, names) as masks:
+            if masks is None:
+                continue
+            strata = Strata(masks, None)
+            strata.name = "the last run's mask"
+            try:
+                checked_sample(strata, points, _THIS_SAMPLE)
+            except OrthoscribeError as error:
+                refusal = error
+                continue
+            yield masks
+            return
+    raise refusal
+
+
+@contextmanager
+def answers_on_disk(state: State, grid: Grid, *, of_change: bool) -> Iterator[Path | None]:
+    """Lend a file of the sample with its answers, or None unless it is of that kind and has some."""
+    points = _answered_points(state, grid) if POINTS in state.files else None
+    if points is None or points.of_change != of_change or (points.answers() == UNANSWERED).all():
+        yield None
+        return
+    with TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True) as folder:
+        points.write(path := Path(folder, "the sample.gpkg"), overwrite=False)
+        yield path
 
 
 def progress(state: State, image: Image) -> CheckingProgress | None:
@@ -210,13 +265,9 @@ def statement(state: State, grid: Grid, mask: Path | None = None) -> dict[str, A
     """
     points = _answered_points(state, grid)
     if points.of_change:
-        raise UsageError("These points are of two years. Export them, for orthoscribe score with --later.")
-    with _last_run(State() if mask else state) as last_run:
-        if (result := mask or last_run) is None:
-            raise UsageError("The project has no run. Choose the mask that the points were drawn from.")
-        strata = Strata(result, None)
-        strata.name = strata.name if mask else "the last run's mask"
-        return statement_of(strata, points, Path("this sample"))
+        raise UsageError("These points are of two years. Their figures are in the report on change.")
+    with nullcontext(mask) if mask else sampled_map(state, grid) as result:
+        return statement_of(Strata(result, None), points, _THIS_SAMPLE)
 
 
 def _answered_points(state: State, grid: Grid) -> SamplePoints:

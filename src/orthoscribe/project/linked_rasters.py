@@ -47,7 +47,8 @@ def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
     if kind == "heights" and _changes_the_run(journal, path):
         record_outdating(journal, "load heights", {file_of(kind): link})
     else:
-        journal.record(f"load {kind}", files={file_of(kind): link})
+        outdated = {models.LATER: None} if kind == "later image" else {}
+        journal.record(f"load {kind}", files={file_of(kind): link, **outdated})
 
 
 def _changes_the_run(journal: Journal, heights: Path) -> bool:

@@ -25,11 +25,12 @@ export function addSteps({ connection, toolbox }: Workspace): void {
     });
   }
   let hadFigures: boolean | undefined;
-  connection.onUpdate(({ classes }, cause) => {
+  connection.onUpdate(({ classes, sample, crowns_changed }, cause) => {
     const hasFigures = classes.some((each) => each.share !== null);
     if (cause === "brush" || cause === "outline") open("teach-step");
+    else if (sample?.answered && !sample.point && (cause === "answer" || hadFigures === undefined)) open("report-step");
     else if (cause === "take-job" && !hasFigures) open("find-step");
-    else if (hasFigures && (cause === "take-job" || hadFigures === undefined)) {
+    else if (hasFigures && (cause === "take-job" ? crowns_changed : hadFigures === undefined)) {
       if (toolbox.mode === "areas") toolbox.take("vertices");
       open("correct-step");
     }

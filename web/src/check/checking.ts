@@ -20,13 +20,13 @@ const lacksLater = ({ sample, later_key }: Update) => Boolean(sample?.of_change 
 
 function status(state: Update): string {
   const { sample, later } = state;
-  if (!sample) return "Load the points that orthoscribe sample drew.";
+  if (!sample) return "Draw a sample in Areas, or load the points that orthoscribe sample drew.";
   if (!sample.total) return "None of these points lies where this image has data. Load them on their own image.";
   if (sample.point && lacksLater(state))
     return `${later ? `${later} has moved.` : "These points are of two years."} Load the later image to answer them.`;
   if (sample.point) return sample.of_change ? "What is at the point in each year?" : "What is at the point?";
   const elsewhere = sample.elsewhere ? ` Then load them on the image of the other ${sample.elsewhere}.` : "";
-  return `All are answered. ${sample.of_change ? "Export" : "See the areas and accuracy, or export"} the points for orthoscribe score.${elsewhere}`;
+  return `All are answered. Press 2 for the report${sample.of_change ? "" : ", or see the areas and accuracy here"}.${elsewhere}`;
 }
 
 export function checkingTools({ map, image, connection, toolbox }: Workspace): Record<string, Tool> {

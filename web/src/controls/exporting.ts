@@ -1,4 +1,5 @@
 import { address, request } from "../shared/api";
+import { saveFile } from "../shared/files";
 import { element, createElement, notify, onClick, report } from "../shared/panel";
 import type { Workspace } from "../shared/workspace";
 
@@ -6,12 +7,12 @@ const FILES = {
   mask: [
     "The mask",
     "-mask.tif",
-    "A GeoTIFF on the image's grid, as the model made it. Corrections to crowns do not change it.",
+    "A GeoTIFF on the image's grid, with your corrections.",
   ],
   masks: [
     "The masks",
     "-masks.zip",
-    "A GeoTIFF for each image, as the model made it. Corrections to crowns do not change them.",
+    "A GeoTIFF for each image, with your corrections.",
   ],
   model: ["The model", ".model", "To load in another project, or for orthoscribe segment."],
   report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
@@ -93,10 +94,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
       : what.value === "lines"
         ? address(`export/${format.value}`, [...query, ["tolerance", tolerance.value]])
         : address(`export-${what.value}/${format.value}`, query);
-    const href = URL.createObjectURL(await (await request(url)).blob());
-    createElement("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    notify(`Exported ${name}`);
+    await saveFile(await request(url), name);
   };
   dialog.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,7 +1,7 @@
 /** Choosing a file on the server's disk. A browser's own dialog would give a copy, and not the path. */
 
 import { get, Problem, type Schemas } from "./api";
-import { element, createElement } from "./panel";
+import { element, createElement, notify } from "./panel";
 
 type Entry = Schemas["Entry"];
 export interface Chosen {
@@ -25,8 +25,16 @@ export function entryButton(
   return item;
 }
 
+/** Hand what the server sent to the browser, as a download. */
+export async function saveFile(response: Response, name: string): Promise<void> {
+  const href = URL.createObjectURL(await response.blob());
+  createElement("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  notify(`Exported ${name}`);
+}
+
 export function chooseFile(
-  kind: "image" | "layer" | "points" | "model" | "folder",
+  kind: "image" | "layer" | "zones" | "points" | "model" | "folder",
   title: string,
   near?: string,
 ): Promise<Chosen | undefined> {
@@ -45,12 +53,13 @@ export function chooseFile(
   };
 
   const pick = async (file: string) => {
-    const { layers } = kind === "layer" ? await get("layers", { path: file }) : { layers: [] };
+    const of = kind === "layer" ? "line" : kind === "zones" && "polygon";
+    const { layers } = of ? await get("layers", { path: file, of }) : { layers: [] };
     if (layers.length < 2) return done({ path: file });
     const entries = layers.map((name) =>
       entryButton({ name, path: file, kind: "file" }, () => done({ path: file, layer: name }), "layer"),
     );
-    show(entries, "That file has several layers of lines. Choose one.");
+    show(entries, `That file has several layers of ${of}s. Choose one.`);
   };
   const typed = () => path.value.trim().replace(/^"(.*)"$/, "$1"); // as Windows copies a path
   const chooseTyped = async () => {

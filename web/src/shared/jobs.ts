@@ -8,7 +8,7 @@ type Job = Schemas["Job"];
 type Kind = Schemas["StartJob"]["kind"];
 
 const POLL = 400; // milliseconds
-const TITLES = { teach: "Teaching", run: "Running", roads: "Teaching" };
+const TITLES = { teach: "Teaching", run: "Running", later: "Running", roads: "Teaching" };
 
 /** What using a job's result would cost. It is an action like any other, so where it costs work, the user is asked. */
 function costOf({ kind }: Job, { can_redo, active }: Update): string {
@@ -87,7 +87,7 @@ export class Jobs {
             this.choice = null;
             tried = true;
             if (await connection.act("take-job", {}))
-              return notify([job.kind === "run" ? "Done." : "Taught.", ...job.notes].join(" "));
+              return notify([TITLES[job.kind!] === "Running" ? "Done." : "Taught.", ...job.notes].join(" "));
           }
           this.show(job.kind!, `The result is ready.${cost}`, 1, true);
         }

@@ -4,6 +4,7 @@
  */
 
 import { Circle, Fill, RegularShape, Stroke, Style, Text } from "ol/style";
+import type { Options } from "ol/style/Text";
 import type { Schemas } from "./api";
 
 export const CLICKED = "#ffd400";
@@ -28,17 +29,18 @@ export function dot(color: string, radius: number): Style {
   return new Style({ image, zIndex: 2 });
 }
 
+function caption(text: string | undefined, color: string, options: Options = {}): Text {
+  const [fill, stroke] = [new Fill({ color }), new Stroke({ color: "#000", width: 4 })];
+  return new Text({ text, font: "600 13px system-ui, sans-serif", fill, stroke, ...options });
+}
+
 /** `side` is the direction on the screen in which the label lies. */
 export function ring(color: string, radius: number, label?: string, side = [0, -1]): Style[] {
   const circle = (stroke: Stroke) => new Style({ image: new Circle({ radius, stroke }), zIndex: 3 });
-  const text = new Text({
-    text: label,
-    font: "600 13px system-ui, sans-serif",
+  const text = caption(label, color, {
     textAlign: side[0] > 0.5 ? "left" : side[0] < -0.5 ? "right" : "center",
     offsetX: side[0] * (radius + 8),
     offsetY: side[1] * (radius + 13),
-    fill: new Fill({ color }),
-    stroke: new Stroke({ color: "#000", width: 4 }),
   });
   return [
     circle(new Stroke({ color: CASING, width: 4.5 })),
@@ -61,6 +63,10 @@ export const CROWN = [new Style({ fill: new Fill({ color: "#ffffff30" }) }), ...
 export const ownPolygon = (color: string) => [
   new Style({ fill: new Fill({ color: `${color}40` }) }),
   ...line(color, 2.5),
+];
+export const ward = (name: string) => [
+  ...line(SELECTED, 2, [10, 6]),
+  new Style({ text: caption(name, PREVIEW) }),
 ];
 export const arrow = (angle: number) => marker(3, 9, SELECTED, angle);
 export const brushStyle = (color: string, width: number) =>

@@ -70,7 +70,7 @@ class Label(TypedDict):
 
 
 class ClassFacts(TypedDict):
-    """`area`, in the square of the image's unit, and `share` are those of the last run, or null without one."""
+    """`area`, in the square of the image's unit, and `share` are those of the last run as corrected, or null."""
 
     value: int
     name: str
@@ -84,6 +84,17 @@ class LayerFacts(TypedDict):
     file: str
     suffix: str
     features: int
+
+
+class WardFacts(TypedDict):
+    file: str
+    layer: str | None
+    count: int
+
+
+class Wards(TypedDict):
+    names: list[str]
+    outlines: list[Polygons]
 
 
 class ModelFacts(TypedDict):
@@ -180,6 +191,8 @@ class Update(TypedDict):
     least_height: float | None
     later: str | None
     later_key: str | None
+    later_mapped: bool
+    wards: WardFacts | None
     sample: Sample | None
     lesson_changed: bool
     crowns_changed: bool
@@ -259,7 +272,7 @@ class Outlines(TypedDict):
 
 
 class Job(TypedDict):
-    kind: Literal["teach", "run", "roads"] | None
+    kind: Literal["teach", "run", "later", "roads"] | None
     status: Literal["idle", "working", "done", "failed"]
     stage: str
     done: float

@@ -14,8 +14,9 @@ from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.raster.image import TILE
 from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
 from orthoscribe.legend import MapClass
-from orthoscribe.project import checking, linked_rasters
-from orthoscribe.project.areas import classes, models, outdating, results
+from orthoscribe.project import checking, linked_rasters, reporting
+from orthoscribe.project.areas import classes, models, outdating
+from orthoscribe.project.areas.corrected import Figures
 from orthoscribe.project.areas.polygons.borders import unfinished_border
 from orthoscribe.project.gestures import Intent, Pointer
 from orthoscribe.project.project import Project
@@ -47,6 +48,7 @@ class Reporter:
         self._pixel_size = self._frame.pixel_size()
         self._measured = FeatureStore[Stroke]()
         self._length = 0.0  # of the measured lines, in the frame's pixels
+        self._figures = Figures(self._frame.grid)
         self.coarsest = coarsest_level(project.image)
 
     def pointer(self, message: requests.Pointer) -> Pointer:
@@ -136,7 +138,7 @@ class Reporter:
         polygons = self.polygons([label.shape for label in shown.values()])
         model = _facts_in(state.files[models.FACTS]) if models.FACTS in state.files else None
         downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files]
-        legend, figures = classes.legend_of(state), results.figures_of(state)
+        legend, figures = classes.legend_of(state), self._figures.of(state)
         if models.can_teach(state):
             downloads.append("labels")
         iou = model["iou"] if model and not models.is_self_taught(state) else None
@@ -181,6 +183,8 @@ class Reporter:
             "least_height": models.least_height(state),
             "later_key": linked_rasters.key_of(self._project.journal, state, "later image"),
             "later": linked_rasters.name_of(state, "later image"),
+            "later_mapped": models.LATER in state.files,
+            "wards": _ward_facts(state),
             "sample": self._sample(state),
             "lesson_changed": not before or bool(labels) or own != earlier.crowns.where(is_own) or inputs_changed,
             "crowns_changed": not before or state.crowns is not earlier.crowns,
@@ -229,6 +233,11 @@ class Reporter:
 def _class_facts(of: MapClass, figures: Mapping[int, tuple[float, float]]) -> answers.ClassFacts:
     area, share = figures.get(of.value, (None, None))
     return {"value": of.value, "name": of.name, "colour": of.colour, "things": of.things, "area": area, "share": share}
+
+
+def _ward_facts(state: State) -> answers.WardFacts | None:
+    facts = reporting.ward_facts(state)
+    return {"file": facts["file"], "layer": facts["layer"], "count": facts["count"]} if facts else None
 
 
 def _layer_facts(state: State) -> answers.LayerFacts | None:

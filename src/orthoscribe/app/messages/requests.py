@@ -231,7 +231,7 @@ class CloseBorder(Finish, OfClass):
 
 
 class StartJob(BaseModel):
-    kind: Literal["teach", "run", "roads"]
+    kind: Literal["teach", "run", "later", "roads"]
     effort: Literal["low", "normal", "high"] = "normal"
     min_height: float | None = Field(None, ge=0, le=100, description="For a run, in metres; by default, the project's.")
 
@@ -243,6 +243,19 @@ class LeastHeight(Action):
 class Answered(Action):
     answer: Answer
     class_value: int | None = Field(None, description="With several classes, that of the one which `target` means.")
+
+
+class DrawSample(Action):
+    precision: float = Field(3, ge=0.5, le=25, description="Half the width of the 95% interval, in percentage points.")
+    change: bool = Field(False, description="Whether it is of the change to the later year.")
+
+
+class Report(BaseModel):
+    change: bool = Field(False, description="Whether it compares the later year with this one.")
+    all_files: bool = False
+    title: Text | None = None
+    date: Text | None = Field(None, description="Of the imagery, in any words.")
+    later_date: Text | None = None
 
 
 class SampledMap(BaseModel):

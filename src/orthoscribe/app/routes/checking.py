@@ -24,6 +24,14 @@ def load_points(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     )
 
 
+@routes.post("/draw-sample", response_model=answers.Update)
+def draw_sample(workspace: CurrentWorkspace, message: requests.DrawSample) -> Any:
+    """Draw points from the corrected map, as `orthoscribe sample` does, and take them up."""
+    return workspace.act(
+        message, lambda: checking.draw_sample(workspace.journal, message.precision, change=message.change)
+    )
+
+
 @routes.post("/answer", response_model=answers.Update)
 def answer(workspace: CurrentWorkspace, message: requests.Answered) -> Any:
     """Say what is at the sample's next point. With two years, `target` and `background` mean in both."""

@@ -14,14 +14,15 @@ from orthoscribe.app.workspaces import CurrentWorkspace, Workspace
 from orthoscribe.errors import UsageError
 from orthoscribe.files import writing_to
 from orthoscribe.project.areas import classes, models, results
+from orthoscribe.project.areas.corrected import with_corrected_masks
 from orthoscribe.project.areas.crowns import export_crowns
 from orthoscribe.project.checking import export_points
 from orthoscribe.project.roads.revising import export_roads
 from orthoscribe.project.storage.journal import State
 
-_BYTES = "application/octet-stream"
+BYTES = "application/octet-stream"
 routes = APIRouter()
-_FILE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {_BYTES: {}}}}}
+FILE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {BYTES: {}}}}}
 Suffix = Literal["gpkg", "geojson", "shp", "fgb"]
 LineSuffix = Literal[Suffix, "osm", "kml", "dxf"]
 Name = Annotated[
@@ -42,10 +43,10 @@ def _file_response(name: str, write: Callable[[Path], object]) -> Response:
         write(path)
         if path.suffix == ".shp":
             path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
-        return Response(path.read_bytes(), media_type=_BYTES)
+        return Response(path.read_bytes(), media_type=BYTES)
 
 
-@routes.get("/export/{suffix}", **_FILE)
+@routes.get("/export/{suffix}", **FILE)
 def export_lines(
     workspace: CurrentWorkspace, suffix: LineSuffix, tolerance: float | None = None, name: Name = "roads"
 ) -> Response:
@@ -56,7 +57,7 @@ def export_lines(
     )
 
 
-@routes.get("/export-crowns/{suffix}", **_FILE)
+@routes.get("/export-crowns/{suffix}", **FILE)
 def export_objects(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "crowns") -> Response:
     """The crowns, as they are corrected."""
     state = _latest_state(workspace)
@@ -68,7 +69,7 @@ def export_objects(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "cr
     )
 
 
-@routes.get("/export-points/{suffix}", **_FILE)
+@routes.get("/export-points/{suffix}", **FILE)
 def export_answers(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "points") -> Response:
     """The sample's points, with their answers."""
     return _file_response(
@@ -76,7 +77,7 @@ def export_answers(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "po
     )
 
 
-@routes.get("/download/{name}", **_FILE)
+@routes.get("/download/{name}", **FILE)
 def download(
     workspace: CurrentWorkspace, name: Literal["model", "report", "mask", "masks", "labels", "road-model"]
 ) -> Response:
@@ -88,5 +89,6 @@ def download(
     if DOWNLOADS[name] not in state.files:
         raise UsageError(f"The project has no {name} yet.")
     if name in ("mask", "masks"):
+        state = with_corrected_masks(state, workspace.journal.frame.grid)
         return _file_response(DOWNLOADS[name], lambda path: results.write_masks(state, DOWNLOADS[name], path))
-    return Response(models.named_model(state) if name == "model" else state.files[DOWNLOADS[name]], media_type=_BYTES)
+    return Response(models.named_model(state) if name == "model" else state.files[DOWNLOADS[name]], media_type=BYTES)

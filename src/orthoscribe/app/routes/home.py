@@ -16,6 +16,7 @@ routes = APIRouter()
 _SUFFIXES = {
     "image": {*IMAGE_SUFFIXES, SUFFIX},
     "layer": VECTOR_SUFFIXES,
+    "zones": VECTOR_SUFFIXES,
     "points": {*VECTOR_SUFFIXES, ".csv"},
     "model": {".model"},
     "folder": set(),
@@ -46,7 +47,7 @@ def home(workspaces: OpenWorkspaces) -> Any:
 
 @routes.get("/files", response_model=answers.Listing)
 def files(
-    kind: Literal["image", "layer", "points", "model", "folder"] = "image", folder: requests.FilePath = "."
+    kind: Literal["image", "layer", "zones", "points", "model", "folder"] = "image", folder: requests.FilePath = "."
 ) -> Any:
     """A folder's folders, and its files of one kind. Given a file, it lists the folder that holds it."""
     try:
@@ -67,9 +68,9 @@ def files(
 
 
 @routes.get("/layers", response_model=answers.Layers)
-def layers(path: requests.FilePath) -> Any:
-    """The layers of lines in a vector file."""
-    return {"layers": layers_of(Path(path).expanduser(), "line")}
+def layers(path: requests.FilePath, of: Literal["line", "polygon"] = "line") -> Any:
+    """The layers of lines, or of polygons, in a vector file."""
+    return {"layers": layers_of(Path(path).expanduser(), of)}
 
 
 @routes.post("/open", response_model=answers.Opened)

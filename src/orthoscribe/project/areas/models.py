@@ -23,6 +23,7 @@ REPORT = "report.html"
 LOADED = "loaded.model"  # the model that was loaded from a file, which stays when another is taught from it
 MASK, MASKS = "mask.tif", "masks.zip"  # of one image, or of a folder's
 FIGURES = "figures.json"  # of the last run
+LATER = "later masks.zip"  # what the model found on the later image
 LEAST_HEIGHT = "least height.json"
 
 

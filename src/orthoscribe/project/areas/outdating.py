@@ -41,7 +41,7 @@ def record_outdating(
     """Record a change of files and areas, and remove the last run's result with it. What the user did stays."""
     crowns = areas.get("crowns", journal.state.crowns)
     corrected = len(corrected_crowns(journal)) > len(journal.state.crowns.where(is_own))
-    result = dict.fromkeys((models.MASK, models.MASKS, models.FIGURES))
+    result = dict.fromkeys((models.MASK, models.MASKS, models.FIGURES, models.LATER))
     files = {**files, **result, EARLIER: b"true" if corrected else None}
     if not corrected:
         areas["crowns"] = Areas(crowns.where(is_own))

@@ -101,14 +101,6 @@ def take_run(
     layer.record("run", {**files, EARLIER: None})
 
 
-def figures_of(state: State) -> dict[int, tuple[float, float]]:
-    """Return each class's area and its share of the imaged ground in the last run, by its value.
-
-    Areas are in the square of the image's unit. Without a run, there are none.
-    """
-    return {value: (area, share) for value, area, share in json.loads(state.files.get(models.FIGURES, b"[]"))}
-
-
 def write_masks(state: State, name: str, path: Path) -> None:
     """Write the last run's `MASK`, or its zip of `MASKS`, with the names and colours that the classes have now."""
     legend = classes.legend_of(state)

@@ -6,7 +6,6 @@ kept in the state's `replaced`, so that it comes back when the user's polygon sh
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -14,29 +13,13 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.project.areas.classes import legend_of
-from orthoscribe.project.storage.journal import Journal, State
+from orthoscribe.project.storage.journal import Journal
 from orthoscribe.project.storage.shapes import Area, Areas, PolygonKind, is_own
 
 LAST_PROMPT = "last outline.json"  # among the project's files
 _GAP = 1.0  # pixels. A new polygon that comes within twice this of another shares its border
 _SAME_PLACE = 1e-6  # pixels
 _LEAST_PIXELS = 1.0
-
-
-class Corrections(NamedTuple):
-    """What turns a run's mask into the corrected one: clear some ground, and then paint some polygons."""
-
-    cleared: list[shapely.Geometry]
-    painted: list[Area]
-
-
-def corrections(state: State) -> Corrections:
-    """Return the ground of the run's polygons that no longer stand as found, and the polygons that are there now."""
-    cleared = [each.shape for each in state.replaced.values() if each.kind != "deleted earlier"]
-    remnants = [state.crowns[number] for number in state.replaced if number in state.crowns]
-    return Corrections(
-        cleared, [*(each for each in remnants if not is_own(each)), *state.crowns.where(is_own).values()]
-    )
 
 
 def pixel_side(grid: Grid) -> float:

@@ -1,0 +1,123 @@
+"""A project's wards and its later year, and the report on its corrected map."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from orthoscribe.errors import MissingImageError, ProjectError, UsageError
+from orthoscribe.geo.grid import reprojection
+from orthoscribe.jobs.assess.zones import Zones
+from orthoscribe.project import checking, linked_rasters
+from orthoscribe.project.areas import classes, models
+from orthoscribe.project.areas.corrected import masks_on_disk, with_corrected_masks
+from orthoscribe.project.areas.crowns import export_crowns
+from orthoscribe.project.areas.outdating import crowns_are_earlier
+from orthoscribe.project.storage.image_link import ImageLink
+from orthoscribe.project.storage.journal import Journal, State
+
+_WARDS = "wards.json"  # among the project's files
+
+
+class Heading(NamedTuple):
+    """What a report says of itself. What is None is left to the report."""
+
+    title: str | None = None
+    date: str | None = None  # of the imagery
+    later_date: str | None = None
+
+
+def load_wards(journal: Journal, path: Path, layer: str | None) -> None:
+    """Report by the polygons of this file from now on. The project keeps only where it is."""
+    grid = journal.frame.grid
+    zones = Zones.read(path, [grid], layer, None)
+    link = ImageLink.to(path, journal.path, None, grid).to_json()
+    facts = {"file": path.name, "link": link, "layer": layer, "count": len(zones.names)}
+    journal.record("load wards", files={_WARDS: json.dumps(facts).encode()})
+
+
+def drop_wards(journal: Journal) -> None:
+    """Report on the whole image from now on. Without wards, nothing is recorded."""
+    if _WARDS in journal.state.files:
+        journal.record("drop wards", files={_WARDS: None})
+
+
+def ward_facts(state: State) -> dict[str, Any] | None:
+    """Return the name of the wards' `file`, its `layer` and their `count`, or None if there are none."""
+    return json.loads(state.files[_WARDS]) if _WARDS in state.files else None
+
+
+def ward_outlines(journal: Journal, state: State) -> tuple[list[str], np.ndarray]:
+    """Return the wards' names, and their (N,) shapes on the image's map."""
+    if not (given := _zone_options(journal, state)):
+        return [], np.empty(0, object)
+    grid = journal.frame.grid
+    zones = Zones.read(given["zones"], [grid], given["layer"], None)
+    return zones.names, shapely.transform(zones.shapes, reprojection(zones.crs, grid.crs))
+
+
+def _zone_options(journal: Journal, state: State) -> dict[str, Any]:
+    if (facts := ward_facts(state)) is None:
+        return {}
+    try:
+        return {"zones": ImageLink.from_json(facts["link"]).find(journal.path), "layer": facts["layer"]}
+    except MissingImageError as error:
+        raise ProjectError(f"{facts['file']} has moved. Load the wards again.") from error
+
+
+def take_later_run(journal: Journal, started_from: State, masks: bytes) -> None:
+    """Keep the zip of what the model found on the later image, unless either has changed since that run began."""
+    inputs = (models.MODEL, linked_rasters.file_of("later image"))
+    if any(journal.state.files.get(name) != started_from.files.get(name) for name in inputs):
+        raise UsageError("The model or the later image has changed since this run began. Undo that, or cancel it.")
+    journal.record("run later", files={models.LATER: masks})
+
+
+def write_report(journal: Journal, state: State, image: Path, folder: Path, heading: Heading, *, change: bool) -> Path:
+    """Write what `cover` writes for the corrected map, or what `change` writes for both years. Return the page.
+
+    The figures are corrected by the project's sample, if that is of as many years and has answers.
+    """
+    from orthoscribe.jobs.change.change import change as report_change  # both are slow to import
+    from orthoscribe.jobs.report.cover import cover as report_cover
+
+    legend, grid = classes.legend_of(state), journal.frame.grid
+    options = _zone_options(journal, state) | {"title": heading.title}
+    if not legend.several and legend.names != ["target"]:
+        options["class_name"] = legend.names[0]
+    with ExitStack() as lent:
+        mapped = lent.enter_context(_corrected_map(journal, state))
+        points = lent.enter_context(checking.answers_on_disk(state, grid, of_change=change))
+        if not change:
+            sampled = lent.enter_context(checking.sampled_map(state, grid)) if points else None
+            options |= {"points": points, "sampled_mask": sampled, "image": image, "date": heading.date}
+            report_cover(mapped, folder, **options)
+        else:
+            later_image = linked_rasters.path_of(journal, state, "later image")
+            later = lent.enter_context(checking.later_map(state))
+            options |= {"points": points, "before_date": heading.date, "after_date": heading.later_date}
+            report_change(mapped, later, folder, before_image=image, after_image=later_image, **options)
+    return folder / "zones.html"
+
+
+@contextmanager
+def _corrected_map(journal: Journal, state: State) -> Iterator[Path]:
+    """The corrected masks with their polygons beside them, or where there was no run, the user's polygons alone."""
+    if crowns_are_earlier(state):
+        raise UsageError("The last run is out of date. Run again, and your corrections will be kept.")
+    grid = journal.frame.grid
+    with masks_on_disk(with_corrected_masks(state, grid)) as masks, TemporaryDirectory(prefix="orthoscribe-") as spare:
+        if masks is None and not state.crowns:
+            raise UsageError("There is no map to report on. Run a model on the whole image, or outline some polygons.")
+        if masks is None:
+            layer = Path(spare, "polygons.gpkg")
+        else:
+            files = sorted(masks.rglob("*.tif")) if masks.is_dir() else [masks]
+            layer = masks / "merged.gpkg" if len(files) > 1 else files[0].with_suffix(".gpkg")
+        export_crowns(state.crowns, classes.legend_of(state), grid, layer)
+        yield masks or layer
