@@ -69,6 +69,7 @@ def trace_a_road(app: App, folder: Path, pictures: Path) -> None:
 def paint_trees(app: App, folder: Path, pictures: Path) -> Path:
     """Return the exported mask."""
     click_button(app, "Areas")
+    app.page.click("#teach-step summary")
     app.press(*"[" * 5)  # a brush as narrow as the hedges
     for tool, strokes in (("Target", TREES), ("Other", OTHER_GROUND)):
         click_button(app, tool)
@@ -79,7 +80,7 @@ def paint_trees(app: App, folder: Path, pictures: Path) -> Path:
     for job in ("Teach fully", "Run on the whole image"):
         click_button(app, job)
         app.finish_job()
-        report(app, "#notices", "#overlay", "#crown-count")
+        report(app, "#notices", "#overlay", "#cover")
     return app.export(folder, "mask")
 
 

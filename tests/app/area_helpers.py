@@ -31,3 +31,8 @@ def finished(client, kind):
     while (job := client.get("api/job").json())["status"] == "working":
         time.sleep(0.1)
     return job
+
+
+def take(client, kind):
+    assert finished(client, kind)["status"] == "done"
+    return client.act("take-job")

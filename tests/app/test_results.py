@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import shapely
-from area_helpers import BARE, PLOT, finished, overlay, paint
+from area_helpers import BARE, PLOT, finished, overlay, paint, take
 from browsing import App, opened
 from orchards import iou, place, read_band
 from playwright.sync_api import expect
@@ -32,11 +32,6 @@ def heights(tmp_path):
     """The trees are 3 m tall in the west, and 12 m in the east."""
     metres = PLOT.mask * np.where(np.arange(384) < 192, 3, 12)
     return write_image(tmp_path / "chm.tif", metres[None].astype("float32"), transform=place())
-
-
-def take(client, kind):
-    assert finished(client, kind)["status"] == "done"
-    return client.act("take-job")
 
 
 def test_a_new_model_puts_away_the_last_run_but_keeps_corrected_crowns(client, model_file, tmp_path):

@@ -61,7 +61,19 @@ def create_api(workspaces: Workspaces) -> FastAPI:
     def refuse(_: Request, error: RequestValidationError) -> Response:
         return JSONResponse(Problem(message=invalid_value(error.errors()[0]), kind="Invalid"), 422)
 
-    for part in (tracing, viewing, editing, road_models, teaching, polygons, classes, checking, reporting, exporting, home):
+    for part in (
+        tracing,
+        viewing,
+        editing,
+        road_models,
+        teaching,
+        polygons,
+        classes,
+        checking,
+        reporting,
+        exporting,
+        home,
+    ):
         api.include_router(part.routes, prefix="/api", tags=[part.__name__.rpartition(".")[2]])
     api.mount("/", StaticFiles(directory=PAGE, html=True, check_dir=False))
     return api

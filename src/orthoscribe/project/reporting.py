@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+import orthoscribe
 from orthoscribe.errors import MissingImageError, ProjectError, UsageError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.jobs.assess.zones import Zones
@@ -83,9 +84,6 @@ def write_report(journal: Journal, state: State, image: Path, folder: Path, head
 
     The figures are corrected by the project's sample, if that is of as many years and has answers.
     """
-    from orthoscribe.jobs.change.change import change as report_change  # both are slow to import
-    from orthoscribe.jobs.report.cover import cover as report_cover
-
     legend, grid = classes.legend_of(state), journal.frame.grid
     options = _zone_options(journal, state) | {"title": heading.title}
     if not legend.several and legend.names != ["target"]:
@@ -96,12 +94,12 @@ def write_report(journal: Journal, state: State, image: Path, folder: Path, head
         if not change:
             sampled = lent.enter_context(checking.sampled_map(state, grid)) if points else None
             options |= {"points": points, "sampled_mask": sampled, "image": image, "date": heading.date}
-            report_cover(mapped, folder, **options)
+            orthoscribe.cover(mapped, folder, **options)
         else:
             later_image = linked_rasters.path_of(journal, state, "later image")
             later = lent.enter_context(checking.later_map(state))
             options |= {"points": points, "before_date": heading.date, "after_date": heading.later_date}
-            report_change(mapped, later, folder, before_image=image, after_image=later_image, **options)
+            orthoscribe.change(mapped, later, folder, before_image=image, after_image=later_image, **options)
     return folder / "zones.html"
 
 

@@ -31,7 +31,8 @@ export function addReport({ map, image, connection, jobs, toolbox }: Workspace):
       : hasMask(state)
         ? "Judge some random points by eye, and the report gives a corrected figure with its interval."
         : "Run on the whole image first.";
-    for (const id of ["get-report", "get-tables"]) element(id).disabled = !(hasMask(state) || state.crowns) || lacksLater;
+    for (const id of ["get-report", "get-tables"])
+      element(id).disabled = !(hasMask(state) || state.crowns) || lacksLater;
   };
 
   const outlines = vectors(map, { zIndex: 4, className: "of-areas" });

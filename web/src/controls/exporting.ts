@@ -4,16 +4,8 @@ import { element, createElement, notify, onClick, report } from "../shared/panel
 import type { Workspace } from "../shared/workspace";
 
 const FILES = {
-  mask: [
-    "The mask",
-    "-mask.tif",
-    "A GeoTIFF on the image's grid, with your corrections.",
-  ],
-  masks: [
-    "The masks",
-    "-masks.zip",
-    "A GeoTIFF for each image, with your corrections.",
-  ],
+  mask: ["The mask", "-mask.tif", "A GeoTIFF on the image's grid, with your corrections."],
+  masks: ["The masks", "-masks.zip", "A GeoTIFF for each image, with your corrections."],
   model: ["The model", ".model", "To load in another project, or for orthoscribe segment."],
   report: ["The report on the model", "-report.html", "How well it does on labels that it was not shown."],
   "road-model": ["The road model", "-roads.model", "To load in another project, or for orthoscribe roads --model."],

@@ -64,10 +64,7 @@ export const ownPolygon = (color: string) => [
   new Style({ fill: new Fill({ color: `${color}40` }) }),
   ...line(color, 2.5),
 ];
-export const ward = (name: string) => [
-  ...line(SELECTED, 2, [10, 6]),
-  new Style({ text: caption(name, PREVIEW) }),
-];
+export const ward = (name: string) => [...line(SELECTED, 2, [10, 6]), new Style({ text: caption(name, PREVIEW) })];
 export const arrow = (angle: number) => marker(3, 9, SELECTED, angle);
 export const brushStyle = (color: string, width: number) =>
   new Style({ stroke: new Stroke({ color: `${color}aa`, width }) });
