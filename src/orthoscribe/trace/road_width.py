@@ -1,6 +1,5 @@
 """A road's width and middle, measured from a line that runs roughly along it."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -54,27 +53,27 @@ class RoadMeasurer:
         parts = [polyline.resample(points, self._usual, at - stretch / 2, at + stretch / 2) for at in middles]
         return float(on_lattice(np.median([self(part).width for part in parts])))
 
-    def centred_widths(self, lines: Sequence[np.ndarray]) -> list[float]:
-        """Return the widths in pixels, many times as quickly as `width`, of short lines that are centred already.
+    def centred_widths(self, stretches: np.ndarray) -> np.ndarray:
+        """Return the (N,) widths in pixels, many times as quickly as `width`, of roads that are centred already.
 
-        Each is (N, 2) evenly spaced points. They must lie near each other, since the ground is read in one piece.
+        `stretches` is (N, K, 2): evenly spaced points along a short stretch of each. They must lie near each other,
+        since the ground is read in one piece.
         """
-        points, reach = np.vstack(lines), _strip_side(self._widths) * self._scale
-        self._maps.hold(points.min(axis=0) - reach, points.max(axis=0) + reach, self._scale)
-        return [self._centred_width(line) for line in lines]
-
-    def _centred_width(self, part: np.ndarray) -> float:
-        stride = max(len(part) // 10, 1)
-        dx, dy = (part[stride:] - part[:-stride])[::stride].T
-        strip, sums = self._strip((part[stride:] + part[:-stride])[::stride] / 2, np.arctan2(dy, dx), 0.0, self._widths)
-        contrasts = centred_contrasts(sums, self._widths)
+        count, side = len(stretches), _strip_side(self._widths)
+        stations = ((stretches[:, 1:] + stretches[:, :-1]) / 2).reshape(-1, 2)
+        dx, dy = np.diff(stretches, axis=1).reshape(-1, 2).T
+        reach = side * self._scale
+        self._maps.hold(stations.min(axis=0) - reach, stations.max(axis=0) + reach, self._scale)
+        strip, sums = self._strip(stations, np.arctan2(dy, dx), 0.0, self._widths)
+        contrasts = np.array([centred_contrasts(own.copy(), self._widths) for own in np.split(sums, count, axis=1)])
         scores = np.abs(contrasts) * self._width_priors(self._widths, self._usual, self._sigma)
-        if scores.max() < _FAINTEST:
-            return self._usual
-        width = self._widths[scores.argmax()]
-        side = strip.shape[1] // 2
-        across = np.sign(contrasts[scores.argmax()]) * strip.sum(axis=0)
-        return (_edge(across[side::-1], width) + _edge(across[side:], width)) * self._scale
+        profiles = strip.reshape(count, -1, strip.shape[1]).sum(axis=1)
+        widths = np.full(count, self._usual)
+        for road in np.flatnonzero(scores.max(axis=1) >= _FAINTEST):
+            best = scores[road].argmax()
+            across, width = np.sign(contrasts[road, best]) * profiles[road], self._widths[best]
+            widths[road] = (_edge(across[side::-1], width) + _edge(across[side:], width)) * self._scale
+        return widths
 
     def working_width(self, width: float) -> float:
         """Return the unit of length, in pixels, in which to track a road of this width.

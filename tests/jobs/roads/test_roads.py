@@ -13,7 +13,11 @@ import orthoscribe
 from orthoscribe.errors import ImageError, OutputError
 from orthoscribe.jobs.roads import group, tasks
 from orthoscribe.pretrained.roads import road_maps
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import assembly, graph, search
+from orthoscribe.trace.network.roofs import cut_at_buildings
 
 
 def network(path):
@@ -84,6 +88,24 @@ def test_the_network_is_written_for_other_programs(photo, tmp_path, suffix):
     found = orthoscribe.roads(photo, path := tmp_path / f"roads{suffix}")
     assert found.files == [path]
     assert path.read_text().count({".osm": "<way ", ".kml": "<Placemark>", ".dxf": "POLYLINE"}[suffix]) == found.roads
+
+
+def test_no_road_runs_along_a_collar_or_its_light_fringe(scene, truth, tmp_path):
+    rows, cols = np.mgrid[:640, :640]
+    beyond = cols - 0.1 * rows - 500
+    rgb = np.where(beyond > -2, 255, scene.rgb).astype(np.uint8)
+    orthoscribe.roads(write_image(tmp_path / "collar.tif", rgb, mask=beyond < 0), tmp_path / "roads.gpkg")
+    assert share_near(network(tmp_path / "roads.gpkg")[0], truth) > 0.98
+
+
+def test_a_faint_stretch_is_cut_where_it_leads_through_a_building(real_data):
+    plane = Plane(open_image(real_data / "roads" / "train" / "images" / "02.tif"))
+    over_a_roof = np.column_stack([np.linspace((215, 435), (245, 405), 29), np.full(29, 0.8)])
+    sure = graph.lines_from([over_a_roof])
+    over_a_roof[5:-5, 2] = 0.1
+    assert list(cut_at_buildings(sure, plane, PriorView(1.0), 0)) == list(sure)
+    pieces = cut_at_buildings(graph.lines_from([over_a_roof]), plane, PriorView(1.0), 0)
+    assert shapely.get_num_coordinates(pieces).tolist() == [5, 5]
 
 
 def test_a_real_towns_network_has_no_spike_and_no_crossing_but_at_its_nodes(real_data, tmp_path):

@@ -11,14 +11,13 @@ from orthoscribe.jobs.roads.stored import StoredLines
 from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.tables import LineTable
-from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import graph, search
 from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.road_width import RoadMeasurer
 
 _NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
-_MEASURED = 18  # cells on each side of a road's middle
+_MEASURED, _STATIONS = 18, 9  # cells on each side of a road's middle, and points along that stretch
 
 
 class RoadTasks:
@@ -62,11 +61,11 @@ class RoadTasks:
     def _widths(self, roads: np.ndarray) -> np.ndarray:
         """Measure each road around its middle. Roads and widths are in the plane's pixels."""
         cell, measurer, widths = self.view.cell, RoadMeasurer(self.plane), np.empty(len(roads))
-        middles = []
-        for points in graph.coordinates(roads):
-            half = polyline.length(points[:, :2]) / 2
-            middles.append(polyline.resample(points[:, :2], cell, half - _MEASURED * cell, half + _MEASURED * cell))
-        for near in graph.by_square(graph.lines_from(middles), _NEIGHBOURHOOD * cell):
-            widths[near] = measurer.centred_widths([middles[k] for k in near])
+        halves = shapely.length(roads)[:, None] / 2
+        distances = halves + np.minimum(halves, _MEASURED * cell) * np.linspace(-1, 1, _STATIONS)
+        points = shapely.line_interpolate_point(roads[:, None], distances)
+        stretches = shapely.get_coordinates(points).reshape(-1, _STATIONS, 2)
+        for near in graph.by_square(points[:, _STATIONS // 2], _NEIGHBOURHOOD * cell):
+            widths[near] = measurer.centred_widths(stretches[near])
         self.plane.image.forget()
         return widths

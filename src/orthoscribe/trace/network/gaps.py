@@ -12,6 +12,8 @@ from orthoscribe.trace.network.junctions import arms, streets
 from orthoscribe.trace.network.settings import NetworkSettings
 
 _CONTRAST = 0.9
+_BEHIND, _DETOUR = 1.5, 1.6  # how far behind its end a link may pass, and its length as a multiple of the gap
+_WIDEST_MEDIAN = 12  # from the middle of one carriageway to that of the other
 _LEAVING = 3  # from the edge of the data, within which a road that ends goes on beyond it
 _AHEAD, _IN_LINE = np.cos(np.radians([53, 18]))
 _SURE, _TRACE = 0.2, 0.1  # evidence in their own direction: of a street near its end, and of a link
@@ -59,6 +61,22 @@ def straight_links(window: EvidenceWindow, lines: np.ndarray, settings: NetworkS
         if gaps[k] and not linked[pair].any() and (loose[pair].any() or trace > _TRACE):
             links.append(shapely.LineString(ends[pair]))
             linked[pair] = True
+    side_streets = stops[~linked[stops] & ~loose[stops]]
+    return links + _median_links(window, lines, ends[side_streets], -inwards[side_streets])
+
+
+def _median_links(
+    window: EvidenceWindow, lines: np.ndarray, ends: np.ndarray, headings: np.ndarray
+) -> list[shapely.LineString]:
+    """Lead side streets from their (N, 2) junctions on to the farther carriageway, where the median has a crossing."""
+    beyond = ends[:, None] + np.arange(3, 6)[:, None] * headings[:, None]
+    crossing = window.at(beyond, np.arctan2(*headings.T[::-1])[:, None]).min(axis=1) > _TRACE
+    tree, links = shapely.STRtree(lines), []
+    for end, heading in zip(ends[crossing], headings[crossing], strict=True):
+        ray = shapely.LineString([end + 2.5 * heading, end + _WIDEST_MEDIAN * heading])
+        hits = shapely.get_coordinates(shapely.intersection(lines[tree.query(ray, "intersects")], ray))
+        if len(hits):  # a little past it, so that they surely cross
+            links.append(shapely.LineString([end, hits[((hits - end) @ heading).argmin()] + 0.1 * heading]))
     return links
 
 
@@ -77,9 +95,14 @@ def _faint_link(
         return None
     reach = int(settings.longest_gap)
     low = np.maximum(end - window.corner - reach, 0).astype(int)
-    near = window.values[low[1] : low[1] + 2 * reach + 1, low[0] : low[0] + 2 * reach + 1]
-    _, path = cheapest_path(EvidenceWindow(np.ascontiguousarray(near), window.corner + low), ahead, end, _CONTRAST)
+    near = window.values[low[1] : low[1] + 2 * reach + 1, low[0] : low[0] + 2 * reach + 1].copy()
+    # Or the cheapest way would often lead back along the road itself, and round by other roads.
+    x, y = window.corner + low - end
+    rows, cols = np.ogrid[: near.shape[0], : near.shape[1]]
+    near[(cols + x) * heading[0] + (rows + y) * heading[1] < -_BEHIND] = 0
+    _, path = cheapest_path(EvidenceWindow(near, window.corner + low), ahead, end, _CONTRAST)
     dx, dy = np.diff(path, axis=0).T
     evidence = window.at(path[1:], np.arctan2(dy, dx))
     cost = step_costs(evidence, _CONTRAST) @ np.diff(polyline.distances_along(path))
-    return path if len(path) > 1 and cost < settings.gap_cost else None
+    direct = polyline.length(path) < _DETOUR * np.hypot(*(path[0] - end)) + 1
+    return path if len(path) > 1 and direct and cost < settings.gap_cost else None

@@ -11,6 +11,7 @@ _NEAR, _FAR = 3.0, 11.0  # from a node: nearer, thinning has bent the road, and 
 _STRAIGHT_ON = np.cos(np.radians(28))
 _ONE_JUNCTION = 3.0  # nodes that are joined by a shorter road
 _LONGEST_CROSSING = 10.0  # of the stretch that two roads share where they cross at a slant
+_LONGEST_TWINS, _WIDEST_TWINS = 50.0, 4.5
 _STAGGER = 2.5  # by which a road may be displaced across a junction, and still be one road
 
 
@@ -80,6 +81,27 @@ def merge_junctions(roads: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     ends = merged[nodes]
     inside = (ends[:, 0] == ends[:, 1]).all(axis=1) & (lengths < _LONGEST_CROSSING)
     return graph.remerge_lines(_led_to(roads[~inside], ends[~inside]), fixed)
+
+
+def merge_twins(roads: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Return the roads with one along the middle, where two part and soon meet again with little between them.
+
+    That is a wide road, or one with an island, and not two. The (K, 2) `fixed` nodes stay.
+    """
+    if not len(roads):
+        return roads
+    nodes, short = graph.nodes(roads), shapely.length(roads) < _LONGEST_TWINS
+    firsts: dict[frozenset[int], int] = {}
+    roads, kept = roads.copy(), np.full(len(roads), True)
+    for number in np.flatnonzero(short & (nodes[:, 0] != nodes[:, 1])).tolist():
+        first = firsts.setdefault(frozenset(nodes[number].tolist()), number)
+        if first != number and shapely.hausdorff_distance(roads[first], roads[number]) < _WIDEST_TWINS:
+            twin = roads[number] if nodes[number, 0] == nodes[first, 0] else roads[number].reverse()
+            points = shapely.line_interpolate_point([[roads[first]], [twin]], np.linspace(0, 1, 12), normalized=True)
+            middle = shapely.get_coordinates(points, include_z=True).reshape(2, -1, 3).mean(axis=0)
+            middle[[0, -1]] = shapely.get_coordinates(roads[first], include_z=True)[[0, -1]]
+            roads[first], kept[number] = shapely.LineString(middle), False
+    return graph.remerge_lines(roads[kept], fixed)
 
 
 def _arms_by_node(roads: np.ndarray) -> list[list[int]]:

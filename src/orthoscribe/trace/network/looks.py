@@ -13,6 +13,7 @@ from orthoscribe.windows import mirrored_into_gaps
 _MULTIPLE = 16  # of the sides that the network takes, in pixels
 _FRINGE = 4  # pixels beside nodata, which compression has often tinged with its colour
 _FINE = 0.65  # metres a pixel, below which drives and aisles can be told from the yards beside them
+_USUAL_TONE = 0.4  # the mean, from 0 to 1, of the photographs that the shipped network learnt from
 _SURE, _FAINTEST = 0.8, 1e-4
 # The channels of the evidence, for a picture that is mirrored about a diagonal.
 _MIRRORED = [0, *(1 + (DIRECTIONS // 2 - k) % DIRECTIONS for k in range(DIRECTIONS))]
@@ -38,9 +39,7 @@ class Looks(NamedTuple):
         is_fine = (imagery.metres_per_pixel or 1.0) < _FINE
         if network is not road_maps:
             return cls(network, (1.45, 1.0), 0.75) if is_fine else cls(network, (1.0,))
-        if is_fine:
-            return cls(network, (1.45, 0.71), 0.55)
-        return cls(network, (1.19, 0.8))
+        return cls(network, (1.45, 0.71), 0.58) if is_fine else cls(network, (1.14, 0.76))
 
     def evidence(self, imagery: Imagery, view: PriorView, left: int, top: int, width: int, height: int) -> np.ndarray:
         """Return the (height, width, 1 + DIRECTIONS) evidence for a window of cells. It is 0 on nodata, and only there.
@@ -54,6 +53,7 @@ class Looks(NamedTuple):
         if cols and rows:
             pixels = np.s_[CELL * y : CELL * (y + rows), CELL * x : CELL * (x + cols)]
             picture = _without_gaps(rgb[pixels], valid[pixels])
+            picture = _dimmed(picture) if self.network is road_maps else picture
             seen = evidence[y : y + rows, x : x + cols]
             for number, zoom in enumerate(self.zooms):
                 seen += cv2.resize(self._look(picture, zoom, mirrored=number % 2 == 1), (cols, rows))
@@ -70,7 +70,7 @@ class Looks(NamedTuple):
         if not mirrored:
             return self.network(shown).likelihoods
         seen = self.network(cv2.flip(cv2.transpose(shown), -1)).likelihoods
-        return np.ascontiguousarray(seen[::-1, ::-1].transpose(1, 0, 2).take(_MIRRORED, axis=2))
+        return np.ascontiguousarray(seen.take(_MIRRORED, axis=2)[::-1, ::-1].transpose(1, 0, 2))
 
 
 def _without_gaps(rgb: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -80,3 +80,10 @@ def _without_gaps(rgb: np.ndarray, valid: np.ndarray) -> np.ndarray:
     closed = cv2.morphologyEx(valid.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     clean = valid & (cv2.erode(closed, np.ones((2 * _FRINGE + 1,) * 2, np.uint8)) > 0)
     return cv2.merge(list(mirrored_into_gaps(np.array(cv2.split(rgb)), clean))) if clean.any() else rgb
+
+
+def _dimmed(rgb: np.ndarray) -> np.ndarray:
+    """Darken the middle tones of a picture that is lighter than the usual one, in which the network sees less."""
+    tone = np.clip(rgb[::4, ::4].mean() / 255, _USUAL_TONE, _USUAL_TONE**0.5)
+    table = 255 * np.linspace(0, 1, 256) ** (np.log(_USUAL_TONE) / np.log(tone))
+    return np.asarray(cv2.LUT(rgb, np.rint(table).astype(np.uint8)))

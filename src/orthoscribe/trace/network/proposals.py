@@ -11,10 +11,12 @@ from orthoscribe.grouping import linked_groups
 from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.evidence import Belief
 from orthoscribe.trace.guided.follower import GuidedFollower
+from orthoscribe.trace.guided.prior import Tone
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.assembly import assemble_network
 from orthoscribe.trace.network.block import block_roads, corners_between
 from orthoscribe.trace.network.comparison import Sight, unmapped_roads
+from orthoscribe.trace.network.roofs import cut_at_buildings
 from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE
@@ -91,7 +93,10 @@ class Proposer:
         return _COVERED * self._follower.belief(sketch).view.cell
 
     def _new_block(self, belief: Belief, corner: tuple[int, int]) -> np.ndarray:
-        return block_roads(partial(self._evidence.around, belief, margin=0), corner, _BLOCK, self._settings)
+        roads = block_roads(partial(self._evidence.around, belief, margin=0), corner, _BLOCK, self._settings)
+        if belief.share or belief.view.tone != Tone.PLAIN:  # no photograph, and the cover network knows only those
+            return roads
+        return cut_at_buildings(roads, self._evidence.imagery, belief.view, self._settings.dead_end_confidence)
 
 
 def _without_rejected(sketch: Sketch, roads: np.ndarray, distance: float) -> np.ndarray:

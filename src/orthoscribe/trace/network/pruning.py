@@ -6,12 +6,15 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
+from orthoscribe.trace import polyline
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.junctions import merge_junctions
+from orthoscribe.trace.network.junctions import merge_junctions, merge_twins
 from orthoscribe.trace.network.settings import NetworkSettings
 
 _BEYOND = 50.0  # of road that is assumed beyond the image, where one leaves it
-_SLIVER = 1.5
+_LONGEST_BLOCK = 110.0  # of houses, between two side streets
+_TIGHTEST_TRACK, _CHORD = 110.0, 20.0  # the radius of a railway's bend, and the step by which it is measured
+_SLIVER = 1.5  # the width of the space between two roads that are one
 _SEAM = 2.0  # by which two blocks may disagree on where a road crosses between them
 
 
@@ -41,23 +44,38 @@ def prune_network(roads: np.ndarray, around: Surroundings, settings: NetworkSett
         if not weak.any():
             break
         roads = graph.remerge_lines(roads[~weak], fixed)
-    roads = merge_junctions(graph.clean_network(roads, _SLIVER, fixed), fixed)
+    roads = merge_junctions(merge_twins(graph.clean_network(roads, _SLIVER, fixed), fixed), fixed)
     return graph.clean_network(roads, _SLIVER, fixed)
 
 
 def _weak_roads(roads: np.ndarray, bounds: np.ndarray, fixed: np.ndarray, settings: NetworkSettings) -> np.ndarray:
-    """Tell for each road whether it is a faint dead end, a spur, a long faint link, or part of a small island."""
+    """Tell for each road whether it is a faint dead end, a spur, a long faint link, a railway, or on a small island."""
     lengths, confidences = shapely.length(roads), graph.confidences(roads)
     loose, ends = graph.loose_ends(roads, fixed), graph.ends(roads)
     inside = ((ends > bounds[0] + 3) & (ends < bounds[1] - 4)).all(axis=2)
     faint_dead_ends = (loose & inside).any(axis=1) & (confidences < settings.dead_end_confidence)
-    spurs = loose.any(axis=1) & (lengths < settings.spur)
+    spurs = (loose & inside).any(axis=1) & (lengths < settings.spur)
     faint_links = lengths * (settings.link_confidence - confidences) > settings.link_allowance
     components = graph.components(roads)
     beyond = _BEYOND * (loose & ~inside).sum(axis=1)
     islands = np.bincount(components, (lengths + beyond) * confidences)[components] < settings.island
     islands &= ~np.isin(components, components[graph.is_among(ends, fixed).any(axis=1)])
-    return np.asarray(faint_dead_ends | spurs | faint_links | islands)
+    usual = np.quantile(confidences, 0.5, weights=lengths, method="inverted_cdf")
+    railways = _like_railways(roads, confidences < settings.railway_confidence * usual)
+    return np.asarray(faint_dead_ends | spurs | faint_links | islands | railways)
+
+
+def _like_railways(roads: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+    """Tell which of the doubtful roads run as a railway or a pipeline does: far, with no side road and hardly a bend.
+
+    A road that ends on another one is none, since they only cross.
+    """
+    nodes = graph.nodes(roads)
+    found = doubtful & (shapely.length(roads) > _LONGEST_BLOCK) & (np.bincount(nodes.ravel())[nodes] != 3).all(axis=1)
+    for number in np.flatnonzero(found):
+        dx, dy = np.diff(polyline.resample(shapely.get_coordinates(roads[number]), _CHORD), axis=0).T
+        found[number] = np.abs(np.diff(np.unwrap(np.arctan2(dy, dx)))).max() < _CHORD / _TIGHTEST_TRACK
+    return np.asarray(found)
 
 
 def _stitch_seams(roads: np.ndarray, fixed: np.ndarray) -> np.ndarray:

@@ -8,14 +8,16 @@ from skimage.morphology import skeletonize
 
 from orthoscribe.trace.guided.evidence import EvidenceWindow, evidence_at
 from orthoscribe.trace.guided.prior import DIRECTIONS
+from orthoscribe.trace.polyline import unit_vectors
 
-_RIM, _LONGEST_ON_RIM = 2, 7  # the width of the data's rim, and how far a line may run in it
+_RIM, _LONGEST_ON_RIM = 1, 7  # the width of the data's rim, and how far a line may run in it
 _SMALLEST_HOLE, _SMALLEST_SLIT = 12, 80  # in a ridge. A slit is a hole that is nowhere three cells wide
-_FAINTEST = 0.03
+_FAINTEST = 0.05  # evidence that is worth smoothing
 _ALONG, _SHARE_ALONG = 5.0, 0.7  # the deviation of the smoothing along roads, and its share in the result
 _DIRECTED = 0.88  # of the evidence for any road, that the road's own direction usually gets
 # A ridge lies above this share of its surroundings, plus that. Or a dual carriageway would melt into one road.
 _PROMINENCE, _CONTRAST = 0.89, 0.02
+_HEADINGS = unit_vectors(np.arange(DIRECTIONS) * np.pi / DIRECTIONS)
 _STEPS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
 
 
@@ -54,10 +56,9 @@ def _smoothed_along_roads(values: np.ndarray, sigma: float, share: float) -> np.
             for k in range(DIRECTIONS):
                 if values[row, col, 1 + k] < 0.25 * here:
                     continue
-                cos, sin = np.cos(k * np.pi / DIRECTIONS), np.sin(k * np.pi / DIRECTIONS)
                 total, whole = 0.0, 1e-6
                 for step in range(-reach, reach + 1, 2):
-                    x, y = col + step * cos, row + step * sin
+                    x, y = col + step * _HEADINGS[k, 0], row + step * _HEADINGS[k, 1]
                     if 0 <= x < cols - 1 and 0 <= y < rows - 1:
                         total += weights[step + reach] * evidence_at(values, x, y, k * np.pi / DIRECTIONS)
                         whole += weights[step + reach]

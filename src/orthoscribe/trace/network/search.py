@@ -11,10 +11,11 @@ from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.block import BLOCK_MARGIN, block_roads, corners_between
 from orthoscribe.trace.network.looks import Looks
+from orthoscribe.trace.network.roofs import cut_at_buildings
 from orthoscribe.trace.network.settings import NetworkSettings
 
 _BLOCK = 768  # cells a side
-_STRIP, _OVERLAP = 288, 24  # rows of cells that the prior reads at once, and more on both sides
+_STRIP, _OVERLAP = 432, 24  # rows of cells that the prior reads at once, and more on both sides
 _SIMPLIFY_TOLERANCE = 0.1  # cells
 _BLUR = 8  # cells by which resampling may carry data beyond its edge
 
@@ -39,6 +40,7 @@ def roads_in_block(
     roads = block_roads(
         partial(_evidence_in_strips, imagery, view, Looks.at(imagery, network), boxes), corner, _BLOCK, settings
     )
+    roads = cut_at_buildings(roads, imagery, view, settings.dead_end_confidence)
     return graph.thin_vertices(roads, _SIMPLIFY_TOLERANCE) if len(roads) else roads
 
 

@@ -17,7 +17,7 @@ from orthoscribe.trace.network.straights import straighten
 _SPACING = 1.5
 _STIFFNESS = 8.0
 _TOLERANCE = 0.15  # by which the vertices of a bend may cut it
-_SURE = 0.7  # evidence. A fainter road lies less exactly, so it is straightened and smoothed more
+_SURE = 0.6  # evidence. A fainter road lies less exactly, so it is straightened and smoothed more
 _JUNCTION_RADIUS, _END_RADIUS = 4.0, 2.0  # within which thinning has bent a road
 _GREATEST_SHIFT = 4.0  # of a node
 _LEAST_WEIGHT, _PINNED = 0.03, 1e6
