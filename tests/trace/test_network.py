@@ -46,7 +46,7 @@ def degrees(roads):
 
 def through(x, y, angle):
     step = 300 * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
-    return [(x, y) - step, (x, y) + step]
+    return np.array([x, y]) + np.array([-step, step])
 
 
 @pytest.mark.parametrize("angles", [(0, 90), (17, 107), (30, 85), (45, 135)])

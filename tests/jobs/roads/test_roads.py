@@ -11,10 +11,10 @@ from scenery import PIXEL, TRANSFORM, UTM, in_pixels, on_map, read_lines, write_
 
 import orthoscribe
 from orthoscribe.errors import ImageError, OutputError
-from orthoscribe.jobs.roads import group, tasks
-from orthoscribe.pretrained.roads import road_maps
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
+from orthoscribe.jobs.roads import group, tasks
+from orthoscribe.pretrained.roads import road_maps
 from orthoscribe.trace.guided.prior import PriorView
 from orthoscribe.trace.network import assembly, graph, search
 from orthoscribe.trace.network.roofs import cut_at_buildings
@@ -98,14 +98,18 @@ def test_no_road_runs_along_a_collar_or_its_light_fringe(scene, truth, tmp_path)
     assert share_near(network(tmp_path / "roads.gpkg")[0], truth) > 0.98
 
 
-def test_a_faint_stretch_is_cut_where_it_leads_through_a_building(real_data):
-    plane = Plane(open_image(real_data / "roads" / "train" / "images" / "02.tif"))
-    over_a_roof = np.column_stack([np.linspace((215, 435), (245, 405), 29), np.full(29, 0.8)])
-    sure = graph.lines_from([over_a_roof])
-    over_a_roof[5:-5, 2] = 0.1
-    assert list(cut_at_buildings(sure, plane, PriorView(1.0), 0)) == list(sure)
-    pieces = cut_at_buildings(graph.lines_from([over_a_roof]), plane, PriorView(1.0), 0)
-    assert shapely.get_num_coordinates(pieces).tolist() == [5, 5]
+def test_a_faint_stretch_is_cut_where_it_leads_through_a_building(tmp_path):
+    rgb = np.full((200, 200, 3), (70, 100, 55))
+    rgb[96:113, 83:123], rgb[92:99, 80:120], rgb[99:106, 80:120] = 25, (150, 80, 60), (125, 55, 35)  # shadow and roof
+    rgb = np.random.default_rng(0).normal(rgb, 4).clip(0, 255).astype(np.uint8).transpose(2, 0, 1)
+    plane = Plane(open_image(write_image(tmp_path / "house.tif", rgb)))
+
+    def pieces(x, least):
+        evidence = [0.8] * 5 + [least] * 11 + [0.8] * 5
+        road = graph.lines_from([np.column_stack([np.linspace((x, 35), (x, 65), 21), evidence])])
+        return shapely.get_num_coordinates(cut_at_buildings(road, plane, PriorView(1.0), 0)).tolist()
+
+    assert (pieces(50, 0.1), pieces(50, 0.6), pieces(20, 0.1)) == ([5, 5], [21], [21])
 
 
 def test_a_real_towns_network_has_no_spike_and_no_crossing_but_at_its_nodes(real_data, tmp_path):

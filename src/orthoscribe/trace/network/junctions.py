@@ -12,6 +12,7 @@ _STRAIGHT_ON = np.cos(np.radians(28))
 _ONE_JUNCTION = 3.0  # nodes that are joined by a shorter road
 _LONGEST_CROSSING = 10.0  # of the stretch that two roads share where they cross at a slant
 _LONGEST_TWINS, _WIDEST_TWINS = 50.0, 4.5
+_RIDGE = 2.8  # from its middle to its foot
 _STAGGER = 2.5  # by which a road may be displaced across a junction, and still be one road
 
 
@@ -52,6 +53,22 @@ def streets(roads: np.ndarray) -> list[list[int]]:
         if chain:
             chains.append(chain)
     return chains
+
+
+def bent_lengths(roads: np.ndarray) -> np.ndarray:
+    """Return (N, 2) distances from each road's start and end, within which thinning has bent it.
+
+    That is as far as its ridge is one with another road's, so it is farther where they meet at a slant.
+    """
+    nodes, directions = graph.nodes(roads).ravel(), arms(roads)[1]
+    order = np.argsort(nodes, kind="stable")
+    cosines = np.full(len(nodes), -1.0)  # of the angle to the nearest other arm
+    for apart in range(1, np.bincount(nodes).max()):
+        pairs = np.array([order[:-apart], order[apart:]])
+        pairs = pairs[:, nodes[pairs[0]] == nodes[pairs[1]]]
+        np.maximum.at(cosines, pairs.ravel(), np.tile(directions[pairs].prod(axis=0).sum(axis=1), 2))
+    half_sines = np.sqrt(np.maximum(1 - cosines, 1e-9) / 2)
+    return np.asarray(np.minimum(_RIDGE / half_sines, _LONGEST_CROSSING).reshape(-1, 2))
 
 
 def merge_junctions(roads: np.ndarray, fixed: np.ndarray) -> np.ndarray:

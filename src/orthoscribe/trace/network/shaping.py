@@ -18,7 +18,6 @@ _SPACING = 1.5
 _STIFFNESS = 8.0
 _TOLERANCE = 0.15  # by which the vertices of a bend may cut it
 _SURE = 0.6  # evidence. A fainter road lies less exactly, so it is straightened and smoothed more
-_JUNCTION_RADIUS, _END_RADIUS = 4.0, 2.0  # within which thinning has bent a road
 _GREATEST_SHIFT = 4.0  # of a node
 _LEAST_WEIGHT, _PINNED = 0.03, 1e6
 
@@ -54,7 +53,7 @@ def shape_network(roads: np.ndarray, bounds: np.ndarray, fixed: np.ndarray = gra
     if not len(roads):
         return roads
     levels, nodes, ends = graph.mean_evidence(roads), graph.nodes(roads), graph.ends(roads)
-    stations = _faired(roads, levels, graph.loose_ends(roads, fixed))
+    stations = _faired(roads, levels)
     places = _node_places(roads, stations, bounds)
     plain, pinned = np.zeros(len(roads), bool), graph.is_among(ends, fixed)
     while True:
@@ -69,11 +68,11 @@ def shape_network(roads: np.ndarray, bounds: np.ndarray, fixed: np.ndarray = gra
         plain |= faulty
 
 
-def _faired(roads: np.ndarray, levels: np.ndarray, loose: np.ndarray) -> _Stations:
+def _faired(roads: np.ndarray, levels: np.ndarray) -> _Stations:
     """Straighten and smooth whole streets, so that none has a kink where a side road joins it."""
     stations = _Stations.of(roads)
     weights = np.clip(levels / _SURE, 0.4, 1)[stations.owners] ** 2
-    radii = np.where(loose, _END_RADIUS, _JUNCTION_RADIUS)[stations.owners]
+    radii = junctions.bent_lengths(roads)[stations.owners]
     weights *= np.clip((stations.distances / radii).min(axis=1) ** 4, _LEAST_WEIGHT, 1)
     spans = [np.arange(first, last + 1) for first, last in stations.ends.tolist()]
     streets = [
@@ -114,7 +113,10 @@ def _node_places(roads: np.ndarray, stations: _Stations, bounds: np.ndarray) -> 
     places = ends + shifts[nodes]
     # Thinning stops a cell or two short of the image's edge.
     edges = np.where(directions > 0, bounds[0], bounds[1]) - 0.5
-    short_by = (np.abs(edges - places) / np.maximum(np.abs(directions), 1e-9)).min(axis=2, keepdims=True)
+    steps = np.divide(
+        places - edges, directions, out=np.full_like(places, _GREATEST_SHIFT), where=abs(directions) > 0.1
+    )
+    short_by = steps.min(axis=2, keepdims=True)
     leaves = graph.loose_ends(roads)[..., None] & (short_by < _GREATEST_SHIFT)
     return np.asarray(np.where(leaves, places - short_by * directions, places))
 

@@ -6,6 +6,7 @@ import numpy as np
 _SHORTEST = 11  # points, unless the whole line has fewer
 _USUAL_OFFSET, _GREATEST_OFFSET = 0.33, 0.9  # from the straight line, of points whose weight is 1
 _BOW, _BOW_SHARE = 0.3, 1 / 150  # a stretch that bows by more than both this, and this share of its length, is a curve
+_HOOK, _HOOK_OFFSET = 5, 2.0  # its points, and how far it bends
 _PARTING = 0.3  # the offset at which a road has begun to leave the straight line
 
 
@@ -18,9 +19,9 @@ def straighten(points: np.ndarray, weights: np.ndarray, stops: np.ndarray) -> np
     """
     straight = np.zeros(len(points), np.bool_)
     for number in range(len(stops)):
-        start = stops[number - 1] if number else 0
-        shortest = max(min(_SHORTEST, stops[number] - start), 3)
-        waiting = [(start, stops[number])]
+        begin, end = stops[number - 1] if number else 0, stops[number]
+        shortest = max(min(_SHORTEST, end - begin), 3)
+        waiting = [(begin, end)]
         while waiting:
             start, stop = waiting.pop()
             first, last = _longest_stretch(points, weights, start, stop, shortest)
@@ -32,6 +33,11 @@ def straighten(points: np.ndarray, weights: np.ndarray, stops: np.ndarray) -> np
                 first += 1
             while first + 3 < last < stop and abs(_offset(points, last - 1, x, y, cos, sin)) > _PARTING:
                 last -= 1
+            # Thinning leaves a hook at the very end of a line.
+            if start == begin and first - begin <= _HOOK and abs(_offset(points, begin, x, y, cos, sin)) < _HOOK_OFFSET:
+                first = begin
+            if stop == end and end - last <= _HOOK and abs(_offset(points, end - 1, x, y, cos, sin)) < _HOOK_OFFSET:
+                last = end
             for k in range(first, last):
                 offset = _offset(points, k, x, y, cos, sin)
                 points[k, 0] += offset * sin
