@@ -39,7 +39,7 @@ class Looks(NamedTuple):
         is_fine = (imagery.metres_per_pixel or 1.0) < _FINE
         if network is not road_maps:
             return cls(network, (1.45, 1.0), 0.75) if is_fine else cls(network, (1.0,))
-        return cls(network, (1.45, 0.71), 0.58) if is_fine else cls(network, (1.14, 0.76))
+        return cls(network, (1.45, 0.71), 0.65) if is_fine else cls(network, (1.14, 0.76))
 
     def evidence(self, imagery: Imagery, view: PriorView, left: int, top: int, width: int, height: int) -> np.ndarray:
         """Return the (height, width, 1 + DIRECTIONS) evidence for a window of cells. It is 0 on nodata, and only there.
