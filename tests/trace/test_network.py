@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView
 from orthoscribe.trace.network import assembly, graph
-from orthoscribe.trace.network.block import block_roads
+from orthoscribe.trace.network.blocks.block import block_roads
 from orthoscribe.trace.network.settings import NetworkSettings
 
 SIDE, VIEW, SETTINGS = 200, PriorView(0.5), NetworkSettings()  # in which a cell is a pixel

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.vector.lines import write_lines
+from orthoscribe.geo.vector.lines.writing import write_lines
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.legend import Legend
 

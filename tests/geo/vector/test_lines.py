@@ -10,9 +10,9 @@ import shapely
 from scenery import UTM, on_map, read_lines
 
 from orthoscribe.errors import OutputError
-from orthoscribe.geo.vector import nodes
 from orthoscribe.geo.vector.formats import EXCHANGE_FORMATS, FORMATS
-from orthoscribe.geo.vector.lines import network_files, write_lines, write_network
+from orthoscribe.geo.vector.lines import nodes
+from orthoscribe.geo.vector.lines.writing import network_files, write_lines, write_network
 from orthoscribe.geo.vector.writing import FeatureBatch, write_shapes
 
 TEE = [on_map(line) for line in ([(0, 0), (40, 3), (100, 0)], [(100, 0), (200, 0)], [(100, 90), (100, 0)])]

@@ -16,8 +16,9 @@ from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads import group, tasks
 from orthoscribe.pretrained.roads import road_maps
 from orthoscribe.trace.guided.prior import PriorView
-from orthoscribe.trace.network import assembly, graph, search
-from orthoscribe.trace.network.roofs import cut_at_buildings
+from orthoscribe.trace.network import assembly, graph
+from orthoscribe.trace.network.blocks import search
+from orthoscribe.trace.network.blocks.roofs import cut_at_buildings
 
 
 def network(path):

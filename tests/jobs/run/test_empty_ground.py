@@ -15,7 +15,7 @@ from orthoscribe.jobs.segment import segmenting
 from orthoscribe.jobs.segment.tasks import SegmentTasks
 from orthoscribe.segment.cells import CellGrid
 from orthoscribe.segment.segmentation import Segmentation
-from orthoscribe.trace.network import search
+from orthoscribe.trace.network.blocks import search
 from orthoscribe.windows import Box, mirrored_into_gaps
 
 

@@ -15,7 +15,7 @@ from orthoscribe.errors import OutputError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.geo.vector.formats import EXCHANGE_FORMATS, FORMATS
-from orthoscribe.geo.vector.lines import write_network
+from orthoscribe.geo.vector.lines.writing import write_network
 from orthoscribe.geo.vector.writing import FeatureBatch
 from orthoscribe.jobs.segment import model as model_module
 from orthoscribe.jobs.teach import teaching

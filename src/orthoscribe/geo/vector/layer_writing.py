@@ -15,10 +15,10 @@ import shapely
 
 from orthoscribe.errors import OutputError
 from orthoscribe.geo.vector import geojson
-from orthoscribe.geo.vector.exchange.writing import write_exchange
 from orthoscribe.geo.vector.files import NewLayer, write_layer
 from orthoscribe.geo.vector.formats import check_line_format, format_of, is_exchange
 from orthoscribe.geo.vector.layer import Layer, free_name
+from orthoscribe.geo.vector.lines.exchange import write_exchange
 from orthoscribe.geo.vector.writing import FeatureBatch
 
 _SHAPE = "orthoscribe shape"

@@ -20,7 +20,8 @@ from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.run.workers import Workers
 from orthoscribe.jobs.tables import LineTable
-from orthoscribe.trace.network import assembly, search
+from orthoscribe.trace.network import assembly
+from orthoscribe.trace.network.blocks import search
 from orthoscribe.trace.network.settings import NetworkSettings
 
 _SHORTEST_PART = 4  # cells, of a road that is cut where another group's ground begins

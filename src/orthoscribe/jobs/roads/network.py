@@ -8,7 +8,7 @@ from typing import NamedTuple
 from orthoscribe.errors import OutputError, UsageError
 from orthoscribe.geo.locations import Location
 from orthoscribe.geo.vector.formats import FORMATS, check_line_format, is_exchange
-from orthoscribe.geo.vector.lines import network_files
+from orthoscribe.geo.vector.lines.writing import network_files
 from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.roads.group import RoadPlan, group_roads

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.vector.lines import write_network
+from orthoscribe.geo.vector.lines.writing import write_network
 from orthoscribe.jobs.run.checkpoints import Checkpoints
 from orthoscribe.jobs.tables import LineTable
 

@@ -12,7 +12,8 @@ from orthoscribe.jobs.run.batch import ImageGroup
 from orthoscribe.jobs.run.checkpoints import WorkFolder
 from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.guided.prior import PriorView
-from orthoscribe.trace.network import graph, search
+from orthoscribe.trace.network import graph
+from orthoscribe.trace.network.blocks import search
 from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.road_width import RoadMeasurer
 

@@ -14,9 +14,9 @@ from orthoscribe.trace.guided.follower import GuidedFollower
 from orthoscribe.trace.guided.prior import Tone
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.network.assembly import assemble_network
-from orthoscribe.trace.network.block import block_roads, corners_between
+from orthoscribe.trace.network.blocks.block import block_roads, corners_between
+from orthoscribe.trace.network.blocks.roofs import cut_at_buildings
 from orthoscribe.trace.network.comparison import Sight, unmapped_roads
-from orthoscribe.trace.network.roofs import cut_at_buildings
 from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE

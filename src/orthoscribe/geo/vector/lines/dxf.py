@@ -9,7 +9,7 @@ from typing import TextIO
 
 import numpy as np
 
-from orthoscribe.geo.vector.exchange.records import LineRecord
+from orthoscribe.geo.vector.lines.records import LineRecord
 
 _APPLICATION = "ORTHOSCRIBE"  # under whose name an entity's fields are kept
 _USUAL_LAYER = "roads"

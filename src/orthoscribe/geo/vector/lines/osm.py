@@ -9,8 +9,8 @@ from typing import TextIO
 
 import numpy as np
 
-from orthoscribe.geo.vector.exchange.records import LineRecord, xml_text
-from orthoscribe.geo.vector.nodes import node_table
+from orthoscribe.geo.vector.lines.nodes import node_table
+from orthoscribe.geo.vector.lines.records import LineRecord, xml_text
 
 # OpenStreetMap's own limits
 _DECIMALS, _MOST_NODES, _LONGEST_TEXT = 7, 2000, 255

@@ -9,9 +9,9 @@ from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import DIRECTIONS, PriorView
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.block import BLOCK_MARGIN, block_roads, corners_between
-from orthoscribe.trace.network.looks import Looks
-from orthoscribe.trace.network.roofs import cut_at_buildings
+from orthoscribe.trace.network.blocks.block import BLOCK_MARGIN, block_roads, corners_between
+from orthoscribe.trace.network.blocks.looks import Looks
+from orthoscribe.trace.network.blocks.roofs import cut_at_buildings
 from orthoscribe.trace.network.settings import NetworkSettings
 
 _BLOCK = 768  # cells a side

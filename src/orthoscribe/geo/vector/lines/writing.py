@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 
 from orthoscribe.files import writing_to
-from orthoscribe.geo.vector.exchange.writing import write_exchange
 from orthoscribe.geo.vector.files import NewLayer, write_layer
 from orthoscribe.geo.vector.formats import check_line_format, is_exchange, layer_name
-from orthoscribe.geo.vector.nodes import Nodes, NodeTable, node_table
+from orthoscribe.geo.vector.lines.exchange import write_exchange
+from orthoscribe.geo.vector.lines.nodes import Nodes, NodeTable, node_table
 from orthoscribe.geo.vector.writing import SHAPE_COLUMN, FeatureBatch, new_layer, write_batches
 
 _NO_NODES = Nodes(np.empty(0, np.int64), np.empty((0, 2)), np.empty(0, np.int32))

@@ -9,11 +9,11 @@ import pyproj
 import shapely
 
 from orthoscribe.files import check_free, drafted_with_sidecars, writing_to
-from orthoscribe.geo.vector.exchange.dxf import write_dxf
-from orthoscribe.geo.vector.exchange.kml import write_kml
-from orthoscribe.geo.vector.exchange.osm import write_osm
-from orthoscribe.geo.vector.exchange.records import LineRecord
 from orthoscribe.geo.vector.formats import needs_wgs84
+from orthoscribe.geo.vector.lines.dxf import write_dxf
+from orthoscribe.geo.vector.lines.kml import write_kml
+from orthoscribe.geo.vector.lines.osm import write_osm
+from orthoscribe.geo.vector.lines.records import LineRecord
 from orthoscribe.geo.vector.writing import FeatureBatch, check_crs, in_wgs84
 
 

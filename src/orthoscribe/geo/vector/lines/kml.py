@@ -5,7 +5,7 @@ from typing import TextIO
 
 import pyarrow as pa
 
-from orthoscribe.geo.vector.exchange.records import LineRecord, xml_text
+from orthoscribe.geo.vector.lines.records import LineRecord, xml_text
 
 _YELLOW = "ff00d7ff"  # KML's order is alpha, blue, green, red
 

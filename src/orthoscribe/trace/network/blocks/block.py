@@ -9,8 +9,8 @@ import shapely
 from orthoscribe.trace.guided.centring import centre_paths
 from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.network import graph
-from orthoscribe.trace.network.gaps import faint_links, straight_links
-from orthoscribe.trace.network.ridges import ridge_lines
+from orthoscribe.trace.network.blocks.gaps import faint_links, straight_links
+from orthoscribe.trace.network.blocks.ridges import ridge_lines
 from orthoscribe.trace.network.settings import NetworkSettings
 
 BLOCK_MARGIN = 48  # cells of context, beyond which nothing changes a block's roads
