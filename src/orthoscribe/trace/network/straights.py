@@ -6,7 +6,7 @@ import numpy as np
 _SHORTEST = 11  # points, unless the whole line has fewer
 _USUAL_OFFSET, _GREATEST_OFFSET = 0.33, 0.9  # from the straight line, of points whose weight is 1
 _BOW, _BOW_SHARE = 0.3, 1 / 150  # a stretch that bows by more than both this, and this share of its length, is a curve
-_HOOK, _HOOK_OFFSET = 6, 2.6  # its points, and how far it bends
+_HOOK, _HOOK_OFFSET = 5, 2.0  # its points, and how far it bends
 _PARTING = 0.3  # the offset at which a road has begun to leave the straight line
 
 

@@ -12,6 +12,7 @@ from orthoscribe.trace.polyline import unit_vectors
 
 _RIM, _LONGEST_ON_RIM = 1, 7  # the width of the data's rim, and how far a line may run in it
 _SMALLEST_HOLE, _SMALLEST_SLIT = 12, 80  # in a ridge. A slit is a hole that is nowhere three cells wide
+_OVERHANG = 2
 _FAINTEST = 0.05  # evidence that is worth smoothing
 _ALONG, _SHARE_ALONG = 5.0, 0.7  # the deviation of the smoothing along roads, and its share in the result
 _DIRECTED = 0.88  # of the evidence for any road, that the road's own direction usually gets
@@ -28,7 +29,8 @@ def ridge_lines(window: EvidenceWindow, least: float) -> np.ndarray:
     """
     evidence = _smoothed_along_roads(window.values, _ALONG, _SHARE_ALONG)
     ridge = (evidence > least) & (evidence > _PROMINENCE * cv2.GaussianBlur(evidence, (9, 9), 1.5) + _CONTRAST)
-    skeleton = skeletonize(_without_holes(ridge))
+    # Where a ridge is cut off by the window's edge, thinning would hook into one of its corners.
+    skeleton = skeletonize(np.pad(_without_holes(ridge), _OVERHANG, "edge"))[_OVERHANG:-_OVERHANG, _OVERHANG:-_OVERHANG]
     nodata = (window.values[..., 0] == 0).astype(np.uint8)
     square = np.ones((2 * _RIM + 1,) * 2, np.uint8)
     on_rim = skeleton & (cv2.dilate(nodata, square, borderType=cv2.BORDER_CONSTANT, borderValue=[1]) > 0)
