@@ -27,6 +27,7 @@ def _own_preferences(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("XDG_CONFIG_HOME", "APPDATA"):
             patch.setenv(name, str(tmp_path_factory.mktemp("preferences")))
+        patch.setenv("ORTHOSCRIBE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 
 
@@ -48,6 +49,20 @@ def real_data():
 def chromium():
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     return require(next(filter(None, map(shutil.which, names)), None), "no Chromium on PATH or in $CHROMIUM")
+
+
+@pytest.fixture(scope="session")
+def mapserv():
+    return require(shutil.which("mapserv"), "no mapserv on PATH; Debian has it in cgi-mapserver")
+
+
+@pytest.fixture
+def tile_cache(tmp_path, monkeypatch):
+    """An empty cache, no proxy for the loopback, and no waiting before a new try."""
+    monkeypatch.setenv("ORTHOSCRIBE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("orthoscribe.geo.raster.services.requests._PAUSES", (0, 0, 0, 0))
+    return tmp_path / "cache"
 
 
 @pytest.fixture(scope="module")

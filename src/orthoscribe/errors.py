@@ -11,6 +11,10 @@ class UsageError(OrthoscribeError, ValueError):
     """An argument is out of range, or a call came at the wrong time."""
 
 
+class MissingAreaError(UsageError):
+    """A web service was given with nothing to say which of its ground is meant."""
+
+
 class ImageError(OrthoscribeError):
     """An image cannot be read."""
 
@@ -58,6 +62,10 @@ class ProjectPlaceError(ProjectError):
 
 class MissingImageError(ProjectError):
     """A project's image is no longer where the project left it."""
+
+
+class MissingAddressError(MissingImageError):
+    """A project's image is on the web, and its address has not been given again."""
 
 
 class OutOfDateError(ProjectError):

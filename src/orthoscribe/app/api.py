@@ -27,6 +27,7 @@ from orthoscribe.app.routes import (
 )
 from orthoscribe.app.workspaces import Workspaces
 from orthoscribe.errors import OrthoscribeError, OutOfDateError
+from orthoscribe.geo.locations import without_addresses
 
 PAGE = Path(__file__).with_name("page")
 mimetypes.add_type("text/javascript", ".js")  # Windows often registers it as plain text, which browsers will not run
@@ -52,9 +53,8 @@ def create_api(workspaces: Workspaces) -> FastAPI:
 
     @api.exception_handler(OrthoscribeError)
     def explain(_: Request, error: OrthoscribeError) -> Response:
-        problem = Problem(
-            message=without_options(str(error).encode(errors="replace").decode()), kind=type(error).__name__
-        )
+        message = without_addresses(str(error).encode(errors="replace").decode())
+        problem = Problem(message=without_options(message), kind=type(error).__name__)
         return JSONResponse(problem, 409 if isinstance(error, OutOfDateError) else 400)
 
     @api.exception_handler(RequestValidationError)

@@ -18,6 +18,7 @@ from orthoscribe.app import job_files
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.wording import without_options
 from orthoscribe.errors import OrthoscribeError, UsageError
+from orthoscribe.geo.locations import Location, spelt_out
 from orthoscribe.project import linked_rasters, reporting
 from orthoscribe.project.areas import classes, models, results
 from orthoscribe.project.roads import models as road_models
@@ -36,7 +37,7 @@ class BackgroundJob:
     def __init__(
         self,
         request: requests.StartJob,
-        image: Path,
+        image: Location,
         journal: Journal,
         write_labels: Callable[[Path, Callable[[], bool]], None] = lambda *_: None,
     ) -> None:
@@ -58,8 +59,8 @@ class BackgroundJob:
             "self_taught": models.LOADED in self._state.files,
             "classes": classes.legend_of(self._state).names,
             "bands": journal.link.bands,
-            "image": str(image.absolute()),
-            "height": heights and str(heights),
+            "image": spelt_out(image),
+            "height": heights and spelt_out(heights),
         }
         self.report: answers.Job = {"kind": kind, "status": "working", "stage": "Starting", "done": 0, "notes": []}
         # Its own temporary files go into the folder too, so that a kill leaves none.

@@ -14,6 +14,7 @@ import shapely
 import orthoscribe
 from orthoscribe.app import job_files
 from orthoscribe.errors import PartlyDoneError
+from orthoscribe.geo.locations import location_of
 from orthoscribe.jobs.run.watchdog import exit_with_parent
 from orthoscribe.jobs.segment.model import Model, load_model
 from orthoscribe.jobs.segment.options import SegmentOptions
@@ -31,7 +32,7 @@ def _teach(settings: dict[str, Any]) -> list[str]:
     """Write the model and its report to the job's folder, and return notes for the user."""
     folder = Path(settings["folder"])
     model = orthoscribe.teach(
-        Path(settings["image"]),
+        settings["image"],
         folder / job_files.LABELS,
         height=settings["height"],
         bands=settings["bands"],
@@ -58,7 +59,7 @@ def _teach(settings: dict[str, Any]) -> list[str]:
 def _segment(settings: dict[str, Any]) -> list[str]:
     """Write the masks, the figures and the crowns to the job's folder, and return notes for the user."""
     folder = Path(settings["folder"])
-    image = Path(settings["image"])
+    image = location_of(settings["image"])
     output = folder / (Path(job_files.MASKS).stem if image.is_dir() else job_files.MASK)
     model = load_model(folder / job_files.MODEL)
     options = SegmentOptions(height=settings["height"], min_height=settings["min_height"], bands=settings["bands"])
@@ -103,7 +104,7 @@ def _teach_roads(settings: dict[str, Any]) -> list[str]:
 
     folder = Path(settings["folder"])
     model = teach_from_lines(
-        Path(settings["image"]),
+        location_of(settings["image"]),
         settings["bands"],
         shapely.get_parts(shapely.from_wkb((folder / job_files.LINES).read_bytes())),
         settings["effort"],

@@ -15,8 +15,9 @@ from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.reporter import Reporter
 from orthoscribe.app.preferences import Preferences
 from orthoscribe.errors import ImageError, OutOfDateError, ProjectPlaceError, UsageError
+from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.heights import Heights
-from orthoscribe.geo.raster.mosaics.mosaic import tile_files
+from orthoscribe.geo.raster.mosaics.mosaic import open_image, tile_files
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.project import Project
 from orthoscribe.project.storage.database import is_project
@@ -53,9 +54,16 @@ class Workspace:
         """Whether the project's file was deleted or replaced since it was opened, or its image changed."""
         return self._files() != self._opened_files
 
+    def shows(self, image: Location) -> bool:
+        """Tell whether this is the image that the project was opened on."""
+        link, own = self.journal.link, self.project.image_path
+        if isinstance(image, Url):
+            return link.completed(image) == own
+        return isinstance(own, Path) and image.resolve() == link.find(self.project.path).resolve()
+
     def _files(self) -> object:
         try:
-            images = [Path(str(file)).stat() for file in tile_files(self.project.image_path)]
+            images = [file.stat() for file in tile_files(self.project.image_path) if isinstance(file, Path)]
             return self.project.path.stat().st_ino, [(each.st_size, each.st_mtime_ns) for each in images]
         except (OSError, ImageError):
             return None
@@ -132,14 +140,17 @@ class Workspaces:
             self.by_number.pop(idle[0]).close()
         return self._count
 
-    def open(self, source: Path, moved_image: Path | None = None, folder: Path | None = None) -> int:
+    def open(self, source: Location, moved_image: Location | None = None, folder: Path | None = None) -> int:
         """Open an image or a project, unless it is open already, and return its number.
 
         `moved_image` is where a project's image now is. An image's project is kept in `folder`, if that is given.
+        That of an address must be.
         """
         with self._lock:
-            if is_project(source):
+            if isinstance(source, Path) and is_project(source):
                 return self._open_project(source, moved_image)
+            if isinstance(source, Url) and folder is None:
+                return self._open_project(self._recent_project_of(source), source)
             usual = default_project(source, folder)
             try:
                 return self._open_project(usual, source)
@@ -151,13 +162,21 @@ class Workspaces:
                     raise
                 return self._open_project(earlier[0], source)
 
-    def _open_project(self, path: Path, image: Path | None) -> int:
+    def _recent_project_of(self, url: Url) -> Path:
+        recent = map(Path, self.preferences.read().recent)
+        name = default_project(url).name
+        if url.service and (path := next((path for path in recent if path.name == name and path.exists()), None)):
+            return path
+        with open_image(url):  # a fault of the address is told before the user is asked anything
+            raise ProjectPlaceError(f"Choose a folder for the project of {url}.")
+
+    def _open_project(self, path: Path, image: Location | None) -> int:
         for number, each in list(self.by_number.items()):
             if each.project.path.resolve() != path.resolve():
                 continue
             if each.is_stale:
                 self.by_number.pop(number).close()
-            elif image is None or image.resolve() == each.journal.link.find(path).resolve():
+            elif image is None or each.shows(image):
                 with each.lock:
                     each.journal.refresh()
                 return number

@@ -2,9 +2,10 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from orthoscribe import __version__
 from orthoscribe.cli.commands.change import change
@@ -21,8 +22,21 @@ from orthoscribe.cli.commands.segment import segment
 from orthoscribe.cli.commands.teach import teach
 from orthoscribe.cli.options import NoBrowser, Port
 from orthoscribe.errors import OrthoscribeError, UsageError
+from orthoscribe.geo.locations import without_addresses
 
-commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A complaint about a misplaced argument quotes it, and it may be an address with a key."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(getattr(error, "message", None), str):
+                vars(error)["message"] = without_addresses(vars(error)["message"])
+            raise
+
+
+commands = typer.Typer(cls=_Commands, add_completion=False, pretty_exceptions_enable=False)
 commands.command("demo")(demo)
 commands.command("open")(open_in_app)
 commands.command("export")(export)
@@ -66,5 +80,5 @@ def main() -> None:
     try:
         commands(prog_name="orthoscribe")
     except OrthoscribeError as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {without_addresses(str(error))}", err=True)
         sys.exit(2)

@@ -16,6 +16,13 @@ Bands = Annotated[
 ]
 PixelSize = Annotated[float | None, typer.Option(help="In metres, for an image that does not state it.")]
 Area = Annotated[Path | None, typer.Option(help="Polygons of the plots in which every object is labelled.")]
+JobArea = Annotated[
+    Path | None,
+    typer.Option("--area", help="Polygons, such as a town's border: work only within them. A service needs that."),
+]
+ServiceArea = Annotated[
+    Path | None, typer.Option("--area", help="For a web service: polygons around the ground to open.")
+]
 AreaLayer = Annotated[str | None, typer.Option(help="Which layer of --area, if it has several.")]
 Layer = Annotated[str | None, typer.Option(help="Which layer of the vector file, if it has several.")]
 Height = Annotated[Path | None, typer.Option(help="A canopy height model: a file or a folder, on any grid.")]

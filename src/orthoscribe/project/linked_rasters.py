@@ -6,9 +6,11 @@ from typing import Literal
 
 import shapely
 
-from orthoscribe.errors import ImageError, MissingImageError, ProjectError
+from orthoscribe.errors import ImageError, MissingAddressError, MissingImageError, ProjectError
+from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.services.service import bounded_like
 from orthoscribe.project.areas import models
 from orthoscribe.project.areas.outdating import record_outdating
 from orthoscribe.project.storage.image_link import ImageLink
@@ -22,7 +24,7 @@ def file_of(kind: LinkedRaster) -> str:
     return f"{kind}.json"
 
 
-def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
+def attach(journal: Journal, kind: LinkedRaster, path: Location) -> None:
     """Link a raster to the project, in one action. One that does not show the image's ground is refused.
 
     Linking the same file again records nothing. Other heights put away a run that depended on the earlier ones.
@@ -33,6 +35,7 @@ def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
         heights.check([own])
         grid = heights.grids[0]
     else:
+        path = bounded_like(path, [own])
         with open_image(path) as image:
             grid = image.grid
         if own.georeferenced and grid.georeferenced:
@@ -42,6 +45,8 @@ def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
         if not same_ground:
             raise ImageError(f"{path} does not show this ground. Check that it is the right file, and georeferenced.")
     link = ImageLink.to(path, journal.path, None, grid).to_json().encode()
+    if isinstance(path, Url):
+        journal.addresses[link] = path
     if link == journal.state.files.get(file_of(kind)):
         return
     if kind == "heights" and _changes_the_run(journal, path):
@@ -51,11 +56,12 @@ def attach(journal: Journal, kind: LinkedRaster, path: Path) -> None:
         journal.record(f"load {kind}", files={file_of(kind): link, **outdated})
 
 
-def _changes_the_run(journal: Journal, heights: Path) -> bool:
+def _changes_the_run(journal: Journal, heights: Location) -> bool:
     """Heights that take the place of a file that has moved are taken to be that file."""
     state = journal.state
     earlier = _path_if_present(journal, state, "heights")
-    if earlier is None or earlier.samefile(heights) or models.MODEL not in state.files:
+    same = earlier.samefile(heights) if isinstance(earlier, Path) and isinstance(heights, Path) else earlier == heights
+    if earlier is None or same or models.MODEL not in state.files:
         return False
     return bool(models.least_height(state) or models.model_in(state.files[models.MODEL]).signature.heights)
 
@@ -69,20 +75,26 @@ def name_of(state: State, kind: LinkedRaster) -> str | None:
 def key_of(journal: Journal, state: State, kind: LinkedRaster) -> str | None:
     """Return a text that tells this file from others of its name, or None if there is none or it has moved."""
     path = _path_if_present(journal, state, kind)
-    return sha256(bytes(path)).hexdigest()[:16] if path else None
+    if path is None:
+        return None
+    return sha256(bytes(path) if isinstance(path, Path) else state.files[file_of(kind)]).hexdigest()[:16]
 
 
-def _path_if_present(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
+def _path_if_present(journal: Journal, state: State, kind: LinkedRaster) -> Location | None:
     try:
         return path_of(journal, state, kind)
     except ProjectError:
         return None
 
 
-def path_of(journal: Journal, state: State, kind: LinkedRaster) -> Path | None:
+def path_of(journal: Journal, state: State, kind: LinkedRaster) -> Location | None:
     """Return where the linked file is, or None if there is no link. Raise `ProjectError` if it has moved."""
     link = state.files.get(file_of(kind))
+    if link is None:
+        return None
     try:
-        return ImageLink.from_json(link.decode()).find(journal.path) if link else None
+        return journal.addresses.get(link) or ImageLink.from_json(link.decode()).find(journal.path)
+    except MissingAddressError as error:
+        raise ProjectError(f"The address of {name_of(state, kind)} is not kept. Load the {kind} again.") from error
     except MissingImageError as error:
         raise ProjectError(f"{name_of(state, kind)} has moved. Load the {kind} again.") from error

@@ -9,8 +9,10 @@ from typing import Self
 import numpy as np
 
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.datasets import as_stored
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.services.service import bounded
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.project.areas.polygons.borders import BorderTracing
 from orthoscribe.project.areas.polygons.picking import Picking
@@ -32,27 +34,31 @@ from orthoscribe.trace.stroke import SAME_PLACE
 class Project:
     """Opens a project, or an image with its project, which is made if need be. Use it from one thread at a time.
 
-    An image's project is by default beside it, and a folder's is inside it.
+    An image's project is by default beside it, and a folder's is inside it. A project does not keep the address of
+    an image on the web, so that is always given as the `source`.
     """
 
     def __init__(
-        self, source: Path, path: Path | None = None, *, method: str = "default", bands: Sequence[str] | None = None
+        self, source: Location, path: Path | None = None, *, method: str = "default", bands: Sequence[str] | None = None
     ) -> None:
-        source_is_project = database.is_project(source)
-        if source_is_project and path is not None:
+        named = source if isinstance(source, Path) and database.is_project(source) else None
+        if named and path is not None:
             raise UsageError(f"{source} is a project already. Leave out --project, or give an image instead.")
-        self.path = path = source if source_is_project else path or default_project(source)
+        self.path = path = named or path or default_project(source)
         with ExitStack() as opened:
             image_path = source
             roles = tuple(bands) if bands else None
             upright = True
             journal = None
-            if source_is_project or path.exists():
+            if named or path.exists():
                 journal = opened.enter_context(Journal(path))
                 roles = roles or journal.link.bands
                 upright = journal.link.upright
-                if source_is_project:
+                if named:
                     image_path = journal.link.find(path)
+                elif isinstance(source, Url):
+                    image_path = journal.link.completed(source)
+            image_path = bounded(image_path)
 
             self.image_path = image_path if upright else opened.enter_context(as_stored(image_path))
             self.image = open_image(self.image_path, roles)

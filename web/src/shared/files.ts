@@ -85,7 +85,8 @@ export function chooseFile(
 
   dialog.onsubmit = (event) => {
     event.preventDefault();
-    attempt(enter(typed()));
+    if (kind === "image" && /^https?:\/\//i.test(typed())) done({ path: typed() });
+    else attempt(enter(typed()));
   };
   list.onkeydown = ({ key, target }) => {
     const item = (target as Element).closest("li");

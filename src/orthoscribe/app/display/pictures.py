@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable, Collection
 from functools import lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from orthoscribe.app.display.overviews import Overviews
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import Rendering, tone_range
 from orthoscribe.geo.raster.image import TILE, Image, resample
 from orthoscribe.geo.raster.mosaics import mosaic
@@ -56,7 +56,7 @@ class Display:
         rgba, whole = view.tile(level, col, row)
         return png(rgba, 0), whole
 
-    def tile_of(self, other: Path, level: int, col: int, row: int) -> bytes:
+    def tile_of(self, other: Location, level: int, col: int, row: int) -> bytes:
         """Return a tile of another image, warped to this one's grid, as a PNG. It is clear where that has no data."""
         image = self._other(other)
         own = self._image.grid

@@ -263,8 +263,10 @@ class SampledMap(BaseModel):
 
 
 class Open(BaseModel):
-    path: FilePath
-    image: FilePath | None = Field(None, description="Where the project's image has moved to.")
+    path: FilePath = Field(description="An image, a folder, a project, or the address of an image or a service.")
+    image: FilePath | None = Field(None, description="Where the project's image has moved to, or its address.")
+    area: FilePath | None = Field(None, description="For a service: a file of polygons around the ground to open.")
+    area_layer: Annotated[str, Field(max_length=1000)] | None = Field(None, description="Of that file.")
     folder: FilePath | None = Field(None, description="Where to keep an image's project, if not beside it.")
 
 

@@ -10,6 +10,7 @@ from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.routes.viewing import PNG, Index
 from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.locations import location_of
 from orthoscribe.project import checking, linked_rasters
 
 routes = APIRouter()
@@ -58,7 +59,7 @@ def take_back_answer(workspace: CurrentWorkspace, message: requests.Action) -> A
 def load_later(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Show a later image beside this one."""
     return workspace.act(
-        message, lambda: linked_rasters.attach(workspace.journal, "later image", Path(message.path).expanduser())
+        message, lambda: linked_rasters.attach(workspace.journal, "later image", location_of(message.path).expanduser())
     )
 
 

@@ -8,8 +8,10 @@ from fastapi import APIRouter
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.workspaces import OpenWorkspaces
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.mosaics.mosaic import IMAGE_SUFFIXES
 from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES, is_folder, layers_of
+from orthoscribe.jobs.run.areas import around_area
 from orthoscribe.project.storage.database import SUFFIX
 
 routes = APIRouter()
@@ -75,10 +77,15 @@ def layers(path: requests.FilePath, of: Literal["line", "polygon"] = "line") -> 
 
 @routes.post("/open", response_model=answers.Opened)
 def open_project(workspaces: OpenWorkspaces, message: requests.Open) -> Any:
-    """Open an image, a folder of tiles or a project. Give the answer as `project` to the other routes."""
-    image = Path(message.image).expanduser() if message.image else None
-    folder = Path(message.folder).expanduser() if message.folder else None
-    return {"project": workspaces.open(Path(message.path).expanduser(), image, folder)}
+    """Open an image, a folder of tiles, an address or a project. Give the answer as `project` to the other routes.
+
+    The project of an address is kept in `folder`, or else beside the `area`.
+    """
+    image = location_of(message.image).expanduser() if message.image else None
+    area = Path(message.area).expanduser() if message.area else None
+    folder = Path(message.folder).expanduser() if message.folder else area and area.parent
+    source = around_area(location_of(message.path).expanduser(), area, message.area_layer)
+    return {"project": workspaces.open(source, image, folder)}
 
 
 @routes.post("/hint-seen", status_code=204)

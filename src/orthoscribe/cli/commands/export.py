@@ -22,6 +22,9 @@ def export(
         float | None, typer.Option(show_default="half a pixel", help="Simplify the lines by up to this many metres.")
     ] = None,
     points: Annotated[bool, typer.Option("--points", help="Write the sample's points with their answers.")] = False,
+    image: Annotated[
+        str | None, typer.Option(help="For a road model: the address of the project's image, or where it has moved.")
+    ] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -44,7 +47,7 @@ def export(
             typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
             return
         if output.suffix.lower() == SUFFIX:
-            _export_model(project, output, as_json=as_json)
+            _export_model(project, image, output, as_json=as_json)
             return
         result = export_roads(journal.state, journal.frame, output, tolerance=tolerance, overwrite=overwrite)
     note(georeferencing_note(journal.frame.grid))
@@ -57,11 +60,12 @@ def export(
     typer.echo(json.dumps({"output": str(output), **figures}) if as_json else text)
 
 
-def _export_model(path: Path, output: Path, *, as_json: bool) -> None:
+def _export_model(path: Path, image: str | None, output: Path, *, as_json: bool) -> None:
+    from orthoscribe.geo.locations import location_of
     from orthoscribe.project.project import Project
     from orthoscribe.project.roads.models import lines_to_teach, teach_from_lines
 
-    with Project(path) as project, progress_bar("Starting") as advance:
+    with Project(location_of(image), path) if image else Project(path) as project, progress_bar("Starting") as advance:
         lines, bands = lines_to_teach(project.journal.state), project.journal.link.bands
         model = teach_from_lines(project.image_path, bands, lines, "normal", lambda stage, share: advance(share, stage))
     model.save(output)

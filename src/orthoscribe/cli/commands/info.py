@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Bands, Json, band_names
+from orthoscribe.cli.options import AreaLayer, Bands, Json, ServiceArea, band_names
 
 
 def info(
     source: Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL|PROJECT|MODEL")],
+    area: ServiceArea = None,
+    area_layer: AreaLayer = None,
     bands: Bands = None,
     as_json: Json = False,
 ) -> None:
@@ -19,10 +21,11 @@ def info(
     from orthoscribe.jobs.image_summary import describe_image
     from orthoscribe.jobs.model_archive import is_model
     from orthoscribe.jobs.models import load_model
+    from orthoscribe.jobs.run.areas import around_area
     from orthoscribe.jobs.segment.ready_made import is_ready_made
     from orthoscribe.project.storage.database import is_project
 
-    if isinstance(path := location_of(source), Path) and is_project(path):
+    if isinstance(path := around_area(location_of(source), area, area_layer), Path) and is_project(path):
         from orthoscribe.project.summary import describe_project  # which brings Numba
 
         description = describe_project(path)

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from orthoscribe.cli.options import Bands, Json, Overwrite, PixelSize, Scheduler, Source, Workers, band_names
+from orthoscribe.cli.options import (
+    AreaLayer,
+    Bands,
+    JobArea,
+    Json,
+    Overwrite,
+    PixelSize,
+    Scheduler,
+    Source,
+    Workers,
+    band_names,
+)
 from orthoscribe.cli.output import format_count, format_length, note, run_batch
 
 
@@ -20,6 +31,8 @@ def roads(
         ),
     ],
     model: Annotated[Path | None, typer.Option(help="A road model, as `teach` makes from lines.")] = None,
+    area: JobArea = None,
+    area_layer: AreaLayer = None,
     existing: Annotated[Path | None, typer.Option(help="Roads that are mapped already: left out, and checked.")] = None,
     layer: Annotated[str | None, typer.Option(help="Which layer of --existing, if it has several.")] = None,
     tolerance: Annotated[float, typer.Option(help="Metres within which a road counts as mapped.")] = 5.0,
@@ -38,6 +51,8 @@ def roads(
             source,
             output,
             model=model,
+            area=area,
+            area_layer=area_layer,
             existing=existing,
             layer=layer,
             tolerance=tolerance,

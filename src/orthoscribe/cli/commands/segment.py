@@ -9,9 +9,11 @@ import typer
 
 from orthoscribe.cli import reports
 from orthoscribe.cli.options import (
+    AreaLayer,
     Bands,
     Effort,
     Height,
+    JobArea,
     Json,
     Layer,
     Overwrite,
@@ -46,6 +48,8 @@ def segment(
         typer.Option(show_default="square for `buildings`", help="The polygons' outlines. It implies --objects."),
     ] = None,
     probability: Annotated[bool, typer.Option("--probability", help="Also write each pixel's probability.")] = False,
+    area: JobArea = None,
+    area_layer: AreaLayer = None,
     zones: Zones = None,
     layer: Layer = None,
     zone_name: ZoneName = None,
@@ -69,6 +73,8 @@ def segment(
             objects=objects,
             shape=shape.value if shape else None,
             probability=probability,
+            area=area,
+            area_layer=area_layer,
             zones=zones,
             layer=layer,
             zone_name=zone_name,

@@ -1,15 +1,12 @@
 """Opening a raster file or URL with GDAL, and saying why it cannot be."""
 
 import os
-import re
 import tempfile
 import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TypeVar
 
 import rasterio
 import rasterio.shutil
@@ -19,10 +16,12 @@ from rasterio.io import DatasetReader
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.exif import Upright, upright
+from orthoscribe.geo.raster.services.dataset import ServiceDataset
+from orthoscribe.geo.raster.services.requests import gdal_message, keep_out_of_logs, with_retries
+from orthoscribe.geo.raster.services.service import Service, bounded
 
-Result = TypeVar("Result")
 PROPRIETARY_FORMATS = {".sid": "MrSID", ".ecw": "ECW"}
-_PAUSES = (0, 1, 3)  # seconds before each new try of a reply that broke off
+# GDAL asks a busy server again, but not one whose reply breaks off.
 _BROKEN_OFF = "transfer closed|bytes missing|reset|Empty reply|TIFFRead|Cannot read"
 _MOST_BANDS = 512
 _OPENING = threading.Lock()  # warning filters belong to the whole process
@@ -38,38 +37,30 @@ def ungeoreferenced_allowed() -> Iterator[None]:
         yield
 
 
-def with_retries(attempt: Callable[[], Result], failure: type[Exception], transient: str = "") -> Result:
-    """Return what `attempt` gives, and try again up to three times while it raises a `failure`.
+class _RemoteFile(DatasetReader):  # type: ignore[misc]
+    """A file on the web, whose `name` is fit for messages."""
 
-    GDAL asks a busy server again, but not one whose reply breaks off. A failure whose message does not match the
-    pattern `transient` gets only one more try, at once.
-    """
-    for pause in _PAUSES:
-        try:
-            return attempt()
-        except failure as error:
-            if not re.search(transient, str(error)):
-                break
-            time.sleep(pause)
-    return attempt()
+    def __init__(self, url: Url) -> None:
+        self._url = url
+        super().__init__(url.for_gdal)
+
+    @property
+    def name(self) -> str:
+        return str(self._url)
 
 
 def _open_url(url: Url) -> DatasetReader:
+    keep_out_of_logs(url)
     # What GDAL remembers of an address may be of an older file.
     with rasterio.Env(CPL_VSIL_CURL_NON_CACHED=url.for_gdal, GDAL_HTTP_CONNECTTIMEOUT=20):
         try:
-            return with_retries(lambda: rasterio.open(url.for_gdal), RasterioError, _BROKEN_OFF)
+            return with_retries(lambda: _RemoteFile(url), RasterioError, _BROKEN_OFF)
         except RasterioError as error:
             raise ImageError(
                 f"{url} could not be read as an image. Check the address, and that its server answers requests for "
-                f"ranges. GDAL says: {gdal_message(error, url)}"
+                f"ranges. The address of a service needs SERVICE=WMS or SERVICE=WMTS. "
+                f"GDAL says: {gdal_message(error, url)}"
             ) from None
-
-
-def gdal_message(error: RasterioError, path: Location) -> str:
-    """Return GDAL's own words for an error, without the keys that a URL may hold."""
-    words = str(error.__cause__ or error)
-    return re.sub(r"\S*(vsicurl|://|\?)\S*", "the file", words) if isinstance(path, Url) else words
 
 
 def open_dataset(path: Location) -> DatasetReader:
@@ -77,6 +68,8 @@ def open_dataset(path: Location) -> DatasetReader:
 
     A photograph with no georeferencing comes upright, as its EXIF orientation says.
     """
+    if isinstance(service := bounded(path), Service):
+        return ServiceDataset(service)
     if isinstance(path, Path) and not path.exists():
         raise ImageError(f"{path} does not exist.")
     try:
@@ -108,11 +101,11 @@ def open_dataset(path: Location) -> DatasetReader:
 
 
 @contextmanager
-def as_stored(path: Path) -> Iterator[Path]:
+def as_stored(path: Location) -> Iterator[Location]:
     """Give a path at which an image opens with its EXIF orientation ignored. That may be a temporary VRT of it."""
     with nullcontext() if path.is_dir() else open_dataset(path) as dataset:
         is_turned = isinstance(dataset, Upright)
-    if not is_turned:
+    if isinstance(path, Url) or not is_turned:
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="orthoscribe-") as folder:

@@ -1,7 +1,7 @@
 """Open handles on one raster, shared between threads."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,8 +9,8 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from orthoscribe.errors import DamagedImageError
-from orthoscribe.geo.locations import Location
-from orthoscribe.geo.raster.datasets import gdal_message, with_retries
+from orthoscribe.geo.locations import Location, Url
+from orthoscribe.geo.raster.services.requests import gdal_message, turn_at, with_retries
 
 Result = TypeVar("Result")
 
@@ -22,7 +22,9 @@ class HandlePool:
         self._path, self._open = path, opener
         self._idle: list[DatasetReader] = []
         with self.borrow() as dataset:
-            self._is_remote = any(name.startswith(("/vsicurl", "http")) for name in dataset.files or [dataset.name])
+            self._is_remote = any(name.startswith(("/vsicurl", "http")) for name in dataset.files)
+        if isinstance(path, Url):
+            self._is_remote = not path.service  # whose tiles each wait their turn, and are each tried again
 
     @contextmanager
     def borrow(self) -> Iterator[DatasetReader]:
@@ -49,10 +51,13 @@ class HandlePool:
         """Return what `read` gives for a handle. A read from a server is tried again if it fails."""
 
         def attempt() -> Result:
-            with self.borrow() as dataset:
+            with self.borrow() as dataset, self._turn():
                 return read(dataset)
 
         return with_retries(attempt, DamagedImageError) if self._is_remote else attempt()
+
+    def _turn(self) -> AbstractContextManager[None]:
+        return turn_at(self._path) if isinstance(self._path, Url) and self._is_remote else nullcontext()
 
     def close(self) -> None:
         """Close the handles that are not in use. The next read opens a new one."""

@@ -10,19 +10,23 @@ import cv2
 import numpy as np
 import rasterio
 import rasterio.features
+import shapely
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from orthoscribe.geo.area import Area
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import Rendering, band_roles, named_roles, tone_range
+from orthoscribe.geo.raster.clipping import pieces, spread_over, window_around
 from orthoscribe.geo.raster.collars import UNPROBED_SIDE, Collar, find_collars
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.handles import HandlePool
 from orthoscribe.geo.raster.image import Image, unblend_nodata
 from orthoscribe.geo.raster.mosaics.virtual import covered_pixels, uncovered_ground
 from orthoscribe.geo.raster.nodata import declared_valid, may_declare_nodata
+from orthoscribe.geo.raster.services.service import bounded
 
 Read = TypeVar("Read")
 _SAMPLE_SIDE = 512
@@ -36,16 +40,26 @@ def _read_nearest(dataset: DatasetReader, window: Window, shape: tuple[int, int]
         return np.asarray(dataset.read(window=window, out_shape=shape))
 
 
-def _sample_windows(grid: Grid, overview_factor: int) -> list[tuple[Window, tuple[int, int]]]:
-    """Return windows that stand for the whole image at a bounded cost, each with the shape to read it at.
+def _moved(window: Window, across: int, down: int) -> Window:
+    return Window(window.col_off + across, window.row_off + down, window.width, window.height)
+
+
+def _sample_windows(
+    grid: Grid, overview_factor: int, inside: shapely.Geometry | None
+) -> list[tuple[Window, tuple[int, int]]]:
+    """Return windows that stand for the image, or its part `inside` an area, at a bounded cost, each with its shape.
 
     The last is the image's last pixel, which shows up a truncated file.
     """
     width, height = grid.size
     last = (Window(width - 1, height - 1, 1, 1), (1, 1))
-    if width * height <= _READ_WHOLE_UP_TO * overview_factor**2:
-        return [(Window(0, 0, width, height), (min(height, _SAMPLE_SIDE), min(width, _SAMPLE_SIDE))), last]
+    whole = window_around(inside) if inside else Window(0, 0, width, height)
+    if whole.width * whole.height <= _READ_WHOLE_UP_TO * overview_factor**2:
+        return [(whole, (min(whole.height, _SAMPLE_SIDE), min(whole.width, _SAMPLE_SIDE))), last]
     side = min(_SAMPLE_SIDE // 8, width, height)
+    if inside:
+        corners = np.clip(spread_over(inside, 64) - side / 2, 0, (width - side, height - side)).astype(int).tolist()
+        return [*((Window(left, top, side, side), (side, side)) for left, top in corners), last]
     lefts, tops = (np.linspace(0, length - side, 10, dtype=int)[1:-1] for length in (width, height))
     return [*((Window(left, top, side, side), (side, side)) for top in tops for left in lefts), last]
 
@@ -56,6 +70,7 @@ class Raster(Image):
     `bands` names each band in order, where the file's tags are wrong. `opener` opens what is not at its path, such as
     an array. Set `single_pass` for work that passes over the image once: it then keeps no tiles, and its `sample` says
     nothing of its tones. Undeclared `collars` are nodata; turn that off for what is no photograph, such as heights.
+    Ground outside the `area` is nodata too, and is not read.
     """
 
     def __init__(
@@ -66,9 +81,10 @@ class Raster(Image):
         single_pass: bool = False,
         collars: bool = True,
         opener: Callable[[], DatasetReader] | None = None,
+        area: Area | None = None,
     ) -> None:
         super().__init__()
-        self.path = path
+        self.path = path = bounded(path, area)
         self.keeps_tiles = not single_pass
         self._seeks_collars = collars
         self._is_at_path = opener is None and isinstance(path, Path)
@@ -81,17 +97,26 @@ class Raster(Image):
             self.overview_factor = max(dataset.overviews(1), default=1)
             self.names_bands = bands is None and all(named_roles(dataset))
             self._uncovered = uncovered_ground(dataset)
-            windows = _sample_windows(self.grid, self.overview_factor)
+            self._band_count = dataset.count
+            self._inside = area.in_pixels(self.grid) if area else None
+            self._outside = None
+            if self._inside is not None and (outside := shapely.box(0, 0, *self.grid.size) - self._inside).area:
+                self._outside = outside
+            else:
+                self._inside = None
+            windows = _sample_windows(self.grid, self.overview_factor, self._inside)
             if single_pass and ColorInterp.alpha not in dataset.colorinterp:  # only a sample tells alpha from infrared
                 windows = windows[-1:]
-        parts = [(window, self.fetch(partial(_read_nearest, window=window, shape=shape))) for window, shape in windows]
+        parts = [(window, self._read_values(window, shape)) for window, shape in windows]
         values = np.hstack([part.reshape(len(part), -1) for _, part in parts])
-        self.roles = self.fetch(partial(band_roles, sample=values, given=bands))
+        inside = np.concatenate([covered_pixels(self._outside, window, shape).ravel() for window, shape in windows])
+        self.roles = self.fetch(partial(band_roles, sample=values[:, inside] if inside.any() else values, given=bands))
         self._declares_nodata = self.fetch(partial(may_declare_nodata, roles=self.roles))
         self.natural = self._rendering_for(values[:, :0])  # its tones need the collars, which are sought in its bands
         masks = []
         for window, part in parts:
             valid = self.fetch(partial(self._declared_valid, window=window, values=part))
+            valid &= covered_pixels(self._outside, window, valid.shape)
             if not single_pass:
                 valid = self._without_collars(valid, window, part)
             masks.append(valid.ravel())
@@ -105,7 +130,7 @@ class Raster(Image):
     @property
     def all_data(self) -> bool:
         """Whether every pixel is sure to be data."""
-        return not (self._declares_nodata or self._uncovered or self._collars)
+        return not (self._declares_nodata or self._uncovered or self._outside or self._collars)
 
     @cached_property
     def tones(self) -> tuple[float, float]:
@@ -142,7 +167,7 @@ class Raster(Image):
     def _collars(self) -> list[Collar]:
         if not self._seeks_collars:
             return []
-        if self._is_at_path and max(self.grid.size) > UNPROBED_SIDE:
+        if self._is_at_path and self._inside is None and max(self.grid.size) > UNPROBED_SIDE:
             status = Path(str(self.path)).stat()
             return _collars_of_file(self.path.absolute(), self.roles, status.st_size, status.st_mtime_ns)
         return self.find_collars()
@@ -151,17 +176,42 @@ class Raster(Image):
         """Search the image for undeclared collars, without using any earlier search."""
 
         def read(window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-            values, valid = self._read_declared(window, shape)
+            values, valid = self._read_declared(_moved(window, searched.col_off, searched.row_off), shape)
             return self.natural.colours(values), valid
 
-        return find_collars(read, self.grid, self.overview_factor)
+        searched, grid = self._searched
+        return find_collars(read, grid, self.overview_factor)
+
+    @cached_property
+    def _searched(self) -> tuple[Window, Grid]:
+        """The window in which collars are sought, and its grid."""
+        window = window_around(self._inside) if self._inside else Window(0, 0, *self.grid.size)
+        return window, self.grid.window(*window.flatten())
 
     def _without_collars(self, valid: np.ndarray, window: Window, values: np.ndarray) -> np.ndarray:
         for collar in self._collars:
-            valid = valid & ~collar.within(self.natural.colours(values), window, self.grid)
+            searched, grid = self._searched
+            within = _moved(window, -searched.col_off, -searched.row_off)
+            valid = valid & ~collar.within(self.natural.colours(values), within, grid)
         return valid
 
+    def _read_values(self, window: Window, shape: tuple[int, int]) -> np.ndarray:
+        """They are 0 far outside the area."""
+        if self._outside is None or (inside := covered_pixels(self._outside, window, shape)).all():
+            return self.fetch(partial(_read_nearest, window=window, shape=shape))
+        values = np.zeros((self._band_count, *shape), self.dtype)
+        for piece, place in pieces(window, inside):
+            values[:, *place] = self.fetch(partial(_read_nearest, window=piece, shape=inside[place].shape))
+        return values
+
     def _read_declared(self, window: Window, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        if self._outside is not None:
+            values = self._read_values(window, shape)
+            valid = covered_pixels(self._outside, window, shape)
+            if valid.any():
+                valid &= self.fetch(partial(self._declared_valid, window=window, values=values))
+            return values, valid
+
         def read(dataset: DatasetReader) -> tuple[np.ndarray, np.ndarray]:
             values = _read_nearest(dataset, window, shape)
             return values, self._declared_valid(dataset, window, values)

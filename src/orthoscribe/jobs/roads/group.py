@@ -56,7 +56,9 @@ def group_roads(plan: RoadPlan, group: ImageGroup, workers: Workers) -> GroupRoa
         names, extents = [], []
         for number, part in enumerate(_network_parts(tasks, workers.with_share(_SHARE_OF_SEARCH))):
             names.append(f"new roads {number}")
-            checkpoints.store(names[-1], {"roads": existing.unmapped(part) if existing else part.roads})
+            checkpoints.store(
+                names[-1], {"roads": tasks.within_area(existing.unmapped(part) if existing else part.roads)}
+            )
             if existing:
                 checkpoints.store(f"all roads {number}", {"roads": part.roads})
                 extents.append(shapely.envelope(shapely.geometrycollections(part.roads)) if len(part.roads) else None)

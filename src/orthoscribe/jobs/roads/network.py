@@ -13,7 +13,7 @@ from orthoscribe.geo.vector.reading import read_features
 from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.roads.group import RoadPlan, group_roads
 from orthoscribe.jobs.roads.model import RoadModelSource, road_model_of
-from orthoscribe.jobs.roads.options import RoadOptions
+from orthoscribe.jobs.roads.options import SERVICE_RESOLUTION, RoadOptions
 from orthoscribe.jobs.roads.stored import write_whole
 from orthoscribe.jobs.run.batch import Batch
 from orthoscribe.jobs.run.earlier_results import EarlierResult, mark_drafts, written_by_roads
@@ -39,6 +39,8 @@ def roads(
     output: str | PathLike[str],
     *,
     model: RoadModelSource = None,
+    area: str | PathLike[str] | None = None,
+    area_layer: str | None = None,
     existing: str | PathLike[str] | None = None,
     layer: str | None = None,
     tolerance: float = 5.0,
@@ -54,7 +56,8 @@ def roads(
     Each road has the ids of the nodes that it leads `from` and `to`. The nodes are a second layer of a GeoPackage, and
     a second file, NAME-nodes, beside a Shapefile, GeoJSON or FlatGeobuf. OSM XML, KML and DXF can be written too.
 
-    `model` is a road model or its file, as `teach` makes from lines.
+    `model` is a road model or its file, as `teach` makes from lines. `area` is a vector file of polygons, such as a
+    town's border, to which the work is limited. A web service needs one.
 
     Roads within `tolerance` metres of a line in `existing` are left out, and its stretches that lie on no road go to
     a second file, NAME-flagged. `pixel_size`, in metres, is for images that do not state theirs, or state it wrongly.
@@ -62,6 +65,8 @@ def roads(
     """
     options = RoadOptions(
         model=road_model_of(model),
+        area=area,
+        area_layer=area_layer,
         existing=existing,
         layer=layer,
         tolerance=tolerance,
@@ -77,7 +82,7 @@ def roads(
 def _find_roads(
     source: str | PathLike[str], output: str | PathLike[str], options: RoadOptions, progress: Progress
 ) -> RoadsResult:
-    batch = Batch(source, output, options)
+    batch = Batch(source, output, options, SERVICE_RESOLUTION)
     work = batch.work
     outputs = _output_paths(batch, source, options)
     inputs = [*batch.inputs, Path(options.existing)] if options.existing else batch.inputs

@@ -9,6 +9,8 @@ from orthoscribe.geo.frame import FINEST_PIXEL
 from orthoscribe.jobs.roads.model import RoadModel
 from orthoscribe.jobs.run.options import BatchOptions
 
+SERVICE_RESOLUTION = 0.5  # metres a pixel. The network looks at 1 m, and finer pixels add alleys and widths
+
 
 @dataclass(frozen=True, kw_only=True)
 class RoadOptions(BatchOptions):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from orthoscribe.geo.area import clip
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads.model import RoadModel, network_of
 from orthoscribe.jobs.roads.stored import StoredLines
@@ -18,7 +19,18 @@ from orthoscribe.trace.network.settings import NetworkSettings
 from orthoscribe.trace.road_width import RoadMeasurer
 
 _NEIGHBOURHOOD = 384  # cells a side, of the ground whose roads are measured together
+_AREA_BOX = 256  # cells a side, of the boxes that stand for an area
 _MEASURED, _STATIONS = 18, 9  # cells on each side of a road's middle, and points along that stretch
+
+
+def _boxes_within(boxes: np.ndarray, area: shapely.Geometry, side: float) -> np.ndarray:
+    """Return (N, 4) boxes, of at most this side, around the ground that lies both in the area and in any of `boxes`."""
+    ground = area & shapely.union_all(shapely.box(*boxes.T))
+    left, top, right, bottom = ground.bounds
+    xs, ys = np.meshgrid(np.arange(left, right, side), np.arange(top, bottom, side))
+    squares = shapely.box(xs, ys, xs + side, ys + side).ravel()
+    touched = squares[shapely.STRtree(squares).query(ground, "intersects")]
+    return np.asarray(np.minimum(shapely.bounds(touched), (right, bottom, right, bottom)))
 
 
 class RoadTasks:
@@ -33,6 +45,11 @@ class RoadTasks:
         self.view = PriorView.usual(self.plane)
         corners = self.plane.frame.from_map([file.grid.outline for file in group.files])
         self.boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])  # of the files, in the plane's pixels
+        self._area = None
+        if group.area:
+            grid, frame = image.grid, self.plane.frame
+            self._area = shapely.transform(group.area.in_pixels(grid), frame.from_pixels)
+            self.boxes = _boxes_within(self.boxes, self._area, _AREA_BOX * self.view.cell)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RoadTasks, self._arguments
@@ -50,6 +67,10 @@ class RoadTasks:
     def store_block(self, corner: tuple[int, int]) -> None:
         """Find a block's roads and leave them in its checkpoint, so that they need not be sent back."""
         self.block(corner)
+
+    def within_area(self, roads: np.ndarray) -> np.ndarray:
+        """Cut roads, in the plane's pixels, at the border of the job's area."""
+        return roads if self._area is None else clip(roads, self._area)[0]
 
     def describe(self, name: str) -> StoredLines:
         """Put the roads that are stored under this name on the map, with their widths and confidences."""

@@ -10,12 +10,14 @@ from typing import TypeVar
 from zlib import crc32
 
 import numpy as np
+import shapely
 
 from orthoscribe.errors import DamagedImageError, ImageError, ModelError, OrthoscribeError, PartlyDoneError, UsageError
+from orthoscribe.geo.area import Area
 from orthoscribe.geo.folders import distinct_stems
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.locations import Location, location_of
+from orthoscribe.geo.locations import Location, Url, location_of
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, adjoining_groups, open_files, split_off_strays
 from orthoscribe.geo.raster.mosaics.overlaps import (
@@ -26,7 +28,9 @@ from orthoscribe.geo.raster.mosaics.overlaps import (
 )
 from orthoscribe.geo.raster.mosaics.strays import Strays, strays_among_tiles
 from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.raster.services.service import Service, bounded, box_of, is_service
 from orthoscribe.geo.result_marks import marked_masks
+from orthoscribe.jobs.run.areas import area_in
 from orthoscribe.jobs.run.checkpoints import Checkpoints, WorkFolder
 from orthoscribe.jobs.run.cluster import cluster_workers
 from orthoscribe.jobs.run.options import BatchOptions
@@ -35,6 +39,7 @@ from orthoscribe.jobs.run.workers import Job, Progress, Result, Workers, local_w
 Summary = TypeVar("Summary")
 _ERRORS_OF_A_FILE = (ImageError, ModelError, UsageError)
 _WINDOW = 2600  # pixels a side, at most, that a task reads
+_IMAGED = 0.995  # of an area, which counts as all of it
 _NAMED = 40  # failed files that a message names
 _NAMED_STRAYS = 10  # the same, for files that are no tiles
 
@@ -79,10 +84,11 @@ class ImageGroup:
     source: Location
     files: tuple[ImageFile, ...]
     bands: tuple[str, ...] | None
+    area: Area | None = field(default=None, compare=False)  # outside which there is no data
 
     def open(self) -> Raster | Mosaic:
         """Open the files as one raster, or as a mosaic if there are several."""
-        return open_files(self.source, [file.place for file in self.files], self.bands)
+        return open_files(self.source, [file.place for file in self.files], self.bands, self.area)
 
     def checkpoints(self, work: WorkFolder, image: Raster | Mosaic, *causes: object) -> Checkpoints:
         """Return the checkpoints for work on this group. They begin anew if a file or one of the `causes` changes.
@@ -90,7 +96,7 @@ class ImageGroup:
         `image` is the opened group. A sample of its pixels stands for the state of a file at a URL.
         """
         files = [(file.place.name, file.grid, file.state) for file in self.files]
-        return work.checkpoints(files, self.bands, crc32(image.rasters[0].sample.tobytes()), causes)
+        return work.checkpoints(files, self.bands, self.area, crc32(image.rasters[0].sample.tobytes()), causes)
 
     def covered_by_others(self) -> CoveredGround:
         """Return the ground that the files of earlier groups show, where they overlap this one."""
@@ -108,14 +114,25 @@ class Batch:
     """The images of a file or a folder, and the place where their results go.
 
     An image that cannot be used is noted in `failed` and skipped. If all fail, the first one's error is raised.
+    `resolution` is the size of a pixel in metres at which a web service is best read for the work.
     """
 
-    def __init__(self, source: str | PathLike[str], output: str | PathLike[str], options: BatchOptions) -> None:
+    def __init__(
+        self,
+        source: str | PathLike[str] | Url,
+        output: str | PathLike[str],
+        options: BatchOptions,
+        resolution: float | None = None,
+    ) -> None:
         if options.workers is not None and options.scheduler is not None:
             raise UsageError("--workers is for this machine. With --scheduler, all the cluster's workers are used.")
         self.source, self.output = location_of(source), Path(output)
         if options.scheduler is not None:  # its workers have their own working folders
             self.source, self.output = self.source.absolute(), self.output.absolute()
+        self.area: Area | None = None
+        if options.area is not None and is_service(self.source):
+            self.area = area_in(options.area, options.area_layer)
+        self.source = bounded(self.source, self.area, resolution, overviews=False)
         self._options = options
         self._bands = None if options.bands is None else tuple(options.bands)
         self.is_folder = self.source.is_dir()
@@ -139,7 +156,26 @@ class Batch:
                 self._files.append(file)
             else:
                 self._fail([place], file)
+        self._files_outside = 0
+        self._limit_to_area()
         self._repeats = repeated_coverage([file.place for file in self._files], self.grids, options.bands)
+
+    def _limit_to_area(self) -> None:
+        """Read the area, and leave out the files that lie wholly outside it."""
+        path = self._options.area
+        if path is not None:
+            self.area = self.area or area_in(path, self._options.area_layer, self.grids)
+            self.inputs.append(Path(path))
+        elif isinstance(self.source, Url) and not self.source.service:
+            self.area = box_of(self.source)
+        if not self.area:
+            return
+        outside = {file.place for file in self._files if not self.area.in_pixels(file.grid).area}
+        if len(outside) == len(self._files):
+            raise UsageError(f"The area covers none of {self.source}.")
+        self._files = [file for file in self._files if file.place not in outside]
+        self.places = [place for place in self.places if place not in outside]
+        self._files_outside = len(outside)
 
     @property
     def files(self) -> list[ImageFile]:
@@ -162,6 +198,10 @@ class Batch:
         notes = [f"{path} seems to be {what}, and was left out." for path, what in self._strays.items()]
         if len(notes) > _NAMED_STRAYS:
             notes[_NAMED_STRAYS:] = [f"{len(notes) - _NAMED_STRAYS} more files that are no tiles were left out."]
+        if isinstance(self.source, Service):
+            notes.append(self.source.note)
+        if self._files_outside:
+            notes.append(f"Images that lie outside the area have no result: {self._files_outside} of them.")
         if self.repeats:
             later, earlier = self.repeats[0]
             notes.append(
@@ -169,6 +209,15 @@ class Batch:
                 "totals that ground counts once. If they are of two years, give each survey a folder of its own."
             )
         return notes
+
+    def unimaged_note(self, imaged: float) -> list[str]:
+        """Return a note if so much imaged ground, in the square of the first grid's unit, falls short of the area."""
+        grid = self.grids[0]
+        ground = self.area or (isinstance(self.source, Service) and Area(shapely.Polygon(grid.outline), grid.crs))
+        whole = float(grid.areas(np.array([ground.on_map(grid.crs)]))[0]) if ground else 0.0
+        if imaged >= _IMAGED * whole:
+            return []
+        return [f"{1 - imaged / whole:.1%} of the area has no imagery. It is nodata, and has no part in the cover."]
 
     @contextmanager
     def running(
@@ -201,7 +250,7 @@ class Batch:
         def with_overlaps(number: int) -> ImageFile:
             return replace(files[number], earlier=tuple(files[k].place for k in overlaps[number]))
 
-        return [ImageGroup(self.source, tuple(map(with_overlaps, group)), self._bands) for group in groups]
+        return [ImageGroup(self.source, tuple(map(with_overlaps, group)), self._bands, self.area) for group in groups]
 
     def each_group(
         self,

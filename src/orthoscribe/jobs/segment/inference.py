@@ -16,6 +16,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 from orthoscribe.geo.raster.reading import Raster
+from orthoscribe.geo.raster.services.service import is_service
 from orthoscribe.geo.raster.views.model_input import ModelInput
 from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.run.batch import ImageFile
@@ -112,6 +113,10 @@ class SegmentedImage:
         window, to_scores = self._score_window(grid, box)
         valid = raster.read(*box.window).valid if raster and not raster.all_data else None
         result = ResultWindow(box, self.recipe.legend, self.segmentation.fields(window), to_scores, valid)
+        if valid is not None and raster and is_service(raster.path):
+            # A tile that was missing when it was segmented may have come since.
+            valid = valid & (result.resample(result.scores.data) > 0)
+            result = replace(result, valid=valid)
         if not self.needs_heights:
             return result
         has_heights = result.resample(result.scores.data) >= 0.5

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from orthoscribe.errors import UsageError
-from orthoscribe.geo.locations import location_of
+from orthoscribe.geo.locations import Url, location_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.views.signature import Signature
@@ -47,7 +47,7 @@ class SegmentJob:
         self,
         recipe: Recipe,
         signature: Signature,
-        source: str | PathLike[str],
+        source: str | PathLike[str] | Url,
         output: str | PathLike[str],
         options: SegmentOptions,
         model_file: Path | None = None,
@@ -55,7 +55,7 @@ class SegmentJob:
         heights = None if options.height is None else Heights(location_of(options.height).absolute())
         self._segmenter = Segmenter.of(recipe, signature, options, heights)
         self._squares = _squares(options.shape, recipe, signature)
-        self._batch = batch = Batch(source, output, options)
+        self._batch = batch = Batch(source, output, options, signature.metres_per_pixel)
         if model_file:
             batch.inputs.append(model_file)
         if heights:
@@ -201,6 +201,7 @@ def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch, legend: Legend)
         result.notes.append("The total cover leaves out the images that have no coordinate system.")
     areas = Tally.total(found.own_areas for found in groups.values() if found.images[0].unit == result.unit)
     *covered, result.imaged_area = areas[WHOLE].tolist()
+    result.notes += batch.unimaged_note(result.imaged_area)
     result.target_area = sum(covered)
     result.class_areas = dict(zip(legend.names, covered, strict=True))
     result.class_shares = {name: area / (result.imaged_area or 1) for name, area in result.class_areas.items()}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from orthoscribe.geo.area import clip
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.mosaics.overlaps import CoveredGround
 from orthoscribe.geo.raster.reading import Raster
@@ -20,9 +21,9 @@ from orthoscribe.jobs.run.checkpoints import Arrays, Checkpoints, WorkFolder
 from orthoscribe.jobs.segment.inference import Segmenter
 from orthoscribe.jobs.segment.output_paths import OutputPaths
 from orthoscribe.jobs.tables import ObjectTable
-from orthoscribe.legend import Legend
+from orthoscribe.legend import NODATA, Legend
 from orthoscribe.segment.segmentation import CellResult, Cells
-from orthoscribe.windows import Box
+from orthoscribe.windows import Box, blocks_of
 
 _LARGE_OBJECTS = "large objects"
 _CACHED_CELLS = 12
@@ -99,6 +100,7 @@ class SegmentTasks:
         self._zoning = lru_cache(4)(partial(Zoning, plan.zones))
         self._file = lru_cache(4)(self._open_file)
         self._other_groups = group.covered_by_others()
+        self._inside = lru_cache(4)(group.area.in_pixels) if group.area else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SegmentTasks, (self.plan, self.group)
@@ -107,8 +109,21 @@ class SegmentTasks:
         """Return the numbers of the cells that some file's mask needs. A mosaic may be mostly empty ground."""
         numbers = set()
         for file in self.group.files:
-            numbers.update(self.segmented_image.cells_for(file.grid, Box(0, 0, *file.grid.size)))
+            for box in blocks_of(file.grid.size) if self.group.area else [Box(0, 0, *file.grid.size)]:
+                if self._in_area(file, box):
+                    numbers.update(self.segmented_image.cells_for(file.grid, box))
         return sorted(numbers)
+
+    def _in_area(self, file: ImageFile, box: Box) -> bool:
+        """Whether any of a box of a file's pixels lies in the job's area."""
+        return self._inside is None or bool(self._inside(file.grid).intersects(shapely.box(*box)))
+
+    def _cut_to_area(self, columns: Arrays) -> Arrays:
+        """Outlines follow the model's coarser pixels, so they may reach a little over the border."""
+        if not self.group.area:
+            return columns
+        shapes, owners = clip(columns["shapes"], self.group.area.on_map(self.image.grid.crs))
+        return {name: shapes if name == "shapes" else values[owners] for name, values in columns.items()}
 
     def cell(self, number: int) -> tuple[int, float]:
         """Segment a cell into its checkpoint. Return how many pixels of data it has, and its novelty."""
@@ -126,7 +141,7 @@ class SegmentTasks:
 
         def find() -> Arrays:
             whole, pieces = outlining.found_in(image.segmentation, cells, image.recipe)
-            return {**image.on_map(whole), **dict(zip(columns, pieces, strict=True))}
+            return {**self._cut_to_area(image.on_map(whole)), **dict(zip(columns, pieces, strict=True))}
 
         name = f"objects {cells[0]}"
         arrays = self.checkpoints(name, find)
@@ -140,7 +155,7 @@ class SegmentTasks:
 
     def stored(self, name: str, make: Callable[[], Arrays]) -> StoredObjects:
         """Store the objects that `make` returns under a name, unless an earlier run has."""
-        return self._stored_objects(name, self.checkpoints(name, make))
+        return self._stored_objects(name, self.checkpoints(name, lambda: self._cut_to_area(make())))
 
     @property
     def _outlining(self) -> ModuleType:
@@ -152,6 +167,10 @@ class SegmentTasks:
     def block(self, place: tuple[ImageFile, Box]) -> MaskBlock:
         """Return the mask and the areas in one box of a file's pixels."""
         file, box = place
+        if not self._in_area(file, box):
+            count = len(self.plan.legend.classes)
+            blank = np.full((count, *box.shape), np.nan, np.float16) if self.plan.outputs.probability else None
+            return MaskBlock(np.full(box.shape, NODATA, np.uint8), blank, np.zeros(count + 1), Tally(), False)
         raster, earlier = self._file(file)
         window = self.segmented_image.window(file.grid, box, raster)
         pixel_area = file.grid.pixel_area(np.reshape(box, (2, 2)).mean(axis=0))
@@ -168,8 +187,10 @@ class SegmentTasks:
         )
 
     def _open_file(self, file: ImageFile) -> tuple[Raster, CoveredGround]:
-        bands = self.group.bands
-        raster = self.image if isinstance(self.image, Raster) else Raster(file.place, bands, single_pass=True)
+        bands, area = self.group.bands, self.group.area
+        raster = (
+            self.image if isinstance(self.image, Raster) else Raster(file.place, bands, single_pass=True, area=area)
+        )
         return raster, CoveredGround(file.earlier, bands)
 
     def _with_checkpoints(self, segment_cell: Cells) -> Cells:

@@ -12,6 +12,7 @@ from orthoscribe.jobs.segment.model import Model
 from orthoscribe.jobs.teach.options import TeachOptions
 from orthoscribe.jobs.teach.report import teaching_report
 from orthoscribe.jobs.teach.roads.layer import are_lines
+from orthoscribe.jobs.teach.service_ground import on_labelled_ground
 from orthoscribe.jobs.teach.suggestions import suggest_places
 from orthoscribe.jobs.teach.teaching_set import TeachingSet, read_teaching_set
 from orthoscribe.legend import Legend
@@ -78,7 +79,9 @@ def teach(
         seed=seed,
     )
     progress("Opening the images", 0)
-    if are_lines(labels, layer):
+    lines = are_lines(labels, layer)
+    images = on_labelled_ground(images, labels, options, lines=lines)
+    if lines:
         from orthoscribe.jobs.teach.roads.teaching import teach_roads  # which brings Numba
 
         return teach_roads(images, labels, options, progress)

@@ -11,7 +11,7 @@ import shapely
 
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.locations import Location, location_of
+from orthoscribe.geo.locations import Location, Url, location_of
 from orthoscribe.geo.raster.arrays import MOST_BANDS, raster_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.masks.reading import grid_for
@@ -110,7 +110,7 @@ def read_teaching_set(images: Any, labels: Any, options: TeachOptions) -> Teachi
 
 
 def _is_path(value: object) -> bool:
-    return isinstance(value, str | PathLike)
+    return isinstance(value, str | PathLike | Url)
 
 
 def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
@@ -132,7 +132,7 @@ def _heights(height: Any, grids: list[Grid]) -> Sequence[Heights | None]:
 
 def as_lists(images: Any, labels: Any, what: str) -> tuple[Any, Any]:
     """Return the images as a list, and the labels as one path or as a list like it."""
-    if _is_path(images) and Path(images).is_dir():
+    if _is_path(images) and location_of(images).is_dir():
         files = image_files(Path(images))
         images = without_subfolder(files, Path(labels), Path(images)) if _is_path(labels) else files
     elif _is_path(images) or (isinstance(images, np.ndarray) and images.ndim < 4):

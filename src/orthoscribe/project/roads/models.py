@@ -9,6 +9,7 @@ import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.frame import Frame
+from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads.model import RoadModel
@@ -72,7 +73,7 @@ def wants_teaching(state: State, frame: Frame) -> bool:
 
 
 def teach_from_lines(
-    image: Path, bands: Sequence[str] | None, lines: np.ndarray, effort: str, progress: Callable[[str, float], None]
+    image: Location, bands: Sequence[str] | None, lines: np.ndarray, effort: str, progress: Callable[[str, float], None]
 ) -> RoadModel:
     """Teach a road model from `lines_to_teach` on the project's image, as `teach` would from their file."""
     from orthoscribe.jobs.teach.roads.layer import MappedImage  # which brings all that teaches areas

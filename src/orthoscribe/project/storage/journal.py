@@ -13,6 +13,7 @@ import shapely
 from orthoscribe.errors import OutOfDateError
 from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.frame import Frame
+from orthoscribe.geo.locations import Url
 from orthoscribe.project.storage.database import Database, version_of
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.rows import RowCodec
@@ -57,6 +58,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.addresses: dict[bytes, Url] = {}  # of linked images on the web, by their links. They are never saved
         self._database = Database(path)
         try:
             self._load()

@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import ImageError
+from orthoscribe.geo.area import Area
 from orthoscribe.geo.folders import files_under
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Location
@@ -107,9 +108,11 @@ def _joins(file: Location, first: Grid) -> bool:
     return False
 
 
-def open_files(folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None) -> "Raster | Mosaic":
-    """Open one file as a raster, or several as a mosaic that messages call `folder`."""
-    return Mosaic(folder, files, bands) if len(files) > 1 else Raster(files[0], bands)
+def open_files(
+    folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None, area: Area | None = None
+) -> "Raster | Mosaic":
+    """Open one file as a raster, or several as a mosaic that messages call `folder`. Outside `area` is no data."""
+    return Mosaic(folder, files, bands, area) if len(files) > 1 else Raster(files[0], bands, area=area)
 
 
 def _overall_range(ranges: Sequence[tuple[float, ...]]) -> tuple[float, float]:
@@ -125,15 +128,17 @@ def _with_shared_tones(stretches: Mapping[str, tuple[float, float]], raster: Ras
 class Mosaic(Image):
     """Several files as one image, on the first file's pixel grid. Where they overlap, the first with data is shown."""
 
-    def __init__(self, folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, folder: Location, files: Sequence[Location], bands: Sequence[str] | None = None, area: Area | None = None
+    ) -> None:
         super().__init__()
         self.path = folder
         self.files = files
-        self._bands = bands
+        self._open = partial(Raster, bands=bands, area=area)
         self._raster = lru_cache(_OPEN_FILES)(self._open_member)
         # One file's tones will not do: it may be all sea, or all collar.
         stride = math.ceil(len(files) / _SAMPLED_FILES)
-        self.rasters = [Raster(path, bands) for path in files[::stride]]
+        self.rasters = [self._open(path) for path in files[::stride]]
         self._first = first = self.rasters[0]
         self.roles, self.overview_factor = first.roles, first.overview_factor
         stretches = defaultdict(list)
@@ -159,11 +164,11 @@ class Mosaic(Image):
         self.forget()
 
     def _open_member(self, index: int) -> Raster:
-        raster = Raster(self.files[index], self._bands, single_pass=True)
+        raster = self._open(self.files[index], single_pass=True)
         if raster.natural.tones and not any(
             each.dtype == raster.dtype and each.has_data and each.natural.tones for each in self.rasters
         ):
-            raster = Raster(raster.path, self._bands)  # no sampled file can give it its black and white
+            raster = self._open(raster.path)  # no sampled file can give it its black and white
         raster.keeps_tiles = False
         return raster
 

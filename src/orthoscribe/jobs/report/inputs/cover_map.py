@@ -60,7 +60,10 @@ class CoverMap:
         self.masks = MaskSet(beside, _OF_TWO_YEARS) if beside and not photo else None
         self.origins = [Origin.of_mask(file) for file in self.masks.files] if self.masks else []
         self._image = image = options.image or photo
-        self.photos = Photos.at(image) if image else find_photos(self.origins, path if is_folder(path) else path.parent)
+        if image:
+            self.photos: Photos | None = Photos.at(image, self.masks.grids if self.masks else ())
+        else:
+            self.photos = find_photos(self.origins, path if is_folder(path) else path.parent)
         self.grids: list[Grid] = self.masks.grids if self.masks else self.photos.grids if self.photos else []
         if self.masks and self.photos and image:
             self.photos.check_fit(self.grids, path)

@@ -19,6 +19,7 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.image import Image, resample
 from orthoscribe.geo.raster.masks.origins import Origin, fingerprint_of
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of, open_files, tile_files
+from orthoscribe.geo.raster.services.service import bounded_like
 from orthoscribe.windows import Box
 
 _SEARCHED_DEPTH = 3  # of subfolders
@@ -34,9 +35,9 @@ class Photos:
         self.grids = [grid_of(file) for file in files]
 
     @classmethod
-    def at(cls, source: Location) -> Self:
-        """Take a photo, or the tiles in a folder."""
-        return cls(tile_files(source))
+    def at(cls, source: Location, grids: Sequence[Grid] = ()) -> Self:
+        """Take a photo, the tiles in a folder, or what a web service shows of the ground of these grids."""
+        return cls(tile_files(bounded_like(source, grids)))
 
     def check_fit(self, grids: Sequence[Grid], name: Path) -> None:
         """Raise `ImageError` unless they show some of the ground of these grids, which are those of the map `name`."""

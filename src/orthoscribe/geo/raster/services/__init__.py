@@ -1,0 +1,1 @@
+"""Imagery from WMS, WMTS and XYZ services, whose tiles GDAL fetches."""
