@@ -24,6 +24,7 @@ from orthoscribe.geo.vector.writing import write_shapes
 FELLED = 5
 SHIFT = (3, 4)  # pixels of 0.1 m
 CROWN_AREAS = (1500, 12_000)  # pixels
+LINE = "of {:.0f} crowns, {:.0f} found and {:.0f} listed; {:.0f} other objects; {:.2f}% false change"
 REACH = 1.5  # metres around a felled crown, in which change is not false
 
 
@@ -86,7 +87,7 @@ def prepare(image: Path, labels: Path, folder: Path) -> None:
 
 
 def measure(folder: Path, kind: str) -> list[float]:
-    """Return the felled crowns, those found, the other objects that are said to be lost or new, and false change."""
+    """Return the felled crowns, those found and listed, the other objects that are listed, and false change."""
     felled = read_features(folder / "felled.gpkg", [], "polygon").shapes
     near = shapely.union_all(felled).buffer(REACH)
     output = folder / f"change{kind}"
@@ -95,7 +96,14 @@ def measure(folder: Path, kind: str) -> list[float]:
     objects = read_features(output / "objects.gpkg", [], "polygon").shapes
     found = shapely.area(shapely.intersection(felled, changed)) > shapely.area(felled) / 2
     others = shapely.area(shapely.intersection(objects, near)) < shapely.area(objects) / 4
-    return [len(felled), found.sum(), others.sum(), 100 * (changed - near).area / result.whole.imaged_area]
+    listed = shapely.area(shapely.intersection(felled, shapely.union_all(objects))) > shapely.area(felled) / 2
+    return [
+        len(felled),
+        found.sum(),
+        listed.sum(),
+        others.sum(),
+        100 * (changed - near).area / result.whole.imaged_area,
+    ]
 
 
 def subtracted(folder: Path) -> float:
@@ -124,10 +132,9 @@ def main() -> None:
         start = time.process_time()
         rows = np.array([measure(folder, kind) for folder in folders])
         print(f"{title}, {(time.process_time() - start) / len(rows):.2f} CPU-seconds a tile:")
-        for name, (felled, found, others, false) in zip([each.name for each in folders], rows, strict=True):
-            print(f"  {name}: {found:.0f} of {felled:.0f} found, {others:.0f} other objects, {false:.2f}% false change")
-        felled, found, others, false = rows.sum(axis=0)
-        print(f"  All: {found:.0f} of {felled:.0f}, {others:.0f} other objects, {false / len(rows):.2f}% false change")
+        totals = [*rows[:, :-1].sum(axis=0), rows[:, -1].mean()]
+        for name, row in zip([*(each.name for each in folders), "All"], [*rows, totals], strict=True):
+            print(f"  {name}:", LINE.format(*row))
 
 
 if __name__ == "__main__":

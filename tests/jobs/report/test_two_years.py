@@ -138,6 +138,24 @@ def test_polygons_give_their_own_lost_and_new_objects(tmp_path):
     assert list(read_objects(tmp_path / "out" / "objects.gpkg")[1]["change"]) == ["new", "lost", "lost"]
 
 
+@pytest.mark.parametrize(("name", "lost"), [("trees", 1), ("buildings", 0)])
+def test_a_crown_that_was_mapped_with_its_neighbours_is_listed_and_a_wing_is_not(tmp_path, name, lost):
+    before = write_polygons(tmp_path / "a.gpkg", boxes((0, 0, 120, 30), (0, 100, 50, 150)))
+    after = write_polygons(tmp_path / "b.gpkg", boxes((0, 0, 90, 30), (0, 100, 50, 150)))
+    own = orthoscribe.change(before, after, tmp_path / "out", class_name=name).whole.classes["target"]
+    assert (own.lost_objects, own.loss) == (lost, pytest.approx(900 * PIXEL, rel=0.01))
+
+
+def test_a_year_with_nothing_in_it_and_a_year_with_no_change(tmp_path):
+    bare, wooded = write_mask(tmp_path / "a.tif", squares()), write_mask(tmp_path / "b.tif", squares((9, 9, 49, 49)))
+    write_polygons(bare.with_suffix(".gpkg"), [])
+    write_polygons(wooded.with_suffix(".gpkg"), boxes((9, 9, 49, 49)))
+    assert orthoscribe.cover(bare, tmp_path / "cover").whole.objects == 0
+    for name, years, counts in (("new", (bare, wooded), (1, 0)), ("same", (wooded, wooded), (0, 0))):
+        own = orthoscribe.change(*years, tmp_path / name, class_name="trees").whole.classes["target"]
+        assert (own.new_objects, own.lost_objects) == counts
+
+
 def test_masks_with_no_georeferencing_are_compared_in_pixels(tmp_path):
     for name, values in (("a", PLOT.mask), ("b", PLOT.mask & ~FELLED)):
         cv2.imwrite(str(tmp_path / f"{name}.png"), values * np.uint8(255))

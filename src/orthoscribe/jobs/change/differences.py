@@ -18,7 +18,7 @@ from orthoscribe.windows import Box, warp
 
 _MARGIN, _MOST_MARGIN = 20.0, 512  # metres around a block that are looked at with it, and the most pixels
 _LEAST_SIDE = 768  # pixels that are looked at with a thin block at the end of a file
-_FRINGE_WIDTHS = 1.6  # times the least width, below which a patch may be a fringe
+_FRINGE_WIDTHS = 2  # times the least width, below which a patch may be a fringe
 _FRINGE_CONTACT = 0.15  # of a patch's rim, along which a fringe meets its own class
 _PIXELS_IN_A_WIDTH = 3.5  # at least, of those on which patches are judged
 
@@ -69,11 +69,9 @@ def compare(years: Years, block: MaskWindow, limits: Limits) -> BlockChange:
     own = np.zeros(window.shape, bool)
     own[box.within(window)] = years.before.own(block) != NODATA
     changed, unconfirmed = np.zeros((2, *window.shape), bool)
-    disc = _disc(limits.min_width / (pixel * step))
-    least_pixels = limits.min_area / pixel.prod()
-    for number, confirmed, doubted in _judged(
-        before[coarse], after[coarse], photos, count, disc, least_pixels / step**2
-    ):
+    width, least_pixels = limits.min_width / (pixel * step), limits.min_area / pixel.prod()
+    disc, least_core = _disc(width), least_pixels / step**2 / 2
+    for number, confirmed, doubted in _judged(before[coarse], after[coarse], photos, count, width, least_core):
         differs = (before == number) & (after != number)
         changed |= _regrown(confirmed, differs, disc, step, least_pixels)
         unconfirmed |= _regrown(doubted, differs & ~changed, disc, step, least_pixels)
@@ -97,52 +95,61 @@ def _disc(size: np.ndarray) -> np.ndarray:
 
 
 def _judged(
-    before: np.ndarray, after: np.ndarray, photos: list[np.ndarray], count: int, disc: np.ndarray, least: float
+    before: np.ndarray, after: np.ndarray, photos: list[np.ndarray], count: int, width: np.ndarray, least: float
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Yield each earlier class's number, and the cores of its patches that the photos confirm and that they do not."""
+    """Yield each earlier class's number, the cores of its patches that are change, and those that the photos judged.
+
+    `width` is the least of a patch, in pixels across and down, and `least` is the fewest pixels of its core.
+    """
+    disc, fringe_disc = _disc(width), _disc(_FRINGE_WIDTHS * width)
     wide = np.zeros(before.shape, bool)
     for number in range(1, count + 1):
         for first, second in ((before, after), (after, before)):
             wide |= _opened((first == number) & (second != number), disc)
     check = PhotoCheck(photos, before, after) if photos and wide.any() else None
     likely = _opened(wide & ~check.same_pattern(), disc) if check else wide
-    unchanged = np.where(before == after, before, np.uint8(0))
     for number in np.unique(before[wide]).tolist():
-        confirmed, doubted = np.zeros((2, *before.shape), bool)
-        for place, patch in _patches(wide & (before == number), unchanged, after, number, disc, least):
-            doubted[place] |= patch
+        mapped = _without_fringes(wide & (before == number), before, after, fringe_disc, least)
         if check is None:
-            yield number, doubted, confirmed
+            yield number, mapped, np.zeros_like(mapped)
             continue
-        for place, patch in _patches(likely & doubted, unchanged, after, number, disc, least):
+        confirmed = np.zeros_like(mapped)
+        for place, patch in _patches(_without_fringes(likely & mapped, before, after, fringe_disc, least), least):
             confirmed[place] |= patch & check.confirms(place, patch)
-        yield number, confirmed, doubted
+        yield number, confirmed, mapped
 
 
 def _opened(chosen: np.ndarray, disc: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(chosen.view(np.uint8), cv2.MORPH_OPEN, disc, borderValue=(0,)) > 0
+    return np.asarray(cv2.morphologyEx(chosen.view(np.uint8), cv2.MORPH_OPEN, disc, borderValue=(0,)) > 0)
 
 
-def _patches(
-    chosen: np.ndarray, unchanged: np.ndarray, after: np.ndarray, number: int, disc: np.ndarray, least: float
-) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
-    """Yield the place and the mask of each patch of the chosen pixels, apart from specks and fringes.
-
-    A model draws a border a little farther out in one year than in another. So a patch that lies along the unchanged
-    part of its old or its new class is a fringe, unless it is well wider than a lone patch must be.
-    """
+def _patches(chosen: np.ndarray, least: float) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
+    """Yield the place, with a margin, and the mask of each patch of at least so many of the chosen pixels."""
     labels, _ = ndimage.label(chosen)
     frame = Box(0, 0, *chosen.shape[::-1])
     for label, (rows, cols) in enumerate(ndimage.find_objects(labels), 1):
         place = (Box(cols.start, rows.start, cols.stop, rows.stop).grown(2) & frame).within(frame)
         patch = labels[place] == label
-        if patch.sum() < least / 2:  # it is only the core of what will be kept
-            continue
-        rim = unchanged[place][(cv2.dilate(patch.view(np.uint8), np.ones((5, 5), np.uint8)) > 0) & ~patch]
-        own = {number, int(np.bincount(after[place][patch]).argmax())} - {0}
-        width = 2 * cv2.distanceTransform(np.pad(patch, 1).view(np.uint8), cv2.DIST_L2, 5).max() - 1
-        if width >= _FRINGE_WIDTHS * min(disc.shape) or np.isin(rim, list(own)).sum() <= _FRINGE_CONTACT * len(rim):
+        if patch.sum() >= least:
             yield place, patch
+
+
+def _without_fringes(
+    chosen: np.ndarray, before: np.ndarray, after: np.ndarray, disc: np.ndarray, least: float
+) -> np.ndarray:
+    """Return the patches of the chosen pixels, which are all of one earlier class, without specks and fringes.
+
+    A model draws a border a little farther out in one year than in another. So of a patch that lies along the unchanged
+    part of its old or its new class, only as much is kept as this wider disc fits into.
+    """
+    kept = np.zeros(chosen.shape, bool)
+    for place, patch in _patches(chosen, least):
+        old, new = before[place], after[place]
+        rim = (cv2.dilate(patch.view(np.uint8), np.ones((5, 5), np.uint8)) > 0) & ~patch
+        own = {int(np.bincount(each[patch]).argmax()) for each in (old, new)} - {0}
+        contact = np.count_nonzero(rim & (old == new) & np.isin(old, list(own)))
+        kept[place] |= _opened(patch, disc) if contact > _FRINGE_CONTACT * rim.sum() else patch
+    return kept
 
 
 def _regrown(cores: np.ndarray, differs: np.ndarray, disc: np.ndarray, step: int, least: float) -> np.ndarray:

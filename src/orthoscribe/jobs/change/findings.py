@@ -13,6 +13,7 @@ from orthoscribe.geo.vector.reading import single_parts
 from orthoscribe.jobs.assess.choices import background_name
 from orthoscribe.jobs.assess.zones import Zones, Zonings
 from orthoscribe.jobs.change.differences import BlockChange
+from orthoscribe.jobs.change.options import Limits, pixel_metres
 from orthoscribe.jobs.change.years import Years
 from orthoscribe.jobs.report.counting import centred_in, shares_of_own_class, touching_groups
 from orthoscribe.jobs.report.inputs.cover_map import CoverMap
@@ -20,6 +21,9 @@ from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.legend import MOST_CLASSES, NODATA, Legend
 
 _KINDS = MOST_CLASSES + 1
+_CROWN_AREAS = 3  # times the least area of a change
+_ROUND = 0.35  # of a crown, that the largest circle within it covers
+_LISTED = 0.25  # of a patch, that objects cover if it is theirs
 _MOSTLY = 0.5  # of an object, that must have changed
 
 
@@ -54,9 +58,11 @@ class Changes(NamedTuple):
 class Findings:
     """What the blocks have shown so far."""
 
-    def __init__(self, years: Years) -> None:
+    def __init__(self, years: Years, limits: Limits) -> None:
         self._years, self.grid = years, years.before.grids[0]
         self._hair = 2.0 ** np.floor(np.log2(np.sqrt(self.grid.window(0, 0, 1, 1).outline_in(None).area) / 1000))
+        assumed = np.prod(self.grid.pixel_size()) / np.prod(pixel_metres(self.grid))
+        self._least_crown = _CROWN_AREAS * limits.min_area * assumed  # in the square of the grid's unit
         self._changed: list[Changes] = []
         self._unconfirmed: list[Changes] = []
         self._objects: list[Changes] = []
@@ -78,18 +84,35 @@ class Findings:
     def finished(self) -> tuple[Changes, Changes, Changes]:
         """Return the changes, the unconfirmed ones, and the lost and new objects, each with the largest first.
 
-        Where a year has no polygons, each patch that a class of things lost or gained stands for an object.
+        Where a year has no polygons, each patch that a class of things lost or gained stands for an object. So does
+        a crown that was felled from a group which has one polygon, or that has grown beside one.
         """
         changed, unconfirmed = (
             Changes.joined(parts).merged(self._hair) for parts in (self._changed, self._unconfirmed)
         )
-        legend, objects, none = self._years.legend, list(self._objects), np.zeros_like(changed.before)
-        things = legend.things if legend.several else [1]
-        if not self._years.before.polygons:
-            objects.append(changed._replace(after=none).only(np.isin(changed.before, things)).merged(self._hair))
-        if not self._years.after.polygons:
-            objects.append(changed._replace(before=none).only(np.isin(changed.after, things)).merged(self._hair))
-        return _largest_first(changed), _largest_first(unconfirmed), _largest_first(Changes.joined(objects))
+        years, none = self._years, np.zeros_like(changed.before)
+        objects = Changes.joined(self._objects)
+        parts = [objects]
+        for mapped, patches in (
+            (years.before, changed._replace(after=none)),
+            (years.after, changed._replace(before=none)),
+        ):
+            classes = patches.before + patches.after
+            patches = patches.only(np.isin(classes, years.trees if mapped.polygons else years.things)).merged(
+                self._hair
+            )
+            parts.append(self._unlisted_crowns(patches, objects) if mapped.polygons else patches)
+        return _largest_first(changed), _largest_first(unconfirmed), _largest_first(Changes.joined(parts))
+
+    def _unlisted_crowns(self, patches: Changes, objects: Changes) -> Changes:
+        """Return the patches that are as large and as round as a crown, and hold none of the objects."""
+        areas = shapely.area(patches.shapes)
+        own, others = shapely.STRtree(objects.shapes).query(patches.shapes, "intersects")
+        shared = shapely.area(shapely.intersection(patches.shapes[own], shapely.make_valid(objects.shapes[others])))
+        unlisted = np.bincount(own, shared, len(areas)) < _LISTED * areas
+        patches = patches.only(unlisted & (self.grid.areas(patches.shapes) >= self._least_crown))
+        radii = shapely.length(shapely.maximum_inscribed_circle(patches.shapes))
+        return patches.only(np.pi * radii**2 >= _ROUND * shapely.area(patches.shapes))
 
 
 def _largest_first(changes: Changes) -> Changes:

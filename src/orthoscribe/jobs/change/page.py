@@ -81,6 +81,7 @@ class ChangePage:
             labels=dates if told_apart else ["Before", "After"],
             models=sorted({each.imagery.model for each in maps} - {""}),
             several=legend.several,
+            of_trees=bool(years.trees),
             in_metres=self._grid.unit != "px",
             limits=self.limits,
             shift=f"{self.shift:.2g} {self._grid.unit}" if self.shift else "",
@@ -110,6 +111,12 @@ class ChangePage:
         return max(gain, loss) if self.years.legend.several else gain + loss
 
     @property
+    def _present(self) -> list[str]:
+        """The names of the classes that either year has, or of the only one."""
+        classes = self.results[-1].classes
+        return [name for name, each in classes.items() if each.before or each.gain or len(classes) == 1]
+
+    @property
     def _noun(self) -> str:
         return "objects" if self.years.before.polygons and self.years.after.polygons else "patches"
 
@@ -118,7 +125,7 @@ class ChangePage:
         headlines = []
         for each in legend.classes:
             own = whole.classes[each.name]
-            cover = f"From {percent(whole.share(own.before))} to {percent(whole.share(own.after))} of the ground"
+            cover = f"Cover {percent(whole.share(own.before))} to {percent(whole.share(own.after))}"
             net = unit.text(own.net, signed=True)
             if legend.several:
                 parts = f"{unit.text(own.loss)} lost, {unit.text(own.gain)} gained"
@@ -138,7 +145,7 @@ class ChangePage:
 
     def _shadings(self) -> list[Shading]:
         shadings = []
-        for name in self.years.legend.names:
+        for name in self._present:
             shares = [zone.share(zone.classes[name].net) for zone in self.results[:OUTSIDE]]
             title = f"{name}: net change" if self.years.legend.several else "Net change, as a share of the ground"
             shadings.append(
@@ -150,7 +157,7 @@ class ChangePage:
         rows, unit, legend = wording.listed(self.zones, self.results), self._change_unit, self.years.legend
         ground = wording.ground_columns(self.zones, rows, self._unit, "compared")
         tables = wording.tables("", self.zones, rows, ground) if legend.several else []
-        for name in legend.names:
+        for name in self._present:
             own = [row.classes[name] for row in rows]
             columns = {
                 "Cover before": [percent(row.share(row.classes[name].before)) for row in rows],
@@ -170,7 +177,7 @@ class ChangePage:
     def _marks(self, largest: Changes, sheet: Sheet) -> list[tuple[int, float, float]]:
         places = shapely.get_coordinates(sheet.placed(shapely.point_on_surface(largest.shapes), self._grid.crs))
         shown = ((places >= 0) & (places <= (sheet.width, sheet.height))).all(axis=1)
-        return [(number + 1, *places[number].round(1).tolist()) for number in np.flatnonzero(shown).tolist()]
+        return [(k + 1, x, y) for k, (x, y) in enumerate(places.round(1).tolist()) if shown[k]]
 
     def _captions(self, largest: Changes) -> list[tuple[str, str]]:
         """Return for each what changed, and where."""

@@ -3,6 +3,7 @@
 A model may miss in one year what it found in the other, because of the sun, the season or the camera. Such a patch
 gives itself away in one of two ways. Its pattern is the same in both photos. Or it looks as much like its old class in
 the later photo as in the earlier one, by what the unchanged ground of each class looks like in that same photo.
+And a small patch that a shadow hides in one year says nothing either way.
 """
 
 from collections.abc import Sequence
@@ -19,10 +20,12 @@ _NEIGHBOURS = 15
 _JUDGED_PIXELS = 100  # of a patch
 _UNJUDGED_TURN = 0.75  # where a class has too little unchanged ground to learn its looks from
 _FINE_BLURS = 0.5, 1.5  # pixels: the deviations of the blurs whose difference is a photo's pattern
-_WINDOW, _SAME_NEARBY = 2.5, 0.7  # the deviation of the window in which patterns are compared, and their correlation
+_WINDOW, _SAME_NEARBY = 3.5, 0.55  # the deviation of the window in which patterns are compared, and their correlation
+_SHADED = 0.15  # of a class's ground, that is taken to lie in shadow
+_LARGEST_SHADOW = 300  # pixels. A larger dark patch may be the gap that a felled tree has left in a wood
 _SLACK = 2  # pixels by which a patch may lie off, as tall things lean
 _BY_CHANCE = 1.5  # over the root of its pixels: how much more evidence a small patch needs
-_FAINT = 0.04  # of the lightness. Stronger differences count no more, so that the edge of a new shadow does not decide
+_FAINT = 0.02  # of the lightness. Stronger differences count no more, so that the edge of a new shadow does not decide
 
 
 class PhotoCheck:
@@ -56,7 +59,20 @@ class PhotoCheck:
         seen = patch & self._shown[place]
         if seen.sum() < patch.sum() / 2:
             return True
-        return bool(self._turn(place, seen) > self._correlation(place, seen) + _BY_CHANCE / np.sqrt(seen.sum()))
+        old, new = (int(np.bincount(each[place][seen]).argmax()) for each in self._maps)
+        if seen.sum() < _LARGEST_SHADOW and self._is_shaded(place, seen, old, new):
+            return False
+        return bool(
+            self._turn(place, seen, old, new) > self._correlation(place, seen) + _BY_CHANCE / np.sqrt(seen.sum())
+        )
+
+    def _is_shaded(self, place: tuple[slice, slice], patch: np.ndarray, old: int, new: int) -> bool:
+        """Tell whether, in a year that has no class there, it is mostly darker than both its classes are elsewhere."""
+        if (old and new) or not {old, new} <= self._examples.keys():
+            return False
+        lightness = self._features[0 if new else 1][..., 0]
+        dark = min(np.quantile(lightness.flat[self._examples[number]], _SHADED) for number in (old, new))
+        return bool(np.median(lightness[place][patch]) < dark)
 
     def _correlation(self, place: tuple[slice, slice], patch: np.ndarray) -> float:
         """Return how alike the fine pattern of a patch is in both photos, from -1 to 1."""
@@ -71,9 +87,8 @@ class PhotoCheck:
         scale = np.sqrt((first**2).sum() * (second**2).sum(axis=1)) + 1e-6
         return float(((first * second).sum(axis=1) / scale).max())
 
-    def _turn(self, place: tuple[slice, slice], patch: np.ndarray) -> float:
+    def _turn(self, place: tuple[slice, slice], patch: np.ndarray, old: int, new: int) -> float:
         """Return how far its looks went from those of its old class to those of its new one, from -2 to 2."""
-        old, new = (int(np.bincount(each[place][patch]).argmax()) for each in self._maps)
         if old not in self._examples or new not in self._examples:
             return _UNJUDGED_TURN
         if (old, new) not in self._trees:

@@ -68,7 +68,7 @@ def report_change(
     earlier.check(files, overwrite=options.overwrite)
     with options.drafting(files, inputs) as work:
         estimates = _estimates(years, options.points, zones) if options.points else None
-        tally, findings, overview = ChangeTally(zones, legend), Findings(years), Overview(before.grids)
+        tally, findings, overview = ChangeTally(zones, legend), Findings(years, limits), Overview(before.grids)
         blocks, shift = windows_of(before.grids), 0.0
         for file, own_blocks in groupby(blocks, lambda block: block.file):
             with change_raster(work.draft(rasters[file]), before.grids[file], legend) as write:

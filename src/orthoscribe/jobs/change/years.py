@@ -17,7 +17,7 @@ from orthoscribe.jobs.labels.class_names import folded, listing
 from orthoscribe.jobs.report.inputs.cover_map import CoverMap
 from orthoscribe.jobs.report.inputs.imagery import Photos
 from orthoscribe.jobs.report.inputs.polygons import extent_of
-from orthoscribe.legend import Legend
+from orthoscribe.legend import Legend, customary_colours
 from orthoscribe.windows import Box
 
 _SAME_SURVEY = 100.0  # metres. Layers whose ends lie nearer than this are taken to have been mapped equally far
@@ -62,6 +62,17 @@ class Years:
         return self.before.legend
 
     @property
+    def trees(self) -> list[int]:
+        """The numbers of the classes that are trees, by their names."""
+        names = self.legend.names if self.legend.several else [self.subject]
+        return [number for number in self.things if customary_colours(names[number - 1]) == customary_colours("tree")]
+
+    @property
+    def things(self) -> list[int]:
+        """The numbers of the classes whose objects are counted."""
+        return self.legend.things if self.legend.several else [1]
+
+    @property
     def subject(self) -> str:
         """What maps of one class show, if that is known."""
         return self.before.subject or self.after.subject
@@ -103,7 +114,7 @@ def _spread(before: CoverMap, after: CoverMap) -> list[str]:
         return []
     boxes = [
         [(grid.bounds, grid.crs) for grid in each.grids]
-        or [(layer.bounds, layer.crs) for layer in (each.polygons.layers if each.polygons else ())]
+        or [(tuple(layer.bounds), layer.crs) for layer in (each.polygons.layers if each.polygons else ())]
         for each in maps
     ]
     crs = next((crs for _, crs in (*boxes[0], *boxes[1]) if crs), None)

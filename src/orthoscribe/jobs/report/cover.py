@@ -160,7 +160,7 @@ def _objects_in(block: MaskWindow, classes: np.ndarray, mapped: CoverMap) -> tup
 
 
 def _estimates(mapped: CoverMap, sampled: Path | None, points: Path, zones: Zones) -> Estimates:
-    if (sampled := sampled or (mapped.masks and mapped.masks.path)) is None:
+    if (sampled := sampled or (mapped.masks.path if mapped.masks else None)) is None:
         raise UsageError(f"A sample is drawn from a mask, and {mapped.path} has none. Name it with --sampled-mask.")
     strata = Strata(sampled, None)
     names = mapped.legend.names if strata.choices.several else strata.names[1:]

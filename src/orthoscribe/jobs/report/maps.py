@@ -23,23 +23,7 @@ _SCATTERED = 0.03  # of the box around them. Places that fill less get a sheet e
 _MOST_PHOTO_PIXELS = 3e8  # to read for a backdrop
 PLAIN_GROUND = (236, 233, 224)
 GREENS = ("#f2f7d9", "#c8e3a4", "#8cc47f", "#479a5b", "#14613c")  # they differ in lightness, for any colour vision
-_STEPS = (
-    0.01,
-    0.02,
-    0.05,
-    0.1,
-    0.2,
-    0.5,
-    1,
-    2,
-    4,
-    5,
-    8,
-    10,
-    15,
-    20,
-    30,
-)  # percentage points that a shade may stand for
+_STEPS = (0.1, 0.2, 0.5, 1, 2, 3, 4, 5, 8, 10, 15, 20, 30)  # percentage points that a shade may stand for
 
 
 class Outline(NamedTuple):

@@ -49,6 +49,8 @@ def percent(share: float | None, *, signed: bool = False, digits: int = 1) -> st
 
 
 def _with_minus(text: str) -> str:
+    """Return a number with a true minus sign, and with no sign if it is 0."""
+    text = text if text.strip("+0.%") else text.removeprefix("+")
     return text.replace("-", "\N{MINUS SIGN}")
 
 

@@ -53,7 +53,8 @@ def zone_page(
         headlines.append(Headline(label, percent(whole.class_shares[name]), lines, colours[name]))
         shares = [zone.class_shares[name] for zone in results[:OUTSIDE]]
         shades = GREENS if legend == TARGET else shades_of(colours[name])
-        shadings.append(Shading.of(label, shares, list(map(percent, shares)), shades))
+        if whole.class_areas[name] or not legend.several:
+            shadings.append(Shading.of(label, shares, list(map(percent, shares)), shades))
     heading = "Land cover" if legend.several else f"Cover of {subject}" if subject else "Cover"
     pixels = wording.pixel_text(grid) if context.states_pixels else ""
     return rendered(

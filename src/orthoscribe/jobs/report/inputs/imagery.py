@@ -77,7 +77,8 @@ class Photos:
 def find_photos(origins: Sequence[Origin], near: Path) -> Photos | None:
     """Look for the very files that masks were made from, around the folder `near` and in the working folder."""
     wanted = {(origin.image, origin.fingerprint) for origin in origins if origin.fingerprint}
-    names, found = {name for name, _ in wanted}, {}
+    names = {name for name, _ in wanted}
+    found: dict[tuple[str, str], Path] = {}
     near = near.absolute()
     for start in dict.fromkeys([near, Path.cwd(), *near.parents[:2]]):
         if len(found) == len(wanted):
