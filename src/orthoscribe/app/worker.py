@@ -86,10 +86,10 @@ def _segment(settings: dict[str, Any]) -> list[str]:
 
 def _segment_later(settings: dict[str, Any]) -> list[str]:
     """Write a zip of the later image's masks and polygons to the job's folder, and return notes for the user."""
-    folder, image = Path(settings["folder"]), Path(settings["image"])
+    folder, image = Path(settings["folder"]), location_of(settings["image"])
     (output := folder / Path(job_files.MASKS).stem).mkdir()
     result = load_model(folder / job_files.MODEL).segment(
-        image,
+        settings["image"],
         output if image.is_dir() else output / job_files.MASK,
         objects=True,
         progress=lambda share: _send(stage="Segmenting", share=0.9 * share),

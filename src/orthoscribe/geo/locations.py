@@ -91,6 +91,11 @@ class Url:
         return "/vsicurl?" + urlencode({**_CURL_OPTIONS, "url": address}, quote_via=quote)
 
     @property
+    def whole(self) -> str:
+        """The address with all its query, but with no login and no settings."""
+        return self.scheme + self.host + self.path + ("?" + "&".join(self.query) if self.query else "")
+
+    @property
     def own_query(self) -> list[str]:
         """The pairs of the query that go with every request to a service, such as keys."""
         return [pair for pair in self.query if pair.partition("=")[0].lower() not in REQUEST_PARAMETERS]

@@ -13,6 +13,7 @@ import shapely
 import orthoscribe
 from orthoscribe.errors import MissingImageError, ProjectError, UsageError
 from orthoscribe.geo.grid import reprojection
+from orthoscribe.geo.locations import Location
 from orthoscribe.jobs.assess.zones import Zones
 from orthoscribe.project import checking, linked_rasters
 from orthoscribe.project.areas import classes, models
@@ -79,7 +80,9 @@ def take_later_run(journal: Journal, started_from: State, masks: bytes) -> None:
     journal.record("run later", files={models.LATER: masks})
 
 
-def write_report(journal: Journal, state: State, image: Path, folder: Path, heading: Heading, *, change: bool) -> Path:
+def write_report(
+    journal: Journal, state: State, image: Location, folder: Path, heading: Heading, *, change: bool
+) -> Path:
     """Write what `cover` writes for the corrected map, or what `change` writes for both years. Return the page.
 
     The figures are corrected by the project's sample, if that is of as many years and has answers.

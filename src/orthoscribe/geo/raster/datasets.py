@@ -17,6 +17,7 @@ from orthoscribe.errors import ImageError
 from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.exif import Upright, upright
 from orthoscribe.geo.raster.services.dataset import ServiceDataset
+from orthoscribe.geo.raster.services.remote_file import RemoteFile
 from orthoscribe.geo.raster.services.requests import gdal_message, keep_out_of_logs, with_retries
 from orthoscribe.geo.raster.services.service import Service, bounded
 
@@ -37,24 +38,12 @@ def ungeoreferenced_allowed() -> Iterator[None]:
         yield
 
 
-class _RemoteFile(DatasetReader):  # type: ignore[misc]
-    """A file on the web, whose `name` is fit for messages."""
-
-    def __init__(self, url: Url) -> None:
-        self._url = url
-        super().__init__(url.for_gdal)
-
-    @property
-    def name(self) -> str:
-        return str(self._url)
-
-
 def _open_url(url: Url) -> DatasetReader:
     keep_out_of_logs(url)
     # What GDAL remembers of an address may be of an older file.
     with rasterio.Env(CPL_VSIL_CURL_NON_CACHED=url.for_gdal, GDAL_HTTP_CONNECTTIMEOUT=20):
         try:
-            return with_retries(lambda: _RemoteFile(url), RasterioError, _BROKEN_OFF)
+            return with_retries(lambda: RemoteFile(url), RasterioError, _BROKEN_OFF)
         except RasterioError as error:
             raise ImageError(
                 f"{url} could not be read as an image. Check the address, and that its server answers requests for "

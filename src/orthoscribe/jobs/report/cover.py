@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from orthoscribe.errors import LabelError, UsageError
-from orthoscribe.geo.locations import location_of
+from orthoscribe.geo.locations import Url, location_of
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.jobs.assess.mask_set import MaskWindow, windows_of
 from orthoscribe.jobs.assess.strata import Strata
@@ -52,7 +52,7 @@ def cover(
     polygon_layer: str | None = None,
     points: str | PathLike[str] | None = None,
     sampled_mask: str | PathLike[str] | None = None,
-    image: str | PathLike[str] | None = None,
+    image: str | PathLike[str] | Url | None = None,
     date: str | None = None,
     title: str | None = None,
     overwrite: bool = False,

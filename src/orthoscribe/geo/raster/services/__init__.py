@@ -1,1 +1,1 @@
-"""Imagery from WMS, WMTS and XYZ services, whose tiles GDAL fetches."""
+"""Imagery from the web, which GDAL fetches: WMS, WMTS and XYZ services, and files."""

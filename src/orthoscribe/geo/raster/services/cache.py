@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from orthoscribe.errors import UsageError
@@ -26,6 +27,12 @@ def cache_folder(part: str) -> Path:
     with writing_to(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     return folder.absolute()
+
+
+def file_for(*causes: object) -> Path:
+    """Return a path among the tiles for what depends on these `causes`, of which it gives away nothing."""
+    name = sha256(repr(causes).encode(errors="replace")).hexdigest()[:32]
+    return cache_folder("tiles") / name[0] / name[1] / name
 
 
 def _limit() -> float:

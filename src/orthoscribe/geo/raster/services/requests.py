@@ -9,7 +9,8 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from hashlib import sha256
 from itertools import cycle
 from typing import TypeVar
@@ -94,6 +95,32 @@ def refusal(status: int) -> str:
     return f"It answered with HTTP status {status}.{advice}"
 
 
+@contextmanager
+def _reply(url: Url, request: str, **headers: str) -> Iterator[http.client.HTTPResponse]:
+    message = urllib.request.Request(request, headers={"User-Agent": USER_AGENT, **headers})
+    if url.login:
+        message.add_unredirected_header("Authorization", "Basic " + base64.b64encode(url.login.encode()).decode())
+    opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=_trusted()))
+    with turn_at(url), opener.open(message, timeout=TIMEOUT) as reply:
+        yield reply
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    """The system's authorities, and those that GDAL trusts."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def version_of(url: Url) -> tuple[str | None, ...] | None:
+    """Return what tells the file at this address from an earlier one, or None if its server does not say."""
+    with suppress(OSError, ValueError, http.client.HTTPException), _reply(url, url.whole, Range="bytes=0-0") as reply:
+        tag, modified, size = map(reply.getheader, ("ETag", "Last-Modified", "Content-Range"))
+        return (tag, modified, size) if tag or modified else None
+    return None
+
+
 def fetch(url: Url, request: str, *, may_lack: bool = False) -> bytes:
     """Return the reply to a `request` to the service at `url`, or raise `ImageError`.
 
@@ -102,16 +129,7 @@ def fetch(url: Url, request: str, *, may_lack: bool = False) -> bytes:
 
     def attempt() -> bytes:
         try:
-            message = urllib.request.Request(request, headers={"User-Agent": USER_AGENT})
-            if url.login:
-                message.add_unredirected_header(
-                    "Authorization", "Basic " + base64.b64encode(url.login.encode()).decode()
-                )
-            trusted = None
-            if request.startswith("https"):
-                trusted = ssl.create_default_context()
-                trusted.load_verify_locations(certifi.where())  # which GDAL trusts too
-            with turn_at(url), urllib.request.urlopen(message, timeout=TIMEOUT, context=trusted) as reply:
+            with _reply(url, request) as reply:
                 content: bytes = reply.read(int(_MOST_BYTES))
                 if reply.length:
                     raise http.client.HTTPException("its reply broke off")

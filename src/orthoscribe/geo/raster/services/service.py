@@ -31,7 +31,7 @@ SETTINGS = {
 class Service(Url):
     """A service's imagery on one `grid`, which lies on the pixels of the first of its `levels`. The rest are overviews.
 
-    It can be sent to workers. Its address has the settings that lead to the same grid again.
+    It can be sent to workers. If it was bounded by its bbox alone, its address leads to the same grid again.
     """
 
     def __init__(self, url: Url, grid: Grid, levels: Sequence[Level]) -> None:
@@ -92,11 +92,11 @@ def bounded(
 
 def bounded_like(location: Location, grids: Sequence[Grid]) -> Location:
     """Return what `bounded` does for the ground and the resolution of some grids. With none, it needs a bbox."""
-    if not (grids and is_service(location)):
+    if not (grids and isinstance(location, Url) and location.service) or isinstance(location, Service):
         return bounded(location)
     crs = grids[0].crs
     ground = shapely.box(*shapely.total_bounds([grid.outline_in(crs) for grid in grids]))
-    return bounded(location, Area(ground, crs), grids[0].pixel_size()[0])
+    return bounded(within_box_of(location, Area(ground, crs)), None, grids[0].pixel_size()[0])
 
 
 def within_box_of(url: Url, area: Area) -> Url:

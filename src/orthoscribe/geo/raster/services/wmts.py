@@ -86,8 +86,7 @@ def _template(url: Url, root: Element, layer: Element, matrix_set: str) -> tuple
         r"\{(\w+)\}", lambda name: quote(values.get(name[1].lower(), ""), safe=":{}"), resource.get("template", "")
     )
     server = _beside(url, filled)
-    query = "?" + "&".join(server.query) if server.query else ""
-    return server.scheme + server.host + server.path + query, server.login
+    return server.whole, server.login
 
 
 def _beside(url: Url, stated: str) -> Url:

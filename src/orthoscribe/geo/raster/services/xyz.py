@@ -40,8 +40,7 @@ def levels(url: Url, places: np.ndarray, metres: float) -> list[Level]:
 
 def _template(url: Url) -> str:
     """The address with only {z}, {x} and {y} or {-y} left to fill in."""
-    address = url.scheme + url.host + url.path + ("?" + "&".join(url.query) if url.query else "")
-    address = re.sub(r"\$?(?:\{|%7B)([\w:,-]+)(?:\}|%7D)", lambda name: f"{{{name[1].lower()}}}", address, flags=re.I)
+    address = re.sub(r"\$?(?:\{|%7B)([\w:,-]+)(?:\}|%7D)", lambda name: f"{{{name[1].lower()}}}", url.whole, flags=re.I)
     # One of several equal hosts will do, and so will tiles of the plain size.
     address = re.sub(r"\{(?:switch:(\w+)[\w,]*|(\w)-\w)\}", r"\1\2", address)
     address = address.replace("{s}", "a").replace("{r}", "").replace("{zoom}", "{z}")
