@@ -48,7 +48,8 @@ def _crosses_a_roof(points: np.ndarray, imagery: Imagery, view: PriorView) -> bo
 def _building_likelihoods(points: np.ndarray, imagery: Imagery, view: PriorView) -> np.ndarray:
     low = np.floor(points.min(axis=0)).astype(int) - _CONTEXT
     size = np.ceil(points.max(axis=0)).astype(int) + _CONTEXT + 1 - low
-    rgb, _ = imagery.read(*(CELL * low).tolist(), *(CELL * size).tolist(), view.scale, natural=True)
+    (left, top), (width, height) = (CELL * low).tolist(), (CELL * size).tolist()
+    rgb, _ = imagery.read(left, top, width, height, view.scale, natural=True)
     maps = cover_maps(np.ascontiguousarray(rgb.transpose(2, 0, 1)), 1 / _ZOOM)
     cols, rows = ((points - low + 0.5) * CELL / maps.pixel).astype(int).T
     return np.asarray(maps.likelihoods[rows, cols, BUILDING])
