@@ -207,6 +207,7 @@ def test_a_torn_file_in_the_cache_is_fetched_anew(tiles, tile_cache):
         (lambda address: address + "&bbox=9,60,8,61", UsageError, "WEST,SOUTH"),
         (lambda address: address + "&bbox=1,1,1.001,1.001", ImageError, "no imagery of that area"),
         (lambda address: address.replace("{x}", "{TileCol}"), UsageError, "nothing else in braces"),
+        (lambda address: address.replace("{x}", "{x}}"), UsageError, "nothing else in braces"),
         (lambda address: address.replace("key=query", "key=old"), ImageError, "403. Check the key"),
         (lambda address: address.replace("loginsecret", "loginsecret/é"), ImageError, "no valid address"),
     ],

@@ -146,6 +146,14 @@ def test_roads_from_tiles_are_those_from_the_file_and_only_the_area_is_fetched(s
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
     assert not any(f"/{FIRST_TILE[0] + 2}/{FIRST_TILE[1] + 2}" in request for request in host.requests)
     assert not leaks(repr(result), tmp_path)
+    assert "no imagery" not in " ".join(result.notes)
+
+
+def test_roads_tell_of_a_missing_tile(scene, tmp_path):
+    with hosted(Tiles(scene.rgb)) as host:
+        host.answer.fault = lambda *tile: tile[:3] == (ZOOM, *FIRST_TILE) and (404, b"")
+        result = orthoscribe.roads(host.address(XYZ, "", bbox(0, 0, 512, 256)), tmp_path / "roads.gpkg")
+    assert "50.0% of the area has no imagery" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize("command", [("segment", "trees"), ("roads",)])

@@ -23,7 +23,7 @@ from orthoscribe.geo.raster.clipping import pieces, spread_over, window_around
 from orthoscribe.geo.raster.collars import UNPROBED_SIDE, Collar, find_collars
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.handles import HandlePool
-from orthoscribe.geo.raster.image import Image, unblend_nodata
+from orthoscribe.geo.raster.image import TILE, Image, unblend_nodata
 from orthoscribe.geo.raster.mosaics.virtual import covered_pixels, uncovered_ground
 from orthoscribe.geo.raster.nodata import declared_valid, may_declare_nodata
 from orthoscribe.geo.raster.services.service import bounded
@@ -233,6 +233,11 @@ class Raster(Image):
         """
         values, valid = self._read_declared(window, shape)
         return values, self._without_collars(valid, window, values)
+
+    def share_of_data(self) -> float:
+        """Return the share of its pixels that hold data, from a sample that misses no gap as large as a tile."""
+        cols, rows = (max(side // TILE + 1, min(side, 2 * _SAMPLE_SIDE)) for side in self.grid.size)
+        return float(self.stored(Window(0, 0, *self.grid.size), (rows, cols))[1].mean())
 
     def _pixels(self, step: int, left: int, top: int, width: int, height: int) -> np.ndarray:
         # GDAL would average palette indices and weigh by false alpha, so it only picks pixels. They are averaged here.

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from orthoscribe.errors import OutputError, UsageError
-from orthoscribe.geo.locations import location_of
+from orthoscribe.geo.locations import Url, location_of
 from orthoscribe.jobs.change.options import ChangeOptions
 from orthoscribe.jobs.change.reporting import LAYER_FILES, ChangeResult, report_change
 from orthoscribe.jobs.change.years import Years, holds_photos
@@ -33,8 +33,8 @@ def change(
     polygon_layer: str | None = None,
     points: str | PathLike[str] | None = None,
     model: str | PathLike[str] | Model | None = None,
-    before_image: str | PathLike[str] | None = None,
-    after_image: str | PathLike[str] | None = None,
+    before_image: str | PathLike[str] | Url | None = None,
+    after_image: str | PathLike[str] | Url | None = None,
     before_date: str | None = None,
     after_date: str | None = None,
     min_width: float | None = None,

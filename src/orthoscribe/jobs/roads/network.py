@@ -107,7 +107,7 @@ def _find_roads(
         if outputs.flagged:
             LineTable.joined(flags).write(work.draft(outputs.flagged), overwrite=True)
         files = outputs.files(batch)
-        notes = batch.notes
+        notes = batch.notes + batch.gaps_note()
         if batch.is_folder:
             mark_drafts([work.draft(path) for path in files], len(batch.files))
             notes += earlier.set_aside(files)

@@ -217,7 +217,16 @@ class Batch:
         whole = float(grid.areas(np.array([ground.on_map(grid.crs)]))[0]) if ground else 0.0
         if imaged >= _IMAGED * whole:
             return []
-        return [f"{1 - imaged / whole:.1%} of the area has no imagery. It is nodata, and has no part in the cover."]
+        return [f"{1 - imaged / whole:.1%} of the area has no imagery. It is nodata, and has no part in the result."]
+
+    def gaps_note(self) -> list[str]:
+        """Return the `unimaged_note` of a web service, for work that does not count its pixels. It reads every tile."""
+        if not isinstance(self.source, Service):
+            return []
+        grid = self.source.grid
+        with Raster(self.source, self._bands, single_pass=True, area=self.area) as raster:
+            share = raster.share_of_data()
+        return self.unimaged_note(float(share * grid.areas(np.array([shapely.Polygon(grid.outline)]))[0]))
 
     @contextmanager
     def running(

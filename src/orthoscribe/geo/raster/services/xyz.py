@@ -44,7 +44,7 @@ def _template(url: Url) -> str:
     # One of several equal hosts will do, and so will tiles of the plain size.
     address = re.sub(r"\{(?:switch:(\w+)[\w,]*|(\w)-\w)\}", r"\1\2", address)
     address = address.replace("{s}", "a").replace("{r}", "").replace("{zoom}", "{z}")
-    if set(re.findall(r"\{(.*?)\}", address)) not in ({"z", "x", "y"}, {"z", "x", "-y"}):
+    if set(re.findall(r"\{[^{}]*\}|[{}]", address)) not in ({"{z}", "{x}", "{y}"}, {"{z}", "{x}", "{-y}"}):
         raise UsageError(
             f"The address of {url} must have {{z}}, {{x}} and {{y}} or {{-y}}, and nothing else in braces. "
             "For a WMTS, give the address of its capabilities."
