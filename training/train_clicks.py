@@ -23,16 +23,17 @@ def sources(corpus: Path, buildings: Path, nuclei: Path, scenes: int, random: np
     grounds, foliage = [tile.rgb for tile in ground], [tile.rgb for tile in tiles["neon"]]
     with_stems = [tile for tile in tiles["california"][::3] if tile.trees is not None and len(tile.trees)]
     return [
-        Source([photos.footprints(tile) for tile in tiles["tartu"]], 13),
-        Source([photos.footprints(tile) for tile in tiles["accra"]], 8),
-        Source([photos.footprints(tile) for tile in tiles["fair"]], 8),
-        Source([photos.footprints(tile) for tile in tiles["boston"]], 4),
+        Source([photos.footprints(tile) for tile in tiles["tartu"]], 11),
+        Source([photos.footprints(tile) for tile in tiles["accra"]], 7),
+        Source([photos.footprints(tile) for tile in tiles["fair"]], 7),
+        Source([photos.footprints(tile) for tile in tiles["boston"]], 3),
         Source(photos.labelled_folder(buildings), 17),
-        Source(photos.labelled_folder(nuclei), 4),
+        Source(photos.labelled_folder(nuclei), 3),
         Source([photos.waters_and_greens(tile) for tile in tiles["dubai"]], 2, overflowing=0.25),
         Source([photos.crowns_around_stems(tile) for tile in with_stems], 9, overflowing=0),
-        Source([generated.crowns(random, grounds, foliage) for _ in range(scenes)], 21),
-        Source([generated.pasted_shapes(random, grounds) for _ in range(scenes)], 8, overflowing=0.1),
+        Source([generated.crowns(random, grounds, foliage) for _ in range(scenes)], 20),
+        Source([generated.houses(random, grounds) for _ in range(scenes)], 8),
+        Source([generated.pasted_shapes(random, grounds) for _ in range(scenes)], 7, overflowing=0.1),
         Source([generated.fields(random, grounds) for _ in range(scenes)], 6, overflowing=0.45),
     ]
 
@@ -43,8 +44,8 @@ def main() -> None:
     parser.add_argument("buildings", type=Path, help="a folder with images/ and labels.geojson")
     parser.add_argument("nuclei", type=Path, help="a folder with images/ and numbered masks in labels/")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the ONNX file to write")
-    parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--scenes", type=int, default=300, help="how many of each kind are generated")
+    parser.add_argument("--steps", type=int, default=7000)
+    parser.add_argument("--scenes", type=int, default=250, help="how many of each kind are generated")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     cv2.setNumThreads(1)

@@ -34,7 +34,7 @@ def fit(network: ClickNetwork, fresh: Iterator[Episode], steps: int, random: Gen
     network.train().to(memory_format=torch.channels_last)
     filters = [each for each in network.parameters() if each.ndim == 4 and len(each) > 1]
     others = [each for each in network.parameters() if each.ndim < 4 or len(each) == 1]
-    optimizers = {Muon(filters, 0, 0.02, 0.9): 0.02, torch.optim.AdamW(others, weight_decay=0, fused=True): 0.004}
+    optimizers = {Muon(filters, 0, 0.04, 0.9): 0.02, torch.optim.AdamW(others, weight_decay=0, fused=True): 0.004}
     waiting: deque[Episode] = deque(maxlen=600)
     losses = []
     for step in range(steps):
@@ -49,7 +49,8 @@ def fit(network: ClickNetwork, fresh: Iterator[Episode], steps: int, random: Gen
         loss.backward()
         for optimizer, peak in optimizers.items():
             optimizer.param_groups[0]["lr"] = peak * min((step + 1) / 30, 1, 1.4 * (1 - step / steps))
-            optimizer.step()
+            with torch.autocast("cpu", torch.bfloat16):  # for the products in Muon
+                optimizer.step()
             optimizer.zero_grad()
         answers = logits.detach().sigmoid().numpy()
         waiting.extend(each for each, answer in zip(batch, answers, strict=True) if each.correct(answer, random))

@@ -1,4 +1,4 @@
-"""Generated objects on real ground: crowns, pasted shapes and fields. Their outlines are exact."""
+"""Generated objects on real ground: crowns, houses, pasted shapes and fields. Their outlines are exact."""
 
 import cv2
 import numpy as np
@@ -7,6 +7,7 @@ from numpy.random import Generator
 from clicking.photos import Photo, photo_of
 
 SIDE = 256
+_ROOFS = (62, 62, 66), (80, 80, 84), (110, 110, 112), (150, 88, 68), (110, 78, 66), (175, 172, 168), (215, 215, 215)
 _Y, _X = np.indices((SIDE, SIDE), np.float32)
 
 
@@ -63,6 +64,7 @@ def crowns(random: Generator, grounds: list[np.ndarray], foliage: list[np.ndarra
     heights, numbers = np.zeros((SIDE, SIDE), np.float32), np.zeros((SIDE, SIDE), np.int32)
     usual, placed, grouping = random.uniform(10, 20), [], random.uniform(0.4, 0.95)
     lumps = np.abs(_noise(random, random.uniform(4, 8))) * random.uniform(0.8, 2.2) + _noise(random, 11)
+    lumps += np.abs(_noise(random, random.uniform(10, 18))) * random.uniform(0, 4)
     for _ in range(int(random.uniform(0.2, 1.6) * (SIDE / usual) ** 2 / 4)):
         radius, centre, number = usual * np.exp(random.normal(0, 0.35)), random.uniform(0, SIDE, 2), len(placed) + 1
         if placed and random.random() < grouping:
@@ -84,7 +86,7 @@ def crowns(random: Generator, grounds: list[np.ndarray], foliage: list[np.ndarra
     sun = np.array([np.cos(angle), np.sin(angle)])
     down, right = np.gradient(cv2.GaussianBlur(heights, (0, 0), 0.7))
     light = 1 + random.uniform(0.08, 0.35) * np.tanh(-0.8 * (right * sun[0] + down * sun[1]))
-    light += random.uniform(0.01, 0.06) * (lumps - lumps.mean()) + random.uniform(0.01, 0.08) * _noise(random, 1.7)
+    light += random.uniform(0.01, 0.045) * (lumps - lumps.mean()) + random.uniform(0.01, 0.08) * _noise(random, 1.7)
     leaves = _texture(random, foliage)
     detail = (leaves + 20) / (cv2.GaussianBlur(leaves, (0, 0), 3) + 20)
     tints = random.normal(0, 0.11, (len(placed) + 1, 1)) + random.normal(0, 0.045, (len(placed) + 1, 3))
@@ -140,6 +142,47 @@ def pasted_shapes(random: Generator, grounds: list[np.ndarray]) -> Photo:
         rgb = _paste(rgb, surface, mask, random.uniform(0.4, 1.2))
         numbers[mask > 0] = number
     return _finished(rgb, numbers)
+
+
+def houses(random: Generator, grounds: list[np.ndarray]) -> Photo:
+    """Return hipped, gabled and flat roofs of up to three wings, with their shadows, beside drives and terraces."""
+    rgb, numbers = _texture(random, grounds), np.zeros((SIDE, SIDE), np.int32)
+    heights, paint = np.zeros((SIDE, SIDE), np.float32), np.zeros((SIDE, SIDE, 3), np.float32)
+    tilt, angle = random.uniform(0, 2 * np.pi, 2)
+    for number in range(1, random.integers(8, 22)):
+        centre, radius = random.uniform(15, SIDE - 15, 2), 20 * np.exp(random.normal(0, 0.35))
+        turn = tilt + number * np.pi / 2 + random.normal(0, 0.1)
+        cos, sin, x, y = float(np.cos(turn)), float(np.sin(turn)), _X - float(centre[0]), _Y - float(centre[1])
+        along, across = x * cos + y * sin, y * cos - x * sin
+        wings, steep_ends = [], float(random.choice([1, 30]))
+        for wing in range(random.integers(2, 5)):
+            length, width = (radius * random.uniform([0.8, 0.45], [1.3, 0.8]) * (0.7 if wing else 1)).tolist()
+            u, v = (radius * random.uniform(-0.8, 0.8, 2) * (wing > 0)).tolist()
+            a, b = (across, along) if wing % 2 else (along, across)
+            wings.append(np.minimum(steep_ends * (length - np.abs(a - u)), width - np.abs(b - v)))
+        terrace, roof = wings[-1] > -3, np.max(wings[:-1], axis=0)
+        mask = roof > 0
+        if numbers[roof > -random.uniform(0, 3)].any():
+            continue
+        if random.random() < 0.6:
+            rgb = _paste(
+                rgb, np.broadcast_to(random.uniform(90, 200) + random.normal(0, 7, 3), rgb.shape), terrace, 0.7
+            )
+        down, right = np.clip(np.gradient(roof), -1, 1)
+        light = 1 - random.choice([0, 0.1, 0.2, 0.3]) * (right * np.cos(angle) + down * np.sin(angle))
+        light *= 1 + random.choice([0, 0, 0.4]) * (np.abs(roof - 0.6) < 0.6) + 0.02 * _noise(random, 3)
+        for _ in range(random.integers(4)):  # chimneys, windows and panels
+            col, row = (centre + random.normal(0, radius / 3, 2)).astype(int)
+            light[row : row + random.integers(2, 7), col : col + random.integers(2, 7)] *= random.uniform(0.5, 1.7)
+        colour = np.array(_ROOFS[random.integers(len(_ROOFS))]) * np.exp(
+            random.normal(0, 0.15) + random.normal(0, 0.03, 3)
+        )
+        paint[mask], heights[mask], numbers[mask] = colour * light[mask, None], random.uniform(6, 16), number
+    shade = _shadows(heights, np.array([np.cos(angle), np.sin(angle)]), random.uniform(0.7, 2.5))
+    rgb = rgb * (1 - random.uniform(0.25, 0.65) * shade[..., None] * (1.05, 1, 0.8)).astype(np.float32)
+    rgb = _paste(rgb, cv2.dilate(paint, None) * (numbers == 0)[..., None] + paint, numbers > 0, 0.5)
+    haze = random.uniform(0, 0.3)
+    return _finished(cv2.GaussianBlur(rgb, (0, 0), 0.5) * (1 - haze) + haze * random.normal(125, 8, 3), numbers)
 
 
 def fields(random: Generator, grounds: list[np.ndarray]) -> Photo:

@@ -10,13 +10,14 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.outline.clicking.borders import polygon_of
-from orthoscribe.outline.clicking.guessing import Guess, guess, obeying, usual_side
+from orthoscribe.outline.clicking.guessing import Guess, Question, obeying
 from orthoscribe.outline.clicking.lessons import Lesson, example_of
 from orthoscribe.outline.clicking.prompt import Bounds, Click, Prompt
 from orthoscribe.outline.clicking.similar import likely_places
+from orthoscribe.outline.clicking.views import look
 
 REMEMBERED = 16  # the last so many accepted outlines are learnt from
-_LIKENESS_WEIGHT = 1.0  # the most that the lesson adds to a logit
+_LIKENESS_WEIGHT = 0.6  # the most that the lesson adds to a logit
 _LEAST_LIKENESS = 0.3
 _SIZE_RANGE = 2.0  # how many times smaller or larger across than any accepted outline a proposal may be
 
@@ -39,7 +40,7 @@ class OutlineFinder:
         self._plane = plane
         self._example = lru_cache(4 * REMEMBERED)(partial(example_of, plane))
         self._lesson = lru_cache(4)(self._learn)
-        self._guess = lru_cache(64)(self._answer)
+        self._guess = lru_cache(1024)(self._answer)
 
     def outline(self, accepted: Sequence[shapely.Geometry], prompt: Prompt) -> shapely.Geometry:
         """Return the valid polygon that a prompt means, which is empty for an empty prompt or on nodata.
@@ -68,7 +69,7 @@ class OutlineFinder:
             found = self._answer(lesson, prompt, None)
             shape = polygon_of(self._plane, found, prompt, taken)
             is_of_size = lesson.sides.min() / _SIZE_RANGE < np.sqrt(shape.area) < lesson.sides.max() * _SIZE_RANGE
-            if is_of_size and lesson.likeness(found.sight)[found.logits > 0].mean() > _LEAST_LIKENESS:
+            if is_of_size and lesson.likeness(look(self._plane, found.view))[found.logits > 0].mean() > _LEAST_LIKENESS:
                 taken.append(shape)
                 proposals.append(Proposal(prompt, shape))
         return proposals
@@ -83,8 +84,7 @@ class OutlineFinder:
 
     def _answer(self, lesson: Lesson | None, prompt: Prompt, previous: Guess | None) -> Guess:
         is_first_click = not previous and not prompt.box
-        side = lesson.side_at(prompt.places(inside=True)[0]) if lesson and is_first_click else usual_side(self._plane)
-        found = guess(self._plane, prompt, previous, side)
-        if lesson:
-            found = Guess(found.sight, found.logits + _LIKENESS_WEIGHT * lesson.likeness(found.sight))
-        return obeying(found, prompt)
+        side = lesson.side_at(prompt.places(inside=True)[0]) if lesson and is_first_click else None
+        found, sight = Question(self._plane, prompt, previous).answer(side)
+        logits = found.logits + _LIKENESS_WEIGHT * lesson.likeness(sight) if lesson else found.logits
+        return obeying(logits, sight, prompt)

@@ -1,6 +1,7 @@
 """Asking the click network, and zooming until the object fits its view."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,15 +9,17 @@ from scipy.special import expit
 
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.outline.clicking.prompt import Prompt
-from orthoscribe.outline.clicking.views import USUAL_SIDE, Sight, View, look
+from orthoscribe.outline.clicking.views import USUAL_SIDE, Sight, View, look, usual_side
 from orthoscribe.pretrained.clicks import CELLS, click_logits, network_input
 
 SURE = 8.0  # a logit
-_USUAL_METRES, _LEAST_USUAL_PIXELS, _USUAL_PIXELS = 9.0, 16.0, 32.0
 _WIDEST_METRES, _WIDEST_PIXELS = 1000.0, 1024  # the larger bounds how far it zooms out by itself, and so what is read
-_MOST_LOOKS = 6
-_ZOOM_OUT = 1.6
-_FITTING = 0.7, 1.4  # the cell that would suit the object, over the one in use
+_MOST_LOOKS = 5
+_ZOOM_OUT, _ZOOM_IN = 1.6, 0.5  # the least step out when the object is cut, and the most that it goes in altogether
+_FITTING = 1.25  # a view will do if the one that suits the object differs from it by less than this factor
+_CONFIDENT = 0.8  # below this, open ground gets a wider look too
+_WIDER, _WIDER_GAIN = 4.0, 0.05  # how much wider, and the confidence that it must add
+_OTHER_ZOOMS = 0.8, 1.2
 _CLICK_REACH = 1.5  # cells
 
 
@@ -24,104 +27,123 @@ _CLICK_REACH = 1.5  # cells
 class Guess:
     """The network's answer in one view."""
 
-    sight: Sight
+    view: View
     logits: np.ndarray  # (CELLS, CELLS) float32, above 0 on the object
 
+    @property
+    def confidence(self) -> float:
+        """The IoU that the network itself expects of this answer."""
+        probability, mask = expit(self.logits), self.logits > 0
+        return float(probability[mask].sum() / (mask.sum() + probability[~mask].sum() + 1e-9))
 
-def usual_side(plane: Plane) -> float:
-    """Return the square root of the area, in pixels, that an object is expected to have before any is known."""
-    metres = plane.metres_per_pixel
-    return max(_USUAL_METRES / metres, _LEAST_USUAL_PIXELS) if metres else _USUAL_PIXELS
+    @property
+    def is_cut(self) -> bool:
+        """Whether the object runs out of the view."""
+        mask = self.logits > 0
+        return bool(mask.sum() - mask[1:-1, 1:-1].sum() > 2)
 
+    @property
+    def side(self) -> float:
+        """The square root of the object's area, in pixels."""
+        return float(np.sqrt(np.count_nonzero(self.logits > 0)) * self.view.cell)
 
-def guess(plane: Plane, prompt: Prompt, previous: Guess | None, side: float) -> Guess:
-    """Return the answer to a prompt that is not empty.
-
-    `previous` is the answer before its last click. Without one, the object is first sought at the size `side`.
-    """
-    if prompt.box:
-        corners = np.reshape(prompt.box, (2, 2))
-        found = _ask(
-            look(plane, View.of_object(corners, 0.8 * np.sqrt(np.ptp(corners, axis=0).prod()))), prompt, previous
-        )
-    else:
-        view = (
-            _view_for(previous, prompt) if previous else View.around(prompt.places(inside=True)[0], side / USUAL_SIDE)
-        )
-        found = _zoomed(plane, view, prompt, previous)
-    return _with_second_opinion(plane, found, prompt, previous)
-
-
-def _zoomed(plane: Plane, view: View, prompt: Prompt, previous: Guess | None) -> Guess:
-    widest = max(_WIDEST_METRES / (plane.metres_per_pixel or np.inf), _WIDEST_PIXELS) / CELLS
-    finest, coarsest = 0.0, max(widest, view.cell)
-    for _ in range(_MOST_LOOKS):
-        found = _ask(look(plane, view), prompt, previous)
-        fitted = _view_for(found, prompt)
-        cut = _is_cut(found)
-        cell = max(fitted.cell, _ZOOM_OUT * view.cell) if cut else fitted.cell
-        # It never goes back to a view that was too small, or it might swing between a whole and its part.
-        finest = view.cell * _FITTING[1] if cut else finest
-        cell = min(max(cell, finest), coarsest)
-        if _FITTING[0] < cell / view.cell < _FITTING[1]:
-            break
-        view = View.around(fitted.centre, cell)
-    return found
+    def fitting_view(self, prompt: Prompt) -> View:
+        """Return the view that suits the object as it was found, with all the clicks inside it."""
+        cells = np.argwhere(self.logits > 0)[:, ::-1] + 0.5
+        points = np.vstack([self.view.to_frame(cells), prompt.places(inside=True)])
+        return View.of_object(points, self.side)
 
 
-def _is_cut(found: Guess) -> bool:
-    mask = found.logits > 0
-    return bool(mask.sum() - mask[1:-1, 1:-1].sum() > 2)
+class Question(NamedTuple):
+    """A prompt that is not empty, and the answer before its last click if there was one."""
+
+    plane: Plane
+    prompt: Prompt
+    previous: Guess | None
+
+    def answer(self, side: float | None) -> tuple[Guess, Sight]:
+        """Return the answer, and what lies in its view. `side` is the size to expect at a first click, if known."""
+        prompt = self.prompt
+        if prompt.box:
+            corners = np.reshape(prompt.box, (2, 2))
+            found, sight = self._ask(View.of_object(corners, 0.8 * np.sqrt(np.ptp(corners, axis=0).prod())))
+        elif self.previous:
+            found, sight = self._zoomed(*self._ask(self.previous.fitting_view(prompt)))
+        elif side:
+            found, sight = self._zoomed(*self._ask(View.around(prompt.places(inside=True)[0], side / USUAL_SIDE)))
+        else:
+            found, sight = self._zoomed(*self._first_look())
+        return self._with_other_opinions(found), sight
+
+    def _ask(self, view: View) -> tuple[Guess, Sight]:
+        sight = look(self.plane, view)
+        return obeying(self._logits(sight), sight, self.prompt), sight
+
+    def _first_look(self) -> tuple[Guess, Sight]:
+        """Close up, a field is full of faint patches that might be meant. From farther away it is plainly one thing."""
+        place, middle = self.prompt.places(inside=True)[0], CELLS // 2
+        found, sight = self._ask(View.around(place, usual_side(self.plane) / USUAL_SIDE))
+        is_open_ground = sight.openness[middle, middle] > 0.5
+        if is_open_ground and (found.confidence < _CONFIDENT or found.is_cut):
+            wider, its_sight = self._ask(View.around(place, min(_WIDER * found.view.cell, self._coarsest_cell)))
+            if found.is_cut or wider.confidence > found.confidence + _WIDER_GAIN:
+                return wider, its_sight
+        return found, sight
+
+    @property
+    def _coarsest_cell(self) -> float:
+        return max(_WIDEST_METRES / (self.plane.metres_per_pixel or np.inf), _WIDEST_PIXELS) / CELLS
+
+    def _zoomed(self, found: Guess, sight: Sight) -> tuple[Guess, Sight]:
+        finest, coarsest = _ZOOM_IN * found.view.cell, max(self._coarsest_cell, found.view.cell)
+        for _ in range(_MOST_LOOKS - 1):
+            cell, fitting = found.view.cell, found.fitting_view(self.prompt)
+            if found.is_cut:  # it never comes back from there, or it might swing between a whole and its part
+                finest = _ZOOM_OUT * cell
+            view = View.around(fitting.centre, min(max(fitting.cell, finest), coarsest))
+            if 1 / _FITTING < view.cell / cell < _FITTING:
+                break
+            found, sight = self._ask(view)
+        return found, sight
+
+    def _with_other_opinions(self, found: Guess) -> Guess:
+        """The mean with the answers for a closer and a wider picture upside down, whose mistakes are partly others."""
+        opinions = [found.logits]
+        for zoom in _OTHER_ZOOMS:
+            view = View.around(found.view.centre, found.view.cell * zoom)
+            logits = self._logits(look(self.plane, view, turned=True), turned=True)
+            opinions.append(found.view.resampled(logits, view, np.nan))
+        return Guess(found.view, np.nanmean(opinions, axis=0))
+
+    def _logits(self, sight: Sight, *, turned: bool = False) -> np.ndarray:
+        view, prompt, previous = sight.view, self.prompt, self.previous
+
+        def cells(points: np.ndarray) -> np.ndarray:
+            return CELLS - view.to_cells(points) if turned else view.to_cells(points)
+
+        def facing(values: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(values[::-1, ::-1]) if turned else values
+
+        box = np.sort(cells(np.reshape(prompt.box, (2, 2))), axis=0).ravel() if prompt.box else None
+        before = facing(view.resampled(expit(previous.logits), previous.view, 0)) if previous else None
+        inside, outside = (cells(prompt.places(inside=kind)) for kind in (True, False))
+        values = network_input(sight.appearance, inside, outside, box, before)
+        return facing(np.clip(click_logits(values, sight.appearance.features), -SURE, SURE))
 
 
-def _view_for(found: Guess, prompt: Prompt) -> View:
-    """The view that suits the object as it was found, with all the clicks inside it."""
-    view = found.sight.view
-    cells = np.argwhere(found.logits > 0)[:, ::-1] + 0.5
-    points = np.vstack([view.to_frame(cells), prompt.places(inside=True)])
-    return View.of_object(points, np.sqrt(len(cells)) * view.cell)
-
-
-def _network_logits(sight: Sight, prompt: Prompt, previous: Guess | None, *, turned: bool = False) -> np.ndarray:
-    view = sight.view
-
-    def cells(points: np.ndarray) -> np.ndarray:
-        return CELLS - view.to_cells(points) if turned else view.to_cells(points)
-
-    def facing(values: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(values[::-1, ::-1]) if turned else values
-
-    box = np.sort(cells(np.reshape(prompt.box, (2, 2))), axis=0).ravel() if prompt.box else None
-    before = facing(view.resampled(expit(previous.logits), previous.sight.view, 0)) if previous else None
-    inside, outside = (cells(prompt.places(inside=kind)) for kind in (True, False))
-    values = network_input(sight.appearance, inside, outside, box, before)
-    return facing(np.clip(click_logits(values, sight.appearance.features), -SURE, SURE))
-
-
-def _ask(sight: Sight, prompt: Prompt, previous: Guess | None) -> Guess:
-    return obeying(Guess(sight, _network_logits(sight, prompt, previous)), prompt)
-
-
-def _with_second_opinion(plane: Plane, found: Guess, prompt: Prompt, previous: Guess | None) -> Guess:
-    """The mean with the answer for the picture turned upside down, whose mistakes are partly others."""
-    turned = _network_logits(look(plane, found.sight.view, turned=True), prompt, previous, turned=True)
-    return Guess(found.sight, (found.logits + turned) / 2)
-
-
-def obeying(found: Guess, prompt: Prompt) -> Guess:
-    """Return the answer with each click on its proper side, and without nodata or pieces that nobody clicked on."""
-    view, centres = found.sight.view, np.arange(CELLS, dtype=np.float32) + 0.5
-    logits = found.logits.copy()
+def obeying(logits: np.ndarray, sight: Sight, prompt: Prompt) -> Guess:
+    """Return an answer with each click on its proper side, and without nodata or pieces that nobody clicked on."""
+    view, centres, logits = sight.view, np.arange(CELLS, dtype=np.float32) + 0.5, logits.copy()
     for click in prompt.clicks:
         x, y = view.to_cells(click[:2]).tolist()
         if 0 <= x < CELLS and 0 <= y < CELLS:
             sign = 1 if click.inside else -1
             lack = max(1 - sign * logits[int(y), int(x)], 0)
             logits += sign * lack * np.exp(-0.5 * ((centres - x) ** 2 + (centres[:, None] - y) ** 2) / _CLICK_REACH**2)
-    near_data = cv2.dilate(found.sight.valid.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    near_data = cv2.dilate(sight.valid.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     logits[~near_data] = -SURE
     _, pieces = cv2.connectedComponents((logits > 0).view(np.uint8), connectivity=4)
     cols, rows = np.clip(view.to_cells(prompt.places(inside=True)), 0, CELLS - 1).astype(int).T
     kept = pieces[rows, cols] if len(rows) else np.bincount(pieces.ravel(), logits.ravel() > 0).argmax()
     logits[(pieces > 0) & ~np.isin(pieces, kept)] = -1
-    return Guess(found.sight, logits)
+    return Guess(view, logits)

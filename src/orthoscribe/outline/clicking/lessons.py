@@ -8,16 +8,15 @@ import numpy as np
 import shapely
 
 from orthoscribe.geo.raster.views.plane import Plane
-from orthoscribe.online import KernelClassifier, KernelRegressor
-from orthoscribe.outline.clicking.guessing import usual_side
-from orthoscribe.outline.clicking.views import USUAL_SIDE, Sight, View, look
+from orthoscribe.outline.clicking.views import USUAL_SIDE, Sight, View, look, usual_side
 from orthoscribe.pretrained.clicks import CELLS
 from orthoscribe.pretrained.cover import CLASSES
 
 _HALF = CELLS // 2
 _SAMPLES = 24  # on an object, and as many around it
 _LOOKS_GAMMA, _LOOKS_STEP = 1.0, 0.3
-_SIZE_GAMMA, _SIZE_STEP = 0.3, 0.5
+_SIZE_GAMMA, _SIZE_STEP = 0.3, 0.4
+_FAMILIAR = 0.2
 _FEATURE_SCALE, _COLOUR_SCALE = 4.0, 60.0
 
 
@@ -65,21 +64,29 @@ def example_of(plane: Plane, outline: shapely.Geometry) -> Example:
 
 
 class Lesson:
-    """The learners after some examples. Both know nothing of ground that looks like none of those."""
+    """The learners after some examples. They know nothing of ground that looks like none of those."""
 
     def __init__(self, plane: Plane, examples: Sequence[Example]) -> None:
+        from orthoscribe.online import KernelClassifier, KernelRegressor  # the first outline does not wait for Numba
+
         self._plane = plane
         self.sides = np.array([example.side for example in examples])
         self._looks = KernelClassifier(gamma=_LOOKS_GAMMA, decay=0, c_labelled=_LOOKS_STEP)
-        self._size = KernelRegressor(gamma=_SIZE_GAMMA, decay=0.05, c_labelled=_SIZE_STEP, margin=0.1)
+        self._size = KernelRegressor(gamma=_SIZE_GAMMA, decay=0, c_labelled=_SIZE_STEP, margin=0.05)
+        self._familiarity = self._size.copy()  # it learns a constant, and so shows how far the sizes have faded to 0
         for example in examples:
             if len(example.inside):
                 self._looks.learn_many(example.descriptors, example.inside)
             self._size.learn_one(example.middle, float(np.log(example.side / usual_side(plane))))
+            self._familiarity.learn_one(example.middle, 1.0)
 
-    def side_at(self, place: np.ndarray) -> float:
-        """Return the square root of the area that an object at this place is expected to have."""
-        return usual_side(self._plane) * float(np.exp(self._size.predict_one(_descriptor_at(self._plane, place))))
+    def side_at(self, place: np.ndarray) -> float | None:
+        """Return the square root of the area that an object here is expected to have, or None if it is unfamiliar."""
+        descriptor = _descriptor_at(self._plane, place)
+        if (familiarity := self._familiarity.predict_one(descriptor)) < _FAMILIAR:
+            return None
+        # A few examples move it only part of the way from the usual size.
+        return usual_side(self._plane) * float(np.exp(self._size.predict_one(descriptor) / (familiarity + _FAMILIAR)))
 
     def likeness(self, sight: Sight) -> np.ndarray:
         """Return (CELLS, CELLS) scores: about 1 on what looks like the objects, and -1 on what lay around them."""

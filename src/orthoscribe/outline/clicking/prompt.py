@@ -1,11 +1,13 @@
 """What the user has said about one object."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 Bounds = tuple[float, float, float, float]  # the least x and y, then the greatest
+_SAME_SPOT = 1.5  # pixels
 
 
 class Click(NamedTuple):
@@ -24,11 +26,15 @@ class Prompt:
     box: Bounds | None = None
 
     def with_click(self, click: Click) -> "Prompt":
-        """Return the prompt with one more click. A click inside the object widens a box that it lies beyond."""
+        """Return the prompt with one more click.
+
+        It replaces an earlier click on the same spot. A click inside the object widens a box that it lies beyond.
+        """
         box = self.box
         if box and click.inside:
             box = min(box[0], click.x - 1), min(box[1], click.y - 1), max(box[2], click.x + 1), max(box[3], click.y + 1)
-        return Prompt((*self.clicks, click), box)
+        others = (each for each in self.clicks if math.dist(each[:2], click[:2]) > _SAME_SPOT)
+        return Prompt((*others, click), box)
 
     def with_box(self, box: Bounds) -> "Prompt":
         """Return the prompt with this box in place of any other, and without the clicks that lie beyond it."""

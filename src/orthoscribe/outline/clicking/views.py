@@ -7,11 +7,19 @@ from numpy.typing import ArrayLike
 
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.pretrained.clicks import CELL, CELLS, MARGIN, PICTURE, Appearance, appearance_of
+from orthoscribe.pretrained.cover import BUILDING, TREE
 from orthoscribe.windows import warp
 
 USUAL_SIDE = 15  # cells. The network learnt on objects whose area is about the square of this
 _MOST_EXTENT = 38  # cells that an object may span, which leaves room to see it end
 _FINEST_CELL = 0.5  # pixels
+_USUAL_METRES, _LEAST_USUAL_PIXELS, _USUAL_PIXELS = 9.0, 16.0, 32.0
+
+
+def usual_side(plane: Plane) -> float:
+    """Return the square root of the area, in pixels, that an object is expected to have before any is known."""
+    metres = plane.metres_per_pixel
+    return max(_USUAL_METRES / metres, _LEAST_USUAL_PIXELS) if metres else _USUAL_PIXELS
 
 
 class View(NamedTuple):
@@ -60,6 +68,11 @@ class Sight(NamedTuple):
     rgb: np.ndarray  # (CELLS, CELLS, 3) uint8
     valid: np.ndarray  # (CELLS, CELLS), True for data
     appearance: Appearance
+
+    @property
+    def openness(self) -> np.ndarray:
+        """The (CELLS, CELLS) likelihood of ground or water, which is neither a roof nor a tree."""
+        return np.asarray(1 - self.appearance.likelihoods[..., BUILDING] - self.appearance.likelihoods[..., TREE])
 
 
 def look(plane: Plane, view: View, *, turned: bool = False) -> Sight:
