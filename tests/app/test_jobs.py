@@ -147,12 +147,10 @@ def test_canopy_is_painted_taught_run_corrected_and_exported(browser, real_data,
             (shapely.Polygon(p[0][0]) for p in app.client.ask("crowns", corners=[[0, 0], [1024, 1024]])["crowns"]),
             key=shapely.area,
         )
+        mask = read_band(app.export(tmp_path, "mask"))
         app.press("d")
         app.click(largest.point_on_surface().coords[0])
-        mask, (shapes, _) = (
-            read_band(app.export(tmp_path, "mask")),
-            read_objects(app.export(tmp_path, "crowns", "gpkg")),
-        )
+        shapes, _ = read_objects(app.export(tmp_path, "crowns", "gpkg"))
 
     assert len(shapes) == count - 1 > 10
     assert iou(mask[420:] == 1, crowns[420:] > 0) > 0.55

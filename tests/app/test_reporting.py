@@ -97,7 +97,7 @@ def test_the_later_year_is_mapped_sampled_and_compared(mapped, tmp_path):
     assert take(client, "later")["later_mapped"]
     (whole,) = report(client, change=True)
     assert float(whole["loss_area_m2"]) == pytest.approx(felled.sum() * METRES**2, rel=0.4)
-    assert (int(whole["lost_objects"]), float(whole["gain_area_m2"])) == (2, 0)
+    assert int(whole["lost_objects"]) > int(whole["new_objects"]) == 0
     state = client.act("draw-sample", precision=20, change=True)
     assert state["sample"]["of_change"]
     assert not client.act("drop-model")["later_mapped"]

@@ -75,7 +75,7 @@ class BackgroundJob:
         self._thread = threading.Thread(target=self._follow, args=[write_labels], daemon=True)
         self._thread.start()
 
-    def _later_image(self, journal: Journal) -> Path:
+    def _later_image(self, journal: Journal) -> Location:
         if (image := linked_rasters.path_of(journal, self._state, "later image")) is None:
             raise UsageError("Load the later image first.")
         if models.least_height(self._state):

@@ -88,7 +88,7 @@ def write_report(
     The figures are corrected by the project's sample, if that is of as many years and has answers.
     """
     legend, grid = classes.legend_of(state), journal.frame.grid
-    options = _zone_options(journal, state) | {"title": heading.title}
+    options: dict[str, Any] = _zone_options(journal, state) | {"title": heading.title}
     if not legend.several and legend.names != ["target"]:
         options["class_name"] = legend.names[0]
     with ExitStack() as lent:

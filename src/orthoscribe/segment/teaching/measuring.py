@@ -42,7 +42,11 @@ def measure(windows: Iterable[Labels], legend: Legend, narrowest: float, metres:
             if (areas >= SMALLEST_OBJECT).any():
                 widths[index].append(np.sqrt(np.median(areas[areas >= SMALLEST_OBJECT])))
             if own.any():
-                totals[index] += [areas.sum(), *_rim(own, labels.valid), *_compact_objects(labels.instances * own)]
+                totals[index] += [
+                    areas.sum(),
+                    *_rim(own, labels.valid),
+                    *_compact_objects(np.where(own, labels.instances, 0)),
+                ]
     area, rim, shown, compact, compact_area = totals.T
     strokes = bool(shown.sum() < _SHOWN * rim.sum())
     if strokes:
@@ -77,7 +81,6 @@ def _compact_objects(instances: np.ndarray) -> tuple[int, int]:
     variances = [np.bincount(owners, x * x) / counted - (np.bincount(owners, x) / counted) ** 2 for x in (rows, cols)]
     spread: np.ndarray = np.add(*variances)
     # A disc's area is 2 pi times its spread, and that of any other shape is less.
-    compact: np.ndarray = (
-        (areas > _COMPACT * 2 * np.pi * spread) & (areas >= SMALLEST_OBJECT) & (areas < instances.size / 20)
-    )
+    is_round = np.greater(areas, _COMPACT * 2 * np.pi * spread)
+    compact = is_round & (areas >= SMALLEST_OBJECT) & (areas < instances.size / 20)
     return int(compact.sum()), int(areas[compact].sum())

@@ -118,7 +118,7 @@ def learn(
     stage("Learning the policy", 0)
     chosen = choose_policy(expansion, effort, relative_cost, may_choose=not candidates.few)
     policies = dict(chosen.policies)
-    if candidates.few:  # only tuned sequences were tried, and low effort must run without PyTorch
+    if candidates.few:  # only tuned sequences were tried, and they are too slow for low effort
         untuned = tuple(key for key in policies["low"].sequences[0] if not library[key].tuner)
         policies["low"] = Policy.fixed(chosen.name, untuned)
     for name, steps in candidates.spares.items():
