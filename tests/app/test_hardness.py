@@ -42,7 +42,7 @@ def test_no_generated_request_fails_inside_the_server(client, tmp_path, monkeypa
                 if isinstance(values, dict):
                     if "revision" in values:
                         values["revision"] = client.state()["revision"]
-                    for name in {"path", "image", "folder"} & values.keys():
+                    for name in {"path", "image", "folder", "area"} & values.keys():
                         values[name] = f"./{values[name]}".replace("..", "") if isinstance(values[name], str) else 0
             response = case.call(base_url=client.server.url)
             statuses.add(response.status_code)

@@ -100,6 +100,20 @@ def test_a_collar_within_a_small_area_is_still_nodata(scene, tmp_path):
         np.testing.assert_array_equal(image.read(0, 0, 640, 640).valid, covered(shapely.box(60, 100, 400, 400), 640))
 
 
+def test_a_thin_area_on_a_large_image_is_sampled_and_read_at_any_step(scene, tmp_path):
+    rgb = np.tile(scene.rgb, (1, 7, 7))
+    corridor = shapely.LineString([(10, 30), (4400, 4450)]).buffer(20)
+    area = Area(shapely.affinity.affine_transform(corridor, TRANSFORM.to_shapely()), UTM)
+    photo = write_image(tmp_path / "large.tif", rgb, tiled=True)
+    with Raster(photo, area=area) as image, Raster(photo) as whole:
+        assert image.tones == pytest.approx(whole.tones, abs=25)
+        for step in (1, 8):
+            ours, theirs = (each.read(0, 0, 300, 300, step=step) for each in (image, whole))
+            within = covered(shapely.transform(corridor.buffer(-2 * step), lambda xy, step=step: xy / step), 300)
+            np.testing.assert_array_equal(ours.rgba[within], theirs.rgba[within])
+            assert not ours.valid[200:, :100].any()
+
+
 def test_roads_end_at_the_border(scene, photo, tmp_path):
     town = shapely.Point(320, 320).buffer(250) - shapely.box(300, 0, 320, 640).intersection(shapely.box(0, 0, 640, 400))
     orthoscribe.roads(photo, tmp_path / "roads.gpkg", area=write_area(tmp_path / "town.gpkg", town, TRANSFORM, UTM))
