@@ -2,11 +2,12 @@
 
     python benchmarks/outlining.py REFEREE FOLDER [FOLDER ...]
 
-The user is that of the referee's score_outlines.py, but outlines every object, and has a seed for each, so that runs
+The user is that of the referee's score_outlines.py, but has a seed for each object, so that runs
 can be compared object by object. Without georeferencing, an object needs 40 pixels to count.
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from affine import Affine
 
 from orthoscribe import Outliner
 
-_EXAMPLES = 3
+_EACH_IMAGE, _EXAMPLES, _SEARCHED_IMAGES = 8, 3, 8
 
 
 class Scene(NamedTuple):
@@ -37,8 +38,9 @@ def scenes(folder: Path) -> Iterator[Scene]:
         with rasterio.open(path) as image:
             truth, least = reference(folder, image).astype("i4"), 4 / _pixel_area(image) if image.crs else 40
             transform = image.transform
-        parts = list(rasterio.features.shapes(truth, truth > 0, transform=transform))
-        shapes = {k: shapely.union_all([shapely.geometry.shape(p) for p, n in parts if n == k]) for _, k in parts}
+        shapes: dict[float, shapely.Geometry] = defaultdict(shapely.Polygon)
+        for part, number in rasterio.features.shapes(truth, truth > 0, transform=transform):
+            shapes[number] |= shapely.geometry.shape(part)
         cut = np.r_[truth[0], truth[-1], truth[:, 0], truth[:, -1]]
         numbers = np.setdiff1d(np.flatnonzero(np.bincount(truth.ravel()) >= least), [0, *cut])
         objects = [shapes.pop(number) for number in np.random.default_rng(0).permutation(numbers)]
@@ -75,7 +77,7 @@ def later_clicks(scene: Scene, *, learning: bool) -> list[int]:
     with Outliner(scene.path) as outliner:
         if not learning:
             outliner._finder.lesson = lambda accepted: None
-        return [clicks_for(outliner, scene, order) for order in range(len(scene.objects))][1:]
+        return [clicks_for(outliner, scene, order) for order in range(min(len(scene.objects), _EACH_IMAGE))][1:]
 
 
 def search(scene: Scene) -> tuple[int, int, int]:
@@ -100,9 +102,11 @@ if __name__ == "__main__":
         every = [scene for scene in scenes(Path(folder)) if len(scene.objects) > 1]
         without, learnt = (np.concatenate([later_clicks(each, learning=on) for each in every]) for on in (False, True))
         saved = without - learnt
-        found, proposed, remaining = np.sum([search(each) for each in every if len(each.objects) > _EXAMPLES], axis=0)
+        searched = [each for each in every if len(each.objects) > _EXAMPLES][:_SEARCHED_IMAGES]
+        found, proposed, remaining = np.sum([search(each) for each in searched], axis=0)
         print(
             f"{folder}: {len(saved)} later objects take {without.mean():.2f} clicks without learning and "
             f"{learnt.mean():.2f} with it (saved {saved.mean():.2f} ± {saved.std() / len(saved) ** 0.5:.2f}). "
-            f"More like {_EXAMPLES}: recall {found / remaining:.2f}, precision {found / proposed:.2f}"
+            f"More like {_EXAMPLES}: recall {found / remaining:.2f}, precision {found / proposed:.2f}",
+            flush=True,
         )
