@@ -18,7 +18,7 @@ from orthoscribe.outline.clicking.views import look
 
 REMEMBERED = 16  # the last so many accepted outlines are learnt from
 _LIKENESS_WEIGHT = 0.6  # the most that the lesson adds to a logit
-_LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS, _LEAST_CONFIDENCE = 0.3, 0.72  # of a proposal
 _SIZE_RANGE = 2.0  # how many times smaller or larger across than any accepted outline a proposal may be
 
 
@@ -67,6 +67,8 @@ class OutlineFinder:
                 continue
             prompt = Prompt((Click(x, y),))
             found = self._answer(lesson, prompt, None)
+            if found.confidence < _LEAST_CONFIDENCE:
+                continue
             shape = polygon_of(self._plane, found, prompt, taken)
             is_of_size = lesson.sides.min() / _SIZE_RANGE < np.sqrt(shape.area) < lesson.sides.max() * _SIZE_RANGE
             if is_of_size and lesson.likeness(look(self._plane, found.view))[found.logits > 0].mean() > _LEAST_LIKENESS:
