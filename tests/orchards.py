@@ -71,7 +71,7 @@ def read_band(path):
 
 
 def read_objects(path):
-    meta, _, shapes, values = pyogrio.raw.read(path)
+    meta, _, shapes, values = pyogrio.raw.read(path, layer=0)
     return shapely.from_wkb(shapes), dict(zip(meta["fields"], values, strict=True))
 
 

@@ -38,9 +38,9 @@ def write_layer(path, lines=LINES, crs="EPSG:4326", fields=FIELDS, kind="LineStr
 
 
 def read_layer(path):
-    meta, table = pyogrio.read_arrow(path)
+    meta, table = pyogrio.read_arrow(path, layer=0)
     geometry = meta["geometry_name"] or "wkb_geometry"
-    ids = pyogrio.raw.read(path, return_fids=True, read_geometry=False)[1].tolist()
+    ids = pyogrio.raw.read(path, layer=0, return_fids=True, read_geometry=False)[1].tolist()
     return table.drop_columns(geometry), shapely.from_wkb(table[geometry].to_numpy()), ids, meta["crs"]
 
 

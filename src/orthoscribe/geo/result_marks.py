@@ -41,7 +41,7 @@ def mark_layer(path: Path) -> None:
     """Describe the layers of a GeoPackage as a part of a folder's result."""
     try:
         with closing(sqlite3.connect(path)) as package, package:
-            package.execute("UPDATE gpkg_contents SET description = ?", [_DESCRIPTION])
+            package.execute("UPDATE gpkg_contents SET description = ? WHERE data_type = 'features'", [_DESCRIPTION])
     except sqlite3.Error as error:
         raise OutputError(f"{path} could not be written: {error}") from error
 

@@ -11,6 +11,7 @@ import shapely
 
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.vector.lines.writing import write_lines
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.legend import Legend
 
@@ -99,9 +100,9 @@ class LineTable(_Table):
         """Return the rows to write, with each line's length."""
         return FeatureBatch(shapely.to_wkb(self.shapes), self._fields_to_write({"length": self.lengths}))
 
-    def write(self, path: Path, *, overwrite: bool) -> None:
+    def write(self, path: Path, *, overwrite: bool, style: Style | None = None) -> None:
         """Write the lines with their lengths, in the format that the suffix names."""
-        write_lines(path, [self.rows()], self.grid.crs, overwrite=overwrite)
+        write_lines(path, [self.rows()], self.grid.crs, overwrite=overwrite, style=style)
 
 
 class ObjectTable(_Table):
@@ -120,12 +121,12 @@ class ObjectTable(_Table):
             shapely.to_wkb(self.shapes), self._fields_to_write({"area": areas, "diameter": 2 * np.sqrt(areas / np.pi)})
         )
 
-    def write(self, path: Path, *, overwrite: bool) -> None:
+    def write(self, path: Path, *, overwrite: bool, style: Style | None = None) -> None:
         """Write the objects with their areas and diameters, in the format that the suffix names."""
         wkb, fields = self.rows()
         if path.suffix.lower() == ".shp":  # which allows ten letters
             fields = {name.replace("diameter_px", "diam_px"): values for name, values in fields.items()}
-        write_batches(path, [FeatureBatch(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite)
+        write_batches(path, [FeatureBatch(wkb, fields)], "Polygon", self.grid.crs, overwrite=overwrite, style=style)
 
     def _not_slivers(self, parts: np.ndarray, pixel_area: float) -> np.ndarray:
         return np.asarray(shapely.area(parts) >= pixel_area)

@@ -34,7 +34,7 @@ def test_any_name_is_written_to_and_read_from(tmp_path, monkeypatch, name, suffi
     write_lines(path, [LINE, LINE], {}, UTM, overwrite=True)
     assert {each.parent for each in tmp_path.rglob("*") if each.is_file()} == {tmp_path / name}
     assert {each.stem for each in path.parent.iterdir()} == {name}
-    assert len(pyogrio.list_layers(for_reading(path))) == 1
+    assert len([name for name, kind in pyogrio.list_layers(for_reading(path)) if kind]) == 1
     assert len(read_features(path, [GRID], "line").shapes) == 2
 
 

@@ -27,7 +27,7 @@ def reported(path):
     """The types and values of the fields in the zones' layer, and the rows of their CSV."""
     paths = [path.with_name(f"zones.{suffix}") for suffix in ("gpkg", "csv", "html")]
     write_zones(paths, Zones.read(path, [GRID], None, None), TARGET, np.ones((4, 2)), np.ones((4, 1), int), GRID, [])
-    meta, table = pyogrio.raw.read_arrow(paths[0], datetime_as_string=True)
+    meta, table = pyogrio.raw.read_arrow(paths[0], layer=0, datetime_as_string=True)
     with paths[1].open(encoding="utf-8-sig", newline="") as file:
         return dict(zip(meta["fields"], meta["ogr_types"], strict=True)), table.to_pydict(), list(csv.DictReader(file))
 

@@ -74,7 +74,7 @@ def test_the_nodes_are_written_too_and_other_layers_are_kept(photo, tmp_path):
     write_lines(tmp_path / "rivers.gpkg", [on_map([(0, 0), (9, 9)])], {}, UTM)
     path = (tmp_path / "rivers.gpkg").rename(tmp_path / "town.gpkg")
     found = orthoscribe.roads(photo, path, overwrite=True)
-    assert sorted(pyogrio.list_layers(path)[:, 0]) == ["rivers", "town", "town_nodes"]
+    assert sorted(pyogrio.list_layers(path)[:, 0]) == ["layer_styles", "rivers", "town", "town_nodes"]
     _, _, _, (ids, degrees) = pyogrio.raw.read(path, layer="town_nodes")
     _, _, _, ends = pyogrio.raw.read(path, layer="town", columns=["from", "to"])
     assert np.bincount(np.concatenate(ends))[ids].tolist() == degrees.tolist()

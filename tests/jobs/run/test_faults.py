@@ -44,6 +44,8 @@ def assert_as_expected(county, output):
     for path in (county / "expected").iterdir():
         if path.suffix == ".tif":
             np.testing.assert_array_equal(read_band(output / path.name), read_band(path))
+        elif path.suffix == ".xml":
+            assert (output / path.name).read_bytes() == path.read_bytes()
         else:
             assert shapely.equals_exact(read_objects(output / path.name)[0], read_objects(path)[0]).all()
 
@@ -201,7 +203,7 @@ def test_resuming_reuses_what_is_done_unless_it_is_torn_or_the_image_has_changed
     os.utime(image, (1e9, 1e9))
     run()
     assert sorted(made) == everything
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["image.tif", "mask.tif"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["image.tif", "mask.tif", "mask.tif.aux.xml"]
 
 
 def test_a_run_that_stops_while_its_files_are_moved_resumes_too(model, plots, tmp_path, monkeypatch):
@@ -217,7 +219,9 @@ def test_a_run_that_stops_while_its_files_are_moved_resumes_too(model, plots, tm
 
         patch.setattr(checkpoints, "put_in_place", twice)
         model.segment(plots[0], tmp_path / "out")
-    assert len(model.segment(plots[0], tmp_path / "out").files) == len(list((tmp_path / "out").iterdir())) == 5
+    assert (
+        len(model.segment(plots[0], tmp_path / "out").files) == len(list((tmp_path / "out").iterdir())) / 2 == 5
+    )  # each has a sidecar
     with pytest.raises(OutputError, match="exists already"):
         model.segment(plots[0], tmp_path / "out")
 

@@ -162,7 +162,7 @@ def test_overwriting_a_geopackage_replaces_our_layer_only(town, photo, plots, sa
     assert others_in(town) == before
     nodes = {"town_nodes"} if command == "roads" else set()
     assert {"rivers", "town", *nodes} == {name for name, kind in pyogrio.list_layers(town) if kind}
-    assert pyogrio.read_arrow(town, layer="town")[1].equals(pyogrio.read_arrow(tmp_path / "alone.gpkg")[1])
+    assert pyogrio.read_arrow(town, layer="town")[1].equals(pyogrio.read_arrow(tmp_path / "alone.gpkg", layer=0)[1])
     assert pyogrio.read_info(town, layer="town")["crs"] == UTM
 
 

@@ -170,9 +170,11 @@ def test_an_earlier_result_is_set_aside_and_the_users_files_stay(model, two_tile
     shutil.copy(out / "b.tif", out / "copy.tif")
     two_tiles[1].unlink()
     assert "orthoscribe.earlier" in model.segment(tiles, out, overwrite=True).notes[0]
-    own = {"own.tif", "own.gpkg", "copy.gpkg", "copy.tif"}
-    assert {path.name for path in out.iterdir()} == {"a.tif", "orthoscribe.earlier", *own}
-    assert {path.name for path in out.glob("orthoscribe.earlier/1/*")} == {path.name for path in first.files[1:]}
+    own = {"own.tif", "own.tif.aux.xml", "own.gpkg", "copy.gpkg", "copy.tif"}
+    assert {path.name for path in out.iterdir()} == {"a.tif", "a.tif.aux.xml", "orthoscribe.earlier", *own}
+    earlier = {path.name for path in first.files[1:]}
+    sidecars = {f"{name}.aux.xml" for name in earlier if name.endswith(".tif")}
+    assert {path.name for path in out.glob("orthoscribe.earlier/1/*")} == earlier | sidecars
 
     with pytest.raises(LabelError, match=r"copy\.tif is not one of"):
         orthoscribe.sample(out, tmp_path / "points.gpkg", points=50)

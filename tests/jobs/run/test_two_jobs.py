@@ -39,7 +39,8 @@ def test_a_job_is_refused_if_any_of_its_outputs_is_another_running_jobs(model, p
         model.segment(second, mask.with_stem("beside"))
 
     assert meanwhile(model, first, mask, others).cover == model.segment(first, tmp_path / "alone.tif").cover
-    assert sorted(path.name for path in mask.parent.iterdir()) == ["beside.tif", "mask.gpkg", "mask.tif"]
+    names = sorted(path.name for path in mask.parent.iterdir())
+    assert names == ["beside.tif", "beside.tif.aux.xml", "mask.gpkg", "mask.tif", "mask.tif.aux.xml"]
 
 
 def test_a_folder_is_shared_only_by_jobs_with_other_files(model, plots, tmp_path):
@@ -55,7 +56,8 @@ def test_a_folder_is_shared_only_by_jobs_with_other_files(model, plots, tmp_path
             model.segment(tmp_path / "broken", output)
         model.segment(image, output / "single.tif")
 
-    assert len(meanwhile(model, plots[0], output, others).files) + 1 == len(list(output.iterdir()))
+    masks = len(meanwhile(model, plots[0], output, others).files) + 1
+    assert 2 * masks == len(list(output.iterdir()))  # each has a sidecar
 
 
 def test_a_killed_job_holds_nothing(tmp_path):

@@ -18,7 +18,7 @@ def run(model, source, output):
 
 
 def assert_same(found, layer):
-    _, _, shapes, (confidences,) = pyogrio.raw.read(layer, columns=["confidence"])
+    _, _, shapes, (confidences,) = pyogrio.raw.read(layer, layer=0, columns=["confidence"])
     assert found.summary.objects == len(shapes) > 5
     assert shapely.equals_exact(found.polygons, shapely.from_wkb(shapes), 0).all()
     assert found.confidences.tolist() == confidences.tolist()

@@ -15,6 +15,7 @@ from orthoscribe.files import CUT_SHORT, check_free, drafted_with_sidecars, writ
 from orthoscribe.geo.vector import geopackage, shapefile
 from orthoscribe.geo.vector.formats import format_of, layer_name
 from orthoscribe.geo.vector.paths import folder_for_writing, for_reading
+from orthoscribe.geo.vector.styles import Style
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class NewLayer:
     crs: str | None
     options: Mapping[str, str] = field(default_factory=dict)  # GDAL's, for the format
     metadata: dict[str, str] | None = None  # which only a GeoPackage keeps
+    qml: str | None = None  # its style in a GeoPackage; by default a plain `Style`
 
 
 def write_layer(path: Path, layer: NewLayer, *others: NewLayer, overwrite: bool) -> int:
@@ -48,7 +50,7 @@ def with_other_contents(draft: Path, path: Path, merged: Path) -> Path:
     """
     if path.suffix.lower() != ".gpkg" or not path.exists():
         return draft
-    names = [name for name, _ in pyogrio.list_layers(for_reading(draft))]
+    names = [name for name, geometry_type in pyogrio.list_layers(for_reading(draft)) if geometry_type]
     if not geopackage.holds_more_than(path, *names):
         return draft
     with ExitStack() as stack:
@@ -62,7 +64,7 @@ def _opened_layer(path: Path, name: str) -> Iterator[NewLayer]:
     metadata = pyogrio.read_info(source, layer=name)["layer_metadata"]
     with pyogrio.raw.open_arrow(source, layer=name, use_pyarrow=True, datetime_as_string=True) as (meta, reader):
         layer = NewLayer(name, reader.schema, reader, meta["geometry_name"], meta["geometry_type"], meta["crs"])
-        yield replace(layer, metadata=metadata)
+        yield replace(layer, metadata=metadata, qml=geopackage.style_of(path, name))
 
 
 def _write(path: Path, layers: Sequence[NewLayer], earlier: Path) -> list[int]:
@@ -86,6 +88,8 @@ def _write_draft(draft: Path, layers: Sequence[NewLayer], earlier: Path) -> list
             counts.append(_stream(written, driver, name, layer))
             if not _is_whole(written, driver, name, counts[-1]):
                 raise OSError(CUT_SHORT)
+            if driver == "GPKG":
+                geopackage.set_style(written, name, layer.qml or Style().qml(layer.geometry_type))
         for part in list(folder.iterdir()):
             shutil.move(part, draft.parent)
     return counts

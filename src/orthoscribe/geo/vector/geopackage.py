@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from orthoscribe.errors import OutputError
+from orthoscribe.geo.vector import styles
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _BOOKKEEPING = ("gpkg_", "sqlite_", "rtree_", "ogr_empty_table")
@@ -22,6 +23,8 @@ def holds_more_than(path: Path, *written: str) -> bool:
     with _connected(path) as connection:
         tables = connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall()
         names = {name.lower() for (name,) in tables}
+        if styles.has_only_our_styles(connection):
+            names.remove(styles.STYLE_TABLE)
         has_contents = "gpkg_contents" in names
         contents = connection.execute("SELECT table_name, data_type FROM gpkg_contents") if has_contents else ()
         layers = {name.lower() for name, kind in contents if kind == "features"}
@@ -57,6 +60,23 @@ def is_whole(path: Path, layer: str, count: int) -> bool:
         )
         return rows == count and index.fetchone() is not None
     return False
+
+
+def set_style(path: Path, layer: str, qml: str) -> None:
+    """Store the style of a layer in a draft. A failure, as on a full disk, is an `OSError`."""
+    try:
+        with closing(sqlite3.connect(path.absolute())) as connection, connection:
+            connection.execute("PRAGMA synchronous = OFF")  # a draft is flushed once, when it is put in place
+            connection.execute("BEGIN")
+            styles.store_style(connection, layer, qml)
+    except sqlite3.Error as error:
+        raise OSError(f"{error}. Check that the disk has room.") from error
+
+
+def style_of(path: Path, layer: str) -> str:
+    """Return the style that `set_style` stored."""
+    with _connected(path) as connection:
+        return styles.stored_style(connection, layer)
 
 
 def _is_database(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Vector files that open in QGIS, written whole or not at all."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,6 +15,7 @@ from orthoscribe.errors import OutputError
 from orthoscribe.geo.vector.files import NewLayer, write_layer
 from orthoscribe.geo.vector.formats import format_name, format_of, is_exchange, needs_wgs84
 from orthoscribe.geo.vector.round_trip import reversible_reprojection
+from orthoscribe.geo.vector.styles import Style
 
 _WGS84 = "EPSG:4326"
 SHAPE_COLUMN = "orthoscribe:shape"
@@ -54,13 +56,20 @@ def write_shapes(
 
 
 def write_batches(
-    path: Path, parts: Iterable[FeatureBatch], kind: GeometryType, crs: str | None, *, overwrite: bool = False
+    path: Path,
+    parts: Iterable[FeatureBatch],
+    kind: GeometryType,
+    crs: str | None,
+    *,
+    overwrite: bool = False,
+    style: Style | None = None,
 ) -> int:
     """Write as `write_shapes` does, holding one part at a time, and return how many features there were.
 
-    There must be at least one part, and all must have the same fields.
+    There must be at least one part, and all must have the same fields. Only a GeoPackage keeps a `style`.
     """
-    return write_layer(path, new_layer(path, parts, kind, crs), overwrite=overwrite)
+    layer = replace(new_layer(path, parts, kind, crs), qml=style.qml(kind) if style else None)
+    return write_layer(path, layer, overwrite=overwrite)
 
 
 def new_layer(path: Path, parts: Iterable[FeatureBatch], kind: GeometryType, crs: str | None) -> NewLayer:

@@ -10,6 +10,7 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.vector.formats import FORMATS, check_line_format, is_exchange
 from orthoscribe.geo.vector.lines.writing import network_files
 from orthoscribe.geo.vector.reading import read_features
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.geo.vector.writing import check_crs
 from orthoscribe.jobs.roads.group import RoadPlan, group_roads
 from orthoscribe.jobs.roads.model import RoadModelSource, road_model_of
@@ -20,6 +21,7 @@ from orthoscribe.jobs.run.earlier_results import EarlierResult, mark_drafts, wri
 from orthoscribe.jobs.run.workers import Progress
 from orthoscribe.jobs.tables import LineTable
 
+_FLAG_STYLE = Style(colour_field="status", colours={"moved": "#00d0ff", "not seen": "#ff4040"})
 _SECONDS_A_PIXEL = 3e-7  # roughly
 
 
@@ -105,7 +107,7 @@ def _find_roads(
         if outputs.network:
             write_whole(parts, work.draft(outputs.network))
         if outputs.flagged:
-            LineTable.joined(flags).write(work.draft(outputs.flagged), overwrite=True)
+            LineTable.joined(flags).write(work.draft(outputs.flagged), overwrite=True, style=_FLAG_STYLE)
         files = outputs.files(batch)
         notes = batch.notes + batch.gaps_note()
         if batch.is_folder:

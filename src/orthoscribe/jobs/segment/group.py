@@ -8,7 +8,8 @@ import numpy as np
 
 from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.reading import Raster
-from orthoscribe.geo.raster.writing import geotiff
+from orthoscribe.geo.raster.writing import geotiff, probability_geotiff
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.geo.vector.writing import write_batches
 from orthoscribe.jobs.assess.zones import Tally
 from orthoscribe.jobs.run.batch import ImageFile, ImageGroup
@@ -87,14 +88,11 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     lacks_heights = False
     share_of_objects = 0.3 if outputs.objects else 0
     with ExitStack() as opened:
-        shown, names = (legend, legend.names) if legend.several else (None, [])
         tags = Origin.of_image(file.place, tasks.plan.model_name).tags
-        mask_file = geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA, legend=shown, tags=tags)
+        mask_file = geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA, legend=legend, tags=tags)
         write_mask = opened.enter_context(mask_file)
         if outputs.probability:
-            draft = work.draft(paths.probability)
-            probability_file = geotiff(draft, grid, len(legend.classes), "float32", nodata=np.nan, band_names=names)
-            write_probability = opened.enter_context(probability_file)
+            write_probability = opened.enter_context(probability_geotiff(work.draft(paths.probability), grid, legend))
         blocks = workers.with_share(1 - share_of_objects).map(SegmentTasks.block, tasks, [(file, box) for box in boxes])
         for box, block in zip(boxes, blocks, strict=True):
             write_mask(block.mask[None], box.left, box.top)
@@ -106,7 +104,8 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     count = None
     if outputs.objects:
         rows = workers.with_share(share_of_objects).map(partial(object_rows, clipped=True), grid, objects)
-        count = write_batches(work.draft(paths.objects), rows, "Polygon", grid.crs, overwrite=True)
+        style = Style.of_objects(legend)
+        count = write_batches(work.draft(paths.objects), rows, "Polygon", grid.crs, overwrite=True, style=style)
     *covered, imaged = areas.tolist()
     class_areas = dict(zip(legend.names, covered, strict=True))
     image = ImageResult(file.place, sum(covered) / (imaged or 1), sum(covered), imaged, grid.unit, count, class_areas)

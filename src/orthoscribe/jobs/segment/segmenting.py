@@ -12,6 +12,7 @@ from orthoscribe.geo.locations import Url, location_of
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.views.signature import Signature
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.geo.vector.writing import write_batches
 from orthoscribe.jobs.assess.zones import WHOLE, Tally, Zones
 from orthoscribe.jobs.report.inputs.imagery import Imagery
@@ -127,7 +128,8 @@ class SegmentJob:
             if self._merged:
                 grid = stored[0].grid
                 rows = workers.with_share(_SHARE_OF_MERGING).map(object_rows, grid, stored)
-                write_batches(batch.work.draft(self._merged), rows, "Polygon", grid.crs, overwrite=True)
+                style = Style.of_objects(plan.legend)
+                write_batches(batch.work.draft(self._merged), rows, "Polygon", grid.crs, overwrite=True, style=style)
             result, areas = _totals(groups, batch, plan.legend)
             result.files = self._files()
             names = plan.legend.names

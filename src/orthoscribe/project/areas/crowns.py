@@ -11,6 +11,7 @@ import shapely.ops
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.jobs.tables import ObjectTable
 from orthoscribe.legend import Legend
 from orthoscribe.project.areas.polygons.layer import Layer, pixel_side, polygons_in
@@ -144,4 +145,5 @@ def export_crowns(crowns: Areas, legend: Legend, grid: Grid, path: Path, heights
         fields["name"] = np.array([each.name for each in polygons], object)
     fields = {name: values[owners] for name, values in fields.items()}
     tallest = {"height": heights.over(grid).tallest(shapes, grid)} if heights else {}
-    ObjectTable(grid, shapes, fields | tallest).with_class_names(legend).write(path, overwrite=False)
+    table = ObjectTable(grid, shapes, fields | tallest).with_class_names(legend)
+    table.write(path, overwrite=False, style=Style.of_objects(legend))

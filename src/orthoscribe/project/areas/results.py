@@ -9,6 +9,7 @@ from typing import Unpack
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.raster.masks.attribute_tables import SIDECAR, class_table, sidecar_with
 from orthoscribe.geo.raster.masks.legends import change_legend
 from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
@@ -111,14 +112,16 @@ def write_masks(state: State, name: str, path: Path) -> None:
         for entry in stored.infolist():
             content = stored.read(entry)
             if entry.filename.endswith(".tif"):
-                _write_named_mask(content, legend, mask := path.with_suffix(".tif"))
+                own = _write_named_mask(content, legend, mask := path.with_suffix(".tif"))
                 content = mask.read_bytes()
-            named.writestr(entry, content)
+                named.writestr(entry.filename + SIDECAR, sidecar_with(class_table(own)))
+            if not entry.filename.endswith(SIDECAR):
+                named.writestr(entry, content)
 
 
-def _write_named_mask(content: bytes, legend: Legend, path: Path) -> None:
+def _write_named_mask(content: bytes, legend: Legend, path: Path) -> Legend:
     path.write_bytes(content)
-    change_legend(path, lambda own: classes.named_as(own, legend))
+    return change_legend(path, lambda own: classes.named_as(own, legend))
 
 
 def _least_height_file(metres: float | None) -> dict[str, bytes | None]:

@@ -8,6 +8,7 @@ from rasterio.enums import MaskFlags
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from orthoscribe.geo.raster.masks.legends import has_display_colours
 from orthoscribe.geo.raster.mosaics.members import VIRTUAL_DRIVERS
 from orthoscribe.geo.raster.reading import Raster
 
@@ -35,10 +36,12 @@ class MaskPixels:
             flags = dataset.mask_flag_enums[0]
             self._nodata = dataset.nodata or None  # a background of 0 is often tagged as nodata
             self._is_masked = MaskFlags.per_dataset in flags and not {MaskFlags.alpha, MaskFlags.nodata} & {*flags}
+            is_plain = has_display_colours(dataset)
         self._has_mask_band = self._is_masked or raster.format in VIRTUAL_DRIVERS  # a mosaic may have gaps
         self.are_bytes = raster.dtype == "uint8" and len(raster.roles) == 1 and not self._has_mask_band
         self.has_grey_palette = False
-        self._palette = None if raster.natural.palette is None else self._decode_palette(raster.natural.palette)
+        palette = None if is_plain else raster.natural.palette
+        self._palette = None if palette is None else self._decode_palette(palette)
 
     def stored(self, window: Window, shape: tuple[int, int]) -> np.ndarray:
         """Return (bands, rows, cols) as they are stored, picked evenly from a window. Any mask band comes last."""

@@ -18,6 +18,7 @@ from rasterio.windows import Window
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.raster.datasets import open_dataset
+from orthoscribe.geo.raster.masks.legends import has_display_colours
 from orthoscribe.geo.raster.mosaics.overlaps import outlines_of
 
 Strays = dict[Path, str]
@@ -37,7 +38,8 @@ class _Candidate:
         with open_dataset(path) as dataset:
             self.grid = Grid.of(dataset)
             self.bands = sum(tag != ColorInterp.alpha for tag in dataset.colorinterp)
-            self.is_colour = self.bands >= 3 or ColorInterp.palette in dataset.colorinterp
+            has_palette = ColorInterp.palette in dataset.colorinterp and not has_display_colours(dataset)
+            self.is_colour = self.bands >= 3 or has_palette
             self.is_continuous = not self.is_colour and np.dtype(dataset.dtypes[0]).kind != "u"
             self.sources = {Path(name).resolve() for name in dataset.files[1:]} if dataset.driver == "VRT" else set()
 

@@ -11,18 +11,21 @@ from orthoscribe.geo.vector.files import NewLayer, write_layer
 from orthoscribe.geo.vector.formats import check_line_format, is_exchange, layer_name
 from orthoscribe.geo.vector.lines.exchange import write_exchange
 from orthoscribe.geo.vector.lines.nodes import Nodes, NodeTable, node_table
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.geo.vector.writing import SHAPE_COLUMN, FeatureBatch, new_layer, write_batches
 
 _NO_NODES = Nodes(np.empty(0, np.int64), np.empty((0, 2)), np.empty(0, np.int32))
 
 
-def write_lines(path: Path, parts: Iterable[FeatureBatch], crs: str | None, *, overwrite: bool) -> None:
+def write_lines(
+    path: Path, parts: Iterable[FeatureBatch], crs: str | None, *, overwrite: bool, style: Style | None = None
+) -> None:
     """Write lines in the format that the suffix names, holding one part at a time. There must be at least one."""
     check_line_format(path)
     if is_exchange(path):
         write_exchange(path, parts, crs, overwrite=overwrite)
     else:
-        write_batches(path, parts, "LineString", crs, overwrite=overwrite)
+        write_batches(path, parts, "LineString", crs, overwrite=overwrite, style=style)
 
 
 def network_files(path: Path) -> list[Path]:
@@ -49,6 +52,7 @@ def write_network(path: Path, parts: Iterable[FeatureBatch], crs: str | None, *,
                 SHAPE_COLUMN,
                 "Point",
                 crs,
+                qml=Style("#ffffff").qml("Point"),
             )
             write_layer(path, new_layer(path, edges, "LineString", crs), points, overwrite=overwrite)
             return
