@@ -44,6 +44,9 @@ assert run("teach", "plot.tif", "labels.tif", "-o", "trees.model", "--effort", "
 assert run("segment", "trees.model", "demo.tif", "-o", "trees.tif", "--objects")["objects"] > 10
 assert run("sample", "trees.tif", "-o", "points.gpkg")["points"] > 1000
 
+subprocess.run([program, "qgis", "--profile", "profile"], check=True)
+assert Path("profile/python/plugins/orthoscribe/map_tools/tool.py").exists(), "the wheel lacks the plug-in"
+
 refused = subprocess.run([program, "reproduce", "streams", "--quick"], capture_output=True, text=True)
 assert refused.returncode == 2, "reproduce should need its extra"
 assert 'pip install ".[reproduce]"' in refused.stderr, refused.stderr

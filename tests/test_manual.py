@@ -114,7 +114,7 @@ def test_the_examples_run(page, files, plots, tmp_path, cli):
                 run_line(line, cli)
         elif "address" in text:
             with running("open", "photo.tif") as (_, url):
-                exec(text, names := {"address": url})
+                exec(text, names := names | {"address": url})
             assert names["layer"].startswith(b"SQLite")
         else:
             exec(text, names)

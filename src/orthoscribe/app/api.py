@@ -18,6 +18,7 @@ from orthoscribe.app.routes import (
     editing,
     exporting,
     home,
+    map_tools,
     polygons,
     reporting,
     road_models,
@@ -33,6 +34,7 @@ PAGE = Path(__file__).with_name("page")
 mimetypes.add_type("text/javascript", ".js")  # Windows often registers it as plain text, which browsers will not run
 _DESCRIPTION = """\
 Paths are below the address that orthoscribe prints. Points are the image's pixels: x right, y down.
+Under `map`, they are in the image's map coordinates.
 An action names the `revision` that it was meant for, and is on the disk before it is answered with what it changed."""
 
 
@@ -73,6 +75,7 @@ def create_api(workspaces: Workspaces) -> FastAPI:
         reporting,
         exporting,
         home,
+        map_tools,
     ):
         api.include_router(part.routes, prefix="/api", tags=[part.__name__.rpartition(".")[2]])
     api.mount("/", StaticFiles(directory=PAGE, html=True, check_dir=False))

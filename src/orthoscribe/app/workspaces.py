@@ -11,6 +11,7 @@ from fastapi import Depends, Query, Request
 
 from orthoscribe.app.background import BackgroundJob
 from orthoscribe.app.display.pictures import Display
+from orthoscribe.app.map_sessions import MapSessions
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.messages.reporter import Reporter
 from orthoscribe.app.preferences import Preferences
@@ -125,6 +126,7 @@ class Workspaces:
     ) -> None:
         self.preferences = preferences
         self.by_number: dict[int, Workspace] = {}
+        self.map_sessions = MapSessions()
         self.started_with_project = project is not None
         self._count = 0
         self._lock = threading.Lock()
@@ -183,7 +185,8 @@ class Workspaces:
         return self._add(Project(image, path) if image else Project(path))
 
     def close(self) -> None:
-        """Close every project."""
+        """Close every project, and every map tool."""
+        self.map_sessions.close()
         while self.by_number:
             self.by_number.popitem()[1].close()
 

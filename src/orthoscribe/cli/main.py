@@ -14,6 +14,7 @@ from orthoscribe.cli.commands.demo import demo
 from orthoscribe.cli.commands.export import export
 from orthoscribe.cli.commands.info import info
 from orthoscribe.cli.commands.open import open_in_app
+from orthoscribe.cli.commands.qgis import qgis
 from orthoscribe.cli.commands.reproduce import reproduce
 from orthoscribe.cli.commands.roads import roads
 from orthoscribe.cli.commands.sample import sample
@@ -48,6 +49,7 @@ commands.command("change")(change)
 commands.command("sample")(sample)
 commands.command("score")(score)
 commands.command("info")(info)
+commands.command("qgis")(qgis)
 commands.add_typer(reproduce, name="reproduce")
 
 

@@ -12,6 +12,7 @@ import typer
 from orthoscribe.errors import OrthoscribeError, PartlyDoneError
 
 Result = TypeVar("Result")
+progress_as_lines = False  # for a program that runs the command and shows a bar of its own
 
 
 @contextmanager
@@ -31,6 +32,8 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
             if not console.is_terminal and title != progress.tasks[0].description:
                 note(title)
             progress.update(task, advance=share, description=title)
+            if progress_as_lines:
+                note(f"progress {progress.tasks[0].completed:.4f}")
 
         yield advance
 

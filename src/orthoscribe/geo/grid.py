@@ -117,6 +117,11 @@ class Grid:
         name = crs.name if crs.name not in ("unknown", "unnamed") else "the image's own system"
         return f"{name} ({':'.join(authority)})" if authority else name
 
+    @property
+    def wkt(self) -> str | None:
+        """The coordinate system as well-known text, or None if there is none."""
+        return self.crs and pyproj.CRS(self.crs).to_wkt()
+
     def place_name(self, point: ArrayLike) -> str:
         """Return a point of the map as text: its latitude and longitude, or its x and y if it is not on the Earth."""
         x, y = np.asarray(point, float)

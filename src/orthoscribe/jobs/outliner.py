@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.locations import location_of
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
@@ -74,10 +75,12 @@ class Outliner:
         accepted = [shape for outline, shape in self._accepted.items() if outline is not without]
         return self._finder.outline(accepted, prompt)
 
-    def _on_map(self, shape: shapely.Geometry) -> shapely.Geometry:
-        moved = shapely.transform(shape, self._frame.to_map)
-        # Rounding can make a ring touch itself where it was cut along a neighbour.
-        return moved if moved.is_valid else shapely.make_valid(moved, method="structure", keep_collapsed=False)
+
+def polygon_on_map(frame: Frame, shape: shapely.Geometry) -> shapely.Geometry:
+    """Move an outline from a frame's pixels to its map, where it is valid too."""
+    moved = shapely.transform(shape, frame.to_map)
+    # Rounding can make a ring touch itself where it was cut along a neighbour.
+    return moved if moved.is_valid else shapely.make_valid(moved, method="structure", keep_collapsed=False)
 
 
 class Outline:
@@ -94,7 +97,7 @@ class Outline:
 
         It is a multipolygon only if there are clicks on pieces that lie apart.
         """
-        return self._outliner._on_map(self._shape)
+        return polygon_on_map(self._outliner._frame, self._shape)
 
     def add(self, point: ArrayLike) -> None:
         """Say that a point belongs to the object."""
@@ -112,7 +115,7 @@ class Outline:
         """Return the polygon as `add` would leave it or, if not `inside`, as `remove` would. It changes nothing."""
         outliner = self._outliner
         prompt = self._prompt.with_click(outliner._click(point, inside=inside))
-        return outliner._on_map(outliner._find(prompt, without=self))
+        return polygon_on_map(outliner._frame, outliner._find(prompt, without=self))
 
     def accept(self) -> None:
         """Keep the outline, and learn from it for the next ones. An empty one is a `UsageError`."""

@@ -19,9 +19,9 @@ from orthoscribe.jobs.labels.files import LabelFiles
 from orthoscribe.legend import NODATA, TARGET, Legend
 
 
-def write_mask(path, values, legend=TARGET):
+def write_mask(path, values, legend=None):
     grid = Grid(*values.shape[::-1], tuple(TRANSFORM)[:6], UTM)
-    with geotiff(path, grid, 1, "uint8", nodata=NODATA, legend=legend) as write:
+    with geotiff(path, grid, 1, "uint8", nodata=NODATA, legend=legend, colours=TARGET) as write:
         write(values[None].astype(np.uint8), 0, 0)
     return path
 

@@ -52,7 +52,7 @@ def test_a_network_replaces_only_its_own_two_layers(tmp_path):
     pyogrio.raw.write(path := tmp_path / "net.gpkg", point, [], [], geometry_type="Point", crs=UTM, layer="nodes")
     for lines in (TEE, TEE[:1]):
         write_network(path, [rows(lines)], UTM, overwrite=True)
-    counts = {name: pyogrio.read_info(path, layer=name)["features"] for name, _ in pyogrio.list_layers(path)}
+    counts = {name: pyogrio.read_info(path, layer=name)["features"] for name, kind in pyogrio.list_layers(path) if kind}
     assert counts == {"nodes": 1, "net": 1, "net_nodes": 2}
 
 

@@ -56,8 +56,8 @@ def test_a_folder_is_shared_only_by_jobs_with_other_files(model, plots, tmp_path
             model.segment(tmp_path / "broken", output)
         model.segment(image, output / "single.tif")
 
-    masks = len(meanwhile(model, plots[0], output, others).files) + 1
-    assert 2 * masks == len(list(output.iterdir()))  # each has a sidecar
+    written = {*meanwhile(model, plots[0], output, others).files, output / "single.tif"}
+    assert written == {path for path in output.iterdir() if not path.name.endswith(".tif.aux.xml")}
 
 
 def test_a_killed_job_holds_nothing(tmp_path):

@@ -35,6 +35,7 @@ class ImageFacts(TypedDict):
     unit: Literal["m", "px", "map units"]
     pixel_width: float
     crs: str | None
+    wkt: str | None
     to_map: tuple[float, float, float, float, float, float]
     bands: list[str]
     shown: list[int]

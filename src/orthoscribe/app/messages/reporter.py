@@ -108,6 +108,7 @@ class Reporter:
         note = georeferencing_note(grid)
         origin, across, down = grid.to_map([[0, 0], [grid.width, 0], [0, grid.height]])
         to_map = np.column_stack([(across - origin) / grid.width, (down - origin) / grid.height, origin])
+        a, b, c, d, e, f = to_map.ravel().tolist() if grid.control_points else grid.transform
         return {
             "name": image.path.resolve().name,
             "project": self._project.path.name,
@@ -119,7 +120,8 @@ class Reporter:
             "unit": grid.unit,
             "pixel_width": grid.pixel_size()[0],
             "crs": grid.crs_name,
-            "to_map": tuple(to_map.ravel().tolist()),
+            "wkt": grid.wkt,
+            "to_map": (a, b, c, d, e, f),
             "bands": list(image.roles),
             "shown": list(image.rasters[0].natural.shown),
             "tolerance": float(f"{default_tolerance(self._frame):.2g}"),

@@ -16,7 +16,10 @@ PNG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content"
 
 @routes.get("/image", response_model=answers.ImageFacts)
 def image(workspace: CurrentWorkspace) -> Any:
-    """The image's size, place and bands. `to_map` is a, b, c, d, e, f in X = ax + by + c, Y = dx + ey + f."""
+    """The image's size, place and bands. `to_map` is a, b, c, d, e, f in X = ax + by + c, Y = dx + ey + f.
+
+    That is exact, unless the image is placed by control points. `wkt` is the coordinate system of X and Y.
+    """
     return answers.answer(workspace.reporter.image(workspace.first_click))
 
 

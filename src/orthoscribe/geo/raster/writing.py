@@ -44,6 +44,7 @@ def geotiff(
     nodata: float | None = None,
     sparse: bool = False,
     legend: Legend | None = None,
+    colours: Legend | None = None,
     band_names: Sequence[str] = (),
     tags: Mapping[str, str] | None = None,
     table: Element | None = None,
@@ -51,11 +52,12 @@ def geotiff(
 ) -> Iterator[WriteBlock]:
     """Give a function `write(bands, left, top)` that writes (count, rows, cols) values into a new GeoTIFF.
 
-    The file appears only once it is whole, and replaces any of that name. A mask may have a `legend`, which gives it
-    colours, an attribute `table` in a sidecar, and `overviews`. Only a large raster that is not sparse gets those.
+    The file appears only once it is whole, and replaces any of that name. A mask may have a `legend`, or only the
+    `colours` of one, which are for viewers and not for our readers. Either gives it an attribute `table` in a sidecar,
+    and `overviews`. Only a large raster that is not sparse gets those.
     """
-    if legend:
-        table, overviews = class_table(legend), True
+    if shown := legend or colours:
+        table, overviews = class_table(shown), True
     georeferencing: dict[str, Any] = {"width": grid.width, "height": grid.height, "crs": grid.crs}
     if grid.control_points:
         to_own = ~Affine(*grid.transform)  # a window's control points are still in the pixels of the whole
@@ -91,7 +93,9 @@ def geotiff(
         with dataset:
             dataset.update_tags(**(tags or {}))
             if legend:
-                (write_legend if legend.several else write_colours)(dataset, legend)
+                write_legend(dataset, legend)
+            elif colours:
+                write_colours(dataset, colours)
             for band, name in enumerate(band_names, 1):
                 dataset.set_band_description(band, name)
             yield write

@@ -10,10 +10,12 @@ import shapely
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.rasterizing import polygonize
 from orthoscribe.geo.vector.reading import single_parts
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.jobs.assess.choices import background_name
 from orthoscribe.jobs.assess.zones import Zones, Zonings
 from orthoscribe.jobs.change.differences import BlockChange
 from orthoscribe.jobs.change.options import Limits, pixel_metres
+from orthoscribe.jobs.change.rasters import CHANGE_CLASSES
 from orthoscribe.jobs.change.years import Years
 from orthoscribe.jobs.report.counting import centred_in, shares_of_own_class, touching_groups
 from orthoscribe.jobs.report.inputs.cover_map import CoverMap
@@ -168,4 +170,10 @@ def write_changes(path: Path, changes: Changes, legend: Legend, zones: Zones, gr
         fields = of_objects or {"before": names[changes.before], "after": names[changes.after]}
     if zones.given:
         fields["zone"] = zones_of(changes, zones, grid)
-    ObjectTable(grid, changes.shapes, fields).write(path, overwrite=True)
+    loss, gain, _ = CHANGE_CLASSES.classes
+    if "change" in fields:
+        style = Style(colour_field="change", colours=dict(zip(words, (gain.colour, loss.colour), strict=True)))
+    else:
+        colours = dict(zip(names, (loss.colour, *(each.colour for each in legend.classes)), strict=True))
+        style = Style(colour_field="after", colours=colours, tint=0.35)
+    ObjectTable(grid, changes.shapes, fields).write(path, overwrite=True, style=style)

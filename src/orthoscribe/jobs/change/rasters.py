@@ -29,7 +29,7 @@ def change_raster(path: Path, grid: Grid, legend: Legend) -> AbstractContextMana
     if not legend.several:
         return geotiff(path, grid, 1, "uint8", nodata=NODATA, legend=CHANGE_CLASSES)
     tags = {f"CLASS_{each.value}": each.name for each in legend.classes}
-    return geotiff(path, grid, 2, "uint8", nodata=NODATA, band_names=["before", "after"], tags=tags)
+    return geotiff(path, grid, 2, "uint8", nodata=NODATA, band_names=["before", "after"], tags=tags, overviews=True)
 
 
 def raster_bands(found: BlockChange, legend: Legend) -> np.ndarray:

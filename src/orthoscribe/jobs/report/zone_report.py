@@ -12,6 +12,7 @@ import shapely
 
 from orthoscribe.files import drafted
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.vector.styles import Style
 from orthoscribe.geo.vector.writing import FeatureBatch, write_batches
 from orthoscribe.jobs.assess.zones import OUTSIDE, Zones
 from orthoscribe.jobs.report.zone_figures import ZoneGround, ZoneResult, zone_results
@@ -62,7 +63,9 @@ def write_report(paths: Sequence[Path], zones: Zones, figures: dict[str, np.ndar
     """Write a layer and a CSV file of the zones with these fields after their own, and a page, to the three paths."""
     layer, table, page = paths
     rows = _rows(zones, figures)
-    write_batches(layer, [rows], "MultiPolygon", zones.crs, overwrite=True)
+    cover = """, '\\n' || format_number("cover_percent", 1) || '%'""" if "cover_percent" in figures else ""
+    style = Style("#ffffff", tint=0, label=f'concat("zone"{cover})')
+    write_batches(layer, [rows], "MultiPolygon", zones.crs, overwrite=True, style=style)
     _write_csv(table, rows)
     with drafted(page) as draft:
         draft.write_text(html, "utf-8")

@@ -18,7 +18,7 @@ from orthoscribe.jobs.segment.inference import novelty_note
 from orthoscribe.jobs.segment.results import ImageResult
 from orthoscribe.jobs.segment.squaring import squared
 from orthoscribe.jobs.segment.tasks import SegmentPlan, SegmentTasks, StoredObjects, object_rows
-from orthoscribe.legend import NODATA
+from orthoscribe.legend import NODATA, TARGET, Legend
 from orthoscribe.windows import blocks_of
 
 
@@ -76,6 +76,13 @@ def _objects_near(file: ImageFile, objects: list[StoredObjects], bounds: np.ndar
     return [objects[index] for index in near] + objects[-1:]
 
 
+def _named_after(legend: Legend, model_name: str) -> Legend:
+    """Return a legend of one class for a GIS to show, in which a nameless target is called as its model is."""
+    (target,) = legend.classes
+    name = "".join(filter(str.isprintable, model_name)).strip()
+    return Legend((target._replace(name=name),), background=True) if name and legend == TARGET else legend
+
+
 def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]], workers: Workers) -> _FileResult:
     """Write the drafts of one file's outputs, given the objects near it."""
     file, objects = item
@@ -89,7 +96,9 @@ def _write_file(tasks: SegmentTasks, item: tuple[ImageFile, list[StoredObjects]]
     share_of_objects = 0.3 if outputs.objects else 0
     with ExitStack() as opened:
         tags = Origin.of_image(file.place, tasks.plan.model_name).tags
-        mask_file = geotiff(work.draft(paths.mask), grid, 1, "uint8", nodata=NODATA, legend=legend, tags=tags)
+        own, colours = (legend, None) if legend.several else (None, _named_after(legend, tasks.plan.model_name))
+        draft = work.draft(paths.mask)
+        mask_file = geotiff(draft, grid, 1, "uint8", nodata=NODATA, legend=own, colours=colours, tags=tags)
         write_mask = opened.enter_context(mask_file)
         if outputs.probability:
             write_probability = opened.enter_context(probability_geotiff(work.draft(paths.probability), grid, legend))

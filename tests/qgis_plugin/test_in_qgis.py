@@ -1,0 +1,139 @@
+"""The plug-in in real QGIS, offscreen. What is checked within QGIS is in qgis/tests.
+
+QGIS_RUN is the command that runs a program in QGIS's environment, such as `micromamba run -p FOLDER`, or `env`.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import shapely
+from conftest import require
+from web_services import hosted, map_server
+
+from orthoscribe.geo.raster.writing import write_geotiff
+from orthoscribe.jobs.roads.demo import write_scene
+
+INSIDE = Path(__file__).parents[2] / "qgis" / "tests"
+PATIENCE = 900  # seconds, which only end a fault
+# QGIS would fetch its news, ask which datum shift to use, and look for newer plug-ins.
+QUIET = r"""
+[app]
+news-feed\items\httpsfeedqgisorg\disabled=true
+[core]
+NewsFeed\httpsfeedqgisorg\disabled=true
+[projections]
+promptWhenMultipleTransformsExist=false
+[plugin-manager]
+automatically-check-for-updates=false
+"""
+
+
+@pytest.fixture(scope="module")
+def environment():
+    """The variables with which QGIS runs. It has none of this Python's, so the plug-in cannot import the library."""
+    prefix = shlex.split(require(os.environ.get("QGIS_RUN"), "$QGIS_RUN does not say how to run QGIS"))
+    own = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    show = [sys.executable, "-I", "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
+    printed = subprocess.check_output([*prefix, *show], env=own, text=True)
+    return json.loads(printed.splitlines()[-1]) | {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": ""}  # QGIS wants it set
+
+
+@pytest.fixture
+def qgis(environment, scene, tmp_path, cli):
+    """A function that starts one of QGIS's programs, among generated files and with the plug-in installed."""
+    grid = write_scene(tmp_path / "photo.tif", scene)
+    felled = scene.canopy & (np.arange(640) < 400)
+    for name, canopy in (("before", scene.canopy), ("after", felled)):
+        write_geotiff(tmp_path / f"{name}.tif", canopy[None].astype("uint8"), grid)
+    truth = {"houses": scene.houses, "roads": [shapely.LineString(road.axis) for road in scene.roads]}
+    texts = {name: [shapely.transform(each, grid.to_map).wkt for each in shapes] for name, shapes in truth.items()}
+    Path("truth.json").write_text(json.dumps(texts))
+    write_endless_image(Path("endless.vrt"))
+
+    profile = tmp_path / "profiles" / "default"
+    assert cli("qgis", "--profile", profile)[0] == 0
+    with next(profile.glob("*/QGIS3.ini")).open("a") as settings:
+        settings.write(QUIET)
+    own = environment | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path), "ORTHOSCRIBE_TEST": str(tmp_path)}
+    own |= {name: str(tmp_path / "home") for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")}
+    yield lambda *words, **variables: subprocess.Popen(words, env=own | variables, stdout=subprocess.PIPE, text=True)
+    for process in started_in(tmp_path):
+        process.kill()
+
+
+def write_endless_image(path):
+    """The photo enlarged to some square kilometres, so that a job on it is still running when it is stopped."""
+    bands = "".join(
+        f'<VRTRasterBand dataType="Byte" band="{band}"><SimpleSource><SourceFilename relativeToVRT="1">photo.tif'
+        f'</SourceFilename><SourceBand>{band}</SourceBand><SrcRect xOff="0" yOff="0" xSize="640" ySize="640"/>'
+        '<DstRect xOff="0" yOff="0" xSize="20000" ySize="20000"/></SimpleSource></VRTRasterBand>'
+        for band in (1, 2, 3)
+    )
+    place = "<SRS>EPSG:25832</SRS><GeoTransform>602000, 0.2, 0, 5745000, 0, -0.2</GeoTransform>"
+    path.write_text(f'<VRTDataset rasterXSize="20000" rasterYSize="20000">{place}{bands}</VRTDataset>')
+
+
+def started_in(folder):
+    """The living processes that come from this test's QGIS, known by a variable that they inherit."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("ORTHOSCRIBE_TEST") == str(folder):
+                found.append(process)
+    return found
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def run_inside(qgis, *names):
+    """Return the log of these tests, which are run in QGIS's window."""
+    options = ["--nologo", "--noversioncheck", "--code", INSIDE / "run_inside.py"]
+    qgis("qgis", *options, QGIS_TESTS=json.dumps([str(INSIDE), *names])).communicate(timeout=PATIENCE)
+    return Path("tests.log").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", os.environ.get("QGIS_CHECKS", "check_algorithms check_map_tools").split())
+def test_in_the_window(qgis, name, tmp_path):
+    log = run_inside(qgis, name)
+    print(*(path.read_text() for path in tmp_path.glob("hovers.txt")))
+    assert log.endswith("\nOK\n"), log
+    wait_for(lambda: not started_in(tmp_path))
+    assert not list(tmp_path.rglob("preferences.json"))
+
+
+def test_a_wms_layer_with_keys_serves_as_imagery(qgis, mapserv, tmp_path):
+    with hosted(map_server(mapserv, tmp_path / "photo.tif")) as host:
+        Path("service.txt").write_text(host.address("wms"))
+        log = run_inside(qgis, "check_services")
+    assert log.endswith("\nOK\n"), log
+
+
+def test_qgis_process_runs_an_algorithm(qgis):
+    process = qgis(
+        "qgis_process", "run", "orthoscribe:sample", "--json", "--", "INPUT=before.tif", "OUTPUT=points.gpkg"
+    )
+    printed, _ = process.communicate(timeout=PATIENCE)
+    assert Path(json.loads(printed[printed.index("{") :])["results"]["OUTPUT"]).samefile("points.gpkg")
+
+
+def test_no_process_outlives_a_killed_qgis(qgis, tmp_path):
+    with qgis("qgis_process", "run", "orthoscribe:segment", "--", "INPUT=endless.vrt", "OUTPUT=mask.tif") as process:
+        wait_for(lambda: Path("mask.tif.unfinished").exists() or process.poll() is not None)
+        assert len(started_in(tmp_path)) > 1
+        process.kill()
+    wait_for(lambda: not started_in(tmp_path))
+    assert not Path("mask.tif").exists()
