@@ -1,5 +1,7 @@
 """Polygons in a project: making them, editing them, and what a run does to them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import shapely
@@ -8,12 +10,14 @@ from orchards import place, read_objects
 from scenery import write_image
 from serving import served
 
+from orthoscribe.errors import UsageError
 from orthoscribe.legend import Legend
-from orthoscribe.project.areas import results
+from orthoscribe.project.areas import crowns, results
 from orthoscribe.project.areas.classes import labels_in_use, legend_file
 from orthoscribe.project.areas.polygons import drawing
 from orthoscribe.project.areas.polygons.borders import unfinished_border
 from orthoscribe.project.areas.polygons.layer import Layer
+from orthoscribe.project.areas.polygons.vertices import VertexEdits
 from orthoscribe.project.project import Project
 from orthoscribe.project.storage.shapes import Area
 
@@ -131,7 +135,7 @@ def test_neighbours_share_a_border_exactly_however_they_are_made(client, tmp_pat
     assert shapely.coverage_is_valid(shapes)
     whole = shapely.union_all(shapes)
     assert (whole.geom_type, len(whole.interiors)) == ("Polygon", 0)
-    assert whole.area == pytest.approx(shapely.area(shapes).sum(), rel=1e-9)
+    assert whole.area == pytest.approx(shapely.area(shapes).sum(), rel=1e-7)
 
 
 def test_a_shared_vertex_moves_in_both_polygons_and_a_bad_edit_is_refused(client, tmp_path):
@@ -226,3 +230,34 @@ def test_a_map_in_which_all_ground_has_a_class_gets_no_gaps(hamlet):
         assert run.areas == [("crown", 158_400), ("object", 1600)]
         run.deletes(70, 70)
         assert run.areas == [("crown", 1600), ("crown", 158_400)]
+
+
+@pytest.mark.parametrize(("background", "seed"), [(True, 1), (False, 4)])
+def test_no_run_of_edits_leaves_an_overlap_a_gap_or_an_invalid_polygon(hamlet, background, seed):
+    random, ground = np.random.default_rng(seed), shapely.box(0, 0, 400, 400)
+    trees = [shapely.Point(x, y).buffer(14, quad_segs=3) for x in range(20, 200, 30) for y in range(20, 200, 30)]
+    grass = [] if background else [ground - shapely.union_all(trees)]
+    with Project(hamlet) as project:
+        journal, run = project.journal, Run(project)
+        journal.record("add class", files=legend_file(Legend.of({1: "tree", 2: "grass"}, background=background)))
+        done = set()
+        for step in range(150):
+            if step % 50 == 0:
+                run.finds(*trees, *grass, classes=[1] * len(trees) + [2] * len(grass))
+            points = random.uniform(0, 170, 2) + random.uniform(0, 45, (4, 2))
+            number = VertexEdits(journal).preview(points[0], 5, None, None, ()).line
+            edit, *arguments = [
+                (drawing.draw, journal, points, int(random.integers(1, 3))),
+                (drawing.cut_out, journal, points),
+                (crowns.correct, journal, random.choice(["delete", "split", "merge"]), list(map(tuple, points))),
+                (VertexEdits(journal).move, number or 0, points[0], points[0] + random.normal(0, 3, 2), 2),
+            ][step % 4]
+            with suppress(UsageError):
+                edit(*arguments)
+                done.add(journal.state.kind)
+            shapes = [each.shape for each in journal.state.crowns.values()]
+            whole = shapely.union_all(shapes, grid_size=2**-16).area
+            assert shapely.is_valid(shapes).all(), step
+            assert shapely.area(shapes).sum() == pytest.approx(whole, abs=0.05), step
+            assert background or whole == pytest.approx(100 * 100, abs=0.05), step
+    assert len(done) == 6

@@ -126,7 +126,8 @@ def test_a_project_of_an_earlier_format_stays_on_a_photographs_stored_pixels(tmp
         assert project.image.grid.size == (301, 363)
     with closing(sqlite3.connect(project.path)) as database, database:
         earlier = "json_set(json_remove(image, '$.upright'), '$.grid.width', 363, '$.grid.height', 301)"
-        database.executescript(f"UPDATE project SET image = {earlier}; PRAGMA user_version = 2")
+        columns = "ALTER TABLE areas DROP COLUMN class; ALTER TABLE areas DROP COLUMN name"
+        database.executescript(f"UPDATE project SET image = {earlier}; {columns}; PRAGMA user_version = 2")
     for _ in range(2):
         with Project(path) as project:
             np.testing.assert_array_equal(project.image.read(0, 0, 363, 301).rgb, RGB.transpose(1, 2, 0))

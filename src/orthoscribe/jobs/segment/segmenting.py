@@ -1,5 +1,6 @@
 """From image files to masks, probabilities and objects."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -161,7 +162,9 @@ class SegmentJob:
         legend, grid = self._segmenter.recipe.legend, batch.files[0].grid
         origins = [Origin.of_mask(batch.work.draft(self._outputs.of_image(file.place).mask)) for file in batch.files]
         context = CoverContext(subject=self._name, imagery=Imagery.of(origins, [batch.source.absolute()]))
-        result.zones = write_zones(drafts, zones, legend, areas, counts, grid, failures + result.notes, context)
+        folder = f"{batch.source.absolute().parent}{os.sep}" if isinstance(batch.source, Path) else ""
+        notes = [note.replace(folder, "") for note in failures + result.notes]  # the page gets handed on
+        result.zones = write_zones(drafts, zones, legend, areas, counts, grid, notes, context)
 
     def _settle_earlier_results(self, files: list[Path]) -> list[str]:
         """Mark a folder's drafts as ours and set its earlier result aside. Return notes on what was there before."""

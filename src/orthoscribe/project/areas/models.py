@@ -115,11 +115,11 @@ def least_height(state: State) -> float | None:
 
 
 def read_model_file(path: Path) -> bytes:
-    """Return the content of a model file, after checking that it loads."""
+    """Return the content of a model file, or of the ready-made model of that name, after checking that it loads."""
     from orthoscribe.jobs.segment.model import load_model
 
     load_model(path)
-    return path.read_bytes()
+    return path.read_bytes() if path.is_file() else ready_made_file(str(path))
 
 
 def ready_made_file(name: str) -> bytes:

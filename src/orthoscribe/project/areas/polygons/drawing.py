@@ -38,7 +38,8 @@ def cut_out(journal: Journal, ring: np.ndarray, hidden: Sequence[int] = ()) -> N
     if not cut:
         raise UsageError("There is no polygon there to cut a hole in.")
     things = {number: each for number, each in cut.items() if layer.is_thing(each)}
-    layer.reshape({number: each.shape - hole for number, each in (things or cut).items()})
+    for number in things or cut:
+        layer.cut(number, hole)
     layer.record("cut hole")
 
 

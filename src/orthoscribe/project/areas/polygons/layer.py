@@ -18,8 +18,8 @@ from orthoscribe.project.storage.shapes import Area, Areas, PolygonKind, is_own
 
 LAST_PROMPT = "last outline.json"  # among the project's files
 _GAP = 1.0  # pixels. A new polygon that comes within twice this of another shares its border
-_SAME_PLACE = 1e-6  # pixels
-_LEAST_PIXELS = 1.0
+_PRECISION = 2**-13  # pixels. Borders that all but coincide are overlaid reliably only on a fixed grid
+_LEAST_PIXELS, _LEAST_GAP = 1.0, 0.01  # the areas in pixels below which a polygon is dropped, and a gap is left
 
 
 def pixel_side(grid: Grid) -> float:
@@ -39,6 +39,7 @@ class Layer:
         state = journal.state
         self._journal, self._legend = journal, legend_of(state)
         self._pixel = pixel_side(journal.frame.grid)
+        self._precision = _PRECISION * 2 ** np.floor(np.log2(self._pixel))
         self.polygons, self.replaced = state.crowns, state.replaced
         self._touched: list[shapely.Geometry] = []
 
@@ -51,18 +52,22 @@ class Layer:
         """Tell whether a polygon is an object, and not a patch of ground such as grass."""
         return not self._legend.several or self._legend.values.index(polygon.class_value) + 1 in self._legend.things
 
+    def cut(self, number: int, hole: shapely.Geometry) -> None:
+        """Take a shape out of a polygon."""
+        self.reshape({number: self._without(self[number].shape, [hole])})
+
     def add(self, polygon: Area, *, close_gaps: bool = True) -> list[int]:
         """Add a polygon of the user's, and list the numbers of its parts. If nothing is left, raise `UsageError`.
 
         It stops at the user's other objects. One that holds most of it gets a hole instead, or is replaced.
         """
-        shape = polygon.shape & shapely.Polygon(self._journal.frame.grid.outline)
+        shape = self._shared(polygon.shape, shapely.Polygon(self._journal.frame.grid.outline))
         for number, other in self._own_near(shape).items():
-            shared = (other.shape & shape).area
+            shared = self._shared(other.shape, shape).area
             if shared > other.shape.area / 2 and shared > shape.area / 2:
                 self.remove([number])
             elif shared and (shared > shape.area / 2 or not self.is_thing(other)):
-                self.reshape({number: other.shape - shape})
+                self.cut(number, shape)
         if close_gaps:
             shape = self._closing_gaps(shape)
         if not (numbers := self._put(None, replace(polygon, shape=shape))):
@@ -124,85 +129,105 @@ class Layer:
     def _own_near(self, shape: shapely.Geometry, distance: float = 0.0) -> dict[int, Area]:
         return {number: each for number, each in self.polygons.near(shape, distance).items() if is_own(each)}
 
+    def _joined(self, shapes: Iterable[shapely.Geometry]) -> shapely.Geometry:
+        return _surface(shapely.union_all(list(shapes), grid_size=self._precision))
+
+    def _shared(self, first: shapely.Geometry, second: shapely.Geometry) -> shapely.Geometry:
+        return _surface(shapely.intersection(first, second, grid_size=self._precision))
+
+    def _without(self, shape: shapely.Geometry, others: Iterable[shapely.Geometry]) -> shapely.Geometry:
+        return _surface(shapely.difference(shape, self._joined(others), grid_size=self._precision))
+
     def _closing_gaps(self, shape: shapely.Geometry) -> shapely.Geometry:
-        gap = _GAP * self._pixel
+        gap, near = _GAP * self._pixel, 2 * self._precision
         for other in self._own_near(shape, 2 * gap).values():
-            both = shape | (other.shape & shape.envelope.buffer(8 * gap, join_style="mitre"))
+            nearby = self._shared(other.shape, shape.envelope.buffer(8 * gap, join_style="mitre"))
+            both = self._joined([shape, nearby])
             closed = both.buffer(gap, join_style="mitre").buffer(-gap, join_style="mitre")
-            near = _SAME_PLACE * self._pixel
-            slivers = polygons_in(closed - both, gap**2 / 100)
+            slivers = polygons_in(self._without(shapely.make_valid(closed, method="structure"), [both]), gap**2 / 100)
             between = [each for each in slivers if each.dwithin(shape, near) and each.dwithin(other.shape, near)]
-            shape = shapely.union_all([shape, *shapely.buffer(between, near / 2, join_style="mitre")])
+            shape = self._joined([shape, *between])
         return shape
 
     def _put(self, number: int | None, polygon: Area) -> list[int]:
         """The largest part has the number, if one is given. Neighbours gain its vertices, to share borders exactly."""
-        near = _SAME_PLACE * self._pixel
-        others = self._own_near(polygon.shape, near)
-        taken = shapely.union_all([each.shape for each in others.values()])
-        rest = shapely.GeometryCollection([part - taken for part in polygons_in(polygon.shape)])
+        others = self._own_near(polygon.shape, self._precision)
+        taken = [each.shape for each in others.values()]
+        rest = [self._without(part, taken) for part in polygons_in(polygon.shape)]
+        parts = [part for each in rest for part in polygons_in(each, _LEAST_PIXELS * self._pixel**2)]
         numbers: list[int] = []
-        for part in sorted(polygons_in(rest, _LEAST_PIXELS * self._pixel**2), key=shapely.area, reverse=True):
+        for part in sorted(parts, key=shapely.area, reverse=True):
             numbers.append(self._next_number if numbers or number is None else number)
             self.polygons = self.polygons.changed({numbers[-1]: replace(polygon, shape=part)})
             self._touched.append(part)
         for key, other in others.items():
-            noded = shapely.snap(other.shape, rest, near)
+            noded = shapely.snap(other.shape, shapely.GeometryCollection(parts), self._precision)
             if noded.is_valid and not noded.equals_exact(other.shape):
                 self.polygons = self.polygons.changed({key: replace(other, shape=noded)})
         return numbers
 
     def _settle(self) -> None:
-        found: dict[int, Area] = {}
-        for shape in self._touched:
-            found |= {number: each for number, each in self.polygons.near(shape).items() if not is_own(each)}
-        for shape in self._touched:
-            found |= {number: each for number, each in self.replaced.near(shape).items() if each.kind == "crown"}
-        found = {number: self.replaced.get(number, each) for number, each in found.items()}
-        freed = list(self._touched)
-        for number in sorted(found, key=lambda number: not self.is_thing(found[number])):
-            if not self._give_way(number, found[number]):
-                freed.append(found[number].shape)
-        if not self._legend.background and freed:
-            self._fill(shapely.union_all(freed))
+        """Objects come first, since the patches of ground give way to them too."""
+        things = {number: each for number, each in self._found_near(self._touched).items() if self.is_thing(each)}
+        changed = [*self._touched, *(each.shape for each in things.values())]
+        for number, found in things.items():
+            self._give_way(number, found)
+        for number, found in self._found_near(changed).items():
+            if not self.is_thing(found):
+                self._give_way(number, found)
+        if not self._legend.background:
+            for ground in changed:
+                self._fill(ground)
         self._touched = []
 
-    def _give_way(self, number: int, found: Area) -> bool:
-        """Cut what a run found back to the free ground, and tell whether it all still has a polygon.
+    def _found_near(self, shapes: Iterable[shapely.Geometry]) -> dict[int, Area]:
+        """The run's polygons that the user has left alone, as they were found, whether they stand or not."""
+        found = {}
+        for shape in shapes:
+            for number, each in (self.polygons.near(shape) | self.replaced.near(shape)).items():
+                if not is_own(each):
+                    found[number] = self.replaced.get(number, each)
+        return found
 
-        An object that loses most of itself has been drawn anew, and goes altogether.
-        """
+    def _give_way(self, number: int, found: Area) -> None:
+        """Cut what a run found back to the free ground. An object that loses most of itself has been drawn anew."""
         is_thing = self.is_thing(found)
-        near = self.polygons.near(found.shape).items()
-        above = [each.shape for key, each in near if key != number and (is_own(each) or not is_thing)]
-        covered = shapely.union_all(above) & found.shape
-        if covered.area < self._pixel**2 / 1000:
-            shape = found.shape
-        else:
-            parts = polygons_in(found.shape - covered, self._pixel**2 / 1000)
-            shape = max(parts, key=shapely.area, default=shapely.Polygon()) if is_thing else shapely.MultiPolygon(parts)
-        if shape.is_empty or (is_thing and shape.area < found.shape.area / 2):
+        near = [each for key, each in self.polygons.near(found.shape).items() if key != number]
+        above = [each for each in near if is_own(each) or not is_thing or self._may_have_grown(each)]
+        rest = self._without(found.shape, [each.shape for each in above])
+        parts = polygons_in(rest, _LEAST_GAP * self._pixel**2)
+        shape = max(parts, key=shapely.area, default=shapely.Polygon()) if is_thing else shapely.MultiPolygon(parts)
+        standing: Area | None = replace(found, shape=shape)
+        if found.shape.area - rest.area < found.shape.length * self._precision:
+            standing = found
+        elif shape.is_empty or (is_thing and shape.area < found.shape.area / 2):
             standing = None
-        else:
-            standing = found if shape is found.shape else replace(found, shape=shape)
         self.polygons = self.polygons.changed({number: standing})
         self.replaced = self.replaced.changed({number: None if standing is found else found})
-        return standing is found or not is_thing
+
+    def _may_have_grown(self, polygon: Area) -> bool:
+        """An object takes bare ground that no patch borders on."""
+        return not self._legend.background and self.is_thing(polygon)
 
     def _fill(self, ground: shapely.Geometry) -> None:
         """Where all ground has a class, what is left bare goes to the patch with which it has the longest border."""
-        bare = ground - shapely.union_all([each.shape for each in self.polygons.near(ground).values()])
-        for gap in polygons_in(bare, self._pixel**2 / 1000):
+        bare = self._without(ground, [each.shape for each in self.polygons.near(ground).values()])
+        for gap in polygons_in(bare, _LEAST_GAP * self._pixel**2):
             rim = gap.buffer(self._pixel / 100)
-            near = self.polygons.near(rim)
-            if not near:
+            if not (near := self.polygons.near(rim)):
                 continue
-            number = max(near, key=lambda key: (not self.is_thing(near[key]), (near[key].shape & rim).area))
+            number = max(near, key=lambda key: (not self.is_thing(near[key]), self._shared(near[key].shape, rim).area))
             patch = near[number]
-            self.polygons = self.polygons.changed({number: replace(patch, shape=patch.shape | gap)})
+            self.polygons = self.polygons.changed({number: replace(patch, shape=self._joined([patch.shape, gap]))})
             if not is_own(patch):
                 found = self.replaced.get(number, patch)
-                self.replaced = self.replaced.changed({number: replace(found, shape=found.shape | gap)})
+                self.replaced = self.replaced.changed({number: replace(found, shape=self._joined([found.shape, gap]))})
+
+
+def _surface(shape: shapely.Geometry) -> shapely.Geometry:
+    """Without any lines and points that an overlay left, and with no precision of its own."""
+    parts = shapely.set_precision(polygons_in(shape), 0)
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
 
 
 def _is_much_the_same(first: Area, second: Area) -> bool:
