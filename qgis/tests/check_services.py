@@ -22,11 +22,15 @@ class Services(check_map_tools.Digitizing):
         self.service = project.addMapLayer(QgsRasterLayer(bytes(uri.encodedUri()).decode(), "WMS", "wms"))
 
     def test_it_is_segmented_within_an_area_and_refused_without(self):
-        feedback, values = QgsProcessingFeedback(), {"INPUT": self.service, "OUTPUT": file("mask.tif")}
+        feedback, values = (
+            QgsProcessingFeedback(),
+            {"INPUT": self.service, "RESOLUTION": 0.7, "OUTPUT": file("mask.tif")},
+        )
         with self.assertRaisesRegex(QgsProcessingException, "area"):
             processing.run("orthoscribe:segment", values, feedback=feedback)
         area = self.layer("Polygon", "EPSG:4326", [QgsGeometry.fromRect(self.photo.extent().scaled(0.3))])
         assert 0.02 < processing.run("orthoscribe:segment", values | {"AREA": area}, feedback=feedback)["COVER"] < 0.6
+        assert abs(QgsRasterLayer(file("mask.tif")).rasterUnitsPerPixelX() - 0.7) < 0.01
         assert "secret" not in feedback.textLog()
 
     def test_a_roof_is_outlined_on_it(self):

@@ -17,6 +17,7 @@ from qgis.core import (
     QgsProcessingParameterVectorDestination,
 )
 
+from ..imagery import is_remote, with_setting
 from .algorithm import Algorithm, Values, layer_source
 from .arguments import (
     LINES,
@@ -70,6 +71,7 @@ def _survey_arguments() -> list[Argument]:
     return [
         features("AREA", "Only within this area (a web service needs one)", [POLYGONS], "--area", "--area-layer"),
         number("PIXEL_SIZE", "Pixel size in metres, if the imagery does not state it", "--pixel-size").advanced(),
+        number("RESOLUTION", "Metres a pixel at which a web service is read", "resolution").advanced(),
         _bands(),
         number("WORKERS", "Workers (by default one for each core)", "--workers", whole=True).advanced(),
     ]
@@ -78,10 +80,17 @@ def _survey_arguments() -> list[Argument]:
 class _Survey(Algorithm):
     """A command that works through imagery."""
 
+    def words(self) -> list[str]:
+        """A service's resolution is no option, but a part of its address."""
+        setting, (source,) = self._given.pop("RESOLUTION"), self._given["INPUT"]
+        if setting and is_remote(source):
+            self._given["INPUT"] = [with_setting(source, "=".join(setting))]
+        return super().words()
+
     def output_for(self, chosen: Path) -> Path:
         """A folder of tiles gives a folder, to whose name Processing has added a suffix."""
         source = self._given["INPUT"][0]
-        return chosen.with_suffix("") if "://" not in source and Path(source).is_dir() else chosen
+        return chosen.with_suffix("") if not is_remote(source) and Path(source).is_dir() else chosen
 
 
 class Segment(_Survey):

@@ -61,7 +61,7 @@ class Style:
         if self.label:
             root.set("labelsEnabled", "1")
             settings = SubElement(SubElement(root, "labeling", type="simple"), "settings")
-            font = {"fontSize": "10", "textColor": _rgba("#ffffff"), "textOpacity": "1"}
+            font = {"fontSize": "12", "fontWeight": "75", "textColor": _rgba("#ffffff"), "textOpacity": "1"}
             text_style = SubElement(settings, "text-style", font, fieldName=self.label, isExpression="1")
             SubElement(text_style, "text-buffer", bufferDraw="1", bufferSize="0.8", bufferColor=_rgba(_DARK))
             SubElement(settings, "text-format", multilineAlign="1")
