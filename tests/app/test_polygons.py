@@ -12,8 +12,10 @@ from serving import served
 
 from orthoscribe.errors import UsageError
 from orthoscribe.legend import Legend
-from orthoscribe.project.areas import crowns, results
+from orthoscribe.project.areas import class_changes, crowns, results
 from orthoscribe.project.areas.classes import labels_in_use, legend_file
+from orthoscribe.project.areas.corrected import has_corrections
+from orthoscribe.project.areas.outdating import record_outdating
 from orthoscribe.project.areas.polygons import drawing
 from orthoscribe.project.areas.polygons.borders import unfinished_border
 from orthoscribe.project.areas.polygons.layer import Layer
@@ -261,3 +263,41 @@ def test_no_run_of_edits_leaves_an_overlap_a_gap_or_an_invalid_polygon(hamlet, b
             assert shapely.area(shapes).sum() == pytest.approx(whole, abs=0.05), step
             assert background or whole == pytest.approx(100 * 100, abs=0.05), step
     assert len(done) == 6
+
+
+def test_a_run_does_not_fill_what_was_cut_away_from_a_crown(hamlet):
+    found = shapely.box(10, 10, 50, 30)
+    with Project(hamlet) as project:
+        run = Run(project)
+        run.finds(found)
+        drawing.cut_out(project.journal, np.array(box(20, 0, 60, 40)))
+        for _ in range(2):
+            record_outdating(project.journal, "teach", {})
+            run.finds(found)
+            assert run.areas == [("corrected", 200)]
+
+
+def test_removing_a_class_brings_back_what_gave_way_to_it(hamlet):
+    with Project(hamlet) as project:
+        project.journal.record("add class", files=legend_file(Legend.of({1: "tree", 2: "shed"}, background=True)))
+        run = Run(project)
+        run.finds(shapely.box(10, 10, 30, 30))
+        run.draws(25, 10, 60, 30, class_value=2)
+        class_changes.remove_class(project.journal, 2)
+        assert run.areas == [("crown", 400)]
+
+
+def test_what_format_2_deleted_is_a_correction_and_does_not_come_back(hamlet):
+    found = [shapely.box(x, 10, x + 20, 30) for x in (10, 50)]
+    with Project(hamlet) as project:
+        Run(project).finds(*found)
+        project.journal.record("delete", crowns=project.journal.state.crowns.changed({1: None}))
+    with Project(hamlet) as project:
+        run = Run(project)
+        assert has_corrections(project.journal.state)
+        project.journal.undo()
+        assert not has_corrections(project.journal.state)
+        project.journal.redo()
+        for _ in range(2):
+            run.finds(*found)
+            assert run.areas == [("crown", 400)]

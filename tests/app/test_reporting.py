@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import shutil
 import zipfile
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -17,8 +19,13 @@ from scenery import UTM, write_image
 from serving import served
 
 import orthoscribe
+from orthoscribe.geo.raster.writing import geotiff
 from orthoscribe.geo.vector.writing import write_shapes
+from orthoscribe.legend import TARGET, Legend
+from orthoscribe.project.areas import models, results
+from orthoscribe.project.areas.classes import legend_file
 from orthoscribe.project.project import Project
+from orthoscribe.project.storage.shapes import Area
 
 PLOT = orchard(8)
 VIEW = [[0, 0], [256, 256]]
@@ -108,6 +115,73 @@ def test_polygons_that_were_only_drawn_are_reported_on(client):
     client.act("draw-polygon", points=[[0, 0], [320, 0], [320, 320], [0, 320]])
     (whole,) = report(client)
     assert (float(whole["cover_percent"]), float(whole["objects"])) == (25, 1)
+    assert "earlier year has no run" in client.post("api/report", json={"change": True}).json()["message"]
+    client.act("change-class", value=1, name="millpond")
+    client.act("add-class", name="shed")
+    assert "millpond" in client.post("api/report", json={}).raise_for_status().text
+
+
+@contextmanager
+def with_squares(tmp_path, legend, rgb=PLOT.rgb, subject=None):
+    """A project whose run found a square of 1,600 pixels for each class."""
+    project = Project(write_image(tmp_path / "plot.tif", rgb, transform=place(), nodata=0))
+    grid, mask, crowns = project.image.grid, np.where(rgb.any(axis=0), 0, 255).astype(np.uint8), []
+    for value in legend.values:
+        mask[50 * value : 50 * value + 40, 10:50] = value
+        square = shapely.box(10, 50 * value, 50, 50 * value + 40)
+        crowns.append(Area(shapely.transform(square, grid.to_map), "crown", 0.9, value))
+    with geotiff(tmp_path / "mask.tif", grid, 1, "uint8", nodata=255, legend=legend) as write:
+        write(mask[None], 0, 0)
+    if subject:
+        results.load_model(project.journal, models.ready_made_file(subject), subject)
+    project.journal.record("add class", files=legend_file(legend))
+    figures = {"areas": [(value, 100) for value in legend.values], "imaged": int((mask < 255).sum()) * METRES**2}
+    files = {models.MASK: (tmp_path / "mask.tif").read_bytes(), models.FIGURES: json.dumps(figures).encode()}
+    results.take_run(project.journal, project.journal.state, None, files, crowns)
+    with served(project) as client:
+        yield client
+
+
+def answer_some(client, count, **details):
+    for _ in range(count):
+        client.act("answer", answer="target", **details)
+
+
+def test_a_class_that_is_renamed_after_the_run_and_the_sample_is_reported_on(tmp_path):
+    with with_squares(tmp_path, Legend.of({1: "tree", 2: "building"}, background=True)) as client:
+        client.act("draw-sample", precision=20)
+        answer_some(client, 20, class_value=1)
+        client.act("change-class", value=1, name="oak")
+        (whole,) = report(client)
+        assert (whole["oak_objects"], whole["sample_points"]) == ("1", "20")
+
+
+def test_a_report_says_that_answers_are_too_few_and_leaves_out_those_about_other_things(tmp_path):
+    corner = [[100, 100], [150, 100], [150, 150]]
+    with with_squares(tmp_path, TARGET, subject="trees") as client:
+        client.act("draw-sample", precision=20)
+        answer_some(client, 1)
+        client.act("draw-polygon", points=corner)
+        assert "Answer more" in client.post("api/report", json={}).json()["message"]
+        answer_some(client, 14)
+        assert report(client)[0]["sample_points"] == "15"
+        client.act("add-class", name="pond")
+        assert "sample_points" not in report(client)[0]
+        client.act("undo")
+        (tmp_path / "buildings.model").write_bytes(models.ready_made_file("buildings"))
+        client.act("load-model", path=str(tmp_path / "buildings.model"))
+        assert "sample_points" not in report(client)[0]
+
+
+def test_the_panel_counts_no_cover_where_the_image_has_no_data(tmp_path):
+    rgb = PLOT.rgb.clip(1)
+    rgb[:, :, 128:] = 0
+    with with_squares(tmp_path, TARGET, rgb) as client:
+        client.act("draw-polygon", points=[[200, 200], [250, 200], [250, 250]])
+        (target,) = client.act("draw-polygon", points=[[108, 0], [256, 0], [256, 100], [108, 100]])["classes"]
+        assert target["share"] == pytest.approx((1600 + 2000) / (128 * 256), rel=0.005)
+        assert column(report(client), "cover_percent") == pytest.approx([100 * target["share"]], abs=0.05)
+        assert client.act("undo")["classes"][0]["area"] == pytest.approx(100, rel=0.005)
 
 
 def test_from_a_real_photo_to_the_report_with_no_command_but_open(browser, real_data, tmp_path):

@@ -16,7 +16,7 @@ from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
 from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, UNSURE, Choices
 from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
-from orthoscribe.jobs.assess.samples.accuracy import checked_sample, statement_of
+from orthoscribe.jobs.assess.samples.accuracy import AnotherMapError, checked_sample, statement_of
 from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 from orthoscribe.jobs.assess.samples.sampling import sample
 from orthoscribe.jobs.assess.strata import Strata
@@ -29,6 +29,7 @@ from orthoscribe.project.storage.shapes import Answer, Area
 
 POINTS = "points.arrow"
 _SAMPLED = ("sampled mask.tif", "sampled masks.zip")  # as they were when the project drew its points
+_SUBJECT = "sampled subject.txt"  # the ready-made model in use when the points were taken up
 _OF_RUN = (models.MASK, models.MASKS)
 _THIS_SAMPLE = Path("this sample")
 _OF_CHANGE: tuple[Answer, ...] = ("background", "loss", "gain", "target")
@@ -138,7 +139,14 @@ def _take_up(journal: Journal, kind: str, path: Path, layer: str | None, files: 
     if content == state.files.get(POINTS):
         return
     new = {name: given for name, given in _answers_in(content, grid).items() if name not in state.answers}
-    journal.record(kind, files={POINTS: content, **files}, answers=state.answers.changed(new))
+    journal.record(
+        kind, files={POINTS: content, _SUBJECT: _subject(state), **files}, answers=state.answers.changed(new)
+    )
+
+
+def _subject(state: State) -> bytes | None:
+    model = models.loaded_model(state)
+    return name.encode() if model and (name := model.summary.get("ready_made")) else None
 
 
 @contextmanager
@@ -167,7 +175,7 @@ def sampled_map(state: State, grid: Grid) -> Iterator[Path]:
             strata.name = "the last run's mask"
             try:
                 checked_sample(strata, points, _THIS_SAMPLE)
-            except OrthoscribeError as error:
+            except AnotherMapError as error:
                 refusal = error
                 continue
             yield masks
@@ -176,10 +184,19 @@ def sampled_map(state: State, grid: Grid) -> Iterator[Path]:
 
 
 @contextmanager
-def answers_on_disk(state: State, grid: Grid, *, of_change: bool) -> Iterator[Path | None]:
-    """Lend a file of the sample with its answers, or None unless it is of that kind and has some."""
+def answers_on_disk(state: State, grid: Grid, mapped: Legend, *, of_change: bool) -> Iterator[Path | None]:
+    """Lend a file of the sample with its answers, or None unless it has some, and is of those years and classes.
+
+    Answers about trees say nothing of a later run for buildings.
+    """
     points = _answered_points(state, grid) if POINTS in state.files else None
-    if points is None or points.of_change != of_change or (points.answers() == UNANSWERED).all():
+    if (
+        points is None
+        or points.of_change != of_change
+        or (points.answers() == UNANSWERED).all()
+        or (not of_change and points.choices.values != Choices.of(mapped).values)
+        or len({state.files.get(_SUBJECT), _subject(state)} - {None}) > 1
+    ):
         yield None
         return
     with TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True) as folder:

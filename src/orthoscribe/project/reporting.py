@@ -14,7 +14,9 @@ import orthoscribe
 from orthoscribe.errors import MissingImageError, ProjectError, UsageError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.locations import Location
+from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
 from orthoscribe.jobs.assess.zones import Zones
+from orthoscribe.legend import Legend
 from orthoscribe.project import checking, linked_rasters
 from orthoscribe.project.areas import classes, models
 from orthoscribe.project.areas.corrected import masks_on_disk, with_corrected_masks
@@ -85,7 +87,7 @@ def write_report(
 ) -> Path:
     """Write what `cover` writes for the corrected map, or what `change` writes for both years. Return the page.
 
-    The figures are corrected by the project's sample, if that is of as many years and has answers.
+    The figures are corrected by the project's sample, if that is of these years and classes and has answers.
     """
     legend, grid = classes.legend_of(state), journal.frame.grid
     options: dict[str, Any] = _zone_options(journal, state) | {"title": heading.title}
@@ -93,7 +95,13 @@ def write_report(
         options["class_name"] = legend.names[0]
     with ExitStack() as lent:
         mapped = lent.enter_context(_corrected_map(journal, state))
-        points = lent.enter_context(checking.answers_on_disk(state, grid, of_change=change))
+        if mapped.suffix != ".gpkg":  # a run's masks lack any class that was added since
+            legend = _legend_in(mapped)
+        elif change:
+            raise UsageError("The earlier year has no run to compare with. Run the model on the whole image first.")
+        elif legend.several and len(values := {each.class_value for each in state.crowns.values()}) == 1:
+            options["class_name"] = classes.class_with(legend, values.pop()).name
+        points = lent.enter_context(checking.answers_on_disk(state, grid, legend, of_change=change))
         if not change:
             sampled = lent.enter_context(checking.sampled_map(state, grid)) if points else None
             options |= {"points": points, "sampled_mask": sampled, "image": image, "date": heading.date}
@@ -101,9 +109,15 @@ def write_report(
         else:
             later_image = linked_rasters.path_of(journal, state, "later image")
             later = lent.enter_context(checking.later_map(state))
+            if set(_legend_in(later).values) != set(legend.values):
+                raise UsageError("The later year's map lacks a class that you added. Teach fully, and run both years.")
             options |= {"points": points, "before_date": heading.date, "after_date": heading.later_date}
             orthoscribe.change(mapped, later, folder, before_image=image, after_image=later_image, **options)
     return folder / "zones.html"
+
+
+def _legend_in(masks: Path) -> Legend:
+    return legend_of_masks(list(result_files(masks)[0].values()))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -89,6 +90,7 @@ def download(
     if DOWNLOADS[name] not in state.files:
         raise UsageError(f"The project has no {name} yet.")
     if name in ("mask", "masks"):
-        state = with_corrected_masks(state, workspace.journal.frame.grid)
+        # Format 2 exported the mask as found, and its users' samples were drawn from that.
+        state = with_corrected_masks(replace(state, replaced_in_format_2=()), workspace.journal.frame.grid)
         return _file_response(DOWNLOADS[name], lambda path: results.write_masks(state, DOWNLOADS[name], path))
     return Response(models.named_model(state) if name == "model" else state.files[DOWNLOADS[name]], media_type=BYTES)

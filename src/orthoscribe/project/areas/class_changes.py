@@ -11,8 +11,9 @@ from orthoscribe.legend import TARGET, Legend, MapClass, colour_for
 from orthoscribe.project.areas import models
 from orthoscribe.project.areas.classes import class_of, class_with, legend_file, legend_of, values_of
 from orthoscribe.project.areas.outdating import corrected_crowns, record_outdating
-from orthoscribe.project.storage.journal import Journal
-from orthoscribe.project.storage.shapes import Areas, ChangedAreas
+from orthoscribe.project.areas.polygons.layer import Layer
+from orthoscribe.project.storage.journal import Journal, State
+from orthoscribe.project.storage.shapes import Areas, ChangedAreas, is_own
 
 if TYPE_CHECKING:
     from orthoscribe.jobs.segment.model import Model
@@ -55,7 +56,11 @@ def remove_class(journal: Journal, value: int) -> None:
     if not legend.several:
         raise UsageError("A map needs at least one class.")
     kept = [each for each in legend.classes if each != removed]
-    areas = _renumbered(journal, {each.value: each.value for each in kept})
+    layer = Layer(journal)
+    layer.remove([number for number, each in layer.polygons.where(is_own).items() if each.class_value == value])
+    layer.settle()  # what gave way to those comes back
+    state = replace(journal.state, crowns=layer.polygons, replaced=layer.replaced)
+    areas = _renumbered(state, {each.value: each.value for each in kept})
     _record(journal, "remove class", _legend(kept, background=legend.background), **areas)
 
 
@@ -77,7 +82,7 @@ def with_model(journal: Journal, model: "Model") -> tuple[Legend, ChangedAreas]:
     if not theirs.several and not legend_of(journal.state).several:
         (own,), (new,) = ours, theirs.classes
         only = own._replace(value=new.value) if theirs == TARGET and own.value in _values_in_use(journal) else new
-        return Legend((only,), background=True), _renumbered(journal, {own.value: new.value})
+        return Legend((only,), background=True), _renumbered(journal.state, {own.value: new.value})
     loaded = models.loaded_model(journal.state)
     ours = [_meant_by(each, loaded) for each in ours]
     first_names = dict(zip(loaded.legend.values, loaded.legend.names, strict=True)) if loaded else {}
@@ -92,7 +97,7 @@ def with_model(journal: Journal, model: "Model") -> tuple[Legend, ChangedAreas]:
             colour = colour_for(own.name, colours) if own.colour in colours else own.colour
             classes.append(own._replace(value=value, colour=colour))
         values[own.value] = value
-    return Legend(tuple(classes), theirs.background), _renumbered(journal, values)
+    return Legend(tuple(classes), theirs.background), _renumbered(journal.state, values)
 
 
 def without_model(journal: Journal) -> Legend:
@@ -121,7 +126,7 @@ def _legend(classes: Sequence[MapClass], *, background: bool) -> Legend:
     return Legend(tuple(classes), background or len(classes) == 1)
 
 
-def _renumbered(journal: Journal, values: Mapping[int, int]) -> ChangedAreas:
+def _renumbered(state: State, values: Mapping[int, int]) -> ChangedAreas:
     """Give the labels and the crowns new values for their classes, and remove those of any other class."""
 
     def renumbered(areas: Areas) -> Areas:
@@ -135,7 +140,7 @@ def _renumbered(journal: Journal, values: Mapping[int, int]) -> ChangedAreas:
             }
         )
 
-    labels, crowns, replaced = map(renumbered, (journal.state.labels, journal.state.crowns, journal.state.replaced))
+    labels, crowns, replaced = map(renumbered, (state.labels, state.crowns, state.replaced))
     return {"labels": labels, "crowns": crowns, "replaced": replaced}
 
 

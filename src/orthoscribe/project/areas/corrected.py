@@ -10,25 +10,31 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import numpy as np
+import rasterio.features
 import shapely
+from affine import Affine
 
 from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.grid import Grid, reprojection
+from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
+from orthoscribe.geo.raster.masks.legends import change_legend
 from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff
 from orthoscribe.geo.rasterizing import rasterize
 from orthoscribe.legend import NODATA
 from orthoscribe.project.areas import models
-from orthoscribe.project.areas.classes import legend_of
+from orthoscribe.project.areas.classes import legend_of, named_as
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Area, Areas, is_own
 from orthoscribe.windows import blocks_of
 
+_ALL_IMAGED = 0.9999  # of a grid's area. Any less nodata does not show in a percentage
+
 
 def has_corrections(state: State) -> bool:
     """Tell whether the polygons are other than a run found them."""
-    return bool(state.replaced or state.crowns.where(is_own))
+    return bool(state.replaced or state.replaced_in_format_2 or state.crowns.where(is_own))
 
 
 def with_corrected_masks(state: State, grid: Grid) -> State:
@@ -73,17 +79,23 @@ def _redrawn(content: bytes, state: State, grid: Grid) -> bytes:
 
 @contextmanager
 def masks_on_disk(state: State, names: tuple[str, str] = (models.MASK, models.MASKS)) -> Iterator[Path | None]:
-    """Lend the path of a state's mask, or of a folder of its masks, which it keeps under these names. Or lend None."""
+    """Lend the path of a state's mask, or of a folder of its masks, which it keeps under these names. Or lend None.
+
+    Several classes have the names that they have in the project now.
+    """
     one, several = names
     with TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True) as folder:
         if one in state.files:
-            (mask := Path(folder, models.MASK)).write_bytes(state.files[one])
-            yield mask
+            (masks := Path(folder, models.MASK)).write_bytes(state.files[one])
         elif several in state.files:
             ZipFile(io.BytesIO(state.files[several])).extractall(masks := Path(folder, "masks"))
-            yield masks
         else:
             yield None
+            return
+        if (legend := legend_of(state)).several:
+            for mask in Path(folder).rglob("*.tif"):
+                change_legend(mask, lambda own: named_as(own, legend) if own.several else own)
+        yield masks
 
 
 class Figures:
@@ -93,6 +105,8 @@ class Figures:
         self._grid = grid
         self._measured: Areas = FeatureStore()
         self._areas = np.zeros(NODATA)
+        self._run: bytes | None = None  # its masks
+        self._unimaged: shapely.Geometry = shapely.Polygon()
 
     def of(self, state: State) -> dict[int, tuple[float, float]]:
         """Return each class's area and its share of the imaged ground, by its value. Without a run, there are none.
@@ -104,6 +118,10 @@ class Figures:
         found = json.loads(state.files[models.FIGURES])
         areas = dict(found["areas"])
         if has_corrections(state):
+            if (run := state.files.get(models.MASK, state.files.get(models.MASKS))) != self._run:
+                self._run, self._measured, self._areas = run, FeatureStore(), np.zeros(NODATA)
+                self._unimaged = _unimaged(state, self._grid, found["imaged"])
+                shapely.prepare(self._unimaged)
             changes = state.crowns.changes_since(self._measured)
             before = [self._measured.get(number) for number in changes]
             self._areas += self._by_value(list(changes.values())) - self._by_value(before)
@@ -113,5 +131,34 @@ class Figures:
 
     def _by_value(self, polygons: list[Area | None]) -> np.ndarray:
         present = [each for each in polygons if each]
-        areas = self._grid.areas(np.array([each.shape for each in present], object)) if present else None
-        return np.bincount(np.array([each.class_value for each in present], int), areas, NODATA)
+        shapes = np.array([each.shape for each in present], object)
+        beyond = shapely.intersects(self._unimaged, shapes)
+        shapes[beyond] = shapely.difference(shapely.make_valid(shapes[beyond]), self._unimaged)
+        kept = ~shapely.is_empty(shapes)
+        areas = self._grid.areas(shapes[kept]) if kept.any() else None
+        return np.bincount(np.array([each.class_value for each in present], int)[kept], areas, NODATA)
+
+
+def _unimaged(state: State, grid: Grid, imaged_area: float) -> shapely.Geometry:
+    """The grid's ground for which the run's masks have no data, on its map."""
+    whole = shapely.Polygon(grid.outline)
+    if imaged_area > _ALL_IMAGED * grid.areas(np.array([whole]))[0]:
+        return shapely.Polygon()
+    with masks_on_disk(state) as masks:
+        files = [] if masks is None else sorted(masks.rglob("*.tif")) if masks.is_dir() else [masks]
+        return whole - shapely.union_all([_imaged(file, grid) for file in files])
+
+
+def _imaged(path: Path, grid: Grid) -> shapely.Geometry:
+    pieces = []
+    with Raster(path, collars=False) as mask, mask.dataset() as dataset, ungeoreferenced_allowed():
+        own = mask.grid
+        for box in blocks_of(own.size):
+            valid = dataset.read(1, window=((box.top, box.bottom), (box.left, box.right))) != NODATA
+            if valid.all():
+                pieces.append(shapely.box(*box))
+            elif valid.any():
+                found = rasterio.features.shapes(valid.view(np.uint8), valid, 4, Affine.translation(box.left, box.top))
+                pieces += [shapely.geometry.shape(each) for each, _ in found]
+    to_project = reprojection(own.crs, grid.crs)
+    return shapely.make_valid(shapely.transform(shapely.union_all(pieces), lambda xy: to_project(own.to_map(xy))))

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import Unpack
 
 from orthoscribe.project.areas import models
-from orthoscribe.project.storage.journal import Journal, State
+from orthoscribe.project.storage.journal import CORRECTIONS_OF_FORMAT_2, Journal, State
 from orthoscribe.project.storage.shapes import Area, Areas, ChangedAreas, is_own
 
 EARLIER = "earlier crowns.json"  # it is there while the crowns are those of a run that is out of date
-_CORRECTIONS_OF_FORMAT_2 = ("delete", "split", "merge")  # which marked no crown as corrected
 
 
 def crowns_are_earlier(state: State) -> bool:
@@ -22,7 +21,7 @@ def corrected_crowns(journal: Journal) -> Areas:
     state = journal.state
     changes = journal.last_changes("crowns")
     corrected = any(each.kind != "crown" for each in state.replaced.values())
-    if corrected or (changes and changes[0].kind in _CORRECTIONS_OF_FORMAT_2):
+    if corrected or (changes and changes[0].kind in CORRECTIONS_OF_FORMAT_2):
         return state.crowns
     return Areas(state.crowns.where(is_own))
 
@@ -31,7 +30,7 @@ def lasting_polygons(journal: Journal) -> list[Area]:
     """List the polygons that outlast a run: the user's own, and the crowns that a project of format 2 corrected."""
     crowns = journal.state.crowns
     changes = journal.last_changes("crowns")
-    older = [crowns.get(number) for number, kind in changes if kind in _CORRECTIONS_OF_FORMAT_2]
+    older = [crowns.get(number) for number, kind in changes if kind in CORRECTIONS_OF_FORMAT_2]
     return [*(replace(each, kind="corrected") for each in older if each), *crowns.where(is_own).values()]
 
 
@@ -45,5 +44,5 @@ def record_outdating(
     files = {**files, **result, EARLIER: b"true" if corrected else None}
     if not corrected:
         areas["crowns"] = Areas(crowns.where(is_own))
-        areas["replaced"] = Areas()
+        areas["replaced"] = Areas(areas.get("replaced", journal.state.replaced).where(is_own))
     journal.record(kind, files=files, **areas)

@@ -22,6 +22,7 @@ from orthoscribe.trace.sketch import Sketch
 
 _COLLECTIONS = ("labels", "crowns", "replaced", "answers")
 _TABLES_BY_ACTION = ("actions", "lines", "sessions", "rejections", "areas", "files")
+CORRECTIONS_OF_FORMAT_2 = ("delete", "split", "merge")  # which marked no crown as corrected or replaced
 _DELETED = (None, None, None, 1, "")  # the columns of such an area
 
 
@@ -41,6 +42,7 @@ class State:
     kind: str = ""  # of the last action in force
     clicks: int = 0
     next_kind: str = ""  # of the action that redo would do
+    replaced_in_format_2: tuple[Area, ...] = ()  # the last run's crowns as found, where that format corrected them
 
 
 class Change(NamedTuple):
@@ -135,6 +137,7 @@ class Journal:
             kind=kind,
             clicks=clicks,
             next_kind=before.next_kind if keep_redo else "",
+            replaced_in_format_2=() if kind == "run" else before.replaced_in_format_2,
         )
 
     def last_changes(self, collection: str) -> list[Change]:
@@ -258,9 +261,24 @@ class Journal:
         )
         files = _with_files(before.files, {} if is_version_1 else dict(latest("files", "name", "content")))
         labels, crowns, replaced, answers = map(areas, _COLLECTIONS)
+        older = () if is_version_1 else _replaced_in_format_2(connection, position)
         return State(
-            sketch, labels, crowns, replaced, answers, files, position, last, revision, kind, clicks, next_kind
+            sketch, labels, crowns, replaced, answers, files, position, last, revision, kind, clicks, next_kind, older
         )
+
+
+def _replaced_in_format_2(connection: sqlite3.Connection, position: int) -> tuple[Area, ...]:
+    query = """
+        WITH run AS (SELECT max(action) AS action FROM actions WHERE kind = 'run' AND action <= ?)
+        SELECT DISTINCT found.shape FROM run
+        CROSS JOIN actions ON actions.action BETWEEN run.action AND ? AND actions.kind IN (?, ?, ?)
+        CROSS JOIN areas AS changed INDEXED BY areas_by_action
+            ON changed.action = actions.action AND changed.collection = 'crowns'
+        CROSS JOIN areas AS found
+            ON found.collection = 'crowns' AND found.area = changed.area AND found.action = run.action
+        WHERE found.shape IS NOT NULL"""
+    rows = connection.execute(query, [position, position, *CORRECTIONS_OF_FORMAT_2])
+    return tuple(Area(shapely.from_wkb(wkb), "deleted") for (wkb,) in rows)
 
 
 def _make_room(connection: sqlite3.Connection, action: int) -> None:

@@ -85,6 +85,10 @@ def statement_of(strata: Strata, points: SamplePoints, path: Path) -> dict[str, 
     }
 
 
+class AnotherMapError(LabelError):
+    """The points were not drawn from the map that they are scored against."""
+
+
 def checked_sample(strata: Strata, points: SamplePoints, path: Path) -> CheckedSample:
     """Find each point's class on the map, or raise `LabelError` if they cannot be a random sample of it."""
     if points.of_change != strata.of_change:
@@ -153,7 +157,7 @@ def _classes_by_code(strata: Strata, points: SamplePoints) -> tuple[Census, np.n
 
 
 def _of_another_map(path: Path, strata: Strata) -> LabelError:
-    return LabelError(
+    return AnotherMapError(
         f"{path} was not drawn from {strata.name}. Score the map that it was drawn from, or draw a new sample."
     )
 

@@ -103,8 +103,11 @@ class Layer:
             self._touched.append(polygon.shape)
 
     def take_run(self, found: Iterable[Area], own: Iterable[Area]) -> None:
-        """Begin anew from a run's polygons, without those that the user had deleted, and with the user's `own`."""
-        deleted = [each for each in self.replaced.values() if each.kind in ("deleted", "deleted earlier")]
+        """Begin anew from a run's polygons and the user's `own`, without those that were deleted or corrected.
+
+        One that was corrected would otherwise fill what the user cut away from it.
+        """
+        deleted = [*self.replaced.where(is_own).values(), *self._journal.state.replaced_in_format_2]
         self.polygons, self.replaced = Areas(dict(enumerate(found, 1))), Areas()
         for gone in deleted:
             near = self.polygons.near(gone.shape)
@@ -118,7 +121,7 @@ class Layer:
 
     def record(self, kind: str, files: Mapping[str, bytes | None] | None = None) -> None:
         """Let the run's polygons give way or come back wherever something changed, and record it all as one action."""
-        self._settle()
+        self.settle()
         forgotten = {LAST_PROMPT: None} if LAST_PROMPT in self._journal.state.files else {}
         self._journal.record(kind, files={**forgotten, **(files or {})}, crowns=self.polygons, replaced=self.replaced)
 
@@ -166,8 +169,8 @@ class Layer:
                 self.polygons = self.polygons.changed({key: replace(other, shape=noded)})
         return numbers
 
-    def _settle(self) -> None:
-        """Objects come first, since the patches of ground give way to them too."""
+    def settle(self) -> None:
+        """Let the run's polygons give way or come back. Objects come first, since patches give way to them too."""
         things = {number: each for number, each in self._found_near(self._touched).items() if self.is_thing(each)}
         changed = [*self._touched, *(each.shape for each in things.values())]
         for number, found in things.items():
@@ -185,7 +188,7 @@ class Layer:
         found = {}
         for shape in shapes:
             for number, each in (self.polygons.near(shape) | self.replaced.near(shape)).items():
-                if not is_own(each):
+                if not is_own(each) and each.class_value in self._legend.values:
                     found[number] = self.replaced.get(number, each)
         return found
 
