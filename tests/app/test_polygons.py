@@ -158,7 +158,7 @@ def test_a_shared_vertex_moves_in_both_polygons_and_a_bad_edit_is_refused(client
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "geojson", "fgb"])
-def test_holes_names_and_classes_are_kept_through_splitting_merging_and_export(client, tmp_path, suffix):
+def test_holes_names_and_classes_are_kept_through_splitting_merging_and_export(client, tmp_path, suffix, cli):
     for name in ("pond", "shed"):
         client.act("add-class", name=name)
     client.act("draw-polygon", points=box(100, 100, 200, 160))
@@ -170,6 +170,8 @@ def test_holes_names_and_classes_are_kept_through_splitting_merging_and_export(c
     (shape,), fields = exported(client, tmp_path, suffix)
     assert (len(shape.interiors), fields["name"][0], fields["class"][0]) == (1, "=Sjö <b>", "shed")
     assert fields["area_m2"][0] == pytest.approx((6000 - 400) / 16, rel=0.002)
+    assert "1 polygon" in cli("export", "hamlet.orthoscribe", "--polygons", "-o", f"cli.{suffix}")[1]
+    assert read_objects(f"cli.{suffix}")[0][0].equals(shape)
 
 
 class Run:

@@ -97,14 +97,14 @@ def test_corrections_change_the_mask_and_every_figure_and_spoil_no_answer(mapped
 
 def test_the_later_year_is_mapped_sampled_and_compared(mapped, tmp_path):
     client, rgb = mapped, PLOT.rgb.copy()
-    felled = np.isin(PLOT.numbers, [12, 25])
+    felled = PLOT.numbers == 12
     rgb[:, felled] = np.random.default_rng(0).normal((104, 126, 72), 3, (felled.sum(), 3)).T
     assert "later year has no map" in client.refusal("draw-sample", change=True)
     client.act("load-later", path=str(write_image(tmp_path / "later.tif", rgb, transform=place())))
     assert take(client, "later")["later_mapped"]
     (whole,) = report(client, change=True)
-    assert float(whole["loss_area_m2"]) == pytest.approx(felled.sum() * METRES**2, rel=0.4)
-    assert int(whole["lost_objects"]) > int(whole["new_objects"]) == 0
+    assert float(whole["loss_area_m2"]) == pytest.approx(felled.sum() * METRES**2, rel=0.3)
+    assert (whole["lost_objects"], whole["new_objects"]) == ("1", "0")
     state = client.act("draw-sample", precision=20, change=True)
     assert state["sample"]["of_change"]
     assert not client.act("drop-model")["later_mapped"]

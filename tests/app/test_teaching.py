@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from area_helpers import BARE, PLOT, WHOLE, finished, overlay, paint
 from orchards import iou, place, read_band, read_objects
@@ -71,7 +72,8 @@ def test_teaching_fully_and_running_give_what_the_command_line_does(client, phot
     cli("teach", photo, client.save("download/labels", tmp_path / "labels.tif"), "-o", "cli.model", "--effort", "low")
     cli("segment", "cli.model", photo, "-o", "cli.tif", "--objects")
     assert client.get("api/download/model").content == (tmp_path / "cli.model").read_bytes()
-    assert client.get("api/download/mask").content == (tmp_path / "cli.tif").read_bytes()
+    with rasterio.open(client.save("download/mask", tmp_path / "app.tif")) as saved, rasterio.open("cli.tif") as made:
+        np.testing.assert_equal((saved.read(), dict(saved.profile)), (made.read(), dict(made.profile)))
     (ours, fields), (theirs, their_fields) = map(
         read_objects, (client.save("export-crowns/gpkg", tmp_path / "app.gpkg"), "cli.gpkg")
     )
@@ -82,7 +84,7 @@ def test_teaching_fully_and_running_give_what_the_command_line_does(client, phot
     edits = [("split", [[x, y - 19], [x + 1, y + 19]]), ("merge", [[x - 4, y], [x + 4, y]]), ("delete", [[x, y]])]
     counts = [client.act("edit-crowns", kind=kind, points=points)["crowns"] - len(ours) for kind, points in edits]
     assert counts == [1, 0, -1]
-    assert "no crown" in client.refusal("edit-crowns", kind="delete", points=[[x, y]])
+    assert "no polygon" in client.refusal("edit-crowns", kind="delete", points=[[x, y]])
     client.act("undo")
     merged, _ = read_objects(client.save("export-crowns/gpkg", tmp_path / "merged.gpkg"))
     assert shapely.is_valid(merged).all()

@@ -92,6 +92,7 @@ def _segment_later(settings: dict[str, Any]) -> list[str]:
         settings["image"],
         output if image.is_dir() else output / job_files.MASK,
         objects=True,
+        bands=settings["bands"],
         progress=lambda share: _send(stage="Segmenting", share=0.9 * share),
     )
     shutil.make_archive(str(output), "zip", output)

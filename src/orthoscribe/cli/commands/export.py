@@ -22,6 +22,7 @@ def export(
         float | None, typer.Option(show_default="half a pixel", help="Simplify the lines by up to this many metres.")
     ] = None,
     points: Annotated[bool, typer.Option("--points", help="Write the sample's points with their answers.")] = False,
+    polygons: Annotated[bool, typer.Option("--polygons", help="Write the polygons, as they are corrected.")] = False,
     image: Annotated[
         str | None, typer.Option(help="For a road model: the address of the project's image, or where it has moved.")
     ] = None,
@@ -35,6 +36,8 @@ def export(
     from orthoscribe.jobs.model_archive import SUFFIX
     from orthoscribe.jobs.roads.export import georeferencing_note
     from orthoscribe.jobs.run.outputs import reserve_outputs
+    from orthoscribe.project.areas.classes import legend_of
+    from orthoscribe.project.areas.crowns import export_crowns
     from orthoscribe.project.checking import export_points
     from orthoscribe.project.roads.revising import export_roads
     from orthoscribe.project.sources import sources_of
@@ -45,6 +48,12 @@ def export(
             answered = export_points(journal.state, journal.frame.grid, output, overwrite=overwrite)
             text = f"Wrote the points, with {format_count(answered, 'answer')}, to {output}"
             typer.echo(json.dumps({"output": str(output), "answered": answered}) if as_json else text)
+            return
+        if polygons:
+            state = journal.state
+            count = export_crowns(state.crowns, legend_of(state), journal.frame.grid, output, overwrite=overwrite)
+            text = f"Wrote {format_count(count, 'polygon')} to {output}"
+            typer.echo(json.dumps({"output": str(output), "polygons": count}) if as_json else text)
             return
         if output.suffix.lower() == SUFFIX:
             _export_model(project, image, output, as_json=as_json)

@@ -133,8 +133,10 @@ def _others(
     return shapely.union_all([each.shape for number, each in near if number not in touched and is_thing(each)])
 
 
-def export_crowns(crowns: Areas, legend: Legend, grid: Grid, path: Path, heights: Heights | None = None) -> None:
-    """Write the polygons to a new vector file, with the fields that `segment --objects` gives and any names."""
+def export_crowns(
+    crowns: Areas, legend: Legend, grid: Grid, path: Path, heights: Heights | None = None, *, overwrite: bool = False
+) -> int:
+    """Write the polygons with the fields that `segment --objects` gives and any names, and return their number."""
     polygons = list(crowns.values())
     shapes, owners = shapely.get_parts(np.array([each.shape for each in polygons], object), return_index=True)
     fields = {
@@ -146,4 +148,5 @@ def export_crowns(crowns: Areas, legend: Legend, grid: Grid, path: Path, heights
     fields = {name: values[owners] for name, values in fields.items()}
     tallest = {"height": heights.over(grid).tallest(shapes, grid)} if heights else {}
     table = ObjectTable(grid, shapes, fields | tallest).with_class_names(legend)
-    table.write(path, overwrite=False, style=Style.of_objects(legend))
+    table.write(path, overwrite=overwrite, style=Style.of_objects(legend))
+    return len(shapes)
