@@ -7,6 +7,7 @@ import shutil
 import zipfile
 from contextlib import contextmanager
 
+import cv2
 import numpy as np
 import pytest
 import rasterio
@@ -98,7 +99,8 @@ def test_corrections_change_the_mask_and_every_figure_and_spoil_no_answer(mapped
 def test_the_later_year_is_mapped_sampled_and_compared(mapped, tmp_path):
     client, rgb = mapped, PLOT.rgb.copy()
     felled = PLOT.numbers == 12
-    rgb[:, felled] = np.random.default_rng(0).normal((104, 126, 72), 3, (felled.sum(), 3)).T
+    with_shadow = (cv2.dilate(felled.view(np.uint8), np.ones((21, 21), np.uint8)) > 0) & (felled | ~PLOT.mask)
+    rgb[:, with_shadow] = np.median(PLOT.rgb[:, ~PLOT.mask], axis=1, keepdims=True)
     assert "later year has no map" in client.refusal("draw-sample", change=True)
     client.act("load-later", path=str(write_image(tmp_path / "later.tif", rgb, transform=place())))
     assert take(client, "later")["later_mapped"]

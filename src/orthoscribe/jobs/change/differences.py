@@ -91,7 +91,7 @@ def _disc(size: np.ndarray) -> np.ndarray:
     """Return a disc of about this width and height in pixels. Both are odd, so that it has a middle."""
     across, down = (2 * np.floor(size / 2 + 0.01) + 1).astype(int).tolist()
     rows, cols = np.indices((down, across))
-    return (np.hypot((rows - down // 2) / down, (cols - across // 2) / across) <= 0.5).view(np.uint8)
+    return np.asarray(np.hypot((rows - down // 2) / down, (cols - across // 2) / across) <= 0.5, np.uint8)
 
 
 def _judged(

@@ -56,7 +56,8 @@ def _contour(plane: Plane, found: Guess, prompt: Prompt) -> shapely.Geometry:
     pixel, corner = view.cell / zoom, zoom * np.array([view.left + left, view.top + top])
     coarse = found.logits[top:bottom, left:right]
     logits = cv2.resize(coarse, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-    rgb, valid = plane.read(*corner.tolist(), *logits.shape[::-1], pixel, natural=True)
+    (x, y), (rows, cols) = corner.tolist(), logits.shape
+    rgb, valid = plane.read(x, y, cols, rows, pixel, natural=True)
     # Colour would lead a roof or a crown into its shadow.
     if look(plane, view).openness[found.logits > 0].mean() > 0.5:
         logits = logits + _COLOUR_WEIGHT * _colour_evidence(rgb, coarse, zoom)
@@ -81,7 +82,7 @@ def _colour_evidence(rgb: np.ndarray, logits: np.ndarray, zoom: int) -> np.ndarr
     size, ones = logits.shape[::-1], np.ones(3, np.float32)
     colours, squares = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (fine, fine**2 @ ones))
     moments = np.dstack([colours, squares, np.ones_like(squares)])
-    means, spread, known = [], np.float32(_NOISE), np.float32(1)
+    means, spread, known = [], np.full_like(squares, _NOISE), np.ones_like(squares)
     for side in (logits > 1, logits < -1):
         sums = cv2.blur(moments * side[..., None], (_COLOUR_REACH,) * 2)
         mean = sums[..., :4] / (sums[..., 4:] + 1e-6)

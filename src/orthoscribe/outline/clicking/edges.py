@@ -20,7 +20,8 @@ def snapped(plane: Plane, rings: list[np.ndarray], pixel: float) -> list[shapely
     points = np.vstack(rings) / step
     corner = np.floor(points.min(axis=0)).astype(int) - reach - 2
     size = np.ceil(points.max(axis=0)).astype(int) + reach + 2 - corner
-    rgb, _ = plane.read(*corner.tolist(), *size.tolist(), step, natural=True)
+    (left, top), (width, height) = corner.tolist(), size.tolist()
+    rgb, _ = plane.read(left, top, width, height, step, natural=True)
     moved = ((_moved(rgb, ring[:-1] / step - corner, reach) + corner) * step for ring in rings)
     return [shapely.LineString([*ring, ring[0]]).simplify(_SIMPLIFIED * step) for ring in moved]
 

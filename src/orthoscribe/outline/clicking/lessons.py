@@ -91,4 +91,4 @@ class Lesson:
     def likeness(self, sight: Sight) -> np.ndarray:
         """Return (CELLS, CELLS) scores: about 1 on what looks like the objects, and -1 on what lay around them."""
         scores = self._looks.score_many(descriptors_of(sight).reshape(_HALF**2, -1)).reshape(_HALF, _HALF)
-        return cv2.resize(np.clip(scores, -1, 1).astype(np.float32), (CELLS, CELLS))
+        return np.asarray(cv2.resize(np.clip(scores, -1, 1).astype(np.float32), (CELLS, CELLS)))

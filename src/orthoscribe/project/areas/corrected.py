@@ -10,18 +10,16 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import numpy as np
-import rasterio.features
 import shapely
-from affine import Affine
+import shapely.affinity
 
 from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.grid import Grid, reprojection
-from orthoscribe.geo.raster.datasets import ungeoreferenced_allowed
 from orthoscribe.geo.raster.masks.legends import change_legend
 from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff
-from orthoscribe.geo.rasterizing import rasterize
+from orthoscribe.geo.rasterizing import polygonize, rasterize
 from orthoscribe.legend import NODATA
 from orthoscribe.project.areas import models
 from orthoscribe.project.areas.classes import legend_of, named_as
@@ -151,14 +149,13 @@ def _unimaged(state: State, grid: Grid, imaged_area: float) -> shapely.Geometry:
 
 def _imaged(path: Path, grid: Grid) -> shapely.Geometry:
     pieces = []
-    with Raster(path, collars=False) as mask, mask.dataset() as dataset, ungeoreferenced_allowed():
+    with Raster(path, collars=False) as mask, mask.dataset() as dataset:
         own = mask.grid
         for box in blocks_of(own.size):
             valid = dataset.read(1, window=((box.top, box.bottom), (box.left, box.right))) != NODATA
             if valid.all():
                 pieces.append(shapely.box(*box))
             elif valid.any():
-                found = rasterio.features.shapes(valid.view(np.uint8), valid, 4, Affine.translation(box.left, box.top))
-                pieces += [shapely.geometry.shape(each) for each, _ in found]
+                pieces += [shapely.affinity.translate(each, box.left, box.top) for each in polygonize(valid)]
     to_project = reprojection(own.crs, grid.crs)
     return shapely.make_valid(shapely.transform(shapely.union_all(pieces), lambda xy: to_project(own.to_map(xy))))

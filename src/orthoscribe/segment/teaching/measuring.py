@@ -67,8 +67,8 @@ def measure(windows: Iterable[Labels], legend: Legend, narrowest: float, metres:
 
 def _rim(own: np.ndarray, valid: np.ndarray) -> tuple[int, int]:
     """Count the pixels on the rim of a class, and those of them that lie near other labels."""
-    edge = own.view(np.uint8) - cv2.erode(own.view(np.uint8), square(1))
-    others = cv2.dilate((valid & ~own).view(np.uint8), square(_BORDER))
+    edge: np.ndarray = own.view(np.uint8) - cv2.erode(own.view(np.uint8), square(1))
+    others: np.ndarray = cv2.dilate((valid & ~own).view(np.uint8), square(_BORDER))
     return cv2.countNonZero(edge), cv2.countNonZero(edge & others)
 
 
