@@ -3,6 +3,7 @@ import pytest
 import shapely
 from scenery import at, offsets, read_lines, write_image
 
+from orthoscribe.jobs.roads.demo import prepare_demo
 from orthoscribe.jobs.roads.export import export_lines
 from orthoscribe.project.gestures import Pointer
 from orthoscribe.project.project import Project
@@ -14,6 +15,15 @@ WHOLE = np.array([[0, 0], [640, 640]])
 
 def offered(project):
     return project.proposer(project.sketch, WHOLE)
+
+
+def test_a_lesson_on_dark_asphalt_does_not_hide_the_light_roads(tmp_path):
+    with Project(prepare_demo(tmp_path).image) as project:
+        for point in ((6, 779), (1210, 420)):
+            project.click(Pointer(np.array(point, float), 12))
+        project.finish()
+        proposals = project.proposer(project.sketch, np.array([[0, 0], [1280, 1280]]))
+    assert sum(each.side_road and each.confidence > 0.7 for each in proposals) == 4
 
 
 def test_side_roads_are_offered_off_a_line_and_exported_only_once_accepted(photo, scene, tmp_path):

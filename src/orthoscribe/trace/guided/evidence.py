@@ -22,6 +22,7 @@ _PRIOR_TILE, _PROFILE_TILE = 128, 64
 _SURROUNDINGS = 13  # cells across the square against which a ridge stands out
 _NEAREST_FIRST = sorted(product(range(-5, 6), repeat=2), key=lambda step: math.hypot(*step))[:89]  # tiles to prefetch
 _PREFETCHER = ThreadPoolExecutor(1, "orthoscribe-prefetch")
+_LIKELY, _SURE = 0.3, 0.5  # of the prior's evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,10 +163,13 @@ def _lift(values: np.ndarray, surroundings: np.ndarray, lift: float) -> None:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _mix(prior: np.ndarray, learned: np.ndarray, orientations: np.ndarray, share: float) -> np.ndarray:
-    mixed: np.ndarray = prior * np.float32(1 - share)
+    """A road that the prior is sure of stays, since the learner may have seen only roads of another kind."""
+    sureness = np.clip((prior[:, :, :1] - _LIKELY) / (_SURE - _LIKELY), 0, 1)
+    kept = np.maximum(1 - share, sureness).astype(np.float32)
+    mixed: np.ndarray = prior * kept
     for row in range(mixed.shape[0]):
         for col in range(mixed.shape[1]):
-            value = share * learned[row, col]
+            value = (1 - kept[row, col, 0]) * learned[row, col]
             mixed[row, col, 0] += value
             for k in range(DIRECTIONS):
                 apart = abs(

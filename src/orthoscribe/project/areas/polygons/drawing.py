@@ -19,7 +19,9 @@ _MOST_SQUARED = 2000  # in one action
 
 def hand_made(journal: Journal, shape: shapely.Geometry, class_value: int | None) -> Area:
     """Return a shape in the frame as a polygon of the user's on the map, of this class or by default the first."""
-    on_map = shapely.make_valid(shapely.transform(shape, journal.frame.to_map), method="structure")
+    on_map = shapely.make_valid(
+        shapely.transform(shape, journal.frame.to_map), method="structure", keep_collapsed=False
+    )
     return Area(on_map, "object", class_value=chosen_value(journal.state, class_value))
 
 
