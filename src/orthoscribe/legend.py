@@ -66,9 +66,7 @@ class Legend:
                 raise LabelError(f"'{each.name}' has the value {each.value}, and needs one from {least} to 254.")
             if not each.name.strip() or not re.fullmatch("#[0-9a-f]{6}", each.colour):
                 raise LabelError(f"The class with the value {each.value} needs a name, and a colour like #1b7837.")
-            if [name.casefold() for name in self.names].count(each.name.casefold()) > 1 or self.values.count(
-                each.value
-            ) > 1:
+            if self.names.count(each.name) > 1 or self.values.count(each.value) > 1:
                 raise LabelError(f"'{each.name}' shares its name or its value with another class.")
 
     @classmethod

@@ -24,6 +24,13 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signa
 
 
 @pytest.fixture(scope="module")
+def model(model, tmp_path_factory):
+    """As the command has it: from a file, after which its target is named."""
+    model.save(path := tmp_path_factory.mktemp("saved") / "model")
+    return orthoscribe.load_model(path)
+
+
+@pytest.fixture(scope="module")
 def county(model, tmp_path_factory):
     """A folder with a model, a mosaic of nine tiles, the same as one file, and the mosaic's result on one thread."""
     folder = tmp_path_factory.mktemp("county")
