@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import orthoscribe
 from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.segment.operators import CLASSICAL, OPERATORS
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.policy import Policy
 from orthoscribe.segment.teaching.choosing import FIXED, LEARNERS
 from orthoscribe.segment.teaching.teacher import learn
 

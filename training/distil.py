@@ -17,7 +17,7 @@ from pathlib import Path
 import torch
 from distillation.corpus import TASKS, CorpusError, read_corpus
 from distillation.crops import Crops
-from distillation.export import STORAGES, calibration_photos, export
+from distillation.export.writing import STORAGES, calibration_photos, export
 from distillation.fitting import Run, fit_student, fit_teacher, load_weights, save_weights
 from distillation.student import Student
 from distillation.teacher import Teacher

@@ -13,7 +13,7 @@ from orthoscribe.segment.operator import Library
 from orthoscribe.segment.operators import deep
 from orthoscribe.segment.operators.fine_tuned import fine_tuned
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.example import Example
 from orthoscribe.segment.teaching.fitting import CrossFitter
 from orthoscribe.segment.tokens import TONE_SHARES, Scene
 from orthoscribe.windows import Box

@@ -4,11 +4,11 @@ import numpy as np
 
 from orthoscribe.legend import LANDCOVER, TARGET
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.operator import Library
 from orthoscribe.segment.operators import OPERATORS
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.novelty import NoveltyDetector
+from orthoscribe.segment.policies.policy import Policy
 from orthoscribe.segment.recipe import Recipe
 from orthoscribe.segment.teaching.effort import EFFORTS
 from orthoscribe.segment.tokens import TONE_SHARES, grain_of

@@ -6,10 +6,10 @@ import numpy as np
 
 from orthoscribe.legend import Legend
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.operator import Library, Steps
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.novelty import NoveltyDetector
+from orthoscribe.segment.policies.policy import Policy
 from orthoscribe.segment.score_maps import depth_sequence
 
 COARSE = "coarse"  # the policy for imagery without the fine texture that the others rely on

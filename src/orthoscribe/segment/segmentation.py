@@ -7,10 +7,10 @@ import numpy as np
 
 from orthoscribe.segment.cells import CellGrid, Source, read_scene, surroundings, usual_side
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.policy import Policy
+from orthoscribe.segment.policies.states import picture_state
 from orthoscribe.segment.recipe import NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps, depth_sequence
-from orthoscribe.segment.states import picture_state
 from orthoscribe.segment.tokens import TONE_SHARES, grain_of
 from orthoscribe.windows import Box
 

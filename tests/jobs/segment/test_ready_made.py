@@ -15,7 +15,7 @@ import orthoscribe
 from orthoscribe.errors import ModelError
 from orthoscribe.jobs.teach.teaching_set import teaching_set
 from orthoscribe.segment.operators import OPERATORS
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.policy import Policy
 from orthoscribe.segment.teaching.teacher import learn
 from orthoscribe.segment.teaching.verifying import verified
 

@@ -14,7 +14,7 @@ import orthoscribe
 from orthoscribe.errors import ImageError, ModelError, OutputError, UsageError
 from orthoscribe.jobs.run import workers
 from orthoscribe.segment import segmentation
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.policy import Policy
 
 NEW = orchard(9)
 

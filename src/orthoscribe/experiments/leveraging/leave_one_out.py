@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from orthoscribe.leverage import ResLev, SquareLevR, ValueLev
 from orthoscribe.segment.operator import Steps
-from orthoscribe.segment.policy import followed
+from orthoscribe.segment.policies.policy import followed
 from orthoscribe.segment.teaching.expansion import Expansion
 from orthoscribe.segment.teaching.policies import Greedy, Hedged
 

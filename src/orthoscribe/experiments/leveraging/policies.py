@@ -17,8 +17,8 @@ from orthoscribe.segment.operator import Library
 from orthoscribe.segment.operators import CLASSICAL
 from orthoscribe.segment.teaching import policies
 from orthoscribe.segment.teaching.effort import EFFORTS
+from orthoscribe.segment.teaching.examples.gathering import gather
 from orthoscribe.segment.teaching.expansion import Expansion, expand
-from orthoscribe.segment.teaching.gathering import gather
 
 _DEPTH = 4
 _WEAK = {

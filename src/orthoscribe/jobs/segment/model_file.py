@@ -13,10 +13,10 @@ from orthoscribe.geo.raster.views.signature import Signature
 from orthoscribe.jobs.model_archive import AREA_FORMAT, archive_bytes, archive_content
 from orthoscribe.legend import TARGET, Legend, MapClass
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.operator import Library, Operator
-from orthoscribe.segment.policy import Choice, Chooser, KernelFeatures, Policy
+from orthoscribe.segment.policies.novelty import NoveltyDetector
+from orthoscribe.segment.policies.policy import Choice, Chooser, KernelFeatures, Policy
 from orthoscribe.segment.recipe import Recipe
 
 FORMAT_VERSION = 2

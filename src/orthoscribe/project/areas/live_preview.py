@@ -27,7 +27,7 @@ from orthoscribe.project.storage.shapes import Area
 from orthoscribe.segment import filters
 from orthoscribe.segment.live import MOST_TILES, SIDE, LiveLearner, StrokeFit, StrokeSamples, doubt, tile_box, tiles_in
 from orthoscribe.segment.score_maps import winners
-from orthoscribe.segment.teaching.measuring import step_for_strokes
+from orthoscribe.segment.teaching.examples.measuring import step_for_strokes
 from orthoscribe.windows import Box, relative_to, warp
 
 Source = Literal["strokes", "model", "corrected model"]

@@ -7,7 +7,7 @@ import numpy as np
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment import filters
 from orthoscribe.segment.score_maps import ScoreMaps, leads, winners
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.example import Example
 
 _LEVELS = 100
 _SACRIFICE = 0.004  # of IoU, for the right cover: the mask that overlaps best is a little too large

@@ -11,7 +11,7 @@ from orthoscribe.segment.operators.fine_tuned import fine_tuned
 from orthoscribe.segment.operators.pretrained import WIDE_METRES, cover_network, suits_network, wide_cover_network
 from orthoscribe.segment.operators.ready_made.averaging import AVERAGING, LEANING, agreeing, ready_made_results
 from orthoscribe.segment.recipe import COARSE, NOVEL
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.example import Example
 
 _PLAIN = ("colour and texture", "network")
 _AERIAL = ("symmetric colour and texture", "cover network", "network")

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from orthoscribe.leverage import ResLev, ValueLev
 from orthoscribe.segment.operator import Steps
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.policy import Policy
 from orthoscribe.segment.teaching import policies
 from orthoscribe.segment.teaching.effort import EFFORTS
 from orthoscribe.segment.teaching.expansion import Expansion

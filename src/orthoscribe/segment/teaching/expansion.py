@@ -9,8 +9,8 @@ import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Library, Steps
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.states import picture_state, result_state
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.policies.states import picture_state, result_state
+from orthoscribe.segment.teaching.examples.example import Example
 
 _PILOT = 6  # examples on which everything is tried
 _PAYS = 0.0005  # the least that an operator must add to the mean of the best rewards

@@ -10,8 +10,8 @@ from sklearn.neural_network import MLPClassifier
 from orthoscribe.segment.network import Network
 from orthoscribe.segment.operator import LabelledScene, Library, Operator, Steps
 from orthoscribe.segment.pipeline import Pipeline, classified, mixed
-from orthoscribe.segment.teaching.augmentation import varied
-from orthoscribe.segment.teaching.examples import Example, Samples
+from orthoscribe.segment.teaching.examples.augmentation import varied
+from orthoscribe.segment.teaching.examples.example import Example, Samples
 from orthoscribe.segment.tokens import Scene, Token
 
 _SCHEDULE = ((2, 5e-3), (1, 2e-3), (1, 4e-4))  # epochs, and their learning rate

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from orthoscribe.leverage import ValueLev
 from orthoscribe.segment.operator import SUBMIT, Steps
-from orthoscribe.segment.policy import Choice, Chooser, KernelFeatures, Policy, followed
+from orthoscribe.segment.policies.policy import Choice, Chooser, KernelFeatures, Policy, followed
 from orthoscribe.segment.teaching.expansion import Expansion
 
 _SEVERAL = 4  # sequences that least commitment runs

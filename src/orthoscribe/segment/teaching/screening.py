@@ -6,9 +6,9 @@ import numpy as np
 
 from orthoscribe.segment.operator import Library, Steps
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.teaching.augmentation import cropped
 from orthoscribe.segment.teaching.effort import Effort
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.augmentation import cropped
+from orthoscribe.segment.teaching.examples.example import Example
 from orthoscribe.segment.teaching.fitting import draw, fitted_on
 
 _PIXELS, _EXAMPLES = 0.8e6, 48  # the most that trials look at; pixels are at the usual step

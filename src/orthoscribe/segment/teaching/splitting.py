@@ -12,7 +12,7 @@ from orthoscribe.segment.objects.regions import Fragments, object_measures
 from orthoscribe.segment.objects.splitter import Splitter
 from orthoscribe.segment.score_maps import ClassMaps, ScoreMaps
 from orthoscribe.segment.teaching.calibration import tempered_bias
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.example import Example
 from orthoscribe.segment.teaching.fitting import fitted
 from orthoscribe.segment.tokens import grain_of
 

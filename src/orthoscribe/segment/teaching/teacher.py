@@ -9,23 +9,23 @@ import numpy as np
 from orthoscribe.legend import TARGET, Legend
 from orthoscribe.scores.agreement import Agreement
 from orthoscribe.segment.network import Network
-from orthoscribe.segment.novelty import NoveltyDetector
 from orthoscribe.segment.operator import Library, Operator, Steps
 from orthoscribe.segment.operators.learned import CONTEXTS
 from orthoscribe.segment.operators.pretrained import metres_in
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.novelty import NoveltyDetector
+from orthoscribe.segment.policies.policy import Policy
 from orthoscribe.segment.recipe import NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps
-from orthoscribe.segment.teaching.augmentation import relit
 from orthoscribe.segment.teaching.calibration import class_ious, confusion, fit_shifts, shifted
 from orthoscribe.segment.teaching.candidates import Candidates, all_sequences, learned_from
 from orthoscribe.segment.teaching.choosing import Chosen, choose_policy
 from orthoscribe.segment.teaching.effort import EFFORTS, Effort, effort_named
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.augmentation import relit
+from orthoscribe.segment.teaching.examples.example import Example
+from orthoscribe.segment.teaching.examples.gathering import Labelled, gather
 from orthoscribe.segment.teaching.expansion import Expansion, expand
 from orthoscribe.segment.teaching.fitting import CrossFitter
-from orthoscribe.segment.teaching.gathering import Labelled, gather
 from orthoscribe.segment.teaching.screening import classifiers, screened
 from orthoscribe.segment.teaching.splitting import fit_splitters
 from orthoscribe.segment.teaching.verifying import verified

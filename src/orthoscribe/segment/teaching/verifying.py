@@ -7,11 +7,11 @@ import numpy as np
 
 from orthoscribe.segment.operator import Steps
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.policy import Policy
+from orthoscribe.segment.policies.policy import Policy
+from orthoscribe.segment.policies.states import picture_state
 from orthoscribe.segment.recipe import Recipe
-from orthoscribe.segment.states import picture_state
 from orthoscribe.segment.teaching.effort import EFFORTS
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.example import Example
 
 _CHECKED = 4  # examples, those with the most target
 _LEAST_SHARE = 0.5  # of the promised IoU

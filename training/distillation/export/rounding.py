@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from distillation.activations import Activation
+from distillation.export.activations import Activation
 
 # Processors without VNNI add two products of a uint8 and a weight in 16 bits, and 2 * 255 * 64 still fits.
 LARGEST_WEIGHT = 64

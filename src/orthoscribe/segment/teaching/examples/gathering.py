@@ -13,8 +13,8 @@ from orthoscribe.labels import Labels
 from orthoscribe.legend import TARGET, Legend
 from orthoscribe.segment.cells import Source, cells_of, padded, read_scene, surroundings, usual_side
 from orthoscribe.segment.teaching.effort import Effort
-from orthoscribe.segment.teaching.examples import Example
-from orthoscribe.segment.teaching.measuring import measure
+from orthoscribe.segment.teaching.examples.example import Example
+from orthoscribe.segment.teaching.examples.measuring import measure
 from orthoscribe.segment.tokens import MEDIAN, TONE_SHARES
 from orthoscribe.windows import Box
 

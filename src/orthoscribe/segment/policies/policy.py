@@ -8,7 +8,7 @@ import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Steps
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.states import result_state
+from orthoscribe.segment.policies.states import result_state
 
 
 class KernelFeatures(NamedTuple):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from orthoscribe.labels import Labels
-from orthoscribe.segment.teaching.examples import Example
+from orthoscribe.segment.teaching.examples.example import Example
 from orthoscribe.windows import Box
 
 _SIDE = 112  # steps

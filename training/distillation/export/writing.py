@@ -15,8 +15,8 @@ from torch import Tensor, nn
 
 from distillation.corpus import CLASSES, LabelledSet
 from distillation.crops import Crops
-from distillation.graph import Graph
-from distillation.quantise import Quantiser
+from distillation.export.graph import Graph
+from distillation.export.quantise import Quantiser
 from distillation.student import Student
 from distillation.unet import Merge, Residual, UNet
 from orthoscribe.pretrained.backpropagation import RGB_CENTRE, RGB_SPREAD

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from distillation.activations import Activation, channel_ranges
-from distillation.graph import Graph
-from distillation.rounding import IntegerConv, round_conv
+from distillation.export.activations import Activation, channel_ranges
+from distillation.export.graph import Graph
+from distillation.export.rounding import IntegerConv, round_conv
 from distillation.unet import Merge, Residual, UNet
 from orthoscribe.pretrained.backpropagation import RGB_CENTRE, RGB_SPREAD
 
