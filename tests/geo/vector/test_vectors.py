@@ -10,8 +10,8 @@ from scenery import TRANSFORM, UTM, on_map, read_lines, write_lines
 from orthoscribe.errors import OutputError, VectorError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.vector.formats import FORMATS
-from orthoscribe.geo.vector.layer import Layer
 from orthoscribe.geo.vector.reading import read_features
+from orthoscribe.geo.vector.revising.layer import Layer
 
 GRID = Grid(640, 640, TRANSFORM[:6], UTM)
 LINE = on_map([[10, 10], [200, 50], [300, 400]])

@@ -19,13 +19,13 @@ from orthoscribe.geo.area import Area
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import Rendering, band_roles, named_roles, tone_range
-from orthoscribe.geo.raster.clipping import pieces, spread_over, window_around
-from orthoscribe.geo.raster.collars import UNPROBED_SIDE, Collar, find_collars
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.handles import HandlePool
 from orthoscribe.geo.raster.image import TILE, Image, unblend_nodata
 from orthoscribe.geo.raster.mosaics.virtual import covered_pixels, uncovered_ground
-from orthoscribe.geo.raster.nodata import declared_valid, may_declare_nodata
+from orthoscribe.geo.raster.nodata.clipping import pieces, spread_over, window_around
+from orthoscribe.geo.raster.nodata.collars import UNPROBED_SIDE, Collar, find_collars
+from orthoscribe.geo.raster.nodata.declared import declared_valid, may_declare_nodata
 from orthoscribe.geo.raster.services.service import bounded
 
 Read = TypeVar("Read")

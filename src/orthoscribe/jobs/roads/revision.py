@@ -11,9 +11,9 @@ from scipy.spatial import cKDTree
 
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import reprojection
-from orthoscribe.geo.vector.layer import Layer, free_name
-from orthoscribe.geo.vector.layer_writing import RevisedLayer
 from orthoscribe.geo.vector.reading import axis_signs
+from orthoscribe.geo.vector.revising.layer import Layer, free_name
+from orthoscribe.geo.vector.revising.writing import RevisedLayer
 from orthoscribe.geo.vector.round_trip import reversible_reprojection
 from orthoscribe.jobs.roads.export import ExportResult, simplified_lines
 from orthoscribe.jobs.roads.vertex_origins import LoadedPart, Origins

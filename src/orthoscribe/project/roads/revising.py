@@ -21,7 +21,7 @@ def load_layer(journal: Journal, path: Path, name: str | None = None) -> None:
 
     A project revises one layer at most, and that must have a line on the image.
     """
-    from orthoscribe.geo.vector.layer import Layer  # Arrow is slow to import
+    from orthoscribe.geo.vector.revising.layer import Layer  # Arrow is slow to import
     from orthoscribe.jobs.roads.revision import Revision
 
     if facts := layer_facts(journal.state):
@@ -60,7 +60,7 @@ def export_roads(
 
 
 def _revision(state: State, frame: Frame) -> "Revision":
-    from orthoscribe.geo.vector.layer import Layer
+    from orthoscribe.geo.vector.revising.layer import Layer
     from orthoscribe.jobs.roads.revision import Revision
 
     try:

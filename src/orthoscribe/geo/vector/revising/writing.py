@@ -14,11 +14,11 @@ import pyproj
 import shapely
 
 from orthoscribe.errors import OutputError
-from orthoscribe.geo.vector import geojson
 from orthoscribe.geo.vector.files import NewLayer, write_layer
 from orthoscribe.geo.vector.formats import check_line_format, format_of, is_exchange
-from orthoscribe.geo.vector.layer import Layer, free_name
 from orthoscribe.geo.vector.lines.exchange import write_exchange
+from orthoscribe.geo.vector.revising import geojson
+from orthoscribe.geo.vector.revising.layer import Layer, free_name
 from orthoscribe.geo.vector.writing import FeatureBatch
 
 _SHAPE = "orthoscribe shape"

@@ -14,9 +14,9 @@ import shapely
 
 from orthoscribe.errors import VectorError
 from orthoscribe.geo.grid import Grid
-from orthoscribe.geo.vector import geojson
 from orthoscribe.geo.vector.arrow_bytes import table_from_bytes, table_to_bytes
 from orthoscribe.geo.vector.reading import GEOJSON_SUFFIXES, layer_named, read_features, read_fields
+from orthoscribe.geo.vector.revising import geojson
 
 _ID, _SHAPE, _FEATURE = "orthoscribe id", "orthoscribe shape", "orthoscribe feature"
 

@@ -1,0 +1,1 @@
+"""Which pixels hold no data: those that a file declares, undeclared collars, and ground outside an area."""
