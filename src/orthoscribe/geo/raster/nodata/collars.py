@@ -13,6 +13,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from orthoscribe.geo.grid import Grid
+from orthoscribe.windows import Box
 
 # From a window and the shape to read it at, to its (bands, rows, cols) colours as stored and its declared data.
 WindowReader = Callable[[Window, tuple[int, int]], tuple[np.ndarray, np.ndarray]]
@@ -107,39 +108,51 @@ def _collar(colours: np.ndarray, valid: np.ndarray, level: float, grid: Grid) ->
     if not picture.any():
         is_blank = grid.georeferenced and (len(colours) > 1 or (colours[:, valid] == level).all())
         return Collar(level, _noise(colours), plain) if is_blank else None
-    patches = _large_patches(plain, valid, grid, white=level > 0)
-    if not patches or not _is_photograph(colours, picture, grid):
-        return None
-    distances = np.abs(colours.astype(float) - level).max(axis=0)
-    contrast = 255 if colours.dtype == np.uint8 else np.nanpercentile(distances[picture], 99)
-    collar = np.zeros_like(plain)
     ringing = int(np.ceil(_BLOCK * max(plain.shape) / max(grid.size)))  # cells
-    for patch in patches:
-        _, _, width, height = cv2.boundingRect(patch.view(np.uint8))
-        beside, farther = (distances[_ring(patch, cells) & picture] for cells in (ringing, 3 * ringing + 1))
-        solid = len(beside) <= 4 * (width + height)  # unlike a map's paper, or the ground among cells
+    numbers, boxes = _large_patches(plain, valid, grid, white=level > 0)
+    if not boxes or not _is_photograph(colours, picture, grid):
+        return None
+    contrast = 255 if colours.dtype == np.uint8 else np.nanpercentile(_distances(colours[:, picture], level), 99)
+    collar = np.zeros_like(plain)
+    whole = Box(0, 0, *plain.shape[::-1])
+    for number, box in boxes.items():
+        place = (box.grown(3 * ringing + 2) & whole).within(whole)
+        patch = numbers[place] == number
+        rings = (_ring(patch, cells) & picture[place] for cells in (ringing, 3 * ringing + 1))
+        beside, farther = (_distances(colours[:, *place][:, ring], level) for ring in rings)
+        solid = len(beside) <= 4 * sum(box.shape)  # unlike a map's paper, or the ground among cells
         # What is merely over- or underexposed fades into the picture.
         sharp = not len(farther) or np.nanmedian(beside) > max(_LEAST_STEP * contrast, np.nanmedian(farther) / 2)
         if solid and sharp:
-            collar |= patch
+            collar[place] |= patch
     if not collar.any():
         return None
-    rim = distances[collar & _dilated(picture, ringing)]
+    rim = _distances(colours[:, collar & _dilated(picture, ringing)], level)
     if np.count_nonzero(rim) > 0.05 * rim.size:  # it was compressed with loss
         return Collar(level, _RINGING, _dilated(collar, ringing + 1))
     return Collar(level, _noise(colours), _dilated(collar, 2))
 
 
-def _large_patches(plain: np.ndarray, valid: np.ndarray, grid: Grid, *, white: bool) -> list[np.ndarray]:
-    """Those that run far along the image's edge or its declared nodata, or are larger than anything built."""
+def _distances(colours: np.ndarray, level: float) -> np.ndarray:
+    """How far from the level each of (bands, N) pixels lies, in the band that is farthest."""
+    return np.asarray(np.maximum(colours.max(axis=0).astype(float) - level, level - colours.min(axis=0).astype(float)))
+
+
+def _large_patches(
+    plain: np.ndarray, valid: np.ndarray, grid: Grid, *, white: bool
+) -> tuple[np.ndarray, dict[int, Box]]:
+    """Number the plain patches, and give the box of each large one. A vast mosaic may have thousands.
+
+    Those are large that run far along the image's edge or its declared nodata, or are larger than anything built.
+    """
     outside = _dilated(np.pad(~valid, 1, constant_values=True))[1:-1, 1:-1]
     cell = max(grid.size) / max(plain.shape)  # pixels
     if (
         np.count_nonzero(plain & outside) * cell < _PROBE_PIXELS / 8
         and np.count_nonzero(plain) * cell**2 < _GAP_PIXELS**2
     ):
-        return []
-    count, numbers = cv2.connectedComponents(plain.view(np.uint8), connectivity=4)
+        return plain, {}
+    count, numbers, stats, _ = cv2.connectedComponentsWithStats(plain.view(np.uint8), connectivity=4)
     metres = min(grid.pixel_size()) if grid.unit == "m" else np.nan  # a pixel
     contacts = np.bincount(numbers[plain & outside], minlength=count) * cell  # pixels
     # A tilted photograph leaves a patch at each corner, and those count together.
@@ -153,7 +166,8 @@ def _large_patches(plain: np.ndarray, valid: np.ndarray, grid: Grid, *, white: b
     if metres > 0:
         room = cv2.distanceTransform(np.pad(plain, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
         large[numbers[2 * room * cell >= gap]] = True
-    return [numbers == number for number in np.flatnonzero(large)]
+    corners = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
+    return numbers, {number: Box(*corners[number].tolist()) for number in np.flatnonzero(large).tolist()}
 
 
 def _is_photograph(colours: np.ndarray, picture: np.ndarray, grid: Grid) -> bool:
