@@ -1,5 +1,7 @@
 """Ground that is not imagery, in files that do not say so."""
 
+import tracemalloc
+
 import cv2
 import numpy as np
 import pyogrio.raw
@@ -9,8 +11,10 @@ from orchards import orchard, place, read_band
 from scenery import UTM, write_image
 
 from orthoscribe.errors import ImageError
+from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.heights import Heights
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
+from orthoscribe.geo.raster.nodata.collars import find_collars
 
 RGB = orchard(9, 384).rgb
 ROWS, COLS = np.indices((384, 384))
@@ -139,3 +143,16 @@ def test_heights_are_unknown_where_no_tile_covers_and_bare_ground_is_no_collar(t
     with open_image(write_image(tmp_path / "a.tif", RGB, transform=place())) as image:
         read = Heights(mosaic).over(image.grid).read(image.grid, 0, 0, 384, 384)
     np.testing.assert_allclose(read, np.where((ROWS < 128) & (COLS < 128), heights[0], np.nan))
+
+
+def test_the_search_of_a_vast_mosaic_takes_no_more_memory_for_more_white_tiles():
+    grid = Grid(40_000, 40_000, tuple(place())[:6], UTM)
+    cells = np.random.default_rng(0).integers(40, 200, (3, 2048, 2048), np.uint8)
+    white = np.logical_and.outer(*[np.arange(2048) % 200 < 40] * 2)  # 121 squares, each of 195 m
+    cells[:, white] = 255
+    tracemalloc.start()
+    (collar,) = find_collars(lambda *_: (cells, np.ones(white.shape, bool)), grid, overview_factor=32)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert collar.near[white].all()
+    assert peak < 150e6
