@@ -38,6 +38,8 @@ ClassField = Annotated[str | None, typer.Option(metavar="NAME", help="The field 
 PolygonLayer = Annotated[str | None, typer.Option(help="Which layer of the polygons' file, if it has several.")]
 Points = Annotated[Path | None, typer.Option(help="An answered sample, to correct the figures by.")]
 Title = Annotated[str | None, typer.Option(help="The title of the page.")]
+Date = Annotated[str | None, typer.Option(help="When the photos were taken, for the page.")]
+Photos = Annotated[str | None, typer.Option(help="The photo, or folder, that the map was made from.")]
 Source = Annotated[str, typer.Argument(metavar="IMAGE|FOLDER|URL")]
 Workers = Annotated[int | None, typer.Option(min=1, show_default="one for each core", help="How many work at once.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler, to use its workers.")]

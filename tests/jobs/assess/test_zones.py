@@ -67,6 +67,17 @@ def test_zones_add_up_to_the_whole(model, tiles, tmp_path, crs, suffix):
     assert (far.cover, far.imaged_share, far.objects, done.notes) == (None, 0, 0, [])
 
 
+def test_the_page_takes_a_title_and_a_date(model, tiles, tmp_path, cli):
+    model.save(tmp_path / "trees.model")
+    command = "segment", "trees.model", tiles, "-o", "out", "--title", "Elms & <oaks>", "--date", "June 2024"
+    status, _, said = cli(*command)
+    assert (status, "--zones" in said, (tmp_path / "out").exists()) == (2, True, False)
+    assert cli(*command, "--zones", write_wards(tmp_path / "wards.gpkg"))[0] == 0
+    page = (tmp_path / "out" / "zones.html").read_text("utf-8")
+    assert "<h1>Elms &amp; &lt;oaks&gt;</h1>" in page
+    assert "June 2024" in page
+
+
 def test_nodata_is_not_bare_ground_and_names_stay_text(model, tmp_path, cli):
     rgb = LARGE.rgb.copy()
     rgb[:, :100] = 0

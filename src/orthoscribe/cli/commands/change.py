@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from orthoscribe.jobs.change.figures import ZoneChange
     from orthoscribe.jobs.change.reporting import ChangeResult
 
-_Image = Annotated[str | None, typer.Option(help="The photo, or folder, that the map was made from.")]
-_Date = Annotated[str | None, typer.Option(help="When that was taken, for the page.")]
-
 
 def change(
     before: Annotated[Path, typer.Argument(help="The earlier mask, polygons or photo, or a folder of them.")],
@@ -31,10 +28,10 @@ def change(
     model: Annotated[
         Path | None, typer.Option(show_default="trees", help="What maps the years that are photos.")
     ] = None,
-    before_image: _Image = None,
-    before_date: _Date = None,
-    after_image: _Image = None,
-    after_date: _Date = None,
+    before_image: options.Photos = None,
+    before_date: options.Date = None,
+    after_image: options.Photos = None,
+    after_date: options.Date = None,
     min_width: Annotated[float | None, typer.Option(show_default="1.5", help="Of a change, in metres.")] = None,
     min_area: Annotated[float | None, typer.Option(show_default="4.5", help="Of a change, in square metres.")] = None,
     max_shift: Annotated[float | None, typer.Option(show_default="5", help="Between the years, in metres.")] = None,

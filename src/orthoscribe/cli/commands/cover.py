@@ -22,8 +22,8 @@ def cover(
     sampled_mask: Annotated[
         Path | None, typer.Option(help="The mask that --points were drawn from, if it is another.")
     ] = None,
-    image: Annotated[str | None, typer.Option(help="The photo, or folder, that the map was made from.")] = None,
-    date: Annotated[str | None, typer.Option(help="When that was taken, for the page.")] = None,
+    image: options.Photos = None,
+    date: options.Date = None,
     title: options.Title = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,

@@ -16,6 +16,8 @@ class SegmentOptions(BatchOptions):
     zones: str | PathLike[str] | None = None  # a vector file of polygons to report on
     layer: str | None = None  # of the zones' file
     zone_name: str | None = None  # the field that names the zones
+    title: str | None = None  # of the page on the zones
+    date: str | None = None  # of the imagery, in any words, for that page
     height: str | PathLike[str] | None = None  # a canopy height model, as a file or a folder
     min_height: float | None = None  # in metres; what is lower is left out
     effort: str | None = None  # by default the one that the model was taught at

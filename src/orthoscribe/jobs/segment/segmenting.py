@@ -64,10 +64,12 @@ class SegmentJob:
             heights.check(batch.grids)
             batch.inputs += heights.files
         self._name = ready_made_name(recipe, signature) or (model_file.stem if model_file else "")
-        self._zones = None
+        self._zones, self._title, self._date = None, options.title, options.date
         if options.zones is not None:
             self._zones = Zones.read(Path(options.zones), batch.grids, options.layer, options.zone_name)
             batch.inputs.append(Path(options.zones))
+        elif options.title or options.date:
+            raise UsageError("--title and --date are for the page that --zones writes, so give that too.")
         self._outputs = OutputPaths.of(batch, options)
         self._merged = self._outputs.merged(batch.files)
         self._earlier = EarlierResult(batch.output, written_by_segment, batch.inputs)
@@ -161,7 +163,8 @@ class SegmentJob:
         drafts = [batch.work.draft(path) for path in self._outputs.zones]
         legend, grid = self._segmenter.recipe.legend, batch.files[0].grid
         origins = [Origin.of_mask(batch.work.draft(self._outputs.of_image(file.place).mask)) for file in batch.files]
-        context = CoverContext(subject=self._name, imagery=Imagery.of(origins, [batch.source.absolute()]))
+        imagery = Imagery.of(origins, [batch.source.absolute()], self._date)
+        context = CoverContext(title=self._title, subject=self._name, imagery=imagery)
         folder = f"{batch.source.absolute().parent}{os.sep}" if isinstance(batch.source, Path) else ""
         notes = [note.replace(folder, "") for note in failures + result.notes]  # the page gets handed on
         result.zones = write_zones(drafts, zones, legend, areas, counts, grid, notes, context)
