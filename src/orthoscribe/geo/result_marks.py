@@ -22,7 +22,11 @@ _DESCRIPTION = "Found by orthoscribe in a folder of images"
 
 def mark(path: Path, masks: int) -> None:
     """Record in a GeoTIFF that it is, under its present name, a part of a result with so many masks."""
-    with suppress(RasterioError), ungeoreferenced_allowed(), rasterio.open(path.absolute(), "r+") as dataset:
+    with (
+        suppress(RasterioError),
+        ungeoreferenced_allowed(),
+        rasterio.open(path.absolute(), "r+", georef_sources="NONE") as dataset,
+    ):
         dataset.update_tags(**{_NAME_TAG: path.name, _MASKS_TAG: masks})
     if marked_masks(path) != masks:  # GDAL does not report a full disk when it closes a file
         raise OutputError(f"{path} could not be written. Check that its disk has room.")
@@ -30,7 +34,7 @@ def mark(path: Path, masks: int) -> None:
 
 def marked_masks(path: Path) -> int | None:
     """Return the number that `mark` recorded. It is None for any other file, and for one that was renamed."""
-    with suppress(ImageError, ValueError), open_dataset(path) as dataset:
+    with suppress(ImageError, ValueError), open_dataset(path, placed=False) as dataset:
         tags = dataset.tags()
         if tags.get(_NAME_TAG) == path.name.lstrip():  # as GDAL reads it back
             return int(tags.get(_MASKS_TAG, ""))

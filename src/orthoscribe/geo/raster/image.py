@@ -66,7 +66,6 @@ class Image(ABC):
 
         It may overhang the image, or miss it: there is no data there.
         """
-
         if step == 1 and not self.keeps_tiles:
             return Patch(self._in_strips(left, top, width, height), self.grid, left, top, step)
 
@@ -122,6 +121,13 @@ def unblend_nodata(rgba: np.ndarray) -> np.ndarray:
         share = alpha[mixed, None] / 255
         rgba[mixed] = np.where(share >= 0.5, np.minimum(np.rint(rgba[mixed] / share), 255), 0)
     return rgba
+
+
+def shrunk_to(rgba: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Average (rows, cols, channels) bytes, whose last channel is the mask, down to a size. Nodata darkens nothing."""
+    if rgba.shape[:2] == (height, width):
+        return rgba
+    return unblend_nodata(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
 
 
 def resample(image: Image, to_pixels: np.ndarray, width: int, height: int, *, sharp: bool = False) -> np.ndarray:

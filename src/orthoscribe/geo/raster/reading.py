@@ -6,10 +6,8 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-import cv2
 import numpy as np
 import rasterio
-import rasterio.features
 import shapely
 from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
@@ -21,7 +19,7 @@ from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.bands import Rendering, band_roles, named_roles, tone_range
 from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.handles import HandlePool
-from orthoscribe.geo.raster.image import TILE, Image, unblend_nodata
+from orthoscribe.geo.raster.image import TILE, Image, shrunk_to
 from orthoscribe.geo.raster.mosaics.virtual import covered_pixels, uncovered_ground
 from orthoscribe.geo.raster.nodata.clipping import pieces, spread_over, window_around
 from orthoscribe.geo.raster.nodata.collars import UNPROBED_SIDE, Collar, find_collars
@@ -42,6 +40,15 @@ def _read_nearest(dataset: DatasetReader, window: Window, shape: tuple[int, int]
 
 def _moved(window: Window, across: int, down: int) -> Window:
     return Window(window.col_off + across, window.row_off + down, window.width, window.height)
+
+
+def _parted_by(area: Area | None, grid: Grid) -> tuple[shapely.Geometry | None, shapely.Geometry | None]:
+    """Return the grid's ground within the area and outside it, in pixels. Both are None if none lies outside."""
+    if area is None:
+        return None, None
+    inside = area.in_pixels(grid)
+    outside = shapely.box(0, 0, *grid.size) - inside
+    return (inside, outside) if outside.area else (None, None)
 
 
 def _sample_windows(
@@ -98,19 +105,21 @@ class Raster(Image):
             self.names_bands = bands is None and all(named_roles(dataset))
             self._uncovered = uncovered_ground(dataset)
             self._band_count = dataset.count
-            self._inside = area.in_pixels(self.grid) if area else None
-            self._outside = None
-            if self._inside is not None and (outside := shapely.box(0, 0, *self.grid.size) - self._inside).area:
-                self._outside = outside
-            else:
-                self._inside = None
+            self._inside, self._outside = _parted_by(area, self.grid)
             windows = _sample_windows(self.grid, self.overview_factor, self._inside)
             if single_pass and ColorInterp.alpha not in dataset.colorinterp:  # only a sample tells alpha from infrared
                 windows = windows[-1:]
+        self._take_sample(windows, bands, single_pass=single_pass)
+
+    def _take_sample(
+        self, windows: list[tuple[Window, tuple[int, int]]], bands: Sequence[str] | None, *, single_pass: bool
+    ) -> None:
+        """Find from these windows what the bands are, and how they are shown."""
         parts = [(window, self._read_values(window, shape)) for window, shape in windows]
         values = np.hstack([part.reshape(len(part), -1) for _, part in parts])
         inside = np.concatenate([covered_pixels(self._outside, window, shape).ravel() for window, shape in windows])
-        self.roles = self.fetch(partial(band_roles, sample=values[:, inside] if inside.any() else values, given=bands))
+        judged = values.compress(inside, axis=1) if self._outside and inside.any() else values
+        self.roles = self.fetch(partial(band_roles, sample=judged, given=bands))
         self._declares_nodata = self.fetch(partial(may_declare_nodata, roles=self.roles))
         self.natural = self._rendering_for(values[:, :0])  # its tones need the collars, which are sought in its bands
         masks = []
@@ -249,9 +258,7 @@ class Raster(Image):
         rgba = self._rendering.rgba(*self.stored(window, (rows, cols)))
         if (rows, cols) != (height * averaged, width * averaged):
             rgba = np.pad(rgba, [(0, height * averaged - rows), (0, width * averaged - cols), (0, 0)])
-        return (
-            rgba if averaged == 1 else unblend_nodata(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
-        )
+        return shrunk_to(rgba, width, height)
 
     def close(self) -> None:
         super().close()

@@ -55,7 +55,7 @@ def legend_of_masks(masks: Sequence[Path]) -> Legend:
     """Return the several classes that all the masks share, or else TARGET. Masks that differ raise `LabelError`."""
     legends = []
     for path in masks:
-        with open_dataset(path) as dataset:
+        with open_dataset(path, placed=False) as dataset:
             own = read_legend(dataset)
         legends.append(own if own and own.several else TARGET)
         if Choices.of(legends[-1]) != Choices.of(legends[0]):

@@ -28,7 +28,7 @@ class Origin(NamedTuple):
     @classmethod
     def of_image(cls, image: Location, model: str = "") -> Self:
         """Describe a photo, and the model that is run on it."""
-        with open_dataset(image) as dataset:
+        with open_dataset(image, placed=False) as dataset:
             tags = dataset.tags() | dataset.tags(ns="IMAGERY")
         dates = (_DATE.match(text) for name, text in tags.items() if _DATE_TAG.search(name))
         date = next(("-".join(found.groups()) for found in dates if found), "")
@@ -37,7 +37,7 @@ class Origin(NamedTuple):
     @classmethod
     def of_mask(cls, mask: Path) -> Self:
         """Read what a mask records. All is empty for one that another program wrote."""
-        with open_dataset(mask) as dataset, suppress(ValueError, TypeError):
+        with open_dataset(mask, placed=False) as dataset, suppress(ValueError, TypeError):
             return cls(*map(str, json.loads(dataset.tags().get(_ORIGIN_TAG, "[]"))))
         return cls()
 

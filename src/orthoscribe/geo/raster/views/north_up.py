@@ -1,9 +1,8 @@
 """Imagery as it lies on the map, however it was stored. Models learn on which side the shadows fall."""
 
-import cv2
 import numpy as np
 
-from orthoscribe.geo.raster.image import Image, resample, unblend_nodata
+from orthoscribe.geo.raster.image import Image, resample, shrunk_to
 
 _AVERAGED = 4  # pixels a side that make one of a coarse window, as in a `Raster`
 
@@ -36,6 +35,4 @@ class _NorthUpView(Image):
         stride = step // averaged
         to_image = self._to_image @ [[stride, 0, left * step], [0, stride, top * step], [0, 0, 1]]
         rgba = resample(self._image, to_image, width * averaged, height * averaged, sharp=True)
-        return (
-            rgba if averaged == 1 else unblend_nodata(cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA))
-        )
+        return shrunk_to(rgba, width, height)
