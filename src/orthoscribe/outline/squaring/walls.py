@@ -13,6 +13,7 @@ _SPACING, _FEWEST_STEPS, _MOST_BREAKS = 0.5, 32, 400
 _WALL_PRICE, _OBLIQUE_PRICE = 3.0, 12.0
 _NEARLY_SQUARE, _NEARLY_SQUARE_PRICE = np.radians(15), 9.0  # so small a skew is more often an error than a design
 _BY_AGREEMENT = (0.3, 0.9), (2.5, 0.6)  # factors on that price, by how well the image's edges agree with the wall
+_OBLIQUE = 2  # the kind of wall that is neither along the axis nor across it
 _ALIKE = np.radians(10)
 _SHORTEST_STEP, _FARTHEST_CORNER = 0.7, 3.0
 
@@ -96,47 +97,61 @@ def fit_walls(steps: Steps, axis: float, clues: Clues) -> tuple[list[Wall], floa
     """Return the walls of a ring for a building with this axis, and their cost."""
     count = len(steps.middles)
     breaks = np.unique(np.linspace(0, count, min(count, _MOST_BREAKS) + 1).round().astype(int))
-    costs, angles = _wall_costs(steps, axis, clues, breaks)
+    costs, directions = _wall_costs(steps, axis, clues, breaks)
     # For each kind of wall (along, across, oblique) and each break: the least cost of what may come before it.
-    before, came_by = np.zeros((3, len(breaks))), np.zeros((3, len(breaks)), int)
-    starts, kinds = np.zeros((3, len(breaks)), int), np.arange(3)
-    barred = np.diag([np.inf, np.inf, 0])  # two walls on one axis need another between them
+    before = np.zeros((3, len(breaks)))
+
+    def totals(end: int) -> np.ndarray:
+        """The (kind, start) costs of the ring up to a break, by its last wall."""
+        return np.asarray(before[:, :end] + costs[:, _ending_at(end)])
+
     for end in range(1, len(breaks)):
-        totals = before[:, :end] + costs[:, end, :end]
-        starts[:, end] = totals.argmin(axis=1)
-        onward = totals[kinds, starts[:, end]] + barred
-        before[:, end], came_by[:, end] = onward.min(axis=1), onward.argmin(axis=1)
-    walls, end, kind = [], len(breaks) - 1, 2
+        along, across, oblique = totals(end).min(axis=1).tolist()
+        # Two walls on one axis need another between them.
+        before[:, end] = min(across, oblique), min(along, oblique), min(along, across, oblique)
+    walls, end, kind = [], len(breaks) - 1, _OBLIQUE
     while end:
-        kind = came_by[kind, end]
-        start = starts[kind, end]
-        angle = axis + (0, QUARTER, angles[end, start])[kind]
-        walls.append(Wall.along(angle, steps.part(slice(breaks[start], breaks[end])), on_axis=bool(kind < 2)))
+        allowed = totals(end)
+        if kind != _OBLIQUE:
+            allowed[kind] = np.inf
+        kind, start = divmod(int(allowed.argmin()), end)
+        cosine, sine = directions[:, _ending_at(end)][:, start]
+        angle = axis + (0, QUARTER, np.arctan2(sine, cosine) / 2)[kind]
+        walls.append(Wall.along(angle, steps.part(slice(breaks[start], breaks[end])), on_axis=kind != _OBLIQUE))
         end = start
-    return walls[::-1], float(before[2, -1])
+    return walls[::-1], float(before[_OBLIQUE, -1])
+
+
+def _ending_at(end: int) -> slice:
+    """Among all possible walls, those from each earlier break to this one."""
+    return slice(end * (end - 1) // 2, end * (end + 1) // 2)
 
 
 def _wall_costs(steps: Steps, axis: float, clues: Clues, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the (kind, end, start) costs of all possible walls, and the oblique ones' angles from the axis."""
+    """Return the (kind, wall) costs of all possible walls, which are in the order of their ends and then their starts.
+
+    Also return (2, wall) vectors at twice each oblique one's angle from the axis. Angles would take far longer.
+    """
     x, y = steps.middles @ heading(axis), steps.middles @ heading(axis + QUARTER)
     step = np.hypot(*steps.moves.T).mean()
+    ends, starts = np.tril_indices(len(breaks), -1)
 
     def sums(values: np.ndarray) -> np.ndarray:
         running = np.append(0, values.cumsum())[breaks] * step
-        return np.asarray(running[:, None] - running)
+        return np.asarray(running[ends] - running[starts])
 
     length, x, y, xx, yy, xy = map(sums, (np.ones_like(x), x, y, x * x, y * y, x * y))
     length = np.maximum(length, 1e-9)
     xx, yy, xy = xx - x * x / length, yy - y * y / length, xy - x * y / length
-    angles = np.arctan2(2 * xy, xx - yy) / 2
-    price = _OBLIQUE_PRICE + _NEARLY_SQUARE_PRICE * (np.abs(skew(angles, 0)) < _NEARLY_SQUARE)
+    cosine, sine = directions = np.array([xx - yy, 2 * xy])
+    size = np.sqrt(cosine * cosine + sine * sine)
+    price = _OBLIQUE_PRICE + _NEARLY_SQUARE_PRICE * (np.abs(sine) <= np.sin(2 * _NEARLY_SQUARE) * size)
     if clues.edges.any():
-        along = (sums(clues.edges) * np.exp(-2j * (axis + angles))).real
-        agreement = along / np.maximum(sums(np.abs(clues.edges)), 1e-9)
-        price *= np.interp(agreement, *_BY_AGREEMENT)
+        edges = clues.edges * np.exp(-2j * axis)
+        along = sums(edges.real) * cosine + sums(edges.imag) * sine
+        price *= np.interp(along / np.maximum(sums(np.abs(edges)) * size, 1e-30), *_BY_AGREEMENT)
     price[sums(clues.cut) > 0.8 * length] = 1.1 * _WALL_PRICE
-    oblique = (xx + yy - np.hypot(xx - yy, 2 * xy)) / 2 + price
-    return np.array([yy + _WALL_PRICE, xx + _WALL_PRICE, oblique]), angles
+    return np.array([yy + _WALL_PRICE, xx + _WALL_PRICE, (xx + yy - size) / 2 + price]), directions
 
 
 def common_axis(walls: list[Wall], axis: float) -> float:
