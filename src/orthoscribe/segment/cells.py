@@ -82,11 +82,6 @@ class CellGrid:
         return [row * self._columns + col for row, col in product(rows, cols)]
 
 
-def cells_of(size: tuple[int, int], side: int, step: int) -> list[Box]:
-    """List all the cells of a `CellGrid`."""
-    return list(CellGrid(size, side, step))
-
-
 def padded(values: np.ndarray, shape: tuple[int, int], mode: str = "constant") -> np.ndarray:
     """Fill (..., rows, cols) values out to this shape, to the right and below, in a mode of `numpy.pad`."""
     lack = [(0, 0)] * (values.ndim - 2) + [(0, want - has) for want, has in zip(shape, values.shape[-2:], strict=True)]

@@ -41,6 +41,11 @@ def magnitude(across: np.ndarray, down: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(squares, out=squares))
 
 
+def steepness(values: np.ndarray) -> np.ndarray:
+    """Return the length of the gradient."""
+    return magnitude(slope(values, 1, 0), slope(values, 0, 1))
+
+
 def bends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the sum and the difference of the two principal curvatures."""
     xx, yy = slope(values, 2, 0), slope(values, 0, 2)

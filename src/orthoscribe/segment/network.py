@@ -24,7 +24,7 @@ class Network(NamedTuple):
                 active = layer[:, :-1] @ active
                 active += layer[:, -1:]
                 if layer is not self.layers[-1]:
-                    np.maximum(active, 0, out=active)
+                    np.maximum(active, np.zeros_like(active), out=active)  # with a plain 0, it is not vectorised
             logits[:, start : start + _CHUNK] = active
         return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits)).reshape(len(logits), *features.shape[1:])
 

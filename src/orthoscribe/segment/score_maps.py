@@ -26,7 +26,7 @@ def winners(scores: Iterable[np.ndarray], *, background: bool) -> np.ndarray:
     """
     numbers, best, second = _ranked(scores)
     if background:
-        numbers *= best > 1 - best - second
+        numbers *= best > (1 - best - second if np.ndim(second) else 0.5)
     return numbers
 
 

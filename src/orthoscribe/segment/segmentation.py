@@ -8,7 +8,6 @@ import numpy as np
 from orthoscribe.segment.cells import CellGrid, Source, read_scene, surroundings, usual_side
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policies.policy import Policy
-from orthoscribe.segment.policies.states import picture_state
 from orthoscribe.segment.recipe import NOVEL, Recipe
 from orthoscribe.segment.score_maps import ScoreMaps, depth_sequence
 from orthoscribe.segment.tokens import TONE_SHARES, grain_of
@@ -67,14 +66,14 @@ class Segmentation:
         box = surroundings(cell, self._margin, self.size, self._step)
         if (scene := read_scene(self._source, box, self._tones, recipe.tones, self._step)) is None:
             return CellResult(np.empty(0, np.uint8), 0, 0.0, 0.0)
-        run, picture = Pipeline(recipe.library, scene, recipe.networks), picture_state(scene)
-        steps = self._policy(run, picture)
+        run = Pipeline(recipe.library, scene, recipe.networks)
+        steps = self._policy(run)
         shifts = recipe.shifts if steps in recipe.policies[recipe.effort].sequences else (0.0,)
         fields, place = ScoreMaps.of(run, steps, for_objects=self._objects, shifts=shifts), box.coarsened(self.grain)
-        novelty = recipe.novelty_detector.novelty(picture)
+        novelty = recipe.novelty_detector.novelty(scene)
         share = float(np.clip((novelty - 1) / (_WHOLLY_NOVEL - 1), self._unlike, 1))
         if share and NOVEL in recipe.policies:
-            pretrained = ScoreMaps.of(run, recipe.policies[NOVEL](run, picture), for_objects=self._objects)
+            pretrained = ScoreMaps.of(run, recipe.policies[NOVEL](run), for_objects=self._objects)
             fields = fields.blended(pretrained, share)
         if self._limit:
             most = self._limit(place)

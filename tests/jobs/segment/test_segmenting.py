@@ -155,7 +155,7 @@ def test_there_is_no_seam_where_the_policy_changes_its_choice(model, small_cells
     library = type(recipe.library)(orthoscribe.segment.OPERATORS, recipe.library.step)
     taken = []
 
-    def fickle(self, run, picture):
+    def fickle(self, run):
         taken.append(("brightness", "threshold 0.3" if len(taken) % 2 else "threshold 0.6"))
         return taken[-1]
 

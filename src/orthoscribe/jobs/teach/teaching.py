@@ -22,7 +22,7 @@ from orthoscribe.segment.teaching.calibration import agreements_in, class_ious
 from orthoscribe.segment.teaching.effort import effort_named
 from orthoscribe.segment.teaching.teacher import DEPTH, StageProgress, TeachingResult, learn
 
-_POOR_IOU = 0.3  # IoU
+_POOR_IOU = 0.3
 
 
 def teach(

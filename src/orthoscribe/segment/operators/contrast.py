@@ -28,8 +28,7 @@ def _derivatives(light: np.ndarray, sigma: float) -> tuple[np.ndarray, ...]:
     """The two principal curvatures, and the steepness."""
     smooth = filters.blurred(light, sigma)
     total, difference = filters.bends(smooth)
-    steepness = filters.magnitude(filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1))
-    return total + difference, total - difference, steepness
+    return total + difference, total - difference, filters.steepness(smooth)
 
 
 @operator("features", "features", margin=0, cost=150, key="local contrast", imagery="other")

@@ -45,7 +45,7 @@ def _all_round(values: np.ndarray) -> Iterator[np.ndarray]:
         yield smooth
         if sigma < 8:
             yield from filters.bends(smooth)
-            yield filters.magnitude(filters.slope(smooth, 1, 0), filters.slope(smooth, 0, 1))
+            yield filters.steepness(smooth)
             yield from (cv2.dilate(smooth, filters.square(sigma + 1)), cv2.erode(smooth, filters.square(sigma + 1)))
 
 

@@ -1,5 +1,6 @@
 """Thresholds, morphology and region filters. A mask stays soft, so that cells can be blended and edges be smooth."""
 
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -38,25 +39,14 @@ def _threshold_operator(level: float) -> Operator:
     )
 
 
+def _cleaning(key: str, function: Callable[[Token], np.ndarray], margin: int, cost: float, family: str) -> Operator:
+    return Operator(key, "mask", "mask", function, margin, cost, family=family, classes="one")
+
+
 OPERATORS = (
     *(_threshold_operator(level) for level in (0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85)),
-    Operator(
-        "open", "mask", "mask", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, family="morphology", classes="one"
-    ),
-    Operator(
-        "close",
-        "mask",
-        "mask",
-        partial(_morphology, operation=cv2.MORPH_CLOSE),
-        2,
-        3,
-        family="morphology",
-        classes="one",
-    ),
-    Operator(
-        "drop specks", "mask", "mask", partial(_without_specks, of_target=True), 4, 8, family="regions", classes="one"
-    ),
-    Operator(
-        "fill holes", "mask", "mask", partial(_without_specks, of_target=False), 4, 12, family="regions", classes="one"
-    ),
+    _cleaning("open", partial(_morphology, operation=cv2.MORPH_OPEN), 2, 3, "morphology"),
+    _cleaning("close", partial(_morphology, operation=cv2.MORPH_CLOSE), 2, 3, "morphology"),
+    _cleaning("drop specks", partial(_without_specks, of_target=True), 4, 8, "regions"),
+    _cleaning("fill holes", partial(_without_specks, of_target=False), 4, 12, "regions"),
 )

@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orthoscribe.segment.policies.states import picture_state
+from orthoscribe.segment.tokens import Scene
+
 _LEAST_SPREAD = 0.04  # so that a feature which barely varied in teaching does not raise the alarm alone
 _LENIENCE, _LEAST_REACH = 1.5, 3.5
+_LOOKS = ("texture", "tones")  # the histograms say more about what stands on the ground than about how it was imaged
 
 
 def _looks(picture: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Without the histograms, which say more about what stands on the ground than about how it was imaged."""
-    return np.concatenate([picture["texture"], picture["tones"]], axis=-1)
+    return np.concatenate([picture[name] for name in _LOOKS], axis=-1)
 
 
 class NoveltyDetector(NamedTuple):
@@ -35,6 +38,7 @@ class NoveltyDetector(NamedTuple):
         """Return the detector of a model that was taught on no one imagery, and so finds none novel."""
         return cls(np.zeros((1, 1)), np.ones(1), 1e9)
 
-    def novelty(self, picture: Mapping[str, np.ndarray]) -> float:
+    def novelty(self, scene: Scene) -> float:
         """Return the distance to the nearest taught cell. Above 1, the scene is unlike them all."""
-        return float(np.linalg.norm((self.taught - _looks(picture)) / self.spread, axis=1).min() / self.reach)
+        looks = _looks(picture_state(scene, _LOOKS))
+        return float(np.linalg.norm((self.taught - looks) / self.spread, axis=1).min() / self.reach)

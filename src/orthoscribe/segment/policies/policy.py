@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from orthoscribe.segment.operator import SUBMIT, Steps
 from orthoscribe.segment.pipeline import Pipeline
-from orthoscribe.segment.policies.states import result_state
+from orthoscribe.segment.policies.states import picture_state, result_state
 
 
 class KernelFeatures(NamedTuple):
@@ -70,12 +71,14 @@ class Policy:
         """All the sequences that it may run, with those that it only looks at."""
         return self.sequences + [way for _, chooser in self.choices.values() if chooser for way in chooser.results]
 
-    def __call__(self, run: Pipeline, picture: dict[str, np.ndarray]) -> Steps:
+    def __call__(self, run: Pipeline) -> Steps:
+        picture = cache(lambda: picture_state(run.scene))  # which most policies never look at
+
         def choose(steps: Steps) -> Steps:
             options, chooser = self.choices[steps]
             if chooser is None:
                 return options[0]
             results = [result_state(run[way]) for way in chooser.results]
-            return options[chooser(np.concatenate([*picture.values(), *results]))]
+            return options[chooser(np.concatenate([*picture().values(), *results]))]
 
         return followed(choose)

@@ -1,6 +1,6 @@
 """What a policy sees of a token: a few numbers about the picture, and a few about the result so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
@@ -59,9 +59,9 @@ PICTURE_FEATURES: dict[str, Callable[[Scene], np.ndarray]] = {
 }
 
 
-def picture_state(scene: Scene) -> dict[str, np.ndarray]:
+def picture_state(scene: Scene, names: Iterable[str] = PICTURE_FEATURES) -> dict[str, np.ndarray]:
     """Return a few numbers about the colours and texture of a scene, by the name of each set of features."""
-    return {name: measure(scene) for name, measure in PICTURE_FEATURES.items()}
+    return {name: PICTURE_FEATURES[name](scene) for name in names}
 
 
 def result_state(token: Token) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 from orthoscribe.segment.operator import Steps
 from orthoscribe.segment.pipeline import Pipeline
 from orthoscribe.segment.policies.policy import Policy
-from orthoscribe.segment.policies.states import picture_state
 from orthoscribe.segment.recipe import Recipe
 from orthoscribe.segment.teaching.effort import EFFORTS
 from orthoscribe.segment.teaching.examples.example import Example
@@ -27,7 +26,7 @@ def verified(recipe: Recipe, examples: Sequence[Example], promised: float, plain
     runs = [(each, Pipeline(recipe.library, each.scene, recipe.networks)) for each in richest]
 
     def iou(policy: Policy) -> float:
-        return float(np.mean([each.reward(run[policy(run, picture_state(each.scene))]) for each, run in runs]))
+        return float(np.mean([each.reward(run[policy(run)]) for each, run in runs]))
 
     plain, policies = Policy.fixed("plainest sequence", plainest), dict(recipe.policies)
     for effort in EFFORTS:

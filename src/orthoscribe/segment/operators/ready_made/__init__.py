@@ -1,7 +1,7 @@
 """The operators that find trees, buildings and land cover with no teaching.
 
 The network draws trees and buildings too large, since many of its labels were coarse. The numbers that mend this were
-chosen as docs/benchmarks.md says. Saved models depend on them.
+chosen on the benchmarks' `train` folders. Saved models depend on them.
 """
 
 from collections.abc import Callable

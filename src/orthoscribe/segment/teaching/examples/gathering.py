@@ -11,7 +11,7 @@ import shapely
 from orthoscribe.errors import LabelError
 from orthoscribe.labels import Labels
 from orthoscribe.legend import TARGET, Legend
-from orthoscribe.segment.cells import Source, cells_of, padded, read_scene, surroundings, usual_side
+from orthoscribe.segment.cells import CellGrid, Source, padded, read_scene, surroundings, usual_side
 from orthoscribe.segment.teaching.effort import Effort
 from orthoscribe.segment.teaching.examples.example import Example
 from orthoscribe.segment.teaching.examples.measuring import measure
@@ -98,7 +98,7 @@ def _labelled_cells(
     """Shuffled, and from each image in turn, so that the first of them stand for all."""
 
     def of(number: int) -> Iterator[tuple[int, Box]]:
-        cells = np.array(cells_of(images[number].source.size, side, step))
+        cells = np.array(list(CellGrid(images[number].source.size, side, step)))
         boxes = shapely.box(*random.permutation(cells).T)
         parts = shapely.intersection(boxes[shapely.intersects(images[number].plots, boxes)], images[number].plots)
         for bounds in shapely.bounds(parts[shapely.area(parts) >= 1]):
