@@ -8,16 +8,19 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from orchards import METRES, iou, orchard, place, read_band, read_objects
 from scenery import write_image
+from scipy import ndimage
 
 import orthoscribe
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.raster.masks.legends import read_legend
 from orthoscribe.geo.rasterizing import polygonize
+from orthoscribe.jobs.segment.model import Model
 from orthoscribe.segment.objects import coverage
 from orthoscribe.segment.objects.borders import smooth_borders
 from orthoscribe.segment.score_maps import leads, winners
@@ -123,6 +126,49 @@ def test_polygons_have_no_gaps_or_overlaps_and_things_are_whole_across_cells(
     if sheet == 4:
         grass = shapely.area(shapes[fields["class"] == "grass"])
         assert grass.max() > 0.95 * grass.sum()
+
+
+@pytest.fixture
+def houses_model(classes_model):
+    legend = classes_model.legend
+    classes = tuple(each._replace(name="Houses") if each.value == SHED else each for each in legend.classes)
+    return Model(replace(classes_model.recipe, legend=replace(legend, classes=classes)), classes_model.signature, {})
+
+
+@pytest.mark.parametrize(("sheet", "turn"), [(1, 0), (4, 3)])
+def test_square_buildings_leave_no_gaps_or_overlaps(houses_model, tmp_path, monkeypatch, sheet, turn):
+    monkeypatch.setattr(coverage, "SHEET", sheet)
+    monkeypatch.setattr("orthoscribe.segment.segmentation.usual_side", lambda _: 160)
+    rgb, values = (each[..., :420, :425] for each in village(12, 600))  # its edges cut some of the sheds
+    photo = write_image(tmp_path / "photo.tif", rgb, transform=place() @ Affine.rotation(turn))
+    done = houses_model.segment(photo, tmp_path / "map.tif", shape="square", workers=1)
+    shapes, fields = read_objects(tmp_path / "map.gpkg")
+    assert shapely.is_valid(shapes).all()
+    assert shapely.coverage_is_valid(shapes)
+    assert not shapely.union_all(shapes).interiors
+    assert shapely.area(shapes).sum() == pytest.approx(420 * 425 * METRES**2, rel=1e-6)
+    houses, trees = (shapely.simplify(shapes[fields["class"] == name], 0.001) for name in ("Houses", "tree"))
+    assert len(houses) == done.class_objects["Houses"] == len(polygonize(values == SHED))
+    assert np.median(shapely.get_num_coordinates(houses)) == 5
+    assert np.median(shapely.get_num_coordinates(trees)) > 10
+    houses_model.segment(photo, tmp_path / "shared.tif", shape="square", workers=2)
+    assert set(read_objects(tmp_path / "shared.gpkg")[0]) == set(shapes)
+
+
+def test_a_tree_does_not_get_the_height_of_the_square_building_beside_it(houses_model, tmp_path):
+    rgb, values = village(9)
+    photo = write_image(tmp_path / "photo.tif", rgb, transform=place())
+    roofs = ndimage.binary_erosion(values == SHED, iterations=7)
+    heights = write_image(tmp_path / "heights.tif", np.where(roofs, 30, 5).astype(np.float32)[None], transform=place())
+    houses_model.segment(photo, tmp_path / "map.tif", shape="square", height=heights)
+    _, fields = read_objects(tmp_path / "map.gpkg")
+    np.testing.assert_array_equal(fields["height_m"] > 10, fields["class"] == "Houses")
+
+
+def test_squaring_is_refused_where_no_class_is_named_like_a_building(classes_model, photo, tmp_path):
+    with pytest.raises(UsageError, match="only buildings are squared"):
+        classes_model.segment(photo, tmp_path / "out.tif", shape="square")
+    assert not list(tmp_path.glob("out*"))
 
 
 def test_ground_of_no_class_stays_out_of_the_map(tmp_path):

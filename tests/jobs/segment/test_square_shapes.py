@@ -117,8 +117,7 @@ def test_ground_with_no_objects_gives_an_empty_layer(model, tmp_path):
     assert "area_m2" in read_objects(tmp_path / "none.gpkg")[1]
 
 
-@pytest.mark.parametrize(("name", "shape", "words"), [("landcover", "square", "several"), ("trees", "round", "smooth")])
-def test_an_unfit_shape_is_refused_before_any_work(photo, tmp_path, name, shape, words):
-    with pytest.raises(UsageError, match=words):
-        orthoscribe.load_model(name).segment(photo, tmp_path / "out.tif", shape=shape)
+def test_an_unknown_shape_is_refused_before_any_work(photo, tmp_path):
+    with pytest.raises(UsageError, match="smooth"):
+        orthoscribe.load_model("trees").segment(photo, tmp_path / "out.tif", shape="round")
     assert not list(tmp_path.glob("out*"))

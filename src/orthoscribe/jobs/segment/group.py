@@ -54,10 +54,10 @@ def segment_group(plan: SegmentPlan, group: ImageGroup, workers: Workers) -> Gro
         novelty = novelty_note(cells)
         if plan.finds_objects:
             sheets = tasks.sheets(numbers)
-            outlining = workers.with_share(0.15 if plan.squares else 0.3)
+            outlining = workers.with_share(0.15 if plan.squared else 0.3)
             small, pieces = zip(*outlining.map(SegmentTasks.objects, tasks, sheets), strict=True)
             objects = [*small, tasks.large_objects(list(pieces))]
-            if plan.squares:
+            if plan.squared:
                 objects = squared(tasks, objects, outlining)
         bounds = np.array([part.bounds for part in objects]).reshape(-1, 4)
         items = [(file, _objects_near(file, objects, bounds)) for file in group.files]

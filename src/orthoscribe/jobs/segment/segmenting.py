@@ -31,7 +31,7 @@ from orthoscribe.jobs.segment.ready_made import ready_made_name
 from orthoscribe.jobs.segment.results import ResultWithObjects, SegmentResult
 from orthoscribe.jobs.segment.tasks import SegmentPlan, StoredObjects, object_rows
 from orthoscribe.jobs.tables import ObjectTable
-from orthoscribe.legend import Legend
+from orthoscribe.legend import Legend, customary_colours
 from orthoscribe.segment.recipe import Recipe
 
 _CACHE = 128e6  # bytes. A cell is read at once, from all the blocks and tiles that it touches
@@ -56,7 +56,7 @@ class SegmentJob:
     ) -> None:
         heights = None if options.height is None else Heights(location_of(options.height).absolute())
         self._segmenter = Segmenter.of(recipe, signature, options, heights)
-        self._squares = _squares(options.shape, recipe, signature)
+        self._squared = _squared_classes(options.shape, recipe, signature)
         self._batch = batch = Batch(source, output, options, signature.metres_per_pixel)
         if model_file:
             batch.inputs.append(model_file)
@@ -115,7 +115,7 @@ class SegmentJob:
             batch.work,
             self._outputs,
             finds_objects,
-            self._squares,
+            self._squared,
             zones,
             self._name,
         )
@@ -181,16 +181,22 @@ class SegmentJob:
         return notes
 
 
-def _squares(shape: str | None, recipe: Recipe, signature: Signature) -> bool:
-    """Tell whether the objects are to be squared, or raise `UsageError` if they cannot have this shape."""
+def _squared_classes(shape: str | None, recipe: Recipe, signature: Signature) -> tuple[int, ...]:
+    """Return the numbers of the classes to be squared, or raise `UsageError` if none can have this shape."""
     if shape not in (None, "smooth", "square"):
         raise UsageError(f"There is no shape '{shape}'. Choose smooth or square.")
-    if shape == "square" and recipe.legend.several:
+    if shape == "smooth" or (shape is None and ready_made_name(recipe, signature) != "buildings"):
+        return ()
+    legend = recipe.legend
+    if not legend.several:
+        return (1,)
+    buildings = tuple(k for k in legend.things if customary_colours(legend.names[k - 1]) == customary_colours("roof"))
+    if not buildings:
         raise UsageError(
-            "A map of several classes cannot be squared, since its polygons share their borders. "
-            "For square footprints, use `buildings` or a model that was taught on buildings alone."
+            "Among several classes only buildings are squared, and this model has no class with 'building', 'house' "
+            f"or 'roof' in its name. Its classes: {', '.join(legend.names)}."
         )
-    return shape == "square" if shape else ready_made_name(recipe, signature) == "buildings"
+    return buildings
 
 
 def _totals(groups: dict[ImageGroup, GroupResult], batch: Batch, legend: Legend) -> tuple[SegmentResult, Tally]:

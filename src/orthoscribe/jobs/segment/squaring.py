@@ -1,7 +1,7 @@
 """Squaring the objects of an image or mosaic, once all of them have been found."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -10,6 +10,7 @@ from orthoscribe.jobs.run.checkpoints import Arrays
 from orthoscribe.jobs.run.workers import Workers
 from orthoscribe.jobs.segment.tasks import SegmentTasks, StoredObjects
 from orthoscribe.outline.squaring.footprints import Search, Squaring, search_among
+from orthoscribe.outline.squaring.inlay import cut_around, precision_for, with_junctions
 
 _TOLERANCE = 3.5  # pixels of the score maps
 _TOLERANCE_METRES = (0.5, 1.0)  # the least and the most, since eaves and porches have a size of their own
@@ -43,6 +44,13 @@ def _rows(arrays: Arrays, rows: np.ndarray) -> Arrays:
     return {name: arrays[name][rows] for name in ("shapes", "confidence", "class", "height") if name in arrays}
 
 
+class _Part(NamedTuple):
+    arrays: Arrays
+    is_outline: np.ndarray  # which rows are to be squared. The others are the ground that lies beneath them
+    outlines: Search
+    borders: Search  # the rings of that ground
+
+
 class _SquareTasks:
     """Squares one part at a time, and reads from other parts the outlines that it comes up against."""
 
@@ -67,22 +75,49 @@ class _SquareTasks:
         squaring = self._squaring
 
         def make() -> Arrays:
-            arrays, _ = self._part(number)
-            shapes = np.array([squaring.footprint(each) for each in arrays["shapes"]], object)
-            return _rows({**arrays, "shapes": shapes}, ~shapely.is_empty(shapes))
+            part = self._part(number)
+            if self._tasks.plan.underlaid:
+                return self._inlaid(part, squaring)
+            shapes = np.array([squaring.footprint(each) for each in part.arrays["shapes"]], object)
+            return _rows({**part.arrays, "shapes": shapes}, ~shapely.is_empty(shapes))
 
         return self._tasks.stored(f"squared {self._names[number]}", make)
+
+    def _inlaid(self, part: _Part, squaring: Squaring) -> Arrays:
+        """Return a part's footprints, and its ground without any footprint."""
+        grid = self._tasks.image.grid
+        precision = precision_for(grid)
+
+        def inlaid(shape: shapely.Polygon, is_outline: bool) -> shapely.Geometry:
+            if not is_outline:
+                return cut_around(shape, squaring.footprints_near(shape), precision)
+            footprint = squaring.footprint(shape)
+            borders = [ring for near in self._parts_near(footprint) for ring in near.borders(footprint)]
+            return with_junctions(footprint, borders, precision)
+
+        whole = list(map(inlaid, part.arrays["shapes"], part.is_outline))
+        shapes, owners = shapely.get_parts(whole, return_index=True)
+        real = shapely.area(shapes) > 0
+        arrays = {**_rows(part.arrays, owners[real]), "shapes": shapes[real]}
+        if heights := self._tasks.segmented_image.source.height_map:
+            arrays["height"] = heights.tallest(arrays["shapes"], grid)
+        return arrays
 
     def _new_squaring(self) -> Squaring:
         return Squaring(self._search, self._tasks.image.grid, self._tolerance, image=self._tasks.image)
 
     def _search(self, region: shapely.Geometry) -> list[shapely.Polygon]:
-        return [each for number in self._index.query(region).tolist() for each in self._part(number)[1](region)]
+        return [each for part in self._parts_near(region) for each in part.outlines(region)]
 
-    def _read(self, number: int) -> tuple[Arrays, Search]:
+    def _parts_near(self, region: shapely.Geometry) -> list[_Part]:
+        return [self._part(number) for number in self._index.query(region).tolist()]
+
+    def _read(self, number: int) -> _Part:
         arrays = self._tasks.checkpoints[self._names[number]]
-        shapes = np.array([self._without_pinholes(each) for each in arrays["shapes"]], object)
-        return {**arrays, "shapes": shapes}, search_among(shapes)
+        shapes, is_outline = arrays["shapes"], np.isin(arrays["class"], self._tasks.plan.squared)
+        shapes[is_outline] = [self._without_pinholes(each) for each in shapes[is_outline]]
+        rings = shapely.get_rings(shapes[~is_outline])
+        return _Part(arrays, is_outline, search_among(shapes[is_outline]), search_among(rings))
 
     def _without_pinholes(self, shape: shapely.Polygon) -> shapely.Polygon:
         holes = shapely.get_rings(shape)[1:]

@@ -38,7 +38,7 @@ class SegmentPlan:
     work: WorkFolder
     outputs: OutputPaths
     finds_objects: bool  # to write them, to count them by zone, or to hand them back
-    squares: bool  # whether the objects get straight walls
+    squared: tuple[int, ...]  # the numbers of the classes whose objects get straight walls
     zones: Features | None  # their ids count from 0
     model_name: str  # that the masks record; empty if it has none
 
@@ -47,14 +47,17 @@ class SegmentPlan:
         """The model's classes."""
         return self.segmenter.recipe.legend
 
+    @property
+    def underlaid(self) -> tuple[int, ...]:
+        """The squared classes, if they have neighbours that must fit around them."""
+        return self.squared if self.legend.several else ()
+
 
 class MaskBlock(NamedTuple):
     """The result in one block of a file. Areas are in the square of the file's unit."""
 
     mask: np.ndarray  # (rows, cols) uint8
-    probability: (
-        np.ndarray | None
-    )  # (classes, rows, cols) float16, which holds its 257 levels; None unless it is wanted
+    probability: np.ndarray | None  # if it is wanted: (classes, rows, cols) float16, which holds its 257 levels
     areas: np.ndarray  # of each class, and last of all the data
     own_areas: Tally  # the same, without what earlier files show
     lacks_heights: bool  # for some of the image's data
@@ -95,7 +98,9 @@ class SegmentTasks:
         self.plan, self.group = plan, group
         self.image = group.open()
         self.image.keeps_tiles = False
-        self.checkpoints = group.checkpoints(plan.work, self.image, plan.fingerprint, plan.finds_objects)
+        self.checkpoints = group.checkpoints(
+            plan.work, self.image, plan.fingerprint, plan.finds_objects, plan.underlaid
+        )
         self.segmented_image = plan.segmenter.prepare(self.image, self._with_checkpoints, objects=plan.finds_objects)
         self._zoning = lru_cache(4)(partial(Zoning, plan.zones))
         self._file = lru_cache(4)(self._open_file)
@@ -140,7 +145,8 @@ class SegmentTasks:
         columns = [f"piece {field}" for field in outlining.Pieces._fields]
 
         def find() -> Arrays:
-            whole, pieces = outlining.found_in(image.segmentation, cells, image.recipe)
+            options = {"underlaid": self.plan.underlaid} if self.plan.underlaid else {}
+            whole, pieces = outlining.found_in(image.segmentation, cells, image.recipe, **options)
             return {**self._cut_to_area(image.on_map(whole)), **dict(zip(columns, pieces, strict=True))}
 
         name = f"objects {cells[0]}"

@@ -93,6 +93,7 @@ class Squaring:
         on_ground = np.linalg.svd(grid.ground_axes(grid.outline.mean(axis=0)), compute_uv=False)
         self._reach = 1.1 * REACH * tolerance / on_ground.min()  # on the map
         self._placed: dict[shapely.Polygon, shapely.Polygon] = {}
+        self._finished: dict[shapely.Polygon, shapely.Polygon] = {}
 
     def __len__(self) -> int:
         """The number of footprints that it has fitted, and remembers."""
@@ -100,15 +101,21 @@ class Squaring:
 
     def footprint(self, outline: shapely.Polygon) -> shapely.Polygon:
         """Return an outline's footprint. It is empty only if the outline lies wholly under others."""
-        footprint = self._place(outline)
-        for other in self._near(outline, self._search):
-            if _rank(other) > _rank(outline):  # it has its corners on this one's walls, which must have them too
-                footprint = self._snapped(footprint, self._place(other))
-        return footprint
+        if outline not in self._finished:
+            footprint = self._place(outline)
+            for other in self._near(outline, self._search):
+                if _rank(other) > _rank(outline):  # it has its corners on this one's walls, which must have them too
+                    footprint = self._snapped(footprint, self._place(other))
+            self._finished[outline] = footprint
+        return self._finished[outline]
+
+    def footprints_near(self, shape: shapely.Geometry) -> list[shapely.Polygon]:
+        """List the footprints of all the outlines from which one could reach into a shape's bounds."""
+        return [self.footprint(each) for each in sorted(self._search(_grown_box(shape, self._reach)), key=_rank)]
 
     def _near(self, outline: shapely.Polygon, search: Search) -> list[shapely.Polygon]:
         """List the other shapes that a footprint could come up against, the largest first."""
-        region = shapely.box(*(outline.bounds + 2 * self._reach * np.array([-1, -1, 1, 1])))
+        region = _grown_box(outline, 2 * self._reach)
         near = [each for each in search(region) if each != outline and outline.dwithin(each, 2 * self._reach)]
         return sorted(near, key=_rank)
 
@@ -167,6 +174,10 @@ class Squaring:
         """Give a shape the vertices of another that lie on its outline but for rounding."""
         snapped = shapely.snap(shape, onto, self._same_place)
         return snapped if snapped.is_valid else shape
+
+
+def _grown_box(shape: shapely.Geometry, margin: float) -> shapely.Polygon:
+    return shapely.box(*(shape.bounds + margin * np.array([-1, -1, 1, 1])))
 
 
 def _rank(outline: shapely.Polygon) -> tuple[float, ...]:

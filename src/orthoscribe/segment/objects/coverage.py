@@ -33,9 +33,15 @@ class Pieces(NamedTuple):
     keys: np.ndarray  # equal in all the cells that saw the same object whole, and otherwise _UNBOUNDED
 
 
-def found_in(segmentation: Segmentation, cells: Sequence[int], recipe: Recipe) -> tuple[list[FoundObject], Pieces]:
-    """Return a sheet's polygons, and its pieces of things that may go on beyond it, in the score maps' pixels."""
-    pieces = Pieces(*map(np.concatenate, zip(*(_pieces(segmentation, cell, recipe) for cell in cells), strict=True)))
+def found_in(
+    segmentation: Segmentation, cells: Sequence[int], recipe: Recipe, underlaid: Sequence[int] = ()
+) -> tuple[list[FoundObject], Pieces]:
+    """Return a sheet's polygons, and its pieces of things that may go on beyond it, in the score maps' pixels.
+
+    The other polygons go on beneath those of the `underlaid` classes, which can then change shape and leave no gap.
+    """
+    layers = [layer for cell in cells for layer in _layers(segmentation, cell, recipe, underlaid)]
+    pieces = Pieces(*map(np.concatenate, zip(*layers, strict=True)))
     sheet = shapely.union_all([shapely.box(*segmentation.cells[cell].coarsened(segmentation.grain)) for cell in cells])
     inner_border = sheet.boundary - shapely.box(*segmentation.extent).boundary
     at_border = np.isin(pieces.classes, recipe.legend.things) & shapely.intersects(inner_border, pieces.shapes)
@@ -69,18 +75,29 @@ def _joined(pieces: Pieces, group: list[int]) -> FoundObject:
     return FoundObject(shape, float(confidence), int(pieces.classes[group[0]]))
 
 
-def _pieces(segmentation: Segmentation, cell: int, recipe: Recipe) -> Pieces:
+def _layers(segmentation: Segmentation, cell: int, recipe: Recipe, underlaid: Sequence[int]) -> list[Pieces]:
+    """The pieces of a cell. Those of the `underlaid` classes come apart from the ground beneath and around them."""
     core = segmentation.cells[cell].coarsened(segmentation.grain)
     window = core.grown(MARGIN) & segmentation.extent
-    regions, classes, confidences = _regions(segmentation.fields(window), recipe)
+    maps = segmentation.fields(window)
+    regions, classes, confidences = _regions(maps, recipe)
     keys = _keys(regions, window, len(recipe.legend.classes), len(classes))
-    regions = regions[core.within(window)]
-    shapes = polygonize(regions + 1)
-    cols, rows = shapely.get_coordinates(shapely.point_on_surface(shapes)).astype(int).T
-    shapes = shapely.transform(smooth_borders(shapes, regions), lambda points: points + core[:2])
-    owners = regions[rows, cols]
-    shapes, owners = shapes[owners > 0], owners[owners > 0]
-    return Pieces(shapes, classes[owners], confidences[owners], np.full(len(owners), cell), keys[owners])
+
+    def pieces(numbers: np.ndarray, wanted: np.ndarray) -> Pieces:
+        numbers = numbers[core.within(window)]
+        shapes = polygonize(numbers + 1)
+        cols, rows = shapely.get_coordinates(shapely.point_on_surface(shapes)).astype(int).T
+        shapes = shapely.transform(smooth_borders(shapes, numbers), lambda points: points + core[:2])
+        owners = numbers[rows, cols]
+        shapes, owners = shapes[wanted[owners]], owners[wanted[owners]]
+        return Pieces(shapes, classes[owners], confidences[owners], np.full(len(owners), cell), keys[owners])
+
+    on_top = np.isin(classes, underlaid)
+    hidden = on_top[regions]
+    if not hidden.any():
+        return [pieces(regions, classes > 0)]
+    ground = np.where(hidden, _filled(regions * ~hidden, hidden | (maps.data < 0.5)), regions)
+    return [pieces(regions, on_top), pieces(_filled(ground, hidden & _specks(ground)), classes > 0)]
 
 
 def _regions(maps: ScoreMaps, recipe: Recipe) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -101,12 +118,20 @@ def _regions(maps: ScoreMaps, recipe: Recipe) -> tuple[np.ndarray, np.ndarray, n
         regions[own] = np.where(kept[objects[own]], objects[own] + len(classes) - 1, -1)
         classes += [number] * (len(judged) - 1)
         confidences += list(judged[1:])
+    return np.maximum(_filled(regions, (regions < 0) | _specks(regions)), 0), np.array(classes), np.array(confidences)
+
+
+def _specks(regions: np.ndarray) -> np.ndarray:
     patches = label(regions, connectivity=1)
-    specks = (regions < 0) | ((np.bincount(patches.ravel()) < _SPECK)[patches] & (regions > 0))
-    if specks.any():
-        nearest = ndimage.distance_transform_edt(specks, return_distances=False, return_indices=True)
-        regions = np.maximum(regions[tuple(nearest)], 0)
-    return regions, np.array(classes), np.array(confidences)
+    return np.asarray((np.bincount(patches.ravel()) < _SPECK)[patches] & (regions > 0))
+
+
+def _filled(regions: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Give each pixel of the gaps to the nearest region."""
+    if not gaps.any():
+        return regions
+    nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
+    return np.asarray(regions[tuple(nearest)])
 
 
 def _keys(regions: np.ndarray, window: Box, classes: int, count: int) -> np.ndarray:
