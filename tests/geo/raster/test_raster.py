@@ -1,4 +1,7 @@
+import gc
+
 import numpy as np
+import psutil
 import pytest
 import rasterio
 from affine import Affine
@@ -166,3 +169,21 @@ def test_a_jpeg_compressed_image_reads_the_same_while_the_caller_has_it_open(sce
         alone = image.sample
     with rasterio.open(path), open_image(path) as image:
         np.testing.assert_array_equal(image.sample, alone)
+
+
+def test_a_mosaic_of_many_tiles_holds_few_files_open(tmp_path):
+    tile = np.random.default_rng(0).integers(30, 200, (3, 16, 16), np.uint8)
+    for number in range(120):
+        write_image(tmp_path / f"{number}.tif", tile, transform=Affine(1, 0, 5e5 + 16 * number, 0, -1, 6e6))
+
+    def open_tiles():
+        return sum(tmp_path.name in file.path for file in psutil.Process().open_files())
+
+    gc.disable()  # which may not come by for hundreds of files
+    try:
+        with open_image(tmp_path) as mosaic:
+            assert mosaic.read(0, 0, *mosaic.grid.size).valid.all()
+            assert open_tiles() < 50
+        assert not open_tiles()
+    finally:
+        gc.enable()

@@ -1,5 +1,6 @@
 """Windowed, cached reading, for any source that can make one window."""
 
+import weakref
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Self
@@ -54,7 +55,9 @@ class Image(ABC):
     keeps_tiles = True  # which is of no use to work that passes over the image once
 
     def __init__(self) -> None:
-        self._tiles = Tiles(self.fresh_tile, TILE, _CACHED_TILES)
+        # With no cycle, an image that is dropped closes its files at once. A mosaic may pass through thousands.
+        image = weakref.proxy(self)
+        self._tiles = Tiles(lambda *key: image.fresh_tile(*key), TILE, _CACHED_TILES)
 
     @property
     @abstractmethod
