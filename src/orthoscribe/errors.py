@@ -3,6 +3,11 @@
 from typing import Any
 
 
+def printable(text: str) -> str:
+    """Return a user's or a server's text without the characters that would steer a terminal or break XML."""
+    return "".join(filter(str.isprintable, text))
+
+
 class OrthoscribeError(Exception):
     """The root of every error that orthoscribe raises on purpose."""
 

@@ -5,8 +5,7 @@ from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING
 
 from orthoscribe.cli.output import format_count
-from orthoscribe.cli.statement import printable
-from orthoscribe.geo.locations import Url
+from orthoscribe.errors import printable
 
 if TYPE_CHECKING:
     from orthoscribe.jobs.report.estimates import Estimates
@@ -22,7 +21,7 @@ def as_json(result: object) -> str:
 
 
 def _plain(value: object) -> object:
-    if is_dataclass(value) and not isinstance(value, Url):  # whose field has its keys
+    if is_dataclass(value):
         value = {each.name: getattr(value, each.name) for each in fields(value)}
     elif hasattr(value, "_asdict"):
         value = value._asdict()

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from orthoscribe.errors import printable
+
 _OVERALL = ("cover", "cover_before", "cover_after", "gain", "loss", "net_change")  # several classes have none of these
 
 
@@ -40,11 +42,6 @@ def format_matrix(names: Sequence[str], counts: Sequence[Sequence[int]], columns
         table.append([printable(name), *(f"{count:,}" for count in row), *more])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table)
-
-
-def printable(text: str) -> str:
-    """Return a user's text without the characters that would steer a terminal."""
-    return "".join(filter(str.isprintable, text))
 
 
 def _format_accuracy(figures: dict[str, float] | None) -> str:

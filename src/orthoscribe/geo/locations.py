@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, Self
 from urllib.parse import quote, unquote, unquote_plus, urlencode
 
+from orthoscribe.errors import printable
+
 ServiceKind = Literal["WMS", "WMTS", "XYZ"]
 _URL = re.compile(
     r"(?P<scheme>https?://)(?:(?P<login>[^/?#]*)@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)#?(?P<settings>.*)",
@@ -150,7 +152,7 @@ class Url:
     @property
     def _layer(self) -> str:
         name = self.parameters.get("layers") or self.parameters.get("layer", "")
-        return "".join(filter(str.isprintable, name))[:60]
+        return printable(name)[:60]
 
     @property
     def _file_name(self) -> str:

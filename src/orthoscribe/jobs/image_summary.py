@@ -6,7 +6,7 @@ from typing import Any
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Location
-from orthoscribe.geo.raster.mosaics.mosaic import Mosaic, open_image
+from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.reading import Raster
 
 
@@ -17,10 +17,10 @@ def describe_image(path: Location, bands: Sequence[str] | None = None) -> dict[s
     """
     with open_image(path, bands) as image:
         grid = Frame(image.grid).grid
-        stored: dict[str, Any] = {}
+        stored: dict[str, Any]
         if isinstance(image, Raster):
             stored = {"format": image.format, "data_type": image.dtype}
-        elif isinstance(image, Mosaic):
+        else:
             stored = {"format": "mosaic", "files": len(image.files)}
         return {
             "image": str(path),

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 
 class Agreement(NamedTuple):
     """The amounts that a result and its reference share and have. If both are empty, IoU and the like are 1."""
@@ -12,11 +10,6 @@ class Agreement(NamedTuple):
     shared: float
     result: float
     reference: float
-
-    @classmethod
-    def of_masks(cls, result: np.ndarray, reference: np.ndarray) -> "Agreement":
-        """Count the pixels of two boolean masks of the same shape."""
-        return cls(*(int(np.count_nonzero(mask)) for mask in (result & reference, result, reference)))
 
     @classmethod
     def total(cls, parts: Iterable["Agreement"]) -> "Agreement":

@@ -109,6 +109,34 @@ def test_photos_are_mapped_first_and_masks_find_their_own_years(model, tmp_path)
     assert not any(tmp_path.name.encode() in path.read_bytes() for path in out.rglob("*.*"))
 
 
+def test_folders_of_tiles_give_what_whole_photos_do_though_heights_lie_among_them(model, tmp_path):
+    felled = np.where(FELLED, np.reshape([104, 126, 72], (3, 1, 1)), PLOT.rgb).astype("uint8")
+    heights = (PLOT.mask * np.random.default_rng(0).uniform(8, 20, PLOT.mask.shape)).astype("float32")
+    for year, rgb in (("2016", PLOT.rgb), ("2020", felled)):
+        (tmp_path / year).mkdir()
+        write_image(tmp_path / f"{year}.tif", rgb, transform=place())
+        write_image(tmp_path / year / "chm.tif", heights[None], transform=place())
+        for left in (0, 192):
+            write_image(tmp_path / year / f"{left}.tif", rgb[..., left : left + 192], transform=place(left=left))
+    whole = orthoscribe.change(tmp_path / "2016.tif", tmp_path / "2020.tif", tmp_path / "a", model=model, workers=1)
+    tiled = orthoscribe.change(tmp_path / "2016", tmp_path / "2020", tmp_path / "b", model=model, workers=1)
+    assert (tiled.checked, tiled.whole.classes["target"].lost_objects) == (True, 3)
+    assert tiled.whole.loss_area == pytest.approx(whole.whole.loss_area, rel=0.01)
+    of_whole = orthoscribe.cover(tmp_path / "a" / "before.tif", tmp_path / "c")
+    assert orthoscribe.cover(tmp_path / "b" / "before", tmp_path / "d").whole.objects == of_whole.whole.objects
+    with pytest.raises(LabelError, match="height model"):
+        orthoscribe.sample(tmp_path / "2016", tmp_path / "points.gpkg")
+    with pytest.raises(LabelError, match="height model"):
+        orthoscribe.cover(tmp_path / "2016", tmp_path / "cover")
+
+
+def test_masks_in_a_subfolder_have_their_objects_counted_too(tmp_path):
+    for name, left in (("a.tif", 0), ("b.tif", 256), ("more/c.tif", 512)):
+        write_mask(tmp_path / "masks" / name, squares((9, 9, 49, 49)), place(left=left))
+    write_polygons(tmp_path / "masks" / "merged.gpkg", boxes((9, 9, 49, 49), (265, 9, 305, 49)))
+    assert orthoscribe.cover(tmp_path / "masks", tmp_path / "cover").whole.objects == 3
+
+
 def test_other_grids_and_systems_and_changes_across_tiles(tmp_path):
     shape, kept = (200, 2400), [(left, 20, left + 50, 70) for left in range(20, 2300, 170)]
     earlier = squares(*kept, (2020, 100, 2080, 160), (2170, 100, 2250, 160), shape=shape)

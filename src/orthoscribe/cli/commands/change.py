@@ -7,7 +7,7 @@ import typer
 
 from orthoscribe.cli import options, reports
 from orthoscribe.cli.output import format_count, note, progress_bar
-from orthoscribe.cli.statement import printable
+from orthoscribe.errors import printable
 
 if TYPE_CHECKING:
     from orthoscribe.jobs.change.figures import ZoneChange

@@ -8,7 +8,8 @@ import typer
 
 from orthoscribe.cli.options import Area, AreaLayer, Json, Later, Layer
 from orthoscribe.cli.output import format_count, note
-from orthoscribe.cli.statement import format_matrix, format_statement, printable
+from orthoscribe.cli.statement import format_matrix, format_statement
+from orthoscribe.errors import printable
 
 
 def score(

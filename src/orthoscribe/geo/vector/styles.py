@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from orthoscribe.errors import printable
 from orthoscribe.legend import TARGET, Legend
 
 STYLE_TABLE = "layer_styles"
@@ -55,7 +56,7 @@ class Style:
         renderer = SubElement(root, "renderer-v2", type=kind, attr=self.colour_field or "", symbollevels=levels)
         categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
         for number, (value, colour) in enumerate((self.colours or {"": self.colour}).items()):
-            text = "".join(filter(str.isprintable, value))  # XML cannot hold a control character
+            text = printable(value)
             SubElement(categories, "category", value=text, label=text, symbol=str(number), render="true")
             symbols.append(self._symbol(str(number), geometry_type, colour))
         if self.label:

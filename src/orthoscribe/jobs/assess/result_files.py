@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -14,7 +14,7 @@ from orthoscribe.geo.raster.datasets import open_dataset
 from orthoscribe.geo.raster.masks.codes import ClassMask, MaskCodes
 from orthoscribe.geo.raster.masks.legends import read_legend
 from orthoscribe.geo.raster.masks.reading import MASK_SUFFIXES, UNLABELLED, LabelRaster, Mask
-from orthoscribe.geo.raster.mosaics.strays import strays_among_masks
+from orthoscribe.geo.raster.mosaics.strays import is_height_model, strays_among_masks
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.result_marks import marked_masks
 from orthoscribe.geo.vector.reading import VECTOR_SUFFIXES, is_folder
@@ -49,6 +49,12 @@ def _check_one_result(masks: list[Path]) -> None:
             f"{foreign[0]} is not one of the masks that `segment` last wrote to that folder. Move it away or, if it "
             "is to count with them, into a subfolder."
         )
+
+
+def refuse_heights(masks: Iterable[Path]) -> None:
+    """Raise `LabelError` if what was taken for a mask is a height model, as in a folder of photos that has one."""
+    if heights := next(filter(is_height_model, masks), None):
+        raise LabelError(f"{heights} seems to be a height model, and not a mask. `orthoscribe segment` writes masks.")
 
 
 def legend_of_masks(masks: Sequence[Path]) -> Legend:

@@ -9,6 +9,7 @@ import numpy as np
 from orthoscribe.errors import LabelError
 from orthoscribe.jobs.assess.choices import Choices
 from orthoscribe.jobs.assess.mask_set import MaskSet, MaskWindow, windows_of
+from orthoscribe.jobs.assess.result_files import refuse_heights
 from orthoscribe.legend import NODATA
 
 # A class of change is the first map's value, and twice the later one's.
@@ -33,6 +34,7 @@ class Strata:
     def __init__(self, path: Path, later: Path | None) -> None:
         self._first = MaskSet(path, _OF_TWO_YEARS)
         self._later = MaskSet(later, _OF_TWO_YEARS) if later else None
+        refuse_heights([*self._first.files, *(self._later.files if self._later else ())])
         if self._later and (several := [each.path for each in (self._first, self._later) if each.legend.several]):
             raise LabelError(
                 f"{several[0]} has several classes, and a sample of change is for one target. Sample and score each "

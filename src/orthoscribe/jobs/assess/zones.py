@@ -196,7 +196,9 @@ class Zonings:
     def table(self, tally: Tally, columns: int) -> np.ndarray:
         """Return a tally of these zones as `Tally.table` does."""
         table = tally.table(len(self._zones.names), columns)
-        return table if self._zones.given else table[[WHOLE, 0, WHOLE]]
+        if not self._zones.given:
+            table[0], table[OUTSIDE] = table[WHOLE], 0
+        return table
 
 
 def _grid_around(places: np.ndarray, crs: str | None) -> Grid:

@@ -65,7 +65,9 @@ def change(
     sources = {"before": Path(before), "after": Path(after)}
     _check_places(sources, options)
     # A grey photo cannot be told from a mask, so a model says that both are photos unless one is in colour.
-    photos = [year for year, path in sources.items() if holds_photos(path)] or list(sources) * (model is not None)
+    photos = [year for year, path in sources.items() if holds_photos(path)]
+    if model is not None and not photos:
+        photos = list(sources)
     if photos and options.zones:
         options.read_zones(Photos.at(sources[photos[0]]).grids)  # which finds a mistake before the model is run
     maps, notes = [], []
@@ -82,7 +84,8 @@ def change(
         mask = path
         if year in photos:
             model = model if isinstance(model, Model) else load_model(model or "trees")
-            mask, reading = options.output / (year if path.is_dir() else f"{year}.tif"), replace(reading, image=path)
+            mask = options.output / (year if path.is_dir() else f"{year}.tif")
+            reading = replace(reading, image=path)
             found = model.segment(
                 path,
                 mask,

@@ -99,10 +99,8 @@ class Findings:
             (years.before, changed._replace(after=none)),
             (years.after, changed._replace(before=none)),
         ):
-            classes = patches.before + patches.after
-            patches = patches.only(np.isin(classes, years.trees if mapped.polygons else years.things)).merged(
-                self._hair
-            )
+            counted = np.isin(patches.before + patches.after, years.trees if mapped.polygons else years.things)
+            patches = patches.only(counted).merged(self._hair)
             parts.append(self._unlisted_crowns(patches, objects) if mapped.polygons else patches)
         return _largest_first(changed), _largest_first(unconfirmed), _largest_first(Changes.joined(parts))
 
@@ -166,8 +164,10 @@ def write_changes(path: Path, changes: Changes, legend: Legend, zones: Zones, gr
     fields = {"change": words[(changes.before > 0).astype(int)]}
     if legend.several:
         names = class_names(legend)
-        of_objects = fields | {"class": names[changes.before + changes.after]} if objects else {}
-        fields = of_objects or {"before": names[changes.before], "after": names[changes.after]}
+        if objects:
+            fields["class"] = names[changes.before + changes.after]
+        else:
+            fields = {"before": names[changes.before], "after": names[changes.after]}
     if zones.given:
         fields["zone"] = zones_of(changes, zones, grid)
     loss, gain, _ = CHANGE_CLASSES.classes

@@ -53,12 +53,14 @@ class ChangePage:
         dates = [each.imagery.date for each in maps]
         told_apart = all(dates) and dates[0] != dates[1]
         heading = "Change in land cover" if legend.several else f"Change in {years.subject or 'cover'}"
+        if told_apart:
+            heading += f", {dates[0]} to {dates[1]}"
         colours, key = shown_colours(legend)
         pictures = self.overview.pictures(colours, years.after.photos or years.before.photos)
         largest = self.changes.only(np.arange(min(len(self.changes.shapes), _PICTURED)))
         return rendered(
             "change.html",
-            title=self.title or heading + f", {dates[0]} to {dates[1]}" * told_apart,
+            title=self.title or heading,
             facts=wording.class_fact(legend, years.subject)
             | {label: wording.map_text(each) for label, each in zip(("Before", "After"), maps, strict=True)}
             | {"Compared": f"{self._unit.text(whole.imaged_area)} that both years show"},
@@ -169,9 +171,10 @@ class ChangePage:
             if own[0].lost_objects is not None:
                 columns[f"Lost {self._noun}"] = [f"{each.lost_objects:,}" for each in own]
                 columns[f"New {self._noun}"] = [f"{each.new_objects:,}" for each in own]
-            tables += wording.tables(
-                *((name, self.zones, rows, columns) if legend.several else ("", self.zones, rows, ground | columns))
-            )
+            if legend.several:
+                tables += wording.tables(name, self.zones, rows, columns)
+            else:
+                tables += wording.tables("", self.zones, rows, ground | columns)
         return tables
 
     def _marks(self, largest: Changes, sheet: Sheet) -> list[tuple[int, float, float]]:
@@ -187,13 +190,10 @@ class ChangePage:
         for row, zone in enumerate(zones_of(largest, self.zones, grid)):
             area = float(grid.areas(largest.shapes[row : row + 1])[0])
             before, after = largest.before[row], largest.after[row]
-            what = (
-                f"{names[before]} to {names[after]},"
-                if self.years.legend.several
-                else "Loss of"
-                if before
-                else "Gain of"
-            )
+            if self.years.legend.several:
+                what = f"{names[before]} to {names[after]},"
+            else:
+                what = "Loss of" if before else "Gain of"
             where = ", ".join(filter(None, [zone, grid.place_name(places[row])]))
             captions.append((f"{what} {AreaUnit.fitting(area, grid).text(area)}", where))
         return captions

@@ -111,6 +111,5 @@ def _looks(photo: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray
     features = [cv2.GaussianBlur(each, (0, 0), 1.5) for each in (lightness, green - red, green - blue)]
     features += [np.log(0.005 + cv2.GaussianBlur(each, (0, 0), 2.0)) for each in (grain, np.abs(detail))]
     spreads = [each[shown].std() + 0.01 if shown.any() else 1 for each in features]
-    return np.tanh(detail_of(lightness, shown, _FINE_BLURS) / _FAINT), np.stack(features, axis=-1) / np.array(
-        spreads, np.float32
-    )
+    pattern = np.tanh(detail_of(lightness, shown, _FINE_BLURS) / _FAINT)
+    return pattern, np.stack(features, axis=-1) / np.array(spreads, np.float32)

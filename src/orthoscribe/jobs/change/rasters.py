@@ -58,6 +58,5 @@ def shown_colours(legend: Legend) -> tuple[dict[int, tuple[str, float]], list[tu
     named = {number: (each.colour, each.name) for number, each in enumerate(legend.classes, 1)}
     if legend.background:
         named[_OF_NO_CLASS[0]] = _OF_NO_CLASS[1], background_name(legend)
-    return {value: (colour, 0.9) for value, (colour, _) in named.items()}, [
-        (c, f"now {name}") for c, name in named.values()
-    ]
+    colours = {value: (colour, 0.9) for value, (colour, _) in named.items()}
+    return colours, [(colour, f"now {name}") for colour, name in named.values()]

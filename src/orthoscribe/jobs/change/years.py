@@ -10,7 +10,8 @@ import shapely
 from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.footprints import GridIndex
 from orthoscribe.geo.grid import local_metres, reprojection
-from orthoscribe.geo.raster.mosaics.strays import is_photograph
+from orthoscribe.geo.raster.mosaics.mosaic import image_files
+from orthoscribe.geo.raster.mosaics.strays import is_height_model, is_photograph
 from orthoscribe.geo.vector.reading import Features
 from orthoscribe.jobs.assess.result_files import result_files
 from orthoscribe.jobs.labels.class_names import folded, listing
@@ -25,8 +26,14 @@ _SAME_SURVEY = 100.0  # metres. Layers whose ends lie nearer than this are taken
 
 def holds_photos(path: Path) -> bool:
     """Tell whether a file is a photo in colour, or a folder has such photos and no masks."""
-    rasters = list(result_files(path)[0].values()) if path.exists() else []
-    return any(map(is_photograph, rasters[:: len(rasters) // 8 + 1]))
+    rasters = list(result_files(path)[0].values())
+    if path.is_dir() and any(map(is_height_model, _some_of(rasters))):  # which was taken for the photos' mask
+        rasters = image_files(path)
+    return any(map(is_photograph, _some_of(rasters)))
+
+
+def _some_of(files: list[Path]) -> list[Path]:
+    return files[:: len(files) // 8 + 1]
 
 
 @dataclass(frozen=True)
@@ -49,9 +56,7 @@ class Years:
         if not any(index.near(grid, Box(0, 0, *grid.size)) for grid in before.grids):
             raise LabelError(f"{before.path} and {after.path} share no ground. Check their coordinate systems.")
         photos = (before.photos, after.photos) if before.photos and after.photos else None
-        if photos and {each.fingerprint or each.image for each in photos[0].origins} == {
-            each.fingerprint or each.image for each in photos[1].origins
-        }:
+        if photos and photos[0].identities == photos[1].identities:
             photos = None
             notes.append("Both maps are of the same photos, so this is how the maps differ, and not the ground.")
         return cls(before, after, photos, notes)

@@ -68,14 +68,11 @@ class Sheet:
     @property
     def scale_bar(self) -> tuple[float, str]:
         """The length of a scale bar in the sheet's units, and its label."""
-        return scale_bar(self._size, 0.3 * _SIDE, self.unit)
-
-
-def scale_bar(size: float, longest: float, unit: str) -> tuple[float, str]:
-    """Return the length and the label of a round scale bar of at most `longest` steps, each of this size in `unit`."""
-    power = 10 ** np.floor(np.log10(size * longest))
-    length = float(max(factor * power for factor in (1, 2, 5) if factor * power <= size * longest * 1.001))
-    return length / size, f"{length / 1000:g} km" if unit == "m" and length >= 1000 else f"{length:g} {unit}"
+        longest = self._size * (0.3 * _SIDE)
+        power = 10 ** np.floor(np.log10(longest))
+        length = float(max(factor * power for factor in (1, 2, 5) if factor * power <= longest * 1.001))
+        label = f"{length / 1000:g} km" if self.unit == "m" and length >= 1000 else f"{length:g} {self.unit}"
+        return length / self._size, label
 
 
 def svg_path(shape: shapely.Geometry) -> str:

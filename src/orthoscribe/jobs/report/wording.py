@@ -36,16 +36,16 @@ class AreaUnit(NamedTuple):
 
     def number(self, area: float, *, signed: bool = False) -> str:
         """Return an area without its unit."""
-        return _with_minus(format(area / self.size, "+z" * signed + self.style))
+        return _with_minus(format(area / self.size, f"+z{self.style}" if signed else self.style))
 
     def text(self, area: float, *, signed: bool = False) -> str:
         """Return an area with its unit."""
         return f"{self.number(area, signed=signed)}\N{NO-BREAK SPACE}{self.name}"
 
 
-def percent(share: float | None, *, signed: bool = False, digits: int = 1) -> str:
+def percent(share: float | None, *, signed: bool = False) -> str:
     """Return a share as a percentage, or a dash for None."""
-    return BLANK if share is None else _with_minus(format(share, f"{'+z' * signed}.{digits}%"))
+    return BLANK if share is None else _with_minus(format(share, "+z.1%" if signed else ".1%"))
 
 
 def _with_minus(text: str) -> str:
@@ -66,12 +66,19 @@ class Table(NamedTuple):
 def listed(zones: Zones, results: Sequence[Zone]) -> list[Zone]:
     """Return those of the zones' results, those outside them and the whole's that a table lists."""
     *of_zones, outside, whole = results
-    return [*of_zones, *[outside] * bool(outside.imaged_area), whole] if zones.given else [whole]
+    if not zones.given:
+        return [whole]
+    return [*of_zones, outside, whole] if outside.imaged_area else [*of_zones, whole]
+
+
+def _zone_rows(zones: Zones) -> int:
+    """The one zone that is all the ground gets no row beside that of the whole."""
+    return len(zones.names) if zones.given else 0
 
 
 def tables(caption: str, zones: Zones, rows: Sequence[ZoneGround], columns: Mapping[str, Sequence[str]]) -> list[Table]:
     """Return a table of the `listed` rows with these columns, in as many parts as the width of a page calls for."""
-    titles, totals = list(columns), len(rows) - len(zones.names) * zones.given
+    titles, totals = list(columns), len(rows) - _zone_rows(zones)
     parts = [titles[start : start + _MOST_COLUMNS] for start in range(0, len(titles), _MOST_COLUMNS)]
     return [
         Table(caption, part, [[row.name, *(columns[title][k] for title in part)] for k, row in enumerate(rows)], totals)
@@ -81,7 +88,7 @@ def tables(caption: str, zones: Zones, rows: Sequence[ZoneGround], columns: Mapp
 
 def ground_columns(zones: Zones, rows: Sequence[ZoneGround], unit: AreaUnit, word: str) -> dict[str, list[str]]:
     """Return the columns of each zone's area, and of the share of it that is `word`, if that is not all of each."""
-    own = rows[: len(zones.names) * zones.given]
+    own = rows[: _zone_rows(zones)]
     columns = {f"{word.capitalize()}, {unit.name}": [unit.number(row.imaged_area) for row in rows]}
     if any(row.imaged_share < 0.995 for row in own):
         columns["Share of the zone"] = [percent(row.imaged_share) for row in own] + [""] * (len(rows) - len(own))
@@ -92,7 +99,7 @@ def estimate_tables(estimates: Estimates | None, zones: Zones, captions: Mapping
     """Return a table for each of the estimated shares that has a caption."""
     if estimates is None:
         return []
-    rows = [*estimates.zones * zones.given, estimates.whole._replace(name=ALL_THE_GROUND)]
+    rows = [*estimates.zones[: _zone_rows(zones)], estimates.whole._replace(name=ALL_THE_GROUND)]
     columns = ["Points", "Sampled map", "Corrected", "95% interval", "Plain interval"]
     return [Table(caption, columns, [_estimate_row(row, key) for row in rows]) for key, caption in captions.items()]
 

@@ -56,15 +56,11 @@ def zone_page(
         if whole.class_areas[name] or not legend.several:
             shadings.append(Shading.of(label, shares, list(map(percent, shares)), shades))
     heading = "Land cover" if legend.several else f"Cover of {subject}" if subject else "Cover"
-    pixels = wording.pixel_text(grid) if context.states_pixels else ""
+    imagery = wording.imagery_text(context.imagery, wording.pixel_text(grid) if context.states_pixels else "")
     return rendered(
         "zones.html",
-        title=context.title or heading + " by zone" * zones.given,
-        facts=wording.class_fact(legend, subject)
-        | {
-            "Imagery": wording.imagery_text(context.imagery, pixels),
-            "Map": context.source,
-        },
+        title=context.title or (f"{heading} by zone" if zones.given else heading),
+        facts=wording.class_fact(legend, subject) | {"Imagery": imagery, "Map": context.source},
         notes=notes,
         headlines=headlines,
         zones=zones,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orthoscribe.errors import printable
 from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff, probability_geotiff
@@ -79,7 +80,7 @@ def _objects_near(file: ImageFile, objects: list[StoredObjects], bounds: np.ndar
 def _named_after(legend: Legend, model_name: str) -> Legend:
     """Return a legend of one class for a GIS to show, in which a nameless target is called as its model is."""
     (target,) = legend.classes
-    name = "".join(filter(str.isprintable, model_name)).strip()
+    name = printable(model_name).strip()
     return Legend((target._replace(name=name),), background=True) if name and legend == TARGET else legend
 
 

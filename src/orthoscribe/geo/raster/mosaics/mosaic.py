@@ -45,14 +45,16 @@ def image_files(folder: Path) -> list[Path]:
 
 def tile_files(source: Location) -> Sequence[Location]:
     """List the tiles of imagery in a folder and its subfolders, or else the one file."""
-    return split_off_strays(source, strays_among_tiles)[0] if isinstance(source, Path) and source.is_dir() else [source]
+    return _files_of(source, strays_among_tiles)
 
 
 def height_files(source: Location) -> Sequence[Location]:
     """List the tiles of a height model in a folder and its subfolders, or else the one file."""
-    return (
-        split_off_strays(source, strays_among_heights)[0] if isinstance(source, Path) and source.is_dir() else [source]
-    )
+    return _files_of(source, strays_among_heights)
+
+
+def _files_of(source: Location, strays_among: Callable[[Sequence[Path]], Strays]) -> Sequence[Location]:
+    return split_off_strays(source, strays_among)[0] if isinstance(source, Path) and source.is_dir() else [source]
 
 
 def grid_of(path: Location) -> Grid:

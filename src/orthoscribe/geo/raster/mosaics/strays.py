@@ -55,22 +55,23 @@ class _Candidate:
         with suppress(RasterioError):
             fewest = 2 if self.bands >= 3 else 1  # a blank tile of a survey has one colour
             return (
-                _distinct_pixels(self._sample(middle)) <= _MOST_CLASSES
-                and fewest <= _distinct_pixels(self._sample()) <= _MOST_CLASSES
+                _distinct_pixels(self.sample(middle)) <= _MOST_CLASSES
+                and fewest <= _distinct_pixels(self.sample()) <= _MOST_CLASSES
             )
         return False
 
     def shown_points(self) -> np.ndarray:
         """(N, 2) places on its map, spread over the ground that is not black, white or nodata."""
         with suppress(RasterioError):
-            values = self._sample()
+            values = self.sample()
             blank = np.ma.getmaskarray(values) | (values.data <= 8) | ((values.data >= 247) & (values.data <= 255))
             rows, cols = np.nonzero(~blank.all(axis=0))
             _, height, width = values.shape
             return self.grid.to_map((np.column_stack([cols, rows]) + 0.5) * self.grid.size / (width, height))
         return np.empty((0, 2))
 
-    def _sample(self, window: Window | None = None) -> np.ma.MaskedArray:
+    def sample(self, window: Window | None = None) -> np.ma.MaskedArray:
+        """The first three bands of a window, or of all of it, read coarsely."""
         shape = min(self.grid.height, _SAMPLE_SIDE), min(self.grid.width, _SAMPLE_SIDE)
         with open_dataset(self.path) as dataset:
             values: np.ma.MaskedArray = dataset.read(window=window, out_shape=shape, masked=True)
@@ -148,6 +149,16 @@ def is_photograph(path: Path) -> bool:
     """Tell whether a raster is a picture in colour, and no mask. A grey one cannot be told from numbered objects."""
     file = _Candidate(path)
     return file.bands >= 3 and not file.is_mask
+
+
+def is_height_model(path: Path) -> bool:
+    """Tell whether a raster is one band of fractions that are no probabilities, from 0 to 1 or to 255."""
+    file = _Candidate(path)
+    if file.is_continuous:
+        with suppress(RasterioError):
+            values = np.ma.masked_invalid(file.sample()).compressed()
+            return bool((values % 1).any() and values.max() > 1.5 and not 254 < values.max() <= 255)
+    return False
 
 
 def strays_among_images(paths: Sequence[Path]) -> Strays:

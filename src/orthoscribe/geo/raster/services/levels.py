@@ -11,7 +11,7 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
-from orthoscribe.errors import DamagedImageError, UsageError
+from orthoscribe.errors import DamagedImageError, UsageError, printable
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.locations import Url
 from orthoscribe.geo.raster.services import cache, requests
@@ -114,9 +114,9 @@ def chosen(url: Url, parameter: str, options: dict[str, Option]) -> Option:
 def choice_error(url: Url, parameter: str, names: Sequence[str]) -> UsageError:
     """Return the error for a parameter that is missing or names nothing that the service has."""
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    listing = requests.printable(", ".join(names[:_LISTED])) or "none"
+    listing = printable(", ".join(names[:_LISTED])) or "none"
     given = url.parameters.get(parameter.lower())
-    problem = f"has no {parameter}={requests.printable(given)}" if given else f"needs {parameter}=NAME in its query"
+    problem = f"has no {parameter}={printable(given)}" if given else f"needs {parameter}=NAME in its query"
     return UsageError(f"The address of {url} {problem}. The service offers {listing}{more}.")
 
 
@@ -126,7 +126,7 @@ def _fault(error: BaseException | None, url: Url) -> str:
     while error:
         messages.append(" ".join(str(error).split()))
         error = error.__cause__
-    text = requests.printable("|".join(messages))
+    text = printable("|".join(messages))
     if status := re.search(r"HTTP status code: (\d+), error: (.*?)\. Add the", text):
         if int(status[1]) >= 300:
             return requests.refusal(int(status[1]))

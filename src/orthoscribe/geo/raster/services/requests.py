@@ -20,7 +20,7 @@ import certifi
 from filelock import FileLock, Timeout
 from rasterio.errors import RasterioError
 
-from orthoscribe.errors import ImageError
+from orthoscribe.errors import ImageError, printable
 from orthoscribe.geo.locations import Location, Url
 from orthoscribe.geo.raster.services.cache import cache_folder
 
@@ -169,8 +169,3 @@ def capabilities(url: Url, request: str) -> ElementTree.Element:
     if "Capabilities" not in root.tag:
         raise ImageError(f"{url} does not answer as a {url.service} does. Check the address.")
     return root
-
-
-def printable(text: str) -> str:
-    """Return a server's text without the characters that would steer a terminal."""
-    return "".join(filter(str.isprintable, text))

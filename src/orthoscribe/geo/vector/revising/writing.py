@@ -19,9 +19,8 @@ from orthoscribe.geo.vector.formats import check_line_format, format_of, is_exch
 from orthoscribe.geo.vector.lines.exchange import write_exchange
 from orthoscribe.geo.vector.revising import geojson
 from orthoscribe.geo.vector.revising.layer import Layer, free_name
-from orthoscribe.geo.vector.writing import FeatureBatch
+from orthoscribe.geo.vector.writing import SHAPE_COLUMN, FeatureBatch
 
-_SHAPE = "orthoscribe shape"
 _WKB_LINE, _WKB_MULTILINE = 2, 5
 # ISO WKB adds these to a type, by whether it has heights and whether it has measures.
 _WKB_TYPE_OFFSETS: dict[tuple[bool, ...], int] = {
@@ -61,9 +60,9 @@ class RevisedLayer:
                 raise OutputError("GeoJSON cannot name this layer's coordinate system. Write a GeoPackage instead.")
             crs = ":".join(code)
         table, options = self._with_ids(_with_distinct_names(self._fields()), driver)
-        table = table.append_column(_SHAPE, pa.array(self._all_wkb(), pa.binary()))
+        table = table.append_column(SHAPE_COLUMN, pa.array(self._all_wkb(), pa.binary()))
         written = NewLayer(
-            layer.name, table.schema, table.to_batches(), _SHAPE, self._geometry_type(driver), crs, options
+            layer.name, table.schema, table.to_batches(), SHAPE_COLUMN, self._geometry_type(driver), crs, options
         )
         write_layer(path, written, overwrite=overwrite)
 

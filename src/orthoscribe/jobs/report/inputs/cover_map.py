@@ -18,7 +18,7 @@ from orthoscribe.geo.rasterizing import rasterize
 from orthoscribe.geo.vector.polygon_layer import PolygonLayer
 from orthoscribe.geo.vector.reading import Features, is_folder, layers_of
 from orthoscribe.jobs.assess.mask_set import MaskSet, MaskWindow
-from orthoscribe.jobs.assess.result_files import result_files, unzipped
+from orthoscribe.jobs.assess.result_files import refuse_heights, result_files, unzipped
 from orthoscribe.jobs.labels.class_names import folded, listing
 from orthoscribe.jobs.report.inputs.imagery import Imagery, Photos, find_photos
 from orthoscribe.jobs.report.inputs.polygons import Polygons
@@ -55,6 +55,7 @@ class CoverMap:
         if not masks and not vectors:
             raise LabelError(f"{path} holds no masks and no polygons. `orthoscribe segment` writes them.")
         self.of_polygons = not masks
+        refuse_heights(masks.values())
         beside = _raster_beside(path) if self.of_polygons else path
         photo = beside if beside and beside != path and beside.is_file() and is_photograph(beside) else None
         self.masks = MaskSet(beside, _OF_TWO_YEARS) if beside and not photo else None
@@ -181,5 +182,7 @@ def _layers_beside(masks: Path) -> list[Path]:
         layer = masks.with_suffix(".gpkg")
     else:
         files = list(result_files(masks)[0].values())
+        if len(files) > 1 and any(file.parent != masks for file in files):  # which the merged layer knows nothing of
+            return []
         layer = masks / _MERGED if len(files) > 1 else files[0].with_suffix(".gpkg")
     return [layer] if layer.is_file() and len(layers_of(layer, "polygon")) else []

@@ -53,6 +53,11 @@ class Photos:
         """What each file's name, fingerprint and date are."""
         return [Origin.of_image(file) for file in self.files]
 
+    @property
+    def identities(self) -> set[str]:
+        """What tells these files from others: their fingerprints or, on the web, their names."""
+        return {origin.fingerprint or origin.image for origin in self.origins}
+
     @cached_property
     def _images(self) -> list[Image]:
         by_system = defaultdict(list)
