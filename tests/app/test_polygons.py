@@ -303,3 +303,21 @@ def test_what_format_2_deleted_is_a_correction_and_does_not_come_back(hamlet):
         for _ in range(2):
             run.finds(*found)
             assert run.areas == [("crown", 400)]
+
+
+@pytest.mark.parametrize("edit", ["describe", "merge"])
+def test_an_edit_of_a_patch_in_pieces_keeps_and_changes_them_all(hamlet, edit):
+    legend = Legend.of({1: "tree", 2: "grass", 3: "sand"}, background=True)
+    with Project(hamlet) as project:
+        journal, run = project.journal, Run(project)
+        journal.record("add class", files=legend_file(legend))
+        run.finds(shapely.box(10, 10, 110, 30), shapely.box(110, 10, 130, 30), classes=[2, 2])
+        run.draws(70, 0, 80, 40, class_value=1)  # which parts the first
+        if edit == "describe":
+            drawing.describe(journal, 1, "beach", 3)
+            expected = [(1, "", 400), (2, "", 400), (3, "beach", 600), (3, "beach", 1200)]
+        else:
+            crowns.correct(journal, "merge", [(100, 20), (120, 20)])
+            expected = [(1, "", 400), (2, "", 1000), (2, "", 1200)]
+        found = [(each.class_value, each.name, round(16 * each.shape.area)) for each in journal.state.crowns.values()]
+        assert sorted(found) == expected

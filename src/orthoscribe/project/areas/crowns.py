@@ -101,20 +101,23 @@ def _without_slivers(pieces: list[shapely.Geometry], least_area: float) -> list[
 def merge(crowns: Areas, touched: dict[int, Area], is_thing: Callable[[Area], bool]) -> Area:
     """Return the touched polygons, which have one class, as one. The gaps between them are closed, up to other things.
 
-    The new confidence is their mean, weighted by area. Fewer than two, or crowns too far apart, raise `UsageError`.
+    A patch's outlying pieces stay as they are. The new confidence is the mean, weighted by area. Fewer than two
+    polygons, or ones too far apart, raise `UsageError`.
     """
     if len(touched) < 2:
         raise UsageError("To merge polygons, drag from one into the other.")
     shapes = np.array([crown.shape for crown in touched.values()], object)
     width = np.sqrt(shapely.area(shapes).min())
     whole = shapely.union_all(shapes)
+    pieces, owners = shapely.get_parts(shapes, return_index=True)
     for gap in width * np.array([0.1, 0.25, _WIDEST_GAP]):
         free = whole.buffer(gap).buffer(-gap) - whole - _others(crowns, touched, whole.buffer(gap), is_thing)
         between = [part for part in polygons_in(free) if shapely.dwithin(shapes, part, gap / 100).sum() > 1]
         closed = shapely.union_all([whole, *shapely.buffer(between, gap / 1e6)])
-        body = max(shapely.get_parts(closed), key=shapely.area)
-        if all(body.intersects(shape.point_on_surface()) for shape in shapes):
-            return _as_one(list(touched.values()), body)
+        for body in polygons_in(closed):
+            joined = shapely.intersects(body, shapely.point_on_surface(pieces))
+            if len(set(owners[joined])) == len(shapes):
+                return _as_one(list(touched.values()), shapely.MultiPolygon([body, *pieces[~joined]]))
     raise UsageError("Those polygons are too far apart to be one.")
 
 

@@ -76,21 +76,14 @@ class Layer:
 
     def reshape(self, shapes: Mapping[int, shapely.Geometry]) -> None:
         """Give some polygons other shapes, which stop at the user's other polygons. One in pieces becomes several."""
-        before = {number: self[number] for number in shapes}
-        self.remove(shapes)
-        for number, polygon in before.items():
-            kind: PolygonKind = "object" if polygon.kind == "object" else "corrected"
-            self._put(number, replace(polygon, shape=shapes[number], kind=kind))
+        self._correct({number: replace(self[number], shape=shape) for number, shape in shapes.items()})
 
     def describe(self, number: int, name: str | None, class_value: int | None) -> None:
-        """Change a polygon's name or class. None leaves one as it is."""
-        self.reshape({number: self[number].shape})
+        """Change a polygon's name or class, in all its pieces. None leaves one as it is."""
         polygon = self[number]
-        name, class_value = (
-            polygon.name if name is None else name,
-            polygon.class_value if class_value is None else class_value,
-        )
-        self.polygons = self.polygons.changed({number: replace(polygon, name=name, class_value=class_value)})
+        name = polygon.name if name is None else name
+        class_value = polygon.class_value if class_value is None else class_value
+        self._correct({number: replace(polygon, name=name, class_value=class_value)})
 
     def remove(self, numbers: Iterable[int], why: PolygonKind = "corrected") -> None:
         """Take polygons away. With `why` "deleted", a later run does not bring back what a run had found there."""
@@ -128,6 +121,11 @@ class Layer:
     @property
     def _next_number(self) -> int:
         return max(self.polygons.next_number, self.replaced.next_number)
+
+    def _correct(self, polygons: Mapping[int, Area]) -> None:
+        self.remove(polygons)
+        for number, polygon in polygons.items():
+            self._put(number, replace(polygon, kind="object" if polygon.kind == "object" else "corrected"))
 
     def _own_near(self, shape: shapely.Geometry, distance: float = 0.0) -> dict[int, Area]:
         return {number: each for number, each in self.polygons.near(shape, distance).items() if is_own(each)}
