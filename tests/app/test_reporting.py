@@ -50,6 +50,10 @@ def report(client, **options):
     )
 
 
+def page_of(client, **options):
+    return client.post("api/report", json=options).raise_for_status().text
+
+
 def column(rows, name):
     return [float(row[name]) for row in rows]
 
@@ -109,6 +113,11 @@ def test_the_later_year_is_mapped_sampled_and_compared(mapped, tmp_path):
     assert (whole["lost_objects"], whole["new_objects"]) == ("1", "0")
     state = client.act("draw-sample", precision=20, change=True)
     assert state["sample"]["of_change"]
+    answer_some(client, 1)
+    assert "Answer more" in page_of(client, change=True)
+    assert "The sample is of two years" in page_of(client)
+    client.act("draw-polygon", points=[[10, 10], [90, 10], [90, 40], [10, 40]])
+    assert "has changed since" in page_of(client, change=True)
     assert not client.act("drop-model")["later_mapped"]
 
 
@@ -164,10 +173,13 @@ def test_a_report_says_that_answers_are_too_few_and_leaves_out_those_about_other
         client.act("draw-sample", precision=20)
         answer_some(client, 1)
         client.act("draw-polygon", points=corner)
-        assert "Answer more" in client.post("api/report", json={}).json()["message"]
+        assert "Answer more" in page_of(client)
+        assert "sample_points" not in report(client)[0]
         answer_some(client, 14)
         assert report(client)[0]["sample_points"] == "15"
+        assert "No figure is corrected" not in page_of(client)
         client.act("add-class", name="pond")
+        assert "other classes" in page_of(client)
         assert "sample_points" not in report(client)[0]
         client.act("undo")
         (tmp_path / "buildings.model").write_bytes(models.ready_made_file("buildings"))
@@ -175,7 +187,7 @@ def test_a_report_says_that_answers_are_too_few_and_leaves_out_those_about_other
         assert "sample_points" not in report(client)[0]
 
 
-def test_the_panel_counts_no_cover_where_the_image_has_no_data(tmp_path):
+def test_no_figure_or_export_has_cover_where_the_image_has_no_data(tmp_path):
     rgb = PLOT.rgb.clip(1)
     rgb[:, :, 128:] = 0
     with with_squares(tmp_path, TARGET, rgb) as client:
@@ -183,7 +195,44 @@ def test_the_panel_counts_no_cover_where_the_image_has_no_data(tmp_path):
         (target,) = client.act("draw-polygon", points=[[108, 0], [256, 0], [256, 100], [108, 100]])["classes"]
         assert target["share"] == pytest.approx((1600 + 2000) / (128 * 256), rel=0.005)
         assert column(report(client), "cover_percent") == pytest.approx([100 * target["share"]], abs=0.05)
+        shapes, fields = read_objects(client.save("export-crowns/gpkg", tmp_path / "layer.gpkg"))
+        assert (shapely.area(shapes) / METRES**2).tolist() == pytest.approx([1600, 2000])
+        assert fields["area_m2"].sum() == pytest.approx(target["area"], rel=0.001)
+        assert column(report(client), "objects") == [2]
         assert client.act("undo")["classes"][0]["area"] == pytest.approx(100, rel=0.005)
+
+
+def test_heights_put_away_a_run_of_trees_and_keep_a_year_without_them_from_being_compared(tmp_path):
+    heights = write_image(tmp_path / "chm.tif", 12 * PLOT.mask[None].astype(np.float32), transform=place())
+    with with_squares(tmp_path, TARGET, subject="trees") as client:
+        assert "mask" not in client.act("load-heights", path=str(heights))["downloads"]
+        client.act("load-later", path=str(write_image(tmp_path / "later.tif", PLOT.rgb, transform=place())))
+        assert "no heights" in client.post("api/start-job", json={"kind": "later"}).json()["message"]
+        assert "mask" in take(client, "run")["downloads"]
+        assert "mask" not in client.act("drop-heights")["downloads"]
+
+
+def test_an_export_never_replaces_the_wards(tmp_path, cli):
+    write_wards(wards := tmp_path / "wards.gpkg", (500_000, 6_650_000 - 64, 500_064, 6_650_000))
+    with with_squares(tmp_path, TARGET) as client:
+        client.act("load-wards", path=str(wards))
+    before = wards.read_bytes()
+    status, _, _ = cli("export", tmp_path / "plot.orthoscribe", "--polygons", "-o", wards, "--overwrite")
+    assert (status, wards.read_bytes()) == (2, before)
+
+
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_a_run_of_format_2_has_its_cover(tmp_path, in_folder):
+    project = Project(write_image(tmp_path / "plot.tif", PLOT.rgb, transform=place()))
+    values = np.repeat(np.array([1, 0, 0, 255], np.uint8), 64) * np.ones((1, 256, 1), np.uint8)
+    mask = write_image(tmp_path / "mask.tif", values, transform=place(), nodata=255)
+    with zipfile.ZipFile(tmp_path / "masks.zip", "w") as masks:
+        masks.write(mask, "plot.tif")
+    name = models.MASKS if in_folder else models.MASK
+    project.journal.record("run", files={name: (tmp_path / name).read_bytes()})
+    with served(project) as client:
+        (target,) = client.state()["classes"]
+    assert (target["share"], target["area"]) == pytest.approx((1 / 3, 64 * 256 * METRES**2), rel=0.005)
 
 
 def test_from_a_real_photo_to_the_report_with_no_command_but_open(browser, real_data, tmp_path):

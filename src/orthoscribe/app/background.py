@@ -45,7 +45,7 @@ class BackgroundJob:
         kind = request.kind
         heights = linked_rasters.path_of(journal, self._state, "heights")
         if kind == "later":
-            image = self._later_image(journal)
+            image = reporting.later_image_to_map(journal)
         if kind in ("run", "later") and models.MODEL not in self._state.files:
             raise UsageError("There is no model to run. Teach fully, or load one.")
         if kind in ("run", "later") and not models.fits_classes(self._state):
@@ -74,13 +74,6 @@ class BackgroundJob:
         )
         self._thread = threading.Thread(target=self._follow, args=[write_labels], daemon=True)
         self._thread.start()
-
-    def _later_image(self, journal: Journal) -> Location:
-        if (image := linked_rasters.path_of(journal, self._state, "later image")) is None:
-            raise UsageError("Load the later image first.")
-        if models.least_height(self._state):
-            raise UsageError("The later year has no heights, so the two would differ. Take the least height away.")
-        return image
 
     def take(self, journal: Journal) -> None:
         """Put the result into the project, as one action. Raise `UsageError` unless the job is done."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from orthoscribe.errors import OrthoscribeError, UsageError
+from orthoscribe.errors import LabelError, OrthoscribeError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
 from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, UNSURE, Choices
@@ -159,15 +159,19 @@ def later_map(state: State) -> Iterator[Path]:
 
 
 @contextmanager
-def sampled_map(state: State, grid: Grid) -> Iterator[Path]:
+def _sampled_map(state: State, grid: Grid, points: SamplePoints) -> Iterator[Path]:
     """Lend the masks that the project's sample of one year was drawn from.
 
     For points from a file, those are the corrected masks or the run's own, whichever they fit.
     """
-    points = _answered_points(state, grid)
-    candidates = [(state, _SAMPLED), (state, _OF_RUN), (with_corrected_masks(state, grid), _OF_RUN)]
+
+    def candidates() -> Iterator[tuple[State, tuple[str, str]]]:
+        yield state, _SAMPLED
+        yield state, _OF_RUN
+        yield with_corrected_masks(state, grid), _OF_RUN  # which takes long to draw
+
     refusal: OrthoscribeError = UsageError("The project has no run. Choose the mask that the points were drawn from.")
-    for holder, names in candidates:
+    for holder, names in candidates():
         with masks_on_disk(holder, names) as masks:
             if masks is None:
                 continue
@@ -184,24 +188,34 @@ def sampled_map(state: State, grid: Grid) -> Iterator[Path]:
 
 
 @contextmanager
-def answers_on_disk(state: State, grid: Grid, mapped: Legend, *, of_change: bool) -> Iterator[Path | None]:
-    """Lend a file of the sample with its answers, or None unless it has some, and is of those years and classes.
+def sample_options(
+    state: State, grid: Grid, mapped: Legend, years: tuple[Path, Path] | None
+) -> Iterator[dict[str, Path]]:
+    """Lend the keywords that give the answered sample to `cover`, or to `change` for the masks of two `years`.
 
-    Answers about trees say nothing of a later run for buildings.
+    Without answers, there are none. If the answers cannot correct that report, `LabelError` says why.
     """
     points = _answered_points(state, grid) if POINTS in state.files else None
-    if (
-        points is None
-        or points.of_change != of_change
-        or (points.answers() == UNANSWERED).all()
-        or (not of_change and points.choices.values != Choices.of(mapped).values)
-        or len({state.files.get(_SUBJECT), _subject(state)} - {None}) > 1
-    ):
-        yield None
+    if points is None or (points.answers() == UNANSWERED).all():
+        yield {}
         return
-    with TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True) as folder:
-        points.write(path := Path(folder, "the sample.gpkg"), overwrite=False)
-        yield path
+    if points.of_change != bool(years):
+        raise LabelError(f"The sample is of {'two years' if points.of_change else 'one year'}.")
+    other_classes = not years and points.choices.values != Choices.of(mapped).values
+    if other_classes or len({state.files.get(_SUBJECT), _subject(state)} - {None}) > 1:  # as of trees, for buildings
+        raise LabelError("The sample is of other classes than this map has. Draw a new one.")
+    with ExitStack() as lent:
+        folder = lent.enter_context(TemporaryDirectory(prefix="orthoscribe-", ignore_cleanup_errors=True))
+        options = {"points": Path(folder, "the sample.gpkg")}
+        try:
+            if years:
+                checked_sample(Strata(*years), points, _THIS_SAMPLE)
+            else:
+                options["sampled_mask"] = lent.enter_context(_sampled_map(state, grid, points))
+        except (AnotherMapError, UsageError) as error:
+            raise LabelError("The sample was drawn from a map that has changed since. Draw a new one.") from error
+        points.write(options["points"], overwrite=False)
+        yield options
 
 
 def progress(state: State, image: Image) -> CheckingProgress | None:
@@ -283,7 +297,7 @@ def statement(state: State, grid: Grid, mask: Path | None = None) -> dict[str, A
     points = _answered_points(state, grid)
     if points.of_change:
         raise UsageError("These points are of two years. Their figures are in the report on change.")
-    with nullcontext(mask) if mask else sampled_map(state, grid) as result:
+    with nullcontext(mask) if mask else _sampled_map(state, grid, points) as result:
         return statement_of(Strata(result, None), points, _THIS_SAMPLE)
 
 

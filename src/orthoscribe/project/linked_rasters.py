@@ -27,7 +27,7 @@ def file_of(kind: LinkedRaster) -> str:
 def attach(journal: Journal, kind: LinkedRaster, path: Location) -> None:
     """Link a raster to the project, in one action. One that does not show the image's ground is refused.
 
-    Linking the same file again records nothing. Other heights put away a run that depended on the earlier ones.
+    Linking the same file again records nothing. New heights put away a run that they would have changed.
     """
     own = journal.frame.grid
     if kind == "heights":
@@ -60,10 +60,9 @@ def _changes_the_run(journal: Journal, heights: Location) -> bool:
     """Heights that take the place of a file that has moved are taken to be that file."""
     state = journal.state
     earlier = _path_if_present(journal, state, "heights")
+    has_moved = earlier is None and file_of("heights") in state.files
     same = earlier.samefile(heights) if isinstance(earlier, Path) and isinstance(heights, Path) else earlier == heights
-    if earlier is None or same or models.MODEL not in state.files:
-        return False
-    return bool(models.least_height(state) or models.model_in(state.files[models.MODEL]).signature.heights)
+    return not has_moved and not same and models.heights_matter(state)
 
 
 def name_of(state: State, kind: LinkedRaster) -> str | None:

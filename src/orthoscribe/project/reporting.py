@@ -3,17 +3,19 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import shapely
 
 import orthoscribe
-from orthoscribe.errors import MissingImageError, ProjectError, UsageError
+from orthoscribe.errors import LabelError, MissingImageError, ProjectError, UsageError
 from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.locations import Location
+from orthoscribe.geo.raster.image import Image
 from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
 from orthoscribe.jobs.assess.zones import Zones
 from orthoscribe.legend import Legend
@@ -22,8 +24,12 @@ from orthoscribe.project.areas import classes, models
 from orthoscribe.project.areas.corrected import masks_on_disk, with_corrected_masks
 from orthoscribe.project.areas.crowns import export_crowns
 from orthoscribe.project.areas.outdating import crowns_are_earlier
+from orthoscribe.project.areas.polygons.imaged import on_imagery
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal, State
+
+if TYPE_CHECKING:
+    from orthoscribe.project.project import Project
 
 _WARDS = "wards.json"  # among the project's files
 
@@ -74,46 +80,67 @@ def _zone_options(journal: Journal, state: State) -> dict[str, Any]:
         raise ProjectError(f"{facts['file']} has moved. Load the wards again.") from error
 
 
+def later_image_to_map(journal: Journal) -> Location:
+    """Return the later image, or raise `UsageError` if there is none or it could not be mapped as this one is."""
+    state = journal.state
+    if (image := linked_rasters.path_of(journal, state, "later image")) is None:
+        raise UsageError("Load the later image first.")
+    if linked_rasters.name_of(state, "heights") and models.heights_matter(state):
+        raise UsageError("The later year has no heights, so the two maps would differ. Drop the heights, and run both.")
+    return image
+
+
 def take_later_run(journal: Journal, started_from: State, masks: bytes) -> None:
-    """Keep the zip of what the model found on the later image, unless either has changed since that run began."""
+    """Keep the zip of what the model found on the later image, unless what it began with has changed since."""
     inputs = (models.MODEL, linked_rasters.file_of("later image"))
     if any(journal.state.files.get(name) != started_from.files.get(name) for name in inputs):
         raise UsageError("The model or the later image has changed since this run began. Undo that, or cancel it.")
+    later_image_to_map(journal)  # heights may have come meanwhile
     journal.record("run later", files={models.LATER: masks})
 
 
-def write_report(
-    journal: Journal, state: State, image: Location, folder: Path, heading: Heading, *, change: bool
-) -> Path:
+def write_report(project: "Project", folder: Path, heading: Heading, *, change: bool) -> Path:
     """Write what `cover` writes for the corrected map, or what `change` writes for both years. Return the page.
 
-    The figures are corrected by the project's sample, if that is of these years and classes and has answers.
+    The figures are corrected by the project's answered sample. If that cannot be done, the page says why.
     """
-    legend, grid = classes.legend_of(state), journal.frame.grid
+    journal, state, image = project.journal, project.journal.state, project.image_path
+    legend, later, why_uncorrected = classes.legend_of(state), None, ""
     options: dict[str, Any] = _zone_options(journal, state) | {"title": heading.title}
     if not legend.several and legend.names != ["target"]:
         options["class_name"] = legend.names[0]
     with ExitStack() as lent:
-        mapped = lent.enter_context(_corrected_map(journal, state))
+        mapped = lent.enter_context(_corrected_map(state, project.image))
         if mapped.suffix != ".gpkg":  # a run's masks lack any class that was added since
             legend = _legend_in(mapped)
         elif change:
             raise UsageError("The earlier year has no run to compare with. Run the model on the whole image first.")
         elif legend.several and len(values := {each.class_value for each in state.crowns.values()}) == 1:
             options["class_name"] = classes.class_with(legend, values.pop()).name
-        points = lent.enter_context(checking.answers_on_disk(state, grid, legend, of_change=change))
-        if not change:
-            sampled = lent.enter_context(checking.sampled_map(state, grid)) if points else None
-            options |= {"points": points, "sampled_mask": sampled, "image": image, "date": heading.date}
-            orthoscribe.cover(mapped, folder, **options)
-        else:
-            later_image = linked_rasters.path_of(journal, state, "later image")
+        if change:
             later = lent.enter_context(checking.later_map(state))
             if set(_legend_in(later).values) != set(legend.values):
                 raise UsageError("The later year's map lacks a class that you added. Teach fully, and run both years.")
-            options |= {"points": points, "before_date": heading.date, "after_date": heading.later_date}
+        try:
+            years = (mapped, later) if later else None
+            options |= lent.enter_context(checking.sample_options(state, journal.frame.grid, legend, years))
+        except LabelError as error:
+            why_uncorrected = str(error)
+        if later:
+            later_image = linked_rasters.path_of(journal, state, "later image")
+            options |= {"before_date": heading.date, "after_date": heading.later_date}
             orthoscribe.change(mapped, later, folder, before_image=image, after_image=later_image, **options)
-    return folder / "zones.html"
+        else:
+            orthoscribe.cover(mapped, folder, image=image, date=heading.date, **options)
+    page = folder / "zones.html"
+    if why_uncorrected:
+        _add_note(page, f"No figure is corrected by the sample. {why_uncorrected[0].upper()}{why_uncorrected[1:]}")
+    return page
+
+
+def _add_note(page: Path, note: str) -> None:
+    """It goes below the title."""
+    page.write_text(page.read_text("utf-8").replace("</h1>", f'</h1><p class="note">{escape(note)}</p>', 1), "utf-8")
 
 
 def _legend_in(masks: Path) -> Legend:
@@ -121,11 +148,11 @@ def _legend_in(masks: Path) -> Legend:
 
 
 @contextmanager
-def _corrected_map(journal: Journal, state: State) -> Iterator[Path]:
+def _corrected_map(state: State, image: Image) -> Iterator[Path]:
     """The corrected masks with their polygons beside them, or where there was no run, the user's polygons alone."""
     if crowns_are_earlier(state):
         raise UsageError("The last run is out of date. Run again, and your corrections will be kept.")
-    grid = journal.frame.grid
+    grid = image.grid
     with masks_on_disk(with_corrected_masks(state, grid)) as masks, TemporaryDirectory(prefix="orthoscribe-") as spare:
         if masks is None and not state.crowns:
             raise UsageError("There is no map to report on. Run a model on the whole image, or outline some polygons.")
@@ -134,5 +161,5 @@ def _corrected_map(journal: Journal, state: State) -> Iterator[Path]:
         else:
             files = sorted(masks.rglob("*.tif")) if masks.is_dir() else [masks]
             layer = masks / "merged.gpkg" if len(files) > 1 else files[0].with_suffix(".gpkg")
-        export_crowns(state.crowns, classes.legend_of(state), grid, layer)
+        export_crowns(on_imagery(state.crowns, image), classes.legend_of(state), grid, layer)
         yield masks or layer

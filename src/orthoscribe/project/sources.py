@@ -7,13 +7,14 @@ from typing import get_args
 from orthoscribe.errors import MissingImageError
 from orthoscribe.jobs.run.outputs import images_of
 from orthoscribe.project import linked_rasters
+from orthoscribe.project.reporting import ward_facts
 from orthoscribe.project.roads.revising import layer_facts
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal
 
 
 def sources_of(journal: Journal, output: Path) -> list[Path]:
-    """Return the project's own file and those of its image, heights, later image and loaded layer that can be found.
+    """Return the project's own file and those of its image, heights, later image, wards and layer that can be found.
 
     A project that knows only the name of its layer's file takes any file of that name beside `output` for it.
     """
@@ -24,9 +25,8 @@ def sources_of(journal: Journal, output: Path) -> list[Path]:
     for link in links:
         with suppress(MissingImageError):
             sources += images_of(link.find(journal.path))
-    if (facts := layer_facts(journal.state)) and "link" in facts:
+    for facts in filter(None, (layer_facts(journal.state), ward_facts(journal.state))):
         with suppress(MissingImageError):
-            sources.append(ImageLink.from_json(facts["link"]).find(journal.path))
-    elif facts:
-        sources.append(output.parent / facts["file"])
+            saved = facts.get("link")
+            sources.append(ImageLink.from_json(saved).find(journal.path) if saved else output.parent / facts["file"])
     return sources

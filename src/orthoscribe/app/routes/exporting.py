@@ -17,6 +17,7 @@ from orthoscribe.files import writing_to
 from orthoscribe.project.areas import classes, models, results
 from orthoscribe.project.areas.corrected import with_corrected_masks
 from orthoscribe.project.areas.crowns import export_crowns
+from orthoscribe.project.areas.polygons.imaged import on_imagery
 from orthoscribe.project.checking import export_points
 from orthoscribe.project.roads.revising import export_roads
 from orthoscribe.project.storage.journal import State
@@ -60,13 +61,11 @@ def export_lines(
 
 @routes.get("/export-crowns/{suffix}", **FILE)
 def export_objects(workspace: CurrentWorkspace, suffix: Suffix, name: Name = "crowns") -> Response:
-    """The crowns, as they are corrected."""
-    state = _latest_state(workspace)
+    """The polygons as they are corrected, without any part that lies where the image has no data."""
+    state, image = _latest_state(workspace), workspace.project.image
+    polygons, legend = on_imagery(state.crowns, image), classes.legend_of(state)
     return _file_response(
-        f"{name}.{suffix}",
-        lambda path: export_crowns(
-            state.crowns, classes.legend_of(state), workspace.journal.frame.grid, path, workspace.heights()
-        ),
+        f"{name}.{suffix}", lambda path: export_crowns(polygons, legend, image.grid, path, workspace.heights())
     )
 
 

@@ -39,10 +39,10 @@ def wards(workspace: CurrentWorkspace) -> Any:
 @routes.post("/report", **FILE)
 def report(workspace: CurrentWorkspace, message: requests.Report) -> Response:
     """The page that `cover` writes for the corrected map, or `change` for both years; or a zip of all its files."""
-    journal, heading = workspace.journal, reporting.Heading(message.title, message.date, message.later_date)
+    heading = reporting.Heading(message.title, message.date, message.later_date)
     with tempfile.TemporaryDirectory(prefix="orthoscribe-") as scratch:
-        folder, image = Path(scratch, "report"), workspace.project.image_path
-        path = reporting.write_report(journal, journal.state, image, folder, heading, change=message.change)
+        folder = Path(scratch, "report")
+        path = reporting.write_report(workspace.project, folder, heading, change=message.change)
         if message.all_files:
             path = Path(shutil.make_archive(str(folder), "zip", folder))
         return Response(path.read_bytes(), media_type=BYTES)

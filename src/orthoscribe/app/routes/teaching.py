@@ -13,6 +13,7 @@ from orthoscribe.app.display.pictures import classes_png, doubt_png
 from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.errors import UsageError
+from orthoscribe.geo.locations import location_of
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import classes, labelling, models, results
 
@@ -96,9 +97,8 @@ def drop_model(workspace: CurrentWorkspace, message: requests.Action) -> Any:
 @routes.post("/load-heights", response_model=answers.Update)
 def load_heights(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Use a canopy height model from now on, in the overlay, in teaching and for the crowns."""
-    return workspace.act(
-        message, lambda: linked_rasters.attach(workspace.journal, "heights", Path(message.path).expanduser())
-    )
+    heights = location_of(message.path).expanduser()
+    return workspace.act(message, lambda: linked_rasters.attach(workspace.journal, "heights", heights))
 
 
 @routes.post("/drop-heights", response_model=answers.Update)

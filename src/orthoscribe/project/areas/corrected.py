@@ -3,16 +3,18 @@
 import io
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 import shapely
 import shapely.affinity
 
+from orthoscribe.errors import OrthoscribeError
 from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.grid import Grid, reprojection
 from orthoscribe.geo.raster.masks.legends import change_legend
@@ -20,6 +22,7 @@ from orthoscribe.geo.raster.masks.origins import Origin
 from orthoscribe.geo.raster.reading import Raster
 from orthoscribe.geo.raster.writing import geotiff
 from orthoscribe.geo.rasterizing import polygonize, rasterize
+from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.legend import NODATA
 from orthoscribe.project.areas import models
 from orthoscribe.project.areas.classes import legend_of, named_as
@@ -104,20 +107,23 @@ class Figures:
         self._measured: Areas = FeatureStore()
         self._areas = np.zeros(NODATA)
         self._run: bytes | None = None  # its masks
-        self._unimaged: shapely.Geometry = shapely.Polygon()
+        self._found: dict[str, Any] | None = None
+        self._unimaged: shapely.Geometry | None = None  # until there is a correction
 
     def of(self, state: State) -> dict[int, tuple[float, float]]:
         """Return each class's area and its share of the imaged ground, by its value. Without a run, there are none.
 
         Areas are in the square of the image's unit.
         """
-        if models.FIGURES not in state.files:
+        run = state.files.get(models.MASK, state.files.get(models.MASKS))
+        if run != self._run:
+            self._run, self._found, self._unimaged = run, _figures_of_run(state), None
+        if (found := self._found) is None:
             return {}
-        found = json.loads(state.files[models.FIGURES])
         areas = dict(found["areas"])
         if has_corrections(state):
-            if (run := state.files.get(models.MASK, state.files.get(models.MASKS))) != self._run:
-                self._run, self._measured, self._areas = run, FeatureStore(), np.zeros(NODATA)
+            if self._unimaged is None:
+                self._measured, self._areas = FeatureStore(), np.zeros(NODATA)
                 self._unimaged = _unimaged(state, self._grid, found["imaged"])
                 shapely.prepare(self._unimaged)
             changes = state.crowns.changes_since(self._measured)
@@ -135,6 +141,17 @@ class Figures:
         kept = ~shapely.is_empty(shapes)
         areas = self._grid.areas(shapes[kept]) if kept.any() else None
         return np.bincount(np.array([each.class_value for each in present], int)[kept], areas, NODATA)
+
+
+def _figures_of_run(state: State) -> dict[str, Any] | None:
+    """Format 2 saved none, so there they are counted in the masks, which have one class."""
+    if models.FIGURES in state.files:
+        return dict(json.loads(state.files[models.FIGURES]))
+    with suppress(OrthoscribeError), masks_on_disk(state) as masks:  # those with no data have no figures
+        if masks:
+            other, target = Strata(masks, None).census().areas.sum(axis=0).tolist()
+            return {"areas": [(1, target)], "imaged": other + target}
+    return None
 
 
 def _unimaged(state: State, grid: Grid, imaged_area: float) -> shapely.Geometry:

@@ -114,6 +114,14 @@ def least_height(state: State) -> float | None:
     return float(json.loads(state.files[LEAST_HEIGHT])) if in_force else None
 
 
+def heights_matter(state: State) -> bool:
+    """Tell whether the model's result would depend on any heights, by its nature or through a least height."""
+    if MODEL not in state.files:
+        return False
+    signature = model_in(state.files[MODEL]).signature
+    return bool(least_height(state) or signature.heights or signature.optional_heights)
+
+
 def read_model_file(path: Path) -> bytes:
     """Return the content of a model file, or of the ready-made model of that name, after checking that it loads."""
     from orthoscribe.jobs.segment.model import load_model

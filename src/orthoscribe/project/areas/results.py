@@ -130,7 +130,8 @@ def _least_height_file(metres: float | None) -> dict[str, bytes | None]:
 
 def _record(journal: Journal, kind: str, files: dict[str, bytes | None], **areas: Unpack[ChangedAreas]) -> None:
     state = journal.state
-    if any(name in files and files[name] != state.files.get(name) for name in (models.MODEL, models.LEAST_HEIGHT)):
+    changed = {name for name, content in files.items() if content != state.files.get(name)}
+    if changed & {models.MODEL, models.LEAST_HEIGHT} or (_HEIGHTS in changed and models.heights_matter(state)):
         record_outdating(journal, kind, files, **areas)
     else:
         journal.record(kind, files=files, **areas)
