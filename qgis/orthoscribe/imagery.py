@@ -1,5 +1,7 @@
 """A raster layer as a path or an address that orthoscribe opens. An address may hold keys, so it is never shown."""
 
+import re
+from pathlib import Path
 from urllib.parse import parse_qs, parse_qsl, quote, urlencode, urlsplit
 
 from qgis.core import QgsApplication, QgsAuthMethodConfig, QgsDataSourceUri, QgsRasterLayer, QgsRectangle
@@ -22,14 +24,14 @@ def is_remote(source: str) -> bool:
 
 def location_of(layer: QgsRasterLayer) -> str:
     """Return the path or address of a layer's imagery, or raise `Problem` if orthoscribe could not read it."""
-    source = layer.source()
+    source = re.split(r"\|(?:option|credential):", layer.source())[0]
     if layer.providerType() == "gdal":
         if source.startswith("/vsicurl?"):
             return parse_qs(source.partition("?")[2])["url"][0]
         if source.startswith(("/vsicurl/", "http://", "https://")):
             address, _, login = source.removeprefix("/vsicurl/").partition(" authcfg=")
             return _with_user(address, *_stored_login(login.strip("'"), layer))
-        if not is_remote(source):
+        if not is_remote(source) and Path(source).exists():  # as one in a zip or a bucket does not
             return source
     elif is_service(layer):
         uri = QgsDataSourceUri()

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import processing
-from desktop import Desktop, file, project, shapes, wait_for
+from desktop import Desktop, file, project, run_batch, shapes, wait_for
 from orthoscribe.imagery import location_of
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis.core import (
@@ -168,6 +168,13 @@ class Algorithms(Desktop):
                 dialog.show()
                 dialog.grab().save(f"dialog-{algorithm.name()}-{type(dialog).__name__}.png")
                 dialog.close()
+
+    def test_a_batch_runs_each_row(self):
+        log = run_batch(
+            "cover", *({"INPUT": file(f"{year}.tif"), "OUTPUT": file(year)} for year in ("before", "after"))
+        )
+        covers = [next(each.getFeatures())["cover_percent"] for each in project.mapLayersByName("zones")]
+        assert len(set(covers)) == 2, log
 
     def test_a_services_key_goes_to_the_program_but_not_to_the_history(self):
         address = "https://tiles.example/{z}/{x}/{y}.png?key=SECRET"  # the layer is never drawn, so nothing is fetched

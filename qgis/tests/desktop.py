@@ -7,6 +7,7 @@ import traceback
 import unittest
 from pathlib import Path
 
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
@@ -21,6 +22,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QEvent, QEventLoop, QPointF, QSize, Qt, QTimer
 from qgis.PyQt.QtGui import QMouseEvent
+from qgis.PyQt.QtWidgets import QTextEdit
 from qgis.utils import iface
 
 TRUTH = json.loads(Path("truth.json").read_text())  # lists of WKT by name, in the photo's system
@@ -53,6 +55,27 @@ def file(name):
 
 def messages():
     return [item.text() for item in iface.messageBar().items()]
+
+
+def run_batch(name, *rows):
+    """Fill in an algorithm's batch dialog and run it. Return its log."""
+    dialog = BatchAlgorithmDialog(QgsApplication.processingRegistry().createAlgorithmById(f"orthoscribe:{name}"))
+    dialog.loadHtmlResults = lambda *_: None  # QGIS 3.44's own raises an error, whatever the algorithm
+    panel = dialog.mainWidget()
+    panel.addRow(len(rows) - panel.batchRowCount())
+    for row, values in enumerate(rows):
+        for key, value in values.items():
+            column = panel.parameter_to_column[key]
+            if key == "OUTPUT":
+                panel.tblParameters.cellWidget(row + 1, column).setValue(value)
+            else:
+                panel.wrappers[row][column].setParameterValue(value, dialog.processingContext())
+    panel.checkLoadLayersOnCompletion.setChecked(True)
+    dialog.runAlgorithm()
+    log = dialog.findChild(QTextEdit, "txtLog").toPlainText
+    wait_for(lambda: "Batch execution completed" in log() or dialog.messageBar().items())
+    dialog.close()
+    return log()
 
 
 class Desktop(unittest.TestCase):

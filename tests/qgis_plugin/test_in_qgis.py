@@ -3,11 +3,13 @@
 QGIS_RUN is the command that runs a program in QGIS's environment, such as `micromamba run -p FOLDER`, or `env`.
 """
 
+import http.server
 import json
 import os
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,8 +19,10 @@ import psutil
 import pytest
 import shapely
 from conftest import require
-from web_services import hosted, map_server
+from scenery import write_image
+from web_services import MERCATOR, ON_TILES, Tiles, hosted, map_server
 
+from orthoscribe.geo.grid import reprojection
 from orthoscribe.geo.raster.writing import write_geotiff
 from orthoscribe.jobs.roads.demo import write_scene
 
@@ -119,6 +123,39 @@ def test_a_wms_layer_with_keys_serves_as_imagery(qgis, mapserv, tmp_path):
     with hosted(map_server(mapserv, tmp_path / "photo.tif")) as host:
         Path("service.txt").write_text(host.address("wms"))
         log = run_inside(qgis, "check_services")
+    assert log.endswith("\nOK\n"), log
+
+
+class Ranges(http.server.BaseHTTPRequestHandler):
+    """Gives any range of one file."""
+
+    def do_GET(self):
+        content = Path("cog.tif").read_bytes()
+        start, end = map(int, self.headers.get("Range", f"bytes=0-{len(content)}")[6:].split("-"))
+        body = content[start : end + 1]
+        self.send_response(404 if ".tif?" not in self.path else 206 if "Range" in self.headers else 200)
+        self.send_header("Content-Length", len(body))
+        self.send_header("Content-Range", f"bytes {start}-{start + len(body) - 1}/{len(content)}")
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    def do_HEAD(self):
+        self.do_GET()
+
+
+def test_layers_of_a_wmts_and_of_a_cog_serve_as_imagery(qgis, scene, tmp_path):
+    write_image(tmp_path / "cog.tif", scene.rgb, transform=ON_TILES, crs=MERCATOR, driver="COG")
+    area = shapely.box(*ON_TILES @ (100, 400), *ON_TILES @ (400, 100))
+    with hosted(Tiles(scene.rgb)) as host, http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as files:
+        threading.Thread(target=files.serve_forever, daemon=True).start()
+        served = {
+            "wmts": host.address("WMTSCapabilities.xml"),
+            "cog": f"http://127.0.0.1:{files.server_port}/cog.tif?token=secret",
+            "area": shapely.transform(area, reprojection(MERCATOR, "EPSG:25832")).wkt,
+        }
+        Path("served.json").write_text(json.dumps(served))
+        log = run_inside(qgis, "check_tiles_and_files")
+        files.shutdown()
     assert log.endswith("\nOK\n"), log
 
 
