@@ -18,13 +18,10 @@ def load_any_model(project: Project, path: Path) -> None:
     Nothing happens if the project has loaded it already, so that opening it again keeps what was taught since.
     """
     journal = project.journal
-    if is_ready_made(path):
-        content, name = models.ready_made_file(str(path)), f"Ready-made: {path}"
-    elif is_road_model(path):
+    if not is_ready_made(path) and is_road_model(path):
         road_models.load_model(journal, path)
         return
-    else:
-        content, name = models.read_model_file(path), path.name
+    content, name = models.read_model_file(path)
     if content == journal.state.files.get(models.LOADED):
         return
     from orthoscribe.project.areas.live_preview import LivePreview  # scikit-learn is slow to import

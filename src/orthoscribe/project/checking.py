@@ -15,7 +15,7 @@ from orthoscribe.errors import LabelError, OrthoscribeError, UsageError
 from orthoscribe.geo.grid import Grid
 from orthoscribe.geo.raster.image import Image
 from orthoscribe.jobs.assess.choices import TARGET_OR_NOT, UNANSWERED, UNSURE, Choices
-from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
+from orthoscribe.jobs.assess.result_files import legend_of_masks
 from orthoscribe.jobs.assess.samples.accuracy import AnotherMapError, checked_sample, statement_of
 from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 from orthoscribe.jobs.assess.samples.sampling import sample
@@ -23,7 +23,7 @@ from orthoscribe.jobs.assess.strata import Strata
 from orthoscribe.legend import Legend
 from orthoscribe.project import linked_rasters
 from orthoscribe.project.areas import classes, models
-from orthoscribe.project.areas.corrected import masks_on_disk, with_corrected_masks
+from orthoscribe.project.areas.corrected import mask_files, masks_on_disk, with_corrected_masks
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import Answer, Area
 
@@ -134,7 +134,7 @@ def _take_up(journal: Journal, kind: str, path: Path, layer: str | None, files: 
     grid = journal.frame.grid
     state = journal.state
     with masks_on_disk(state) as result:
-        choices = Choices.of(legend_of_masks(list(result_files(result)[0].values()))) if result else TARGET_OR_NOT
+        choices = Choices.of(legend_of_masks(mask_files(result))) if result else TARGET_OR_NOT
     content = SamplePoints.read(path, [grid], layer, choices=choices).to_bytes()
     if content == state.files.get(POINTS):
         return

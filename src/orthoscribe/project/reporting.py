@@ -1,37 +1,25 @@
-"""A project's wards and its later year, and the report on its corrected map."""
+"""A project's later year, and the report on its corrected map."""
 
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
-import shapely
+from typing import Any, NamedTuple
 
 import orthoscribe
-from orthoscribe.errors import LabelError, MissingImageError, ProjectError, UsageError
-from orthoscribe.geo.grid import reprojection
+from orthoscribe.errors import LabelError, UsageError
 from orthoscribe.geo.locations import Location
 from orthoscribe.geo.raster.image import Image
-from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files
-from orthoscribe.jobs.assess.zones import Zones
-from orthoscribe.legend import Legend
-from orthoscribe.project import checking, linked_rasters
+from orthoscribe.jobs.assess.result_files import legend_of_masks
+from orthoscribe.project import checking, linked_rasters, wards
 from orthoscribe.project.areas import classes, models
-from orthoscribe.project.areas.corrected import masks_on_disk, with_corrected_masks
+from orthoscribe.project.areas.corrected import mask_files, masks_on_disk, with_corrected_masks
 from orthoscribe.project.areas.crowns import export_crowns
 from orthoscribe.project.areas.outdating import crowns_are_earlier
 from orthoscribe.project.areas.polygons.imaged import on_imagery
-from orthoscribe.project.storage.image_link import ImageLink
+from orthoscribe.project.project import Project
 from orthoscribe.project.storage.journal import Journal, State
-
-if TYPE_CHECKING:
-    from orthoscribe.project.project import Project
-
-_WARDS = "wards.json"  # among the project's files
 
 
 class Heading(NamedTuple):
@@ -40,44 +28,6 @@ class Heading(NamedTuple):
     title: str | None = None
     date: str | None = None  # of the imagery
     later_date: str | None = None
-
-
-def load_wards(journal: Journal, path: Path, layer: str | None) -> None:
-    """Report by the polygons of this file from now on. The project keeps only where it is."""
-    grid = journal.frame.grid
-    zones = Zones.read(path, [grid], layer, None)
-    link = ImageLink.to(path, journal.path, None, grid).to_json()
-    facts = {"file": path.name, "link": link, "layer": layer, "count": len(zones.names)}
-    journal.record("load wards", files={_WARDS: json.dumps(facts).encode()})
-
-
-def drop_wards(journal: Journal) -> None:
-    """Report on the whole image from now on. Without wards, nothing is recorded."""
-    if _WARDS in journal.state.files:
-        journal.record("drop wards", files={_WARDS: None})
-
-
-def ward_facts(state: State) -> dict[str, Any] | None:
-    """Return the name of the wards' `file`, its `layer` and their `count`, or None if there are none."""
-    return json.loads(state.files[_WARDS]) if _WARDS in state.files else None
-
-
-def ward_outlines(journal: Journal, state: State) -> tuple[list[str], np.ndarray]:
-    """Return the wards' names, and their (N,) shapes on the image's map."""
-    if not (given := _zone_options(journal, state)):
-        return [], np.empty(0, object)
-    grid = journal.frame.grid
-    zones = Zones.read(given["zones"], [grid], given["layer"], None)
-    return zones.names, shapely.transform(zones.shapes, reprojection(zones.crs, grid.crs))
-
-
-def _zone_options(journal: Journal, state: State) -> dict[str, Any]:
-    if (facts := ward_facts(state)) is None:
-        return {}
-    try:
-        return {"zones": ImageLink.from_json(facts["link"]).find(journal.path), "layer": facts["layer"]}
-    except MissingImageError as error:
-        raise ProjectError(f"{facts['file']} has moved. Load the wards again.") from error
 
 
 def later_image_to_map(journal: Journal) -> Location:
@@ -99,27 +49,27 @@ def take_later_run(journal: Journal, started_from: State, masks: bytes) -> None:
     journal.record("run later", files={models.LATER: masks})
 
 
-def write_report(project: "Project", folder: Path, heading: Heading, *, change: bool) -> Path:
+def write_report(project: Project, folder: Path, heading: Heading, *, change: bool) -> Path:
     """Write what `cover` writes for the corrected map, or what `change` writes for both years. Return the page.
 
     The figures are corrected by the project's answered sample. If that cannot be done, the page says why.
     """
     journal, state, image = project.journal, project.journal.state, project.image_path
     legend, later, why_uncorrected = classes.legend_of(state), None, ""
-    options: dict[str, Any] = _zone_options(journal, state) | {"title": heading.title}
+    options: dict[str, Any] = wards.zone_options(journal, state) | {"title": heading.title}
     if not legend.several and legend.names != ["target"]:
         options["class_name"] = legend.names[0]
     with ExitStack() as lent:
         mapped = lent.enter_context(_corrected_map(state, project.image))
         if mapped.suffix != ".gpkg":  # a run's masks lack any class that was added since
-            legend = _legend_in(mapped)
+            legend = legend_of_masks(mask_files(mapped))
         elif change:
             raise UsageError("The earlier year has no run to compare with. Run the model on the whole image first.")
         elif legend.several and len(values := {each.class_value for each in state.crowns.values()}) == 1:
             options["class_name"] = classes.class_with(legend, values.pop()).name
         if change:
             later = lent.enter_context(checking.later_map(state))
-            if set(_legend_in(later).values) != set(legend.values):
+            if set(legend_of_masks(mask_files(later)).values) != set(legend.values):
                 raise UsageError("The later year's map lacks a class that you added. Teach fully, and run both years.")
         try:
             years = (mapped, later) if later else None
@@ -143,10 +93,6 @@ def _add_note(page: Path, note: str) -> None:
     page.write_text(page.read_text("utf-8").replace("</h1>", f'</h1><p class="note">{escape(note)}</p>', 1), "utf-8")
 
 
-def _legend_in(masks: Path) -> Legend:
-    return legend_of_masks(list(result_files(masks)[0].values()))
-
-
 @contextmanager
 def _corrected_map(state: State, image: Image) -> Iterator[Path]:
     """The corrected masks with their polygons beside them, or where there was no run, the user's polygons alone."""
@@ -159,7 +105,7 @@ def _corrected_map(state: State, image: Image) -> Iterator[Path]:
         if masks is None:
             layer = Path(spare, "polygons.gpkg")
         else:
-            files = sorted(masks.rglob("*.tif")) if masks.is_dir() else [masks]
+            files = mask_files(masks)
             layer = masks / "merged.gpkg" if len(files) > 1 else files[0].with_suffix(".gpkg")
         export_crowns(on_imagery(state.crowns, image), classes.legend_of(state), grid, layer)
         yield masks or layer

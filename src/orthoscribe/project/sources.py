@@ -7,10 +7,10 @@ from typing import get_args
 from orthoscribe.errors import MissingImageError
 from orthoscribe.jobs.run.outputs import images_of
 from orthoscribe.project import linked_rasters
-from orthoscribe.project.reporting import ward_facts
 from orthoscribe.project.roads.revising import layer_facts
 from orthoscribe.project.storage.image_link import ImageLink
 from orthoscribe.project.storage.journal import Journal
+from orthoscribe.project.wards import ward_facts
 
 
 def sources_of(journal: Journal, output: Path) -> list[Path]:

@@ -5,7 +5,7 @@ import { chooseFile } from "../shared/files";
 import { element, notify, onClick } from "../shared/panel";
 import type { Workspace } from "../shared/workspace";
 
-const hasMask = ({ downloads }: Update) => downloads.includes("mask") || downloads.includes("masks");
+export const hasMask = ({ downloads }: Update) => downloads.includes("mask") || downloads.includes("masks");
 
 export function addModel({ connection, image, jobs }: Workspace): void {
   const enable = () => {

@@ -1,13 +1,13 @@
 /** The last two steps: drawing a sample to check, and the report by ward for one year or two. */
 
-import { address, get, request, type Update } from "../shared/api";
+import { address, get, request } from "../shared/api";
 import { chooseFile, saveFile } from "../shared/files";
 import { area, latestOnly, styledFeature, vectors } from "../shared/layers";
 import { countOf, element, onClick, report } from "../shared/panel";
 import { ward } from "../shared/styles";
 import type { Workspace } from "../shared/workspace";
+import { hasMask } from "./model";
 
-const hasMask = ({ downloads }: Update) => downloads.includes("mask") || downloads.includes("masks");
 const typed = (id: string) => element<HTMLInputElement>(id).value.trim() || null;
 
 export function addReport({ map, image, connection, jobs, toolbox }: Workspace): void {
@@ -62,8 +62,9 @@ export function addReport({ map, image, connection, jobs, toolbox }: Workspace):
   onClick("drop-wards", () => connection.act("drop-wards", {}));
   onClick("choose-later", async () => {
     const chosen = await chooseFile("image", "Load the later image", image.folder);
-    if (chosen && (await connection.act("load-later", chosen)) && connection.state!.model)
-      await jobs.start("later", "normal");
+    const loaded = chosen && (await connection.act("load-later", chosen));
+    // Starting a job would discard another's result that is still waiting.
+    if (loaded && !loaded.later_mapped && !element("run-later").disabled) await jobs.start("later", "normal");
   });
   onClick("run-later", () => jobs.start("later", "normal"));
   onClick("draw-sample", async () => {

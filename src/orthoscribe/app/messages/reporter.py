@@ -14,7 +14,7 @@ from orthoscribe.feature_store import FeatureStore
 from orthoscribe.geo.raster.image import TILE
 from orthoscribe.jobs.roads.export import default_tolerance, georeferencing_note
 from orthoscribe.legend import MapClass
-from orthoscribe.project import checking, linked_rasters, reporting
+from orthoscribe.project import checking, linked_rasters, wards
 from orthoscribe.project.areas import classes, models, outdating
 from orthoscribe.project.areas.corrected import Figures
 from orthoscribe.project.areas.polygons.borders import unfinished_border
@@ -36,7 +36,7 @@ DOWNLOADS = {
     "road-model": road_models.MODEL,
 }
 _OVERLAY_INPUTS = (classes.CLASSES, models.MODEL, models.FACTS, models.LEAST_HEIGHT, linked_rasters.file_of("heights"))
-_facts_in = lru_cache(4)(json.loads)
+_facts_in = lru_cache(4)(json.loads)  # since a layer's facts list all its lines
 
 
 class Reporter:
@@ -138,7 +138,7 @@ class Reporter:
         labels = state.labels.changes_since(earlier.labels)
         shown = {number: label for number, label in labels.items() if label}
         polygons = self.polygons([label.shape for label in shown.values()])
-        model = _facts_in(state.files[models.FACTS]) if models.FACTS in state.files else None
+        model = models.model_facts(state)
         downloads: list[Any] = [name for name, file in DOWNLOADS.items() if file in state.files]
         legend, figures = classes.legend_of(state), self._figures.of(state)
         if models.can_teach(state):
@@ -238,7 +238,7 @@ def _class_facts(of: MapClass, figures: Mapping[int, tuple[float, float]]) -> an
 
 
 def _ward_facts(state: State) -> answers.WardFacts | None:
-    facts = reporting.ward_facts(state)
+    facts = wards.ward_facts(state)
     return {"file": facts["file"], "layer": facts["layer"], "count": facts["count"]} if facts else None
 
 

@@ -12,6 +12,7 @@ from orthoscribe.app.messages import answers, requests
 from orthoscribe.app.routes.exporting import BYTES, FILE
 from orthoscribe.app.workspaces import CurrentWorkspace
 from orthoscribe.project import reporting
+from orthoscribe.project import wards as project_wards
 
 routes = APIRouter()
 
@@ -20,19 +21,19 @@ routes = APIRouter()
 def load_wards(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Report by the polygons of a file."""
     path = Path(message.path).expanduser()
-    return workspace.act(message, lambda: reporting.load_wards(workspace.journal, path, message.layer))
+    return workspace.act(message, lambda: project_wards.load_wards(workspace.journal, path, message.layer))
 
 
 @routes.post("/drop-wards", response_model=answers.Update)
 def drop_wards(workspace: CurrentWorkspace, message: requests.Action) -> Any:
     """Report on the whole image."""
-    return workspace.act(message, lambda: reporting.drop_wards(workspace.journal))
+    return workspace.act(message, lambda: project_wards.drop_wards(workspace.journal))
 
 
 @routes.get("/wards", response_model=answers.Wards)
 def wards(workspace: CurrentWorkspace) -> Any:
     """The wards' names and outlines."""
-    names, shapes = reporting.ward_outlines(workspace.journal, workspace.journal.state)
+    names, shapes = project_wards.ward_outlines(workspace.journal, workspace.journal.state)
     return answers.answer({"names": names, "outlines": workspace.reporter.polygons(list(shapes))})
 
 

@@ -72,8 +72,7 @@ def next_place(workspace: CurrentWorkspace, message: requests.Visited) -> Any:
 @routes.post("/load-model", response_model=answers.Update)
 def load_model(workspace: CurrentWorkspace, message: requests.LoadFile) -> Any:
     """Make a model file the project's model, to see it at work and correct it."""
-    path = Path(message.path).expanduser()
-    return _load(workspace, message, models.read_model_file(path), path.name)
+    return _load(workspace, message, *models.read_model_file(Path(message.path).expanduser()))
 
 
 @routes.post("/ready-made", response_model=answers.Update)

@@ -99,6 +99,11 @@ def masks_on_disk(state: State, names: tuple[str, str] = (models.MASK, models.MA
         yield masks
 
 
+def mask_files(masks: Path) -> list[Path]:
+    """List the masks at a path that `masks_on_disk` lent."""
+    return sorted(masks.rglob("*.tif")) if masks.is_dir() else [masks]
+
+
 class Figures:
     """The area of each class in a project's states. It measures only the polygons that changed since it was asked."""
 
@@ -160,8 +165,7 @@ def _unimaged(state: State, grid: Grid, imaged_area: float) -> shapely.Geometry:
     if imaged_area > _ALL_IMAGED * grid.areas(np.array([whole]))[0]:
         return shapely.Polygon()
     with masks_on_disk(state) as masks:
-        files = [] if masks is None else sorted(masks.rglob("*.tif")) if masks.is_dir() else [masks]
-        return whole - shapely.union_all([_imaged(file, grid) for file in files])
+        return whole - shapely.union_all([_imaged(file, grid) for file in mask_files(masks)] if masks else [])
 
 
 def _imaged(path: Path, grid: Grid) -> shapely.Geometry:

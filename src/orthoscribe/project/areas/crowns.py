@@ -41,7 +41,8 @@ def correct(
     path = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
     touched = {number: crown for number, crown in crowns.near(path).items() if crown.class_value not in hidden}
     if kind == "delete":
-        return delete(journal, _of_first_class(touched, points[0]))
+        delete(journal, _of_first_class(touched, points[0]))
+        return
     layer = Layer(journal)
     if kind == "split":
         pieces = split(crowns, path, pixel_side(grid) ** 2, hidden)
@@ -51,7 +52,7 @@ def correct(
         whole = merge(crowns, chosen, layer.is_thing)
         layer.remove(chosen)
         layer.add(whole, close_gaps=False)
-    return layer.record(f"{kind} crowns")
+    layer.record(f"{kind} crowns")
 
 
 def _of_first_class(touched: dict[int, Area], start: np.ndarray) -> dict[int, Area]:

@@ -116,7 +116,7 @@ def in_pixels(labels: Iterable[Area], grid: Grid) -> np.ndarray:
     return np.asarray(shapely.transform(np.array([label.shape for label in labels], object), grid.to_pixels))
 
 
-def blocks_of(bounds: np.ndarray, side: int, grid: Grid) -> list[tuple[int, int]]:
+def blocks_touched(bounds: np.ndarray, side: int, grid: Grid) -> list[tuple[int, int]]:
     """Return the sorted (column, row) of the blocks, `side` pixels square, that any of the (N, 4) bounds touch.
 
     Bounds are in the grid's pixels, and are clipped to it.

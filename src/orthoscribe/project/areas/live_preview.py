@@ -284,7 +284,7 @@ def _training_tiles(
     for label, shape in zip(labels[::-1], shapes[::-1], strict=True):
         chosen = by_class[classes.class_of(label)]
         if len(chosen) < _MOST_TAUGHT_TILES // max(len(by_class), 2):
-            near = labelling.blocks_of(np.array([shape.bounds]), SIDE, grid)
+            near = labelling.blocks_touched(np.array([shape.bounds]), SIDE, grid)
             boxes = shapely.box(*np.transpose([tile_box(*tile) for tile in near]))
             touched = np.random.default_rng(0).permutation(np.flatnonzero(shapely.intersects(shape, boxes)))
             chosen |= dict.fromkeys(near[index] for index in touched[:_TILES_OF_A_LABEL])

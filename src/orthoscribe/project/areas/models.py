@@ -122,12 +122,12 @@ def heights_matter(state: State) -> bool:
     return bool(least_height(state) or signature.heights or signature.optional_heights)
 
 
-def read_model_file(path: Path) -> bytes:
-    """Return the content of a model file, or of the ready-made model of that name, after checking that it loads."""
+def read_model_file(path: Path) -> tuple[bytes, str]:
+    """Return the content of a model file that loads, or of the ready-made model of that name, and what to call it."""
     from orthoscribe.jobs.segment.model import load_model
 
     load_model(path)
-    return path.read_bytes() if path.is_file() else ready_made_file(str(path))
+    return (path.read_bytes(), path.name) if path.is_file() else (ready_made_file(str(path)), f"Ready-made: {path}")
 
 
 def ready_made_file(name: str) -> bytes:

@@ -14,7 +14,7 @@ from orthoscribe.geo.rasterizing import rasterize
 from orthoscribe.labels import Labels
 from orthoscribe.legend import NODATA, Legend
 from orthoscribe.project.areas import classes, models
-from orthoscribe.project.areas.labelling import blocks_of, in_box, in_pixels, rasterize_labels
+from orthoscribe.project.areas.labelling import blocks_touched, in_box, in_pixels, rasterize_labels
 from orthoscribe.project.storage.journal import State
 from orthoscribe.project.storage.shapes import Areas
 from orthoscribe.windows import Box
@@ -57,8 +57,8 @@ def write_labels(
     """
     object_numbers = {key: n for n, key in enumerate((key for key in labels if labels[key].kind == "object"), 2)}
     bounds = np.reshape(shapely.bounds(in_pixels(labels.values(), grid)), (-1, 4))
-    blocks = blocks_of(np.vstack([bounds, fill_bounds]), side, grid)
-    blocks_to_fill = blocks_of(fill_bounds, side, grid)
+    blocks = blocks_touched(np.vstack([bounds, fill_bounds]), side, grid)
+    blocks_to_fill = blocks_touched(fill_bounds, side, grid)
     whole = Box(0, 0, grid.width, grid.height)
     # No larger than need be, so that a few strokes on a county are not lost in the first look at the mask.
     span = Box(*(np.min(blocks, axis=0) * side).tolist(), *((np.max(blocks, axis=0) + 1) * side).tolist())

@@ -63,11 +63,12 @@ class BorderTracing:
             sketch = editor.extend(sketch, number, point, straight=straight, reach=reach)
             line = sketch.lines[number]
             if line.last_click > 2 and (line.points[line.last_click] == line.points[0]).all():
-                return self._add(enclosed_shape(line.points), class_value)
+                self._add(enclosed_shape(line.points), class_value)
+                return
         line = sketch.lines[number]
         saved = {"points": line.points.tolist(), "marks": line.marks.tolist()}
         content = json.dumps({**saved, "width": line.width, "stop_reason": line.stop_reason})
-        return self._journal.record("trace border", files={_BORDER: content.encode()})
+        self._journal.record("trace border", files={_BORDER: content.encode()})
 
     def finish(self, side: Pointer | None, class_value: int | None, *, at_click: bool = False) -> None:
         """Make a polygon of the line, if there is one. `at_click` first takes back the run of the last click.
