@@ -18,7 +18,6 @@ from orthoscribe.project.areas.corrected import mask_files, masks_on_disk, with_
 from orthoscribe.project.areas.crowns import export_crowns
 from orthoscribe.project.areas.outdating import crowns_are_earlier
 from orthoscribe.project.areas.polygons.imaged import on_imagery
-from orthoscribe.project.project import Project
 from orthoscribe.project.storage.journal import Journal, State
 
 
@@ -49,18 +48,21 @@ def take_later_run(journal: Journal, started_from: State, masks: bytes) -> None:
     journal.record("run later", files={models.LATER: masks})
 
 
-def write_report(project: Project, folder: Path, heading: Heading, *, change: bool) -> Path:
+def write_report(
+    journal: Journal, image: Image, source: Location, folder: Path, heading: Heading, *, change: bool
+) -> Path:
     """Write what `cover` writes for the corrected map, or what `change` writes for both years. Return the page.
 
-    The figures are corrected by the project's answered sample. If that cannot be done, the page says why.
+    The project's `image` was opened from `source`. The figures are corrected by the project's answered sample. If that
+    cannot be done, the page says why.
     """
-    journal, state, image = project.journal, project.journal.state, project.image_path
+    state = journal.state
     legend, later, why_uncorrected = classes.legend_of(state), None, ""
     options: dict[str, Any] = wards.zone_options(journal, state) | {"title": heading.title}
     if not legend.several and legend.names != ["target"]:
         options["class_name"] = legend.names[0]
     with ExitStack() as lent:
-        mapped = lent.enter_context(_corrected_map(state, project.image))
+        mapped = lent.enter_context(_corrected_map(state, image))
         if mapped.suffix != ".gpkg":  # a run's masks lack any class that was added since
             legend = legend_of_masks(mask_files(mapped))
         elif change:
@@ -79,9 +81,9 @@ def write_report(project: Project, folder: Path, heading: Heading, *, change: bo
         if later:
             later_image = linked_rasters.path_of(journal, state, "later image")
             options |= {"before_date": heading.date, "after_date": heading.later_date}
-            orthoscribe.change(mapped, later, folder, before_image=image, after_image=later_image, **options)
+            orthoscribe.change(mapped, later, folder, before_image=source, after_image=later_image, **options)
         else:
-            orthoscribe.cover(mapped, folder, image=image, date=heading.date, **options)
+            orthoscribe.cover(mapped, folder, image=source, date=heading.date, **options)
     page = folder / "zones.html"
     if why_uncorrected:
         _add_note(page, f"No figure is corrected by the sample. {why_uncorrected[0].upper()}{why_uncorrected[1:]}")

@@ -40,10 +40,12 @@ def wards(workspace: CurrentWorkspace) -> Any:
 @routes.post("/report", **FILE)
 def report(workspace: CurrentWorkspace, message: requests.Report) -> Response:
     """The page that `cover` writes for the corrected map, or `change` for both years; or a zip of all its files."""
-    heading = reporting.Heading(message.title, message.date, message.later_date)
+    project, heading = workspace.project, reporting.Heading(message.title, message.date, message.later_date)
     with tempfile.TemporaryDirectory(prefix="orthoscribe-") as scratch:
         folder = Path(scratch, "report")
-        path = reporting.write_report(workspace.project, folder, heading, change=message.change)
+        path = reporting.write_report(
+            project.journal, project.image, project.image_path, folder, heading, change=message.change
+        )
         if message.all_files:
             path = Path(shutil.make_archive(str(folder), "zip", folder))
         return Response(path.read_bytes(), media_type=BYTES)

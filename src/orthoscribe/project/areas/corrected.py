@@ -149,13 +149,14 @@ class Figures:
 
 
 def _figures_of_run(state: State) -> dict[str, Any] | None:
-    """Format 2 saved none, so there they are counted in the masks, which have one class."""
+    """Format 2 saved none, so there they are counted in the masks."""
     if models.FIGURES in state.files:
         return dict(json.loads(state.files[models.FIGURES]))
     with suppress(OrthoscribeError), masks_on_disk(state) as masks:  # those with no data have no figures
         if masks:
-            other, target = Strata(masks, None).census().areas.sum(axis=0).tolist()
-            return {"areas": [(1, target)], "imaged": other + target}
+            strata = Strata(masks, None)
+            areas = strata.census().areas.sum(axis=0).tolist()
+            return {"areas": list(zip(strata.choices.values, areas, strict=True)), "imaged": sum(areas)}
     return None
 
 
