@@ -44,16 +44,13 @@ class Server:
         self.url, self.launch_url = guard.url, guard.launch_url
         config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning", timeout_keep_alive=600)
         self._server = uvicorn.Server(config)
-        # While the user chooses an image, or once the page has had the machine to itself to draw one.
-        self._warming = threading.Timer(1.0 if project else 0, warm_up, [project and project.editor])
-        self._warming.daemon = True
+        self._warming = threading.Thread(target=warm_up, args=[project and project.editor], daemon=True)
 
     def run(self) -> None:
         """Serve until Ctrl-C or `stop`."""
         self._warming.start()
         with self._socket, closing(self._workspaces):
             self._server.run([self._socket])
-        self._warming.cancel()
 
     def stop(self) -> None:
         """Make `run` return soon. It may be called from any thread."""

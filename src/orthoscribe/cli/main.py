@@ -21,6 +21,7 @@ from orthoscribe.cli.commands.sample import sample
 from orthoscribe.cli.commands.score import score
 from orthoscribe.cli.commands.segment import segment
 from orthoscribe.cli.commands.teach import teach
+from orthoscribe.cli.importing import lasting_imports
 from orthoscribe.cli.options import NoBrowser, Port
 from orthoscribe.errors import OrthoscribeError, UsageError
 from orthoscribe.geo.locations import without_addresses
@@ -68,7 +69,8 @@ def _orthoscribe(
 ) -> None:
     """Turn aerial images into map data. With no command, start the app on a page that opens an image."""
     if context.invoked_subcommand is None:
-        from orthoscribe.cli.serving import serve
+        with lasting_imports():
+            from orthoscribe.cli.serving import serve
 
         serve(None, port, browser=not no_browser)
     elif port or no_browser:

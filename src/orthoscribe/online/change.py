@@ -25,12 +25,11 @@ def add_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -
 @compiled
 def distance_from_recent(recent: np.ndarray, seen: np.ndarray, kind: int, x: np.ndarray) -> float:
     """Return the distance of `x` from the mean of its class, or 0 if that has no examples."""
-    count, offsets = min(seen[kind], recent.shape[1]), np.zeros(len(x))
-    for row in range(count):
-        for feature in range(len(x)):
-            offsets[feature] += recent[kind, row, feature] - x[feature]
-    total = 0.0
-    for offset in offsets:
+    count, total = min(seen[kind], recent.shape[1]), 0.0
+    for feature in range(len(x)):
+        offset = 0.0
+        for row in range(count):
+            offset += recent[kind, row, feature] - x[feature]
         total += offset * offset
     return float(np.sqrt(total) / max(count, 1))
 

@@ -10,8 +10,9 @@ or, for an unlabelled example, the reading of a regression's target. Nothing her
 import math
 from typing import Any
 
-import numba
 import numpy as np
+
+from orthoscribe.compiling import kernel
 
 RULE = np.dtype(
     [
@@ -26,10 +27,12 @@ Rule = Any  # one record of RULE
 REFUSED = -1
 
 # Not all of fastmath: NaN and infinity must keep their meaning.
-compiled = numba.njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+_ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+compiled = kernel(nogil=False, **_ARITHMETIC)  # these calls are too short to be worth giving up the GIL
+_internal = kernel(nogil=False, no_cpython_wrapper=True, **_ARITHMETIC)  # only compiled code may call it
 
 
-@compiled
+@_internal
 def _exp_of_minus(value: float) -> float:
     """To 12 digits where it matters. The C library's takes one number at a time, and would be most of a step."""
     part, result = min(value, 700.0) * (-1 / 1024), 1 / 40320
@@ -40,53 +43,76 @@ def _exp_of_minus(value: float) -> float:
     return result if value < 700 else 0.0
 
 
-@compiled
-def _squared_distances(store: np.ndarray, count: int, x: np.ndarray) -> np.ndarray:
-    sums, whole = np.zeros(count), len(x) - len(x) % 16
+@_internal
+def _squared_distances(store: np.ndarray, count: int, x: np.ndarray, sums: np.ndarray) -> None:
+    whole = len(x) - len(x) % 16
+    for column in range(count):
+        sums[column] = 0.0
     for first in range(0, whole, 16):
         for column in range(count):
             total = sums[column]
             for row in range(16):
-                total += (store[np.uint64(first + row), column] - x[np.uint64(first + row)]) ** 2
+                gap = store[np.uint64(first + row), column] - x[np.uint64(first + row)]
+                total += gap * gap
             sums[column] = total
     for row in range(whole, len(x)):
         value = x[np.uint64(row)]
         for column in range(count):
-            sums[column] += (store[np.uint64(row), column] - value) ** 2
-    return sums
+            gap = store[np.uint64(row), column] - value
+            sums[column] += gap * gap
 
 
-@compiled
-def _polynomials(rule: Rule, store: np.ndarray, count: int, x: np.ndarray) -> np.ndarray:
-    bases, powers = np.full(count, rule.offset), np.ones(count)
+@_internal
+def _polynomials(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, values: np.ndarray) -> None:
+    for column in range(count):
+        values[column] = rule.offset
     for row in range(len(x)):
         weight = rule.gamma * x[row]
         for column in range(count):
-            bases[column] += store[row, column] * weight
-    for _ in range(rule.degree):
-        powers *= bases
-    return powers
+            values[column] += store[row, column] * weight
+    for column in range(count if rule.degree != 1 else 0):
+        values[column] = _power(values[column], rule.degree)
 
 
-@compiled
-def _lead_of_nearest(squares: np.ndarray, signs: np.ndarray) -> float:
+@_internal
+def _own_polynomial(rule: Rule, x: np.ndarray) -> float:
+    square = 0.0
+    for value in x:
+        square += value * value
+    return _power(rule.gamma * square + rule.offset, rule.degree)
+
+
+@_internal
+def _power(base: float, degree: int) -> float:
+    result = 1.0
+    for _ in range(degree):
+        result *= base
+    return result
+
+
+@_internal
+def _lead_of_nearest(squares: np.ndarray, count: int, signs: np.ndarray) -> float:
     to_true = to_false = math.inf
-    for column, square in enumerate(squares):
+    for column in range(count):
         if signs[column] > 0:
-            to_true = min(to_true, square)
+            to_true = min(to_true, squares[column])
         else:
-            to_false = min(to_false, square)
+            to_false = min(to_false, squares[column])
     if math.isinf(max(to_true, to_false)):
-        return float(signs[0]) if len(squares) else 0.0
+        return float(signs[0]) if count else 0.0
     return (math.sqrt(to_false) - math.sqrt(to_true)) / max(math.sqrt(to_false) + math.sqrt(to_true), 1e-300)
 
 
-@compiled
+@_internal
 def score(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, scores: np.ndarray) -> None:
     """Writes f(x), for each output, into `scores`."""
-    values = _squared_distances(store, count, x) if rule.radial else _polynomials(rule, store, count, x)
+    values = np.empty(count)
+    if rule.radial:
+        _squared_distances(store, count, x, values)
+    else:
+        _polynomials(rule, store, count, x, values)
     if rule.nearest:
-        scores[0] = _lead_of_nearest(values, store[-1])
+        scores[0] = _lead_of_nearest(values, count, store[len(x)])
         return
     if rule.radial:
         gamma = rule.gamma
@@ -99,7 +125,7 @@ def score(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, scores: np.n
         scores[output] = total
 
 
-@compiled
+@_internal
 def prediction(rule: Rule, scores: np.ndarray) -> float:
     """Return the regression's value, or else the rank, which is the number of scores above 0."""
     if rule.regression:
@@ -110,7 +136,7 @@ def prediction(rule: Rule, scores: np.ndarray) -> float:
     return passed
 
 
-@compiled
+@_internal
 def clearance(rule: Rule, scores: np.ndarray, reading: float) -> float:
     """How far an unlabelled example is from being a change, which it is at 0 or less. NaN without a needed reading."""
     if rule.regression:
@@ -121,7 +147,7 @@ def clearance(rule: Rule, scores: np.ndarray, reading: float) -> float:
     return float(least - rule.epsilon)
 
 
-@compiled
+@_internal
 def update(
     rule: Rule,
     store: np.ndarray,
@@ -141,7 +167,7 @@ def update(
             return count
     kept = (1 - rule.decay) ** elapsed
     cap = max(kept, 1 - rule.decay) * (rule.c_labelled if labelled else rule.c_unlabelled)
-    own = 1.0 if rule.radial else (rule.gamma * np.sum(x * x) + rule.offset) ** rule.degree
+    own = 1.0 if rule.radial else _own_polynomial(rule, x)
     size = 0.0
     for output in range(len(scores)):
         # Every loss is zero on an interval, so each step is the clipped way into it.
@@ -165,11 +191,13 @@ def update(
     return max(count, slot + 1)
 
 
-@compiled
+@_internal
 def _weaker(store: np.ndarray, count: int, features: int, size: float) -> int:
     """The support vector with the smallest coefficients, unless they outweigh `size`."""
-    sizes = np.zeros(count)
-    for row in range(features, len(store)):
+    sizes = np.empty(count)
+    for column in range(count):
+        sizes[column] = abs(store[features, column])
+    for row in range(features + 1, len(store)):
         for column in range(count):
             sizes[column] += abs(store[row, column])
     # Positive floats are ordered as their bits are, and integers are compared eight at a time. The last few bits give
@@ -181,7 +209,7 @@ def _weaker(store: np.ndarray, count: int, features: int, size: float) -> int:
     return int(least & last) if sizes[least & last] <= size else REFUSED
 
 
-@compiled
+@_internal
 def _remember(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, label: float) -> int:
     full = count >= rule.budget
     for row in range(len(store)):
@@ -191,7 +219,7 @@ def _remember(rule: Rule, store: np.ndarray, count: int, x: np.ndarray, label: f
     return int(count + 1 - full)
 
 
-@compiled
+@_internal
 def acceptable(rule: Rule, store: np.ndarray, x: np.ndarray) -> bool:
     """Tell whether an example has the right number of features, all finite and within the rule's limit."""
     fine = len(x) == len(store) - rule.outputs and len(x) > 0
@@ -227,17 +255,15 @@ def learn_one(
     return update(rule, store, count, x, scores, target, labelled, elapsed)
 
 
-@numba.njit(cache=True, nogil=True)
-def score_many(packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray) -> np.ndarray:
-    """Return the (N, outputs) scores of (N, features) examples."""
+@kernel
+def score_many(packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray, scores: np.ndarray) -> None:
+    """Fill in the (N, outputs) scores of (N, features) examples."""
     rule = packed.view(RULE)[0]
-    scores = np.empty((len(xs), rule.outputs))
     for row in range(len(xs)):
         score(rule, store, count, xs[row], scores[row])
-    return scores
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def learn_many(
     packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray, labels: np.ndarray, readings: np.ndarray
 ) -> tuple[int, np.ndarray]:

@@ -176,9 +176,10 @@ class Learner(ABC, Generic[Label]):
         write(path, SavedState(self, {}, {"support_vectors": self.support_vectors, "coefficients": self.coefficients}))
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
-        if not self._count:
-            return np.zeros((len(rows), self.outputs))
-        return core.score_many(self.packed_rule, self._store, self._count, rows)
+        scores = np.zeros((len(rows), self.outputs))
+        if self._count:
+            core.score_many(self.packed_rule, self._store, self._count, rows, scores)
+        return scores
 
     def _room_for(self, more: int, features: int) -> np.ndarray:
         """The store, or a larger copy of it."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.online import core
 from orthoscribe.online.change import add_recent, distance_from_recent
 from orthoscribe.online.core import Rule, compiled
@@ -156,7 +157,7 @@ def tell_one(
     _tell(packed_rule.view(core.RULE)[0], packed_plan.view(PLAN)[0], Slots(*slots), x, label, scores)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def run(
     packed_rule: np.ndarray,
     packed_plan: np.ndarray,

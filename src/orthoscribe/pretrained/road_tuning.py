@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
-import numba
 import numpy as np
 from scipy.special import expit
 
+from orthoscribe.compiling import kernel
 from orthoscribe.pretrained.roads import DIRECTIONS, shipped_weights
 from orthoscribe.pretrained.tuning import fine_tune
 
@@ -100,7 +100,7 @@ class _Crops:
         return cv2.transform(rgb, gains * np.column_stack([mixing, np.full(3, (1 - contrast) * rgb.mean())]))
 
 
-@numba.njit(cache=True)
+@kernel
 def ridges(segments: np.ndarray, size: int) -> np.ndarray:
     """Return (1 + DIRECTIONS, size, size) in 0..1: Gaussian ridges along all the segments, and then by direction.
 

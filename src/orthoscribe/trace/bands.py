@@ -1,58 +1,65 @@
 """Light or dark bands in a strip of the image that has been straightened along a line."""
 
-import numba
 import numpy as np
+
+from orthoscribe.compiling import inlined, kernel
 
 _RESURFACING_COST = 0.6
 
 
-@numba.njit(cache=True, nogil=True)
 def best_band(sums: np.ndarray, width: int, swerve_cost: float) -> tuple[float, np.ndarray, np.ndarray]:
     """Find the best band of this width that starts and ends near the strip's middle, by dynamic programming.
 
     `sums` is (3, stations, offsets + 1): running sums across the strip of grey, its square, and nodata.
     Returns its mean contrast and, for each station, its offset and 1 where it is light or -1 where it is dark.
     """
-    stations, middle = sums.shape[1], sums.shape[2] // 2 - 1
-    play, most = max(int(0.7 * width), 2), max(width // 6, 1)
+    stations, play = sums.shape[1], max(int(0.7 * width), 2)
     places = 2 * play + 1
     pull = -4 * swerve_cost * np.abs(np.arange(2 * places) % places - play)  # the light states, then the dark
-    totals = pull.copy()
-    came_from = np.zeros((stations, 2 * places), np.int64)
-    for station in range(stations):
-        before = totals.copy()
+    totals, came_from = np.tile(pull, (stations + 1, 1)), np.empty((stations, 2 * places), np.int64)
+    _fill_totals(sums, int(width), max(int(width) // 6, 1), swerve_cost, totals, came_from)
+    final = totals[-1] + pull
+    states = [int(final.argmax())]
+    for station in range(stations - 1, 0, -1):
+        states.append(came_from.item(station, states[-1]))
+    dark, place = np.divmod(states[::-1], places)
+    return float(final.max() / stations), place - play, 1.0 - 2 * dark
+
+
+@kernel
+def _fill_totals(
+    sums: np.ndarray, width: int, most: int, swerve_cost: float, totals: np.ndarray, came_from: np.ndarray
+) -> None:
+    """Fill in the best total of each state after each station. A band moves by at most `most` from one to the next."""
+    places = totals.shape[1] // 2
+    first = sums.shape[2] // 2 - 1 - places // 2 - width // 2
+    for station in range(sums.shape[1]):
         for state in range(2 * places):
-            dark, place = divmod(state, places)
+            dark, place = state // places, state % places
             best = (state + places) % (2 * places)
-            total = before[best] - _RESURFACING_COST
+            total = totals[station, best] - _RESURFACING_COST
             for origin in range(state - min(most, place), state + min(most, places - 1 - place) + 1):
-                if before[origin] - swerve_cost * abs(state - origin) > total:
-                    total, best = before[origin] - swerve_cost * abs(state - origin), origin
+                offer = totals[station, origin] - swerve_cost * abs(state - origin)
+                if offer > total:
+                    total, best = offer, origin
             came_from[station, state] = best
-            totals[state] = total + _contrast(sums, station, middle + place - play - width // 2, width, 1 - 2 * dark)
-    totals += pull
-    state = int(totals.argmax())
-    shifts, signs = np.empty(stations, np.int64), np.empty(stations)
-    for station in range(stations - 1, -1, -1):
-        shifts[station], signs[station] = state % places - play, 1 - 2 * (state // places)
-        state = came_from[station, state]
-    return totals.max() / stations, shifts, signs
+            totals[station + 1, state] = total + _contrast(sums, station, first + place, width, 1 - 2 * dark)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def _contrast(sums: np.ndarray, station: int, start: int, width: int, sign: int) -> float:
     """How much an even band stands out from the ground on both its sides."""
     end, flank = start + width, max(width // 2, 2)
     if sums[2, station, end + flank] - sums[2, station, start - flank] > 0.5:
         return 0.0
     inside = (sums[0, station, end] - sums[0, station, start]) / width
-    rough = np.sqrt(max((sums[1, station, end] - sums[1, station, start]) / width - inside**2, 0.0))
+    rough = np.sqrt(max((sums[1, station, end] - sums[1, station, start]) / width - inside * inside, 0.0))
     left = sign * (inside - (sums[0, station, start] - sums[0, station, start - flank]) / flank)
     right = sign * (inside - (sums[0, station, end + flank] - sums[0, station, end]) / flank)
     return float(0.7 * min(left, right) + 0.3 * max(left, right) - 0.5 * rough)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def centred_contrasts(sums: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Return, for each width, the mean contrast of a band within a pixel of the strip's middle.
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 import cv2
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.windows import Tiles
 
 ROAD_PIXELS = 8.0  # a road's width at the scale that suits it
@@ -55,11 +55,7 @@ class FeatureMaps:
         self._imagery, self._compute, self._margin = imagery, compute, margin
         self._size = max(_TILE, 2 * margin)
         self._tiles = Tiles(self._tile, self._size, _CACHED_TILES * _TILE**2 // self._size**2)
-        self._last_window = (
-            0.0,
-            np.zeros(2, int),
-            np.empty((0, 0, 0), np.float32),
-        )  # the last window, its scale and corner
+        self._last_window = 0.0, np.zeros(2, int), np.empty((0, 0, 0), np.float32)  # its scale, corner and maps
 
     def window(self, corner: np.ndarray, size: np.ndarray, scale: float) -> np.ndarray:
         """Return the (rows, cols, channels) maps of a window, whose corner and size are in pixels of this scale."""
@@ -84,12 +80,15 @@ class FeatureMaps:
         """
         centres, pattern = centres / scale - 0.5, pattern / scale
         last_scale, corner, window = self._last_window
-        if last_scale != scale or not _covers(window, corner, centres, pattern):
-            reach = np.hypot(*pattern.T).max() + _SLACK
-            corner, end = (centres.min(axis=0) - reach).astype(int), (centres.max(axis=0) + reach).astype(int)
+        reach = np.sqrt((pattern[..., 0] ** 2 + pattern[..., 1] ** 2).max())
+        low, high = centres.min(axis=0) - reach, centres.max(axis=0) + reach
+        if last_scale != scale or (low - 2 < corner).any() or (high + 2 > corner + window.shape[1::-1]).any():
+            corner, end = (low - _SLACK).astype(int), (high + _SLACK).astype(int)
             window = self.window(corner, end - corner, scale)
             self._last_window = scale, corner, window
-        return _sample(window, corner, centres, np.ascontiguousarray(headings, float), pattern)
+        samples = np.zeros((len(centres), len(pattern), window.shape[2]))
+        _add_samples(window, corner, centres, np.ascontiguousarray(headings, float), pattern, samples)
+        return np.asarray(samples / pattern.shape[1])
 
     def _tile(self, scale: float, col: int, row: int) -> np.ndarray:
         size, margin = self._size, self._margin
@@ -97,22 +96,15 @@ class FeatureMaps:
         return np.ascontiguousarray(self._compute(*read)[margin : margin + size, margin : margin + size], np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
-def _covers(window: np.ndarray, corner: np.ndarray, centres: np.ndarray, pattern: np.ndarray) -> bool:
-    reach = np.sqrt((pattern[..., 0] ** 2 + pattern[..., 1] ** 2).max()) + 2
-    for x, y in centres:
-        if not (
-            reach <= x - corner[0] <= window.shape[1] - reach and reach <= y - corner[1] <= window.shape[0] - reach
-        ):
-            return False
-    return True
-
-
-@numba.njit(cache=True, nogil=True)
-def _sample(
-    window: np.ndarray, corner: np.ndarray, centres: np.ndarray, headings: np.ndarray, pattern: np.ndarray
-) -> np.ndarray:
-    samples = np.zeros((len(centres), len(pattern), window.shape[2]))
+@kernel
+def _add_samples(
+    window: np.ndarray,
+    corner: np.ndarray,
+    centres: np.ndarray,
+    headings: np.ndarray,
+    pattern: np.ndarray,
+    samples: np.ndarray,
+) -> None:
     for n in range(len(centres)):
         cos, sin = np.cos(headings[n]), np.sin(headings[n])
         for k in range(len(pattern)):
@@ -125,7 +117,6 @@ def _sample(
                     upper = window[row, col, c] * (1 - right) + window[row, col + 1, c] * right
                     lower = window[row + 1, col, c] * (1 - right) + window[row + 1, col + 1, c] * right
                     samples[n, k, c] += upper * (1 - down) + lower * down
-    return np.asarray(samples / pattern.shape[1])
 
 
 def grid_pattern(ahead: np.ndarray, right: np.ndarray) -> np.ndarray:

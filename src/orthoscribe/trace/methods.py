@@ -16,7 +16,9 @@ from orthoscribe.trace.guided.settings import GuidedSettings
 from orthoscribe.trace.network.proposals import Proposer
 from orthoscribe.trace.profile.follower import ProfileFollower
 from orthoscribe.trace.profile.settings import NEAREST, PAPER, ProfileSettings
+from orthoscribe.trace.road_width import RoadMeasurer
 from orthoscribe.trace.sketch import Sketch
+from orthoscribe.trace.stroke import Mark, Stroke
 
 Method = ProfileSettings | GuidedSettings
 METHODS: dict[str, Method] = {"default": GuidedSettings(), "paper": PAPER, "nearest": NEAREST}
@@ -87,5 +89,10 @@ def _trace_once(*, guided: bool) -> None:
     # Without the prior, so that the learner's evidence is needed too.
     follower = GuidedFollower(stripe, GuidedSettings(prior=False)) if guided else ProfileFollower(stripe, PAPER)
     editor = Editor(stripe, follower)
-    editor.extend(editor.start(Sketch(), np.array([4.0, 32.0])), 1, np.array([56.0, 32.0]))
+    line = Stroke.at(np.array([4.0, 32.0])).extended(np.array([[24.0, 32.0]]), Mark.LINK)
+    sketch = Sketch().with_lines({1: line})
+    # One kernel is compiled at a time, so those that a first click waits for come before the learner's.
+    RoadMeasurer(stripe).width(line.points)
+    follower.run(sketch, 1)
+    editor.extend(sketch, 1, np.array([56.0, 32.0]))
     editor.close()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from orthoscribe.cli.importing import lasting_imports
 from orthoscribe.cli.options import NoBrowser, Port
 from orthoscribe.cli.output import note
 
@@ -19,7 +20,8 @@ def demo(
 ) -> None:
     """Try the app on a generated scene."""
     note("Preparing the demo...")
-    from orthoscribe.cli.serving import serve
+    with lasting_imports():
+        from orthoscribe.cli.serving import serve
     from orthoscribe.jobs.roads.demo import prepare_demo
     from orthoscribe.project.project import Project
 

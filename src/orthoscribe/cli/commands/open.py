@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from orthoscribe.cli.importing import lasting_imports
 from orthoscribe.cli.options import AreaLayer, Bands, Height, NoBrowser, Port, ServiceArea, band_names
 from orthoscribe.errors import MissingAddressError, MissingImageError
 
@@ -31,7 +32,8 @@ def open_in_app(
     no_browser: NoBrowser = False,
 ) -> None:
     """Trace, edit and teach on an image, in the browser."""
-    from orthoscribe.cli.serving import serve
+    with lasting_imports():
+        from orthoscribe.cli.serving import serve
     from orthoscribe.geo.locations import location_of
     from orthoscribe.jobs.run.areas import around_area
     from orthoscribe.project import checking, linked_rasters

@@ -2,12 +2,13 @@
 
 import heapq
 
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edges.ground import COVER_UNIT, DATA, FEATURES, ROOF, TENSOR, GroundWindow, blurred, gradients
 from orthoscribe.trace.edges.sides import left_normals
+from orthoscribe.trace.guided.route import way_back
 
 _MOVES = np.array([(x, y) for x in range(-1, 2) for y in range(-1, 2) if x or y])
 _BLUR, _FULL_SLOPE = 1.6, 0.38  # cells; and how fast the leftness then grows across a plain border
@@ -33,8 +34,11 @@ def cheapest_border(
     right, down = gradients(blurred(leftness, _BLUR) / np.float32(_FULL_SLOPE))
     costs = ((1 + _FLOOR) / (np.arange(_LEVELS + 1) / _LEVELS + _FLOOR)) ** _POWER
     x, y = np.rint(target).astype(int).tolist()
-    path = _dijkstra(window.values, right, down, labels, x, y, costs, 1 + either_way)
-    return int(labels[path[0, 1], path[0, 0]]), path.astype(float)
+    layers = 1 + either_way, *labels.shape
+    totals, arrivals = np.full(layers, np.inf, np.float32), np.full(layers, -1, np.int8)
+    totals[:, y, x] = 0
+    way, y, x = _dijkstra(window.values, right, down, labels, x, y, costs, totals, arrivals)
+    return int(labels[y, x]), way_back(arrivals[way], _MOVES, x, y).astype(float)
 
 
 def is_straight(window: GroundWindow, path: np.ndarray) -> bool:
@@ -58,7 +62,7 @@ def _strength(tensors: np.ndarray, normals: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.abs(tensors[..., 0] * x * x + 2 * tensors[..., 1] * x * y + tensors[..., 2] * y * y)))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _dijkstra(
     values: np.ndarray,
     right: np.ndarray,
@@ -67,13 +71,11 @@ def _dijkstra(
     x: int,
     y: int,
     costs: np.ndarray,
-    ways: int,
-) -> np.ndarray:
-    """Spreads from (x, y), in one layer for each way round the sides, until it meets a label. Returns the way back."""
-    rows, cols = labels.shape
-    totals = np.full((ways, rows, cols), np.inf, np.float32)
-    arrivals = np.full((ways, rows, cols), -1, np.int8)
-    totals[:, y, x] = 0
+    totals: np.ndarray,
+    arrivals: np.ndarray,
+) -> tuple[int, int, int]:
+    """Spread from (x, y), in one layer for each way round the sides. Return the layer, row and column of a label."""
+    ways, rows, cols = totals.shape
     frontier = [(np.float32(0), (way * rows + y) * cols + x) for way in range(ways)]
     way = 0
     while frontier:
@@ -98,8 +100,4 @@ def _dijkstra(
                 if reached < totals[way, v, u]:
                     totals[way, v, u], arrivals[way, v, u] = reached, move
                     heapq.heappush(frontier, (reached, (way * rows + v) * cols + u))
-    path = [(x, y)]
-    while arrivals[way, y, x] >= 0:
-        x, y = x - _MOVES[arrivals[way, y, x], 0], y - _MOVES[arrivals[way, y, x], 1]
-        path.append((x, y))
-    return np.array(path)
+    return way, y, x

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edges.ground import FEATURES, GroundWindow
 
@@ -87,7 +87,7 @@ def _across(window: GroundWindow, points: np.ndarray, normals: np.ndarray) -> np
     return window.at(points[..., None, None, :] + offsets * normals[..., None, None, :])[..., :FEATURES].astype(float)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _leftness(values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
     rows, cols = values.shape[:2]
     result = np.zeros((rows, cols), np.float32)

@@ -1,19 +1,22 @@
 """Looking ahead: a beam search for the smooth path that gathers the most evidence."""
 
+import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.trace.guided.evidence import EvidenceWindow, evidence_at
 from orthoscribe.trace.guided.settings import GuidedSettings
+from orthoscribe.trace.polyline import unit_vectors
 
 STEP = 2.0
 _TURNS = np.radians([0.0, -4, 4, -10, 10, -19, 19, -32, 32])
-_CHORDS = np.exp(0.5j * _TURNS)
+_CHORDS = STEP * unit_vectors(_TURNS / 2)  # of each turn's step: ahead, and to the right
 _BEAM = 48
 _HEADING_BINS = 48
 _BEHIND = 6.0  # the leader, beyond which a path is given up
+_X, _Y, _HEADING, _GAIN, _PEAK, _PARENT = range(6)  # the parts of a state. Its peak is the greatest gain on its way
 
 
 class BeamPath(NamedTuple):
@@ -40,58 +43,69 @@ def look_ahead(
     sideways = np.linspace(-slack, slack, 5 if slack else 1)[:, None]
     x, y = start - window.corner
     origins = np.broadcast_arrays(x - sideways * np.sin(headings), y + sideways * np.cos(headings), headings)
-    states = np.column_stack([*(part.ravel() for part in origins), -0.15 * np.repeat(sideways**2, len(headings))])
-    path, gain = _search(
-        window.values, states, steps, settings.break_even, settings.enough, settings.turn_cost, settings.drawdown
-    )
-    return BeamPath(path[:, :2] + window.corner, path[:, 2], gain)
-
-
-@numba.njit(cache=True, nogil=True)
-def _search(
-    values: np.ndarray, origins: np.ndarray, steps: int, even: float, enough: float, turn_cost: float, drawdown: float
-) -> tuple[np.ndarray, float]:
-    """A state is x, y, heading, gain and the greatest gain on its way. Returns the best one's way, and its gain."""
-    states = np.zeros((steps + 1, _BEAM, 5))
-    parents = np.zeros((steps + 1, _BEAM), np.int64)
-    count = min(len(origins), _BEAM)
-    states[0, :count, :4] = origins[:count]
-    states[0, :count, 4] = origins[:count, 3]
-    offers, offered_by = np.empty((_BEAM * len(_TURNS), 5)), np.empty(_BEAM * len(_TURNS), np.int64)
+    count = min(origins[0].size, _BEAM)
+    gains = -0.15 * np.repeat(sideways**2, len(headings))
+    states = np.zeros((steps + 1, _BEAM, 6))
+    states[0, :count, :_PARENT] = np.column_stack([*(part.ravel() for part in origins), gains, gains])[:count]
+    offers, ranking = np.empty((_BEAM * len(_TURNS), 6)), np.empty(_BEAM * len(_TURNS), np.int64)
     taken = np.zeros((16, 16, _HEADING_BINS), np.int32)  # places wrap: a beam is seldom wider, and a clash is harmless
-    most, best, best_step = np.sqrt(enough / even) - 1, 0.0, 0
-    for step in range(1, steps + 1):
-        offered, leader = 0, -np.inf
+    rewards = settings.break_even, settings.enough, settings.turn_cost, settings.drawdown
+    last = _search(window.values, states, count, offers, ranking, taken, *rewards)
+    path, slot = np.empty((last + 1, 6)), 0
+    for step in range(last, -1, -1):
+        path[step] = states[step, slot]
+        slot = int(path[step, _PARENT])
+    return BeamPath(path[:, :2] + window.corner, path[:, _HEADING], float(path[-1, _GAIN]) if last else 0.0)
+
+
+@kernel
+def _search(
+    values: np.ndarray,
+    states: np.ndarray,
+    count: int,
+    offers: np.ndarray,
+    ranking: np.ndarray,
+    taken: np.ndarray,
+    even: float,
+    enough: float,
+    turn_cost: float,
+    drawdown: float,
+) -> int:
+    """Fill in each step's states, best first, from the `count` of step 0. Return the step with the greatest gain."""
+    most, best, best_step = math.sqrt(enough / even) - 1, 0.0, 0
+    for step in range(1, len(states)):
+        offered, leader = 0, -math.inf
         for parent in range(count):
-            x, y, heading = states[step - 1, parent, 0], states[step - 1, parent, 1], states[step - 1, parent, 2]
-            gain, peak = states[step - 1, parent, 3], states[step - 1, parent, 4]
-            way = STEP * np.exp(1j * heading)
-            for k, turn in enumerate(_TURNS):
-                move = way * _CHORDS[k]
-                u, v = x + move.real, y + move.imag
-                reward = np.sqrt(evidence_at(values, u, v, heading + turn) / even) - 1
-                total = gain + min(reward, most + 0.25 * (reward - most)) - turn_cost * turn * turn
-                if total > max(peak - drawdown, leader - _BEHIND):
-                    leader = max(leader, total)
-                    offers[offered, 0], offers[offered, 1], offers[offered, 2] = u, v, heading + turn
-                    offers[offered, 3], offers[offered, 4], offered_by[offered] = total, max(peak, total), parent
+            state = states[step - 1, parent]
+            cos, sin = math.cos(state[_HEADING]), math.sin(state[_HEADING])
+            for k in range(len(_TURNS)):
+                x = state[_X] + (cos * _CHORDS[k, 0] - sin * _CHORDS[k, 1])
+                y = state[_Y] + (cos * _CHORDS[k, 1] + sin * _CHORDS[k, 0])
+                heading = state[_HEADING] + _TURNS[k]
+                reward = math.sqrt(evidence_at(values, x, y, heading) / even) - 1
+                gain = state[_GAIN] + min(reward, most + 0.25 * (reward - most)) - turn_cost * _TURNS[k] * _TURNS[k]
+                if gain > max(state[_PEAK] - drawdown, leader - _BEHIND):
+                    leader, offer = max(leader, gain), offers[offered]
+                    offer[_X], offer[_Y], offer[_HEADING] = x, y, heading
+                    offer[_GAIN], offer[_PEAK], offer[_PARENT] = gain, max(state[_PEAK], gain), parent
+                    rank = offered  # the parents come best first, so an offer seldom has far to rise
+                    while rank and offers[ranking[rank - 1], _GAIN] < gain:
+                        ranking[rank] = ranking[rank - 1]
+                        rank -= 1
+                    ranking[rank] = offered
                     offered += 1
         count = 0
-        for offer in np.argsort(-offers[:offered, 3]):
-            x, y, heading = offers[offer, 0], offers[offer, 1], offers[offer, 2]
-            place = int(x) % 16, int(y) % 16, int(np.floor(heading / (2 * np.pi) * _HEADING_BINS)) % _HEADING_BINS
-            if taken[place] != step:
-                taken[place], parents[step, count] = step, offered_by[offer]
-                for part in range(5):
-                    states[step, count, part] = offers[offer, part]
+        for rank in range(offered):
+            offer = offers[ranking[rank]]
+            heading_bin = math.floor(offer[_HEADING] / (2 * np.pi) * _HEADING_BINS) % _HEADING_BINS
+            place = int(offer[_X]) % 16, int(offer[_Y]) % 16, heading_bin
+            if taken[place] != step and count < _BEAM:
+                taken[place] = step
+                for part in range(len(offer)):
+                    states[step, count, part] = offer[part]
                 count += 1
-                if count == _BEAM:
-                    break
         if not count:
             break
-        if states[step, 0, 3] > best:
-            best, best_step = states[step, 0, 3], step
-    path, slot = np.empty((best_step + 1, 3)), 0
-    for step in range(best_step, -1, -1):
-        path[step], slot = states[step, slot, :3], parents[step, slot]
-    return path, best
+        if states[step, 0, _GAIN] > best:
+            best, best_step = states[step, 0, _GAIN], step
+    return best_step

@@ -8,9 +8,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import cv2
-import numba
 import numpy as np
 
+from orthoscribe.compiling import inlined, kernel
 from orthoscribe.online import KernelClassifier
 from orthoscribe.pretrained.roads import RoadNetwork, road_maps
 from orthoscribe.trace.feature_maps import Imagery
@@ -43,7 +43,11 @@ class EvidenceWindow(NamedTuple):
     def at(self, points: np.ndarray, headings: np.ndarray | None = None) -> np.ndarray:
         """Return the evidence at (..., 2) cells, for any centreline or for these headings. It is 0 outside."""
         angles = np.full(points.shape[:-1], np.nan if headings is None else headings)
-        return _sample(self.values, (points - self.corner).reshape(-1, 2), angles.ravel()).reshape(angles.shape)
+        found = np.empty(angles.shape)
+        _sample(
+            self.values, np.ascontiguousarray(points - self.corner, float).reshape(-1, 2), angles.ravel(), found.ravel()
+        )
+        return found
 
 
 class Evidence:
@@ -90,10 +94,12 @@ class Evidence:
             self._wanted = belief, col, row
             _PREFETCHER.submit(self._fetch, self._wanted)
 
-    def stop_prefetching(self) -> None:
-        """Stop prefetching, and wait until the image is no longer being read."""
+    def close(self) -> None:
+        """Stop prefetching, wait until the image is no longer being read, and free the tiles."""
         self._wanted = None
         _PREFETCHER.submit(lambda: None).result()  # its one thread gets to this after all earlier work
+        for tiles in (self._prior, self._profiles, self._mixed):
+            tiles.clear()
 
     def _fetch(self, wanted: tuple[Belief, int, int]) -> None:
         belief, col, row = wanted
@@ -135,7 +141,11 @@ class Evidence:
         learnt = np.zeros(tile.shape[:2], np.float32)
         learnt[on_data > 0] = learnt_evidence(belief.learner, profiles[on_data > 0])
         prior = self._prior_under(belief.view, col, row).likelihoods
-        return _mix(prior, cv2.GaussianBlur(learnt, (3, 3), 0.6), orientations.copy(), belief.share)
+        # A road that the prior is sure of stays, since the learner may have seen only roads of another kind.
+        kept = np.clip((prior[..., 0] - _LIKELY) / (_SURE - _LIKELY), 1 - belief.share, 1)
+        mixed: np.ndarray = prior * kept[..., None]
+        _add_along(mixed, (1 - kept) * cv2.GaussianBlur(learnt, (3, 3), 0.6), orientations.copy())
+        return mixed
 
 
 def learnt_evidence(learner: KernelClassifier, profiles: np.ndarray) -> np.ndarray:
@@ -150,7 +160,7 @@ def learnt_evidence(learner: KernelClassifier, profiles: np.ndarray) -> np.ndarr
     return np.asarray(0.85 / (1 + np.exp(-5.5 * (scores - 0.48))), np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _lift(values: np.ndarray, surroundings: np.ndarray, lift: float) -> None:
     for row in range(values.shape[0]):
         for col in range(values.shape[1]):
@@ -161,25 +171,18 @@ def _lift(values: np.ndarray, surroundings: np.ndarray, lift: float) -> None:
                     values[row, col, channel] = min(values[row, col, channel] * lifted / (plain + 1e-4), 1)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _mix(prior: np.ndarray, learned: np.ndarray, orientations: np.ndarray, share: float) -> np.ndarray:
-    """A road that the prior is sure of stays, since the learner may have seen only roads of another kind."""
-    sureness = np.clip((prior[:, :, :1] - _LIKELY) / (_SURE - _LIKELY), 0, 1)
-    kept = np.maximum(1 - share, sureness).astype(np.float32)
-    mixed: np.ndarray = prior * kept
-    for row in range(mixed.shape[0]):
-        for col in range(mixed.shape[1]):
-            value = (1 - kept[row, col, 0]) * learned[row, col]
-            mixed[row, col, 0] += value
+@kernel(fastmath=True)
+def _add_along(values: np.ndarray, added: np.ndarray, orientations: np.ndarray) -> None:
+    """Add (rows, cols) evidence to the values, most of all in the directions near its orientations."""
+    for row in range(values.shape[0]):
+        for col in range(values.shape[1]):
+            values[row, col, 0] += added[row, col]
             for k in range(DIRECTIONS):
-                apart = abs(
-                    (orientations[row, col] / np.pi * DIRECTIONS - k + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2
-                )
-                mixed[row, col, 1 + k] += value * max(1 - (apart / 2) ** 2, 0.1)
-    return mixed
+                apart = (orientations[row, col] / np.pi * DIRECTIONS - k + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2
+                values[row, col, 1 + k] += added[row, col] * max(1 - apart * apart / 4, 0.1)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def _bilinear(values: np.ndarray, x: float, y: float, channel: int) -> float:
     col, row = int(x), int(y)
     upper = values[row, col, channel] + (x - col) * (values[row, col + 1, channel] - values[row, col, channel])
@@ -189,12 +192,12 @@ def _bilinear(values: np.ndarray, x: float, y: float, channel: int) -> float:
     return float(upper + (y - row) * (lower - upper))
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float:
     """Interpolate the evidence for a heading or, if that is NaN, for any. It is 0 outside the window."""
     if not (0 <= x < values.shape[1] - 1 and 0 <= y < values.shape[0] - 1):
         return 0.0
-    if np.isnan(heading):
+    if math.isnan(heading):
         return _bilinear(values, x, y, 0)
     turn = heading / np.pi * DIRECTIONS + 64 * DIRECTIONS
     before, after = (
@@ -204,6 +207,7 @@ def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float
     return before + (turn - int(turn)) * (after - before)
 
 
-@numba.njit(cache=True, nogil=True)
-def _sample(values: np.ndarray, points: np.ndarray, headings: np.ndarray) -> np.ndarray:
-    return np.array([evidence_at(values, points[n, 0], points[n, 1], headings[n]) for n in range(len(points))])
+@kernel
+def _sample(values: np.ndarray, points: np.ndarray, headings: np.ndarray, found: np.ndarray) -> None:
+    for n in range(len(points)):
+        found[n] = evidence_at(values, points[n, 0], points[n, 1], headings[n])

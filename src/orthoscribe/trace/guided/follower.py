@@ -45,7 +45,7 @@ class GuidedFollower:
         self.evidence.prefetch(belief, belief.view.to_cells(point))
 
     def close(self) -> None:
-        self.evidence.stop_prefetching()
+        self.evidence.close()
 
     def belief(self, sketch: Sketch) -> Belief:
         """Return how the image is read after the sketch's latest lesson, or by the prior alone if it has none."""

@@ -4,9 +4,9 @@ The features tell roads in photographs apart. The colours carry what the network
 """
 
 import cv2
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.pretrained.roads import FEATURES
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.prior import CELL, DIRECTIONS, PriorMaps, PriorView
@@ -44,7 +44,9 @@ def cell_profiles(imagery: Imagery, view: PriorView, left: int, top: int, prior:
     colours = cv2.sepFilter2D(cv2.transform(rgb.astype(np.float32), _OPPONENTS), -1, kernel, kernel)
     core = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     angles, coherence = _orientations(np.ascontiguousarray(colours[1::CELL, 1::CELL]))
-    found = _profiles(colours, angles[core].copy(), coherence[core].copy(), prior.likelihoods, _OFFSETS)
+    found = np.empty((*prior.likelihoods.shape[:2], PROFILE + 2), np.float32)
+    means = np.empty((2, len(_ACROSS), 3), np.float32)
+    _measure(colours, angles[core].copy(), coherence[core].copy(), prior.likelihoods, _OFFSETS, means, found)
     # Roots, so that no one strong feature decides how alike two cells are.
     found[..., _MEASURED:PROFILE] = cv2.resize(_FEATURE_WEIGHT * np.sqrt(prior.features), None, fx=2, fy=2)
     found[..., -1] = valid[::CELL, ::CELL][core]
@@ -66,12 +68,17 @@ def _orientations(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (np.arctan2(sin, cos) + np.pi) / 2, np.hypot(cos, sin) / (total + 0.02)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _profiles(
-    colours: np.ndarray, angles: np.ndarray, coherence: np.ndarray, prior: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    found = np.empty((*angles.shape, PROFILE + 2), np.float32)
-    means = np.empty((2, len(_ACROSS), 3), np.float32)
+@kernel(fastmath=True)
+def _measure(
+    colours: np.ndarray,
+    angles: np.ndarray,
+    coherence: np.ndarray,
+    prior: np.ndarray,
+    offsets: np.ndarray,
+    means: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Fill in the measured part of each profile, and its orientation. `means` is room for one cell's colours."""
     for row in range(angles.shape[0]):
         for col in range(angles.shape[1]):
             turn = round(angles[row, col] / np.pi * _ANGLES) % _ANGLES
@@ -106,4 +113,3 @@ def _profiles(
             profile[14] = _PRIOR_WEIGHT * np.sqrt(prior[row, col, 0])
             profile[15] = 0.3 * np.sqrt(prior[row, col, 1 + (turn + 1) // 2 % DIRECTIONS])
             profile[PROFILE] = angles[row, col]
-    return found

@@ -2,13 +2,14 @@
 
 import heapq
 
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import DIRECTIONS
 
 _MOVES = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3) if np.gcd(x, y) == 1])
+_LENGTHS = np.sqrt(np.square(_MOVES).sum(axis=1))
 _CHANNELS = 1 + np.rint(np.arctan2(_MOVES[:, 1], _MOVES[:, 0]) / np.pi * DIRECTIONS).astype(np.int64) % DIRECTIONS
 _RETREAT, _REFUND = 30.0, 0.8  # so many cells of a line may be given up, and each earns this much of a sure cell
 _LEVELS = 256
@@ -36,16 +37,36 @@ def cheapest_path(
         labels[cells[0, 1], cells[0, 0]] = 0  # or a way back from the first source would begin with a step ahead
     costs = step_costs(np.arange(_LEVELS + 1) / _LEVELS, contrast)
     x, y = np.rint(target - window.corner).astype(int).tolist()
-    path = _dijkstra(window.values, labels, x, y, costs, spacing)
-    return int(labels[path[0, 1], path[0, 0]]), path + window.corner.astype(float)
+    totals, arrivals = np.full(labels.shape, np.inf, np.float32), np.full(labels.shape, -1, np.int8)
+    y, x = divmod(_dijkstra(window.values, labels, x, y, costs, float(spacing), totals, arrivals), labels.shape[1])
+    return int(labels[y, x]), way_back(arrivals, _MOVES, x, y) + window.corner.astype(float)
 
 
-@numba.njit(cache=True, nogil=True)
-def _dijkstra(values: np.ndarray, labels: np.ndarray, x: int, y: int, costs: np.ndarray, spacing: float) -> np.ndarray:
-    """Spreads from (x, y) until it meets a labelled cell, or a better one a little before it. Returns the way back."""
+def way_back(arrivals: np.ndarray, moves: np.ndarray, x: int, y: int) -> np.ndarray:
+    """Return the (N, 2) cells from (x, y) to where a search began.
+
+    `arrivals` has the index of the (M, 2) move by which each cell was reached, and -1 at the beginning.
+    """
+    path, steps = [(x, y)], moves.tolist()
+    while (move := arrivals.item(y, x)) >= 0:
+        x, y = x - steps[move][0], y - steps[move][1]
+        path.append((x, y))
+    return np.array(path)
+
+
+@kernel
+def _dijkstra(
+    values: np.ndarray,
+    labels: np.ndarray,
+    x: int,
+    y: int,
+    costs: np.ndarray,
+    spacing: float,
+    totals: np.ndarray,
+    arrivals: np.ndarray,
+) -> int:
+    """Spread from (x, y) until a labelled cell is met, or a better one a little before it. Return its flat index."""
     rows, cols = labels.shape
-    totals = np.full((rows, cols), np.inf, np.float32)
-    arrivals = np.full((rows, cols), -1, np.int8)
     totals[y, x] = 0
     frontier = [(np.float32(0), y * cols + x)]
     met, best, found = -1, np.inf, 0
@@ -65,13 +86,8 @@ def _dijkstra(values: np.ndarray, labels: np.ndarray, x: int, y: int, costs: np.
             u, v = x + _MOVES[move, 0], y + _MOVES[move, 1]
             if 0 <= u < cols and 0 <= v < rows and totals[v, u] > total:
                 evidence = 0.6 * values[v, u, _CHANNELS[move]] + 0.4 * values[v, u, 0]
-                reached = np.float32(total + np.sqrt((u - x) ** 2 + (v - y) ** 2) * costs[int(evidence * _LEVELS)])
+                reached = np.float32(total + _LENGTHS[move] * costs[int(evidence * _LEVELS)])
                 if reached < totals[v, u]:
                     totals[v, u], arrivals[v, u] = reached, move
                     heapq.heappush(frontier, (reached, v * cols + u))
-    y, x = divmod(found, cols)
-    path = [(x, y)]
-    while arrivals[y, x] >= 0:
-        x, y = x - _MOVES[arrivals[y, x], 0], y - _MOVES[arrivals[y, x], 1]
-        path.append((x, y))
-    return np.array(path)
+    return found

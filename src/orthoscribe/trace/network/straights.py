@@ -1,7 +1,8 @@
 """The stretches of a line that are straight, but for the noise of finding it. Everything is in cells."""
 
-import numba
 import numpy as np
+
+from orthoscribe.compiling import inlined, kernel
 
 _SHORTEST = 11  # points, unless the whole line has fewer
 _USUAL_OFFSET, _GREATEST_OFFSET = 0.33, 0.9  # from the straight line, of points whose weight is 1
@@ -10,7 +11,7 @@ _HOOK, _HOOK_OFFSET = 5, 2.0  # its points, and how far it bends
 _PARTING = 0.3  # the offset at which a road has begun to leave the straight line
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def straighten(points: np.ndarray, weights: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Move the points of each straight stretch onto its line, in place. Return (N,) booleans that tell which those are.
 
@@ -48,7 +49,7 @@ def straighten(points: np.ndarray, weights: np.ndarray, stops: np.ndarray) -> np
     return straight
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
 def _longest_stretch(points: np.ndarray, weights: np.ndarray, start: int, stop: int, shortest: int) -> tuple[int, int]:
     """Return its first index and the one after its last. They are equal if there is none."""
     count = stop - start
@@ -64,7 +65,7 @@ def _longest_stretch(points: np.ndarray, weights: np.ndarray, start: int, stop: 
     return start, start
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
 def _grown(points: np.ndarray, weights: np.ndarray, first: int, last: int, start: int, stop: int) -> tuple[int, int]:
     """Lengthen a stretch towards `start` and `stop`, as far as it stays straight."""
     step = (last - first) // 8 + 1
@@ -79,7 +80,7 @@ def _grown(points: np.ndarray, weights: np.ndarray, first: int, last: int, start
     return first, last
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
 def _misfit(points: np.ndarray, weights: np.ndarray, first: int, last: int) -> float:
     """Return how far the points are from being straight. It is under 1 if they count as straight."""
     x, y, cos, sin = _fitted_line(points, weights, first, last)
@@ -97,7 +98,7 @@ def _misfit(points: np.ndarray, weights: np.ndarray, first: int, last: int) -> f
     return float(max(usual / _USUAL_OFFSET, greatest / _GREATEST_OFFSET, bowing))
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
 def _fitted_line(points: np.ndarray, weights: np.ndarray, first: int, last: int) -> tuple[float, float, float, float]:
     """Return the weighted centre of the points, and the cosine and sine of their main axis."""
     total = x = y = xx = xy = yy = 0.0
@@ -109,6 +110,6 @@ def _fitted_line(points: np.ndarray, weights: np.ndarray, first: int, last: int)
     return points[first, 0] + x / total, points[first, 1] + y / total, np.cos(angle), np.sin(angle)
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
 def _offset(points: np.ndarray, index: int, x: float, y: float, cos: float, sin: float) -> float:
     return float((points[index, 1] - y) * cos - (points[index, 0] - x) * sin)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-import numba
 import numpy as np
 
+from orthoscribe.compiling import kernel
 from orthoscribe.errors import UsageError
 from orthoscribe.trace.feature_maps import FeatureMaps, Imagery, grey, grid_pattern, scale_for
 from orthoscribe.trace.profile.features import FEATURES
@@ -58,7 +58,7 @@ class Profiles:
         return _normalise_profiles(samples, self._ways, self._channels, self._weights, self._level, self._flat), valid
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _normalise_profiles(
     samples: np.ndarray, ways: np.ndarray, channels: np.ndarray, weights: np.ndarray, level: float, flat: float
 ) -> np.ndarray:

@@ -1,11 +1,11 @@
 """The ridges of the evidence, as lines. Everything is in cells."""
 
 import cv2
-import numba
 import numpy as np
 import shapely
 from skimage.morphology import skeletonize
 
+from orthoscribe.compiling import kernel
 from orthoscribe.trace.guided.evidence import EvidenceWindow, evidence_at
 from orthoscribe.trace.guided.prior import DIRECTIONS
 from orthoscribe.trace.polyline import unit_vectors
@@ -42,7 +42,7 @@ def ridge_lines(window: EvidenceWindow, least: float) -> np.ndarray:
     return np.asarray(shapely.linestrings(walk[:, :2] - 1.0 + window.corner, indices=walk[:, 2]))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _smoothed_along_roads(values: np.ndarray, sigma: float, share: float) -> np.ndarray:
     """Mix the evidence with that of the best direction, averaged along it. A line gains by that, and a blot loses."""
     rows, cols = values.shape[:2]
@@ -83,7 +83,7 @@ def _patches(mask: np.ndarray, connectivity: int) -> tuple[np.ndarray, np.ndarra
     return labels, stats[:, cv2.CC_STAT_AREA]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _walk(skeleton: np.ndarray) -> np.ndarray:
     """Return the (N, 3) column, row and line's number of the vertices of a skeleton that has an empty border."""
     rows, cols = skeleton.shape
