@@ -2,7 +2,8 @@
 
     python benchmarks/speed REFEREE DATA [PART...]
 
-It needs Linux, the `test` extra, Chromium on PATH, and pip, to put detectree into an environment of its own.
+It needs Linux, the `test` extra, Chromium and `mapserv` on PATH, QGIS_RUN as the tests do, and pip, to put detectree
+into an environment of its own.
 Models are taught on `train`, and all else is timed on `test` and on mosaics of it.
 """
 
@@ -13,7 +14,10 @@ from pathlib import Path
 
 from bench import Bench
 
-PARTS = ("starting", "tracing", "server", "page", "segmenting", "peers", "learners", "large", "large_roads")
+PARTS = [
+    *("starting", "tracing", "road_models", "segmenting", "ready_made", "outlines", "reports", "services"),
+    *("server", "page", "in_qgis", "learners", "large", "large_roads", "peers"),
+]
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("referee", type=Path)

@@ -15,9 +15,11 @@ import numpy as np
 import rasterio
 import shapely
 
+import orthoscribe
 from orthoscribe.geo.frame import Frame
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.vector.reading import read_features
+from orthoscribe.geo.vector.writing import write_shapes
 
 sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "tests")]
 
@@ -70,12 +72,14 @@ class Bench:
     @cached_property
     def model(self) -> Path:
         """The file of a canopy model. If none was given, one is taught and that is timed."""
-        if self.model_file is None:
-            train = self.data / "canopy" / "train"
-            self.model_file = self.scratch / "canopy.model"
-            seconds = timed(lambda: command("teach", train / "images", train / "labels", "-o", self.model_file))
-            report("Teach", "CLI", "19 tiles", seconds)
-        return self.model_file
+        return self.model_file or self.taught("canopy")
+
+    def taught(self, name: str, *options: object) -> Path:
+        """Teach a model on a data set's `train`, report the time, and return its file."""
+        train, path = self.data / name / "train", self.scratch / f"{name}.model"
+        seconds = timed(lambda: command("teach", train / "images", train / "labels", "-o", path, *options))
+        report("Teach", "CLI", f"`{name}/train`", seconds)
+        return path
 
     def tiles(self, name: str) -> list[Path]:
         """Return the test images of the data set with this name."""
@@ -84,10 +88,37 @@ class Bench:
     @cached_property
     def roads(self) -> list[shapely.LineString]:
         """The reference roads of the first of the roads' tiles, in its pixels and the longest first."""
-        image = self.tiles("roads")[0]
-        grid = grid_of(image)
-        labels = next((image.parents[1] / "labels").glob(f"{image.stem}.*"))
-        return sorted(read_features(labels, [grid], "line").in_pixels(Frame(grid), 0)[0], key=lambda line: -line.length)
+        return sorted(self.labels(self.tiles("roads")[0], "line"), key=lambda line: -line.length)
+
+    def labels(self, tile: Path, kind: str) -> np.ndarray:
+        """Return the reference lines or polygons of a test tile, in its pixels."""
+        grid, part = grid_of(tile), tile.parents[1]
+        path = next(part.glob("labels.*"), None) or next((part / "labels").glob(f"{tile.stem}.*"))
+        shapes = read_features(path, [grid], kind).in_pixels(Frame(grid), 0)[0]
+        return shapes[shapely.intersects(shapes, shapely.box(0, 0, *grid.size))]
+
+    @cached_property
+    def years(self) -> dict[str, list[Path]]:
+        """The photos of 2016 and 2020, by the name of their size."""
+        tiles = [sorted((self.data / "two-years" / year).glob("*.tif")) for year in ("2016", "2020")]
+        return {"One tile": [each[0] for each in tiles], "17 Mpx": [self.mosaic(each, 4096) for each in tiles]}
+
+    def trees(self, image: Path) -> Path:
+        """Return a mask of an image's trees, with their crowns beside it."""
+        path = self.scratch / f"trees {image.parent.name} {image.stem}.tif"
+        if not path.exists():
+            orthoscribe.load_model("trees").segment(image, path, objects=True)
+        return path
+
+    def wards(self, image: Path) -> Path:
+        """Write 40 random wards that cover an image, and return their file."""
+        grid, path = grid_of(image), self.scratch / "wards.gpkg"
+        seeds = shapely.multipoints(grid.to_map(np.random.default_rng(0).uniform(0, grid.width, (40, 2))))
+        cells = shapely.get_parts(shapely.voronoi_polygons(seeds))
+        write_shapes(
+            path, shapely.intersection(cells, shapely.Polygon(grid.outline)), "Polygon", {}, grid.crs, overwrite=True
+        )
+        return path
 
     def mosaic(self, tiles: list[Path], side: int) -> Path:
         """Write a VRT of `side` pixels a side that repeats these tiles, which are squares of one size.
@@ -109,6 +140,6 @@ class Bench:
                 for (top, left), tile in zip(product(range(0, side, size), repeat=2), cycle(tiles))
             )
             text += "</VRTRasterBand>"
-        path = self.scratch / f"{tiles[0].stem}-{len(tiles)}-{side}.vrt"
+        path = self.scratch / f"{tiles[0].parent.name}-{tiles[0].stem}-{len(tiles)}-{side}.vrt"
         path.write_text(text + "</VRTDataset>")
         return path

@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 from bench import Bench, report
 from browsing import App, launched, opened
+from outlines import roofs_of_a_tile
 from serving import running
 
 import orthoscribe
@@ -34,7 +35,7 @@ const plain = fetch;
 window.fetch = async (url, ...more) => {
   const [began, name, response] = [input, url.match(/api\\/([\\w-]+)/)[1], await plain(url, ...more)];
   window.tiles ||= name === "tiles";
-  if (name === "hover" && began.type !== "pointermove") return response;
+  if (name.startsWith("hover") && began.type !== "pointermove") return response;
   const read = response.json.bind(response);
   const note = () => (times[name] ??= []).push(performance.now() - began.timeStamp);
   response.json = () => read().finally(() => setTimeout(() => requestAnimationFrame(() => setTimeout(note))));
@@ -122,6 +123,22 @@ def paint(browser, image: Path, project: Path, classes: str) -> None:
         report_times(app, f"One tile, {classes}", "overlay")
 
 
+def outline(browser, bench: Bench) -> None:
+    tile, roofs = roofs_of_a_tile(bench)
+    with opened(browser, "open", tile, "--project", bench.scratch / "roofs.orthoscribe", size=(1920, 1080)) as app:
+        app.page.add_init_script(STOPWATCH)
+        app.look_at((256, 256), 0.6)
+        app.press("2", "i")
+        report("`buildings`: the overlay", "Browser", "One tile", app.page.evaluate("times")["overlay"][-1] / 1000)
+        app.press("Shift+C")
+        for roof in roofs:
+            for shift in range(-8, 1, 2):
+                app.page.mouse.move(*app.screen(roof + shift))
+                time.sleep(0.1)
+            app.click(roof)
+        report_times(app, "One tile", "hover-object", "pick-object")
+
+
 def check(browser, bench: Bench) -> None:
     tile, points = bench.tiles("canopy")[0], bench.scratch / "tile-points.gpkg"
     orthoscribe.sample(tile.parents[1] / "labels" / tile.name, points)
@@ -151,4 +168,5 @@ def run(bench: Bench) -> None:
             trace(browser, path, roads[:TRACED], f"{count:,} lines")
         for classes in ("one class", "six classes", "landcover"):
             paint(browser, bench.tiles("canopy")[0], bench.scratch / f"{classes}.orthoscribe", classes)
+        outline(browser, bench)
         check(browser, bench)

@@ -2,13 +2,11 @@
 
 import numpy as np
 import rasterio
-import shapely
 from bench import Bench, command, report, timed
 
 import orthoscribe
 from orthoscribe.geo.raster.mosaics.mosaic import grid_of
 from orthoscribe.geo.raster.writing import write_geotiff
-from orthoscribe.geo.vector.writing import write_shapes
 from orthoscribe.jobs.assess.samples.sample_points import SamplePoints
 
 
@@ -22,10 +20,8 @@ def measure(bench: Bench, input_name: str, image, repeats: int) -> None:
     model = orthoscribe.load_model(bench.model)
     grid = grid_of(image)
     random = np.random.default_rng(0)
-    mask, wards, heights, points = (bench.scratch / name for name in ("m.tif", "wards.gpkg", "chm.tif", "points.gpkg"))
-    seeds = shapely.multipoints(grid.to_map(random.uniform(0, grid.width, (40, 2))))
-    cells = shapely.intersection(shapely.get_parts(shapely.voronoi_polygons(seeds)), shapely.Polygon(grid.outline))
-    write_shapes(wards, cells, "Polygon", {}, grid.crs, overwrite=True)
+    mask, heights, points = (bench.scratch / name for name in ("m.tif", "chm.tif", "points.gpkg"))
+    wards = bench.wards(image)
     lidar = grid.scaled(5, 5)
     write_geotiff(heights, random.gamma(1, 8, (1, lidar.height, lidar.width)).astype(np.float32), lidar)
     with rasterio.open(image) as dataset:

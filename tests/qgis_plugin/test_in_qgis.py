@@ -6,9 +6,7 @@ QGIS_RUN is the command that runs a program in QGIS's environment, such as `micr
 import http.server
 import json
 import os
-import shlex
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -19,6 +17,7 @@ import psutil
 import pytest
 import shapely
 from conftest import require
+from qgis_programs import own_variables, qgis_environment
 from scenery import write_image
 from web_services import MERCATOR, ON_TILES, Tiles, hosted, map_server
 
@@ -43,12 +42,7 @@ automatically-check-for-updates=false
 
 @pytest.fixture(scope="module")
 def environment():
-    """The variables with which QGIS runs. It has none of this Python's, so the plug-in cannot import the library."""
-    prefix = shlex.split(require(os.environ.get("QGIS_RUN"), "$QGIS_RUN does not say how to run QGIS"))
-    own = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
-    show = [sys.executable, "-I", "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
-    printed = subprocess.check_output([*prefix, *show], env=own, text=True)
-    return json.loads(printed.splitlines()[-1]) | {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": ""}  # QGIS wants it set
+    return qgis_environment(require(os.environ.get("QGIS_RUN"), "$QGIS_RUN does not say how to run QGIS"))
 
 
 @pytest.fixture
@@ -67,8 +61,7 @@ def qgis(environment, scene, tmp_path, cli):
     assert cli("qgis", "--profile", profile)[0] == 0
     with next(profile.glob("*/QGIS3.ini")).open("a") as settings:
         settings.write(QUIET)
-    own = environment | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path), "ORTHOSCRIBE_TEST": str(tmp_path)}
-    own |= {name: str(tmp_path / "home") for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")}
+    own = environment | own_variables(tmp_path) | {"ORTHOSCRIBE_TEST": str(tmp_path)}
     yield lambda *words, **variables: subprocess.Popen(words, env=own | variables, stdout=subprocess.PIPE, text=True)
     for process in started_in(tmp_path):
         process.kill()
