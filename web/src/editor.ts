@@ -28,8 +28,8 @@ import { fit, glassOver, imageMap, rememberView } from "./shared/image";
 import { addInput } from "./shared/input";
 import { Jobs } from "./shared/jobs";
 import { addKeys } from "./shared/keys";
-import { vectors } from "./shared/layers";
 import * as panel from "./shared/panel";
+import { Preview } from "./shared/preview";
 import { Toolbox } from "./shared/toolbox";
 import type { Workspace } from "./shared/workspace";
 
@@ -42,7 +42,7 @@ export function showWorkspace(image: ImageFacts, hintsSeen: string[]): void {
   const connection = new Connection();
   const toolbox = new Toolbox(connection, hintsSeen);
   const jobs = new Jobs(connection);
-  const workspace: Workspace = { image, map, glass, connection, jobs, toolbox, preview: vectors(glass, { zIndex: 9 }) };
+  const workspace: Workspace = { image, map, glass, connection, jobs, toolbox, preview: new Preview(glass) };
   connection.onUpdate((update, cause) => {
     workspace.preview.clear();
     if (cause) panel.clearProblems();

@@ -36,7 +36,7 @@ export function paintingTools(
   const showBrush = (at: Pointer | null) => {
     last = at;
     preview.clear();
-    if (at) preview.addFeature(styledFeature(new Circle(toMap(at.point), radius()), line(PREVIEW, 1)));
+    if (at) preview.add(styledFeature(new Circle(toMap(at.point), radius()), line(PREVIEW, 1)));
   };
   const resize = (steps: number) => {
     size.stepUp(steps);

@@ -1,6 +1,7 @@
 /** Tracing, and deleting by a click. The server decides what a click means. */
 
-import type { Pointer, Schemas } from "../shared/api";
+import { type Pointer, post, type Schemas } from "../shared/api";
+import { toPixel } from "../shared/image";
 import { previewPath, showIntent, STRUCK_OUT } from "../shared/intent";
 import { spot, styledFeature, vectors } from "../shared/layers";
 import { element, createElement, onClick } from "../shared/panel";
@@ -44,6 +45,11 @@ export function tracingTools(
     first = false;
   });
   onClick("finish", finish);
+  // A hover has the server read the ground around it, and a pen or a quick hand clicks without one.
+  map.on("moveend", () => {
+    const point = toPixel(map.getView().getCenter()!);
+    if (toolbox.tool === trace && connection.state && !active()) post("hover", { point }).catch(() => null);
+  });
 
   const show = (hover: Schemas["Hover"]) => {
     showIntent(workspace, hover);

@@ -87,7 +87,7 @@ export function imageMap(target: HTMLElement, image: ImageFacts): Map {
   return map;
 }
 
-/** A clear map over the other, for what follows the pointer: any change in a map redraws all its layers. */
+/** A clear map over the other, for what changes often: any change in a map redraws all its layers. */
 export function glassOver(map: Map, target: HTMLElement): Map {
   return new Map({ target, view: map.getView(), controls: [], interactions: [] });
 }

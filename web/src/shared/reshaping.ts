@@ -46,13 +46,13 @@ export function reshaping({ map, connection, preview }: Workspace, subject: Subj
 
   const show = (label?: string) => (found: Schemas["Probed"]) => {
     preview.clear();
-    preview.addFeatures(
-      found.paths
+    preview.add(
+      ...found.paths
         .filter((points) => points.length > 1)
         .map((points) => styledFeature(path(points), line(PREVIEW, 2, [5, 6]))),
     );
     if (found.line !== null || found.paths.length)
-      preview.addFeature(styledFeature(spot(found.point), ring(PREVIEW, 6, label)));
+      preview.add(styledFeature(spot(found.point), ring(PREVIEW, 6, label)));
   };
   const look = (at: Pointer | null, more: Partial<Schemas["Probe"]> = {}, label?: string) => {
     if (at) return connection.look(routes.probe, { ...gripping(at), ...among(), ...more }, show(label));

@@ -47,10 +47,11 @@ def look_ahead(
     gains = -0.15 * np.repeat(sideways**2, len(headings))
     states = np.zeros((steps + 1, _BEAM, 6))
     states[0, :count, :_PARENT] = np.column_stack([*(part.ravel() for part in origins), gains, gains])[:count]
-    offers, ranking = np.empty((_BEAM * len(_TURNS), 6)), np.empty(_BEAM * len(_TURNS), np.int64)
-    taken = np.zeros((16, 16, _HEADING_BINS), np.int32)  # places wrap: a beam is seldom wider, and a clash is harmless
+    offers, ranking = np.empty((_BEAM * len(_TURNS), 6)), np.empty(_BEAM + 1, np.int64)
+    # Places wrap: a beam is seldom wider, and a clash is harmless.
+    holders = np.zeros((16, 16, _HEADING_BINS), np.int32)
     rewards = settings.break_even, settings.enough, settings.turn_cost, settings.drawdown
-    last = _search(window.values, states, count, offers, ranking, taken, *rewards)
+    last = _search(window.values, states, count, offers, ranking, holders, *rewards)
     path, slot = np.empty((last + 1, 6)), 0
     for step in range(last, -1, -1):
         path[step] = states[step, slot]
@@ -65,7 +66,7 @@ def _search(
     count: int,
     offers: np.ndarray,
     ranking: np.ndarray,
-    taken: np.ndarray,
+    holders: np.ndarray,
     even: float,
     enough: float,
     turn_cost: float,
@@ -84,26 +85,29 @@ def _search(
                 heading = state[_HEADING] + _TURNS[k]
                 reward = math.sqrt(evidence_at(values, x, y, heading) / even) - 1
                 gain = state[_GAIN] + min(reward, most + 0.25 * (reward - most)) - turn_cost * _TURNS[k] * _TURNS[k]
-                if gain > max(state[_PEAK] - drawdown, leader - _BEHIND):
-                    leader, offer = max(leader, gain), offers[offered]
+                if gain <= max(state[_PEAK] - drawdown, leader - _BEHIND):
+                    continue
+                leader = max(leader, gain)
+                place = int(x) % 16, int(y) % 16, math.floor(heading / (2 * np.pi) * _HEADING_BINS) % _HEADING_BINS
+                # Each place keeps only its best offer. Earlier steps have left lower numbers.
+                if holders[place] < step * len(offers):
+                    holders[place] = step * len(offers) + offered
+                    offers[offered, _GAIN] = -math.inf
+                    offered += 1
+                offer = offers[holders[place] - step * len(offers)]
+                if gain > offer[_GAIN]:
                     offer[_X], offer[_Y], offer[_HEADING] = x, y, heading
                     offer[_GAIN], offer[_PEAK], offer[_PARENT] = gain, max(state[_PEAK], gain), parent
-                    rank = offered  # the parents come best first, so an offer seldom has far to rise
-                    while rank and offers[ranking[rank - 1], _GAIN] < gain:
-                        ranking[rank] = ranking[rank - 1]
-                        rank -= 1
-                    ranking[rank] = offered
-                    offered += 1
-        count = 0
-        for rank in range(offered):
-            offer = offers[ranking[rank]]
-            heading_bin = math.floor(offer[_HEADING] / (2 * np.pi) * _HEADING_BINS) % _HEADING_BINS
-            place = int(offer[_X]) % 16, int(offer[_Y]) % 16, heading_bin
-            if taken[place] != step and count < _BEAM:
-                taken[place] = step
-                for part in range(len(offer)):
-                    states[step, count, part] = offer[part]
-                count += 1
+        count = min(offered, _BEAM)
+        for number in range(offered):  # an insertion sort that keeps the best few
+            rank = min(number, _BEAM)
+            while rank and offers[ranking[rank - 1], _GAIN] < offers[number, _GAIN]:
+                ranking[rank] = ranking[rank - 1]
+                rank -= 1
+            ranking[rank] = number
+        for rank in range(count):
+            for part in range(offers.shape[1]):
+                states[step, rank, part] = offers[ranking[rank], part]
         if not count:
             break
         if states[step, 0, _GAIN] > best:

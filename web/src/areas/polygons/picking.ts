@@ -42,7 +42,7 @@ export function pickingTool({ map, connection, toolbox, preview }: Workspace, le
 
   const show = (outlines: Outline[]) => {
     preview.clear();
-    preview.addFeatures(outlines.map((each) => styledFeature(area(each), line(PREVIEW, 2))));
+    preview.add(...outlines.map((each) => styledFeature(area(each), line(PREVIEW, 2))));
   };
   const message = (gesture: Schemas["Pick"]["gesture"], points: Pixel[]) => ({
     gesture,
@@ -86,7 +86,7 @@ export function pickingTool({ map, connection, toolbox, preview }: Workspace, le
       const box = rectangle(points);
       connection.lookAway();
       preview.clear();
-      preview.addFeature(styledFeature(path([...box, box[0]]), line(PREVIEW, 1.5, [5, 5])));
+      preview.add(styledFeature(path([...box, box[0]]), line(PREVIEW, 1.5, [5, 5])));
     },
     drop: (points) => pick("box", [points[0], points.at(-1)!]),
     key(name) {
