@@ -1,6 +1,10 @@
 """Editing lines, through the API."""
 
+import zipfile
+from pathlib import Path
+
 import numpy as np
+import pyogrio
 import pytest
 import shapely
 from road_helpers import findings, points, unnoded
@@ -144,3 +148,21 @@ def test_a_ring_stays_a_ring_when_its_start_is_edited(client):
     assert (shape.is_closed, shape.length > 700) == (True, True)
     client.act("remove-vertex", line=ring, point=points(client, ring)[0], reach=1)
     assert shapely.LineString(points(client, ring)).is_closed
+
+
+def test_a_network_has_a_node_at_each_junction_and_none_at_a_bridge(client, tmp_path, cli):
+    main = client.draw((100, 100), (400, 100))
+    for x in (200, 300):
+        client.draw((x, 50), (x, 150))
+    client.act("bridge", point=[300, 100], reach=3)
+    client.act("describe", line=main, name="High Street")
+    path = client.save("export-network/gpkg", tmp_path / "network.gpkg")
+    edges, nodes = (pyogrio.read_arrow(path, layer=name)[1].to_pydict() for name in ("network", "network_nodes"))
+    assert edges["name"] == ["High Street"] * 2 + [None] * 3
+    assert sorted(nodes["degree"]) == [1] * 6 + [4]
+    assert edges["to"][0] == edges["from"][1] == nodes["id"][nodes["degree"].index(4)]
+    with zipfile.ZipFile(client.save("export-network/geojson", tmp_path / "both.zip")) as both:
+        assert sorted(both.namelist()) == ["network-nodes.geojson", "network.geojson"]
+    project = Path((image := client.get("api/image").json())["folder"], image["project"])
+    assert "5 lines" in cli("export", project, "--network", "-o", tmp_path / "roads.fgb")[1]
+    assert pyogrio.read_info(tmp_path / "roads-nodes.fgb")["features"] == 7

@@ -187,7 +187,7 @@ def test_a_report_says_that_answers_are_too_few_and_leaves_out_those_about_other
         assert "sample_points" not in report(client)[0]
 
 
-def test_no_figure_or_export_has_cover_where_the_image_has_no_data(tmp_path):
+def test_no_figure_or_export_has_cover_where_the_image_has_no_data(tmp_path, cli):
     rgb = PLOT.rgb.clip(1)
     rgb[:, :, 128:] = 0
     with with_squares(tmp_path, TARGET, rgb) as client:
@@ -199,6 +199,7 @@ def test_no_figure_or_export_has_cover_where_the_image_has_no_data(tmp_path):
         assert (shapely.area(shapes) / METRES**2).tolist() == pytest.approx([1600, 2000])
         assert fields["area_m2"].sum() == pytest.approx(target["area"], rel=0.001)
         assert column(report(client), "objects") == [2]
+        assert "2 polygons" in cli("export", tmp_path / "plot.orthoscribe", "--polygons", "-o", tmp_path / "a.gpkg")[1]
         assert client.act("undo")["classes"][0]["area"] == pytest.approx(100, rel=0.005)
 
 

@@ -17,6 +17,7 @@ const EXCHANGE_NOTES: Record<string, string | undefined> = {
   kml: "Each line is a placemark, with its fields.",
   dxf: "Each line is a polyline, on the layer of its class.",
 };
+const NETWORK = "The lines are split at their junctions, and name the nodes that they lead from and to.";
 const EARLIER = "They are from before the model or the heights changed. Run again for those of the overlay. ";
 
 export function addExport({ image, connection, toolbox }: Workspace): void {
@@ -25,13 +26,14 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
   const tolerance = element<HTMLInputElement>("tolerance");
   const file = () => FILES[what.value as keyof typeof FILES] as string[] | undefined;
   const noun = () => (connection.state!.classes.length > 1 ? "object" : "crown");
+  const ofLines = () => ["lines", "network"].includes(what.value);
   const earlier = () => what.value === "crowns" && connection.state?.earlier_crowns;
   tolerance.valueAsNumber = image.tolerance;
   element("unit").textContent = image.unit === "m" ? "metres" : image.unit;
 
   const describe = () => {
     for (const option of format.querySelectorAll<HTMLOptionElement>("[data-lines]"))
-      option.hidden = option.disabled = what.value !== "lines" || (!image.crs && option.value in IN_DEGREES);
+      option.hidden = option.disabled = !ofLines() || (!image.crs && option.value in IN_DEGREES);
     if (format.selectedOptions[0]?.disabled) format.selectedIndex = 0;
     const system =
       image.crs && format.value in IN_DEGREES ? `WGS 84, as ${IN_DEGREES[format.value]} demands` : image.crs;
@@ -45,10 +47,12 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
       : `${coordinates} ${exchange ?? "Each line has its length and width."}`;
     element("export-note").textContent =
       file()?.[2] ??
-      { lines, points: "With their answers, for orthoscribe score." }[what.value] ??
+      { lines, network: `${coordinates} ${NETWORK}`, points: "With their answers, for orthoscribe score." }[
+        what.value
+      ] ??
       `${earlier() ? EARLIER : ""}${coordinates} Each ${noun()} has its ${noun() === "object" ? "class, " : ""}area, diameter and confidence.`;
     element("format-row").hidden = Boolean(file());
-    element("tolerance-row").hidden = what.value !== "lines";
+    element("tolerance-row").hidden = !ofLines();
   };
   dialog.addEventListener("change", describe);
 
@@ -62,6 +66,7 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
       ...(earlier_crowns ? [["crowns", `The earlier ${noun()}s, as you corrected them`]] : []),
     ];
     const ofRoads = count || layer ? [["lines", layer ? `${layer.file}, revised` : "The lines"]] : [];
+    if (count) ofRoads.push(["network", "The lines as a network, with nodes"]);
     if (downloads.includes("road-model")) ofRoads.push(["road-model", FILES["road-model"][0]]);
     const all = { roads: ofRoads, areas: ofAreas, check: sample ? [["points", "The sample's points"]] : [] };
     const offered = [...new Set([all[toolbox.mode], ...Object.values(all)])].flat();
@@ -76,16 +81,15 @@ export function addExport({ image, connection, toolbox }: Workspace): void {
   const download = async () => {
     await connection.settled();
     const layer = what.value === "lines" && connection.state?.layer;
+    const zipped = format.value === "shp" || (what.value === "network" && ["geojson", "fgb"].includes(format.value));
     const ending =
       file()?.[1] ??
-      `${earlier() ? "-earlier" : ""}-${layer ? "revised" : what.value.replace("lines", "roads").replace("crown", noun())}.${format.value.replace("shp", "zip")}`;
+      `${earlier() ? "-earlier" : ""}-${layer ? "revised" : what.value.replace("lines", "roads").replace("crown", noun())}.${zipped ? "zip" : format.value}`;
     const name = (layer ? layer.file : image.name).replace(/\.[^.]*$/, "") + ending;
-    const query: [string, string][] = format.value === "shp" ? [["name", name.replace(/\.zip$/, "")]] : [];
-    const url = file()
-      ? address(`download/${what.value}`)
-      : what.value === "lines"
-        ? address(`export/${format.value}`, [...query, ["tolerance", tolerance.value]])
-        : address(`export-${what.value}/${format.value}`, query);
+    const query: [string, string][] = zipped ? [["name", name.replace(/\.zip$/, "")]] : [];
+    if (ofLines()) query.push(["tolerance", tolerance.value]);
+    const route = what.value === "lines" ? "export" : `export-${what.value}`;
+    const url = file() ? address(`download/${what.value}`) : address(`${route}/${format.value}`, query);
     await saveFile(await request(url), name);
   };
   dialog.addEventListener("submit", (event) => {

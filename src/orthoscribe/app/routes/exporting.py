@@ -14,6 +14,8 @@ from orthoscribe.app.messages.reporter import DOWNLOADS
 from orthoscribe.app.workspaces import CurrentWorkspace, Workspace
 from orthoscribe.errors import UsageError
 from orthoscribe.files import writing_to
+from orthoscribe.geo.vector.lines.writing import network_files
+from orthoscribe.jobs.roads.export import export_network
 from orthoscribe.project.areas import classes, models, results
 from orthoscribe.project.areas.corrected import with_corrected_masks
 from orthoscribe.project.areas.crowns import export_crowns
@@ -38,12 +40,12 @@ def _latest_state(workspace: Workspace) -> State:
         return workspace.journal.state
 
 
-def _file_response(name: str, write: Callable[[Path], object]) -> Response:
+def _file_response(name: str, write: Callable[[Path], object], *, zipped: bool = False) -> Response:
     with writing_to(Path(name)), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "parts", name.replace(":", "_"))  # on Windows, a colon would name a drive
         path.parent.mkdir()
         write(path)
-        if path.suffix == ".shp":
+        if zipped or path.suffix == ".shp":
             path = Path(shutil.make_archive(str(path.parent), "zip", path.parent))
         return Response(path.read_bytes(), media_type=BYTES)
 
@@ -57,6 +59,16 @@ def export_lines(
         f"{name}.{suffix}",
         lambda path: export_roads(_latest_state(workspace), workspace.journal.frame, path, tolerance=tolerance),
     )
+
+
+@routes.get("/export-network/{suffix}", **FILE)
+def export_as_network(
+    workspace: CurrentWorkspace, suffix: LineSuffix, tolerance: float | None = None, name: Name = "network"
+) -> Response:
+    """The lines split at their junctions, with their nodes. Where those are a second file, both come zipped."""
+    sketch, frame, file = _latest_state(workspace).sketch, workspace.journal.frame, f"{name}.{suffix}"
+    zipped = len(network_files(Path(file))) > 1
+    return _file_response(file, lambda path: export_network(sketch, frame, path, tolerance=tolerance), zipped=zipped)
 
 
 @routes.get("/export-crowns/{suffix}", **FILE)

@@ -11,6 +11,7 @@ import shapely
 from orthoscribe.errors import UsageError
 from orthoscribe.geo.frame import FINEST_PIXEL, Frame
 from orthoscribe.geo.grid import Grid
+from orthoscribe.geo.vector.lines.writing import write_network
 from orthoscribe.jobs.tables import LineTable
 from orthoscribe.trace.network import graph
 from orthoscribe.trace.sketch import Sketch
@@ -51,6 +52,37 @@ def export_lines(
 
     `tolerance` is in the grid's unit. By default it is half a pixel. Below a pixel, vertices placed by hand all stay.
     """
+    table = _table_of(sketch, frame, tolerance)
+    table.write(path, overwrite=overwrite)
+    return ExportResult(len(table.shapes), float(table.lengths.sum()), frame.grid.unit)
+
+
+def export_network(
+    sketch: Sketch, frame: Frame, path: Path, *, tolerance: float | None = None, overwrite: bool = False
+) -> ExportResult:
+    """Write the lines as `roads` writes a network: split at every vertex that they share, and with their nodes.
+
+    Lines that cross with no shared vertex, as at a bridge, get no node there.
+    """
+    table = _table_of(sketch, frame, tolerance)
+    lines = [shapely.get_coordinates(shape) for shape in table.shapes]
+    edges, owners = [], []
+    for owner, (points, shared) in enumerate(zip(lines, _shared_vertices(lines), strict=True)):
+        for start, end in pairwise(sorted({0, *shared, len(points) - 1})):
+            edges.append(points[start : end + 1])
+            owners.append(owner)
+    table = LineTable.of(frame.grid, edges, {name: values[owners] for name, values in table.fields.items()})
+    write_network(path, [table.rows()], frame.grid.crs, overwrite=overwrite)
+    return ExportResult(len(edges), float(table.lengths.sum()), frame.grid.unit)
+
+
+def _shared_vertices(lines: list[np.ndarray]) -> list[list[int]]:
+    """For each line, the indices of its vertices at which it meets another, or itself."""
+    uses = Counter(vertex for points in lines for vertex in map(tuple, points.tolist()))
+    return [[index for index, vertex in enumerate(points.tolist()) if uses[tuple(vertex)] > 1] for points in lines]
+
+
+def _table_of(sketch: Sketch, frame: Frame, tolerance: float | None) -> LineTable:
     strokes = [line.forwards() for line in sketch.drawn.values()]
     sizes = np.array([frame.pixel_size(line.points.mean(axis=0)) for line in strokes])
     fields = {"width": np.array([line.width for line in strokes], float) * sizes}
@@ -61,9 +93,7 @@ def export_lines(
     coarse = tolerance is not None and tolerance >= frame.pixel_size()
     by_hand = None if coarse else [line.marks == Mark.CLICK for line in strokes]
     lines = [frame.to_map(points) for points in simplified_lines(strokes, frame, tolerance, by_hand)]
-    table = LineTable.of(frame.grid, lines, fields)
-    table.write(path, overwrite=overwrite)
-    return ExportResult(len(lines), float(table.lengths.sum()), frame.grid.unit)
+    return LineTable.of(frame.grid, lines, fields)
 
 
 def simplified_lines(
@@ -81,12 +111,10 @@ def simplified_lines(
         return []
     middles = np.array([line.points.mean(axis=0) for line in strokes])
     tolerance /= max(frame.pixel_size(middles[k]) for k in (*middles.argmin(axis=0), *middles.argmax(axis=0)))
-    uses = Counter(vertex for line in strokes for vertex in map(tuple, line.points.tolist()))
     stops = []  # for each line, the indices of the vertices that must stay
-    for number, line in enumerate(strokes):
-        shared = [index for index, vertex in enumerate(line.points.tolist()) if uses[tuple(vertex)] > 1]
+    for number, shared in enumerate(_shared_vertices([line.points for line in strokes])):
         marked = np.flatnonzero(fixed[number]).tolist() if fixed else []
-        stops.append(sorted({0, *shared, *marked, len(line.points) - 1}))
+        stops.append(sorted({0, *shared, *marked, len(strokes[number].points) - 1}))
     # Most of a loaded layer has no vertex to lose, and matters only where it could be crossed.
     loose = np.array(
         [line.shape for line, own in zip(strokes, stops, strict=True) if len(own) < len(line.points)], object
