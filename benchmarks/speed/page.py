@@ -30,12 +30,13 @@ TRACED = 6  # roads
 STOPWATCH = """
 window.times = {};
 let input = {};
-for (const kind of ["pointermove", "pointerup", "keydown"]) addEventListener(kind, (event) => (input = event), true);
+for (const kind of ["pointerrawupdate", "pointermove", "pointerup", "keydown"])
+  addEventListener(kind, (event) => (input = event), true);
 const plain = fetch;
 window.fetch = async (url, ...more) => {
   const [began, name, response] = [input, url.match(/api\\/([\\w-]+)/)[1], await plain(url, ...more)];
   window.tiles ||= name === "tiles";
-  if (name.startsWith("hover") && began.type !== "pointermove") return response;
+  if (name.startsWith("hover") && !/move|update/.test(began.type)) return response;
   const read = response.json.bind(response);
   const note = () => (times[name] ??= []).push(performance.now() - began.timeStamp);
   response.json = () => read().finally(() => setTimeout(() => requestAnimationFrame(() => setTimeout(note))));

@@ -1,5 +1,6 @@
 """Running the app from a terminal."""
 
+import sys
 import threading
 import webbrowser
 from contextlib import nullcontext, suppress
@@ -18,6 +19,8 @@ def serve(project: Project | None, port: int, *, browser: bool, first_click: tup
 
     Port 0 is any free one. `first_click` is a place in the image's pixels that the page points out.
     """
+    # Each time that a click calls into a library, a thread in the background may keep it waiting this long.
+    sys.setswitchinterval(0.0005)
     with project or nullcontext(), suppress(KeyboardInterrupt):
         server = Server(project, port, first_click, Path(typer.get_app_dir("orthoscribe"), "preferences.json"))
         note(georeferencing_note(project.image.grid) if project else None)

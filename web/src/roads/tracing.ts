@@ -48,7 +48,7 @@ export function tracingTools(
   // A hover has the server read the ground around it, and a pen or a quick hand clicks without one.
   map.on("moveend", () => {
     const point = toPixel(map.getView().getCenter()!);
-    if (toolbox.tool === trace && connection.state && !active()) post("hover", { point }).catch(() => null);
+    if (toolbox.tool === trace && !active()) post("hover", { point }).catch(() => null);
   });
 
   const show = (hover: Schemas["Hover"]) => {

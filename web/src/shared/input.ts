@@ -73,11 +73,20 @@ export function addInput({ map, toolbox, image, preview, connection }: Workspace
     { capture: true },
   );
   map.addInteraction(new DragPan({ condition: () => !path }));
-  document.addEventListener("pointermove", (event) => {
+  const follow = (event: MouseEvent) => {
     if (!pressed && !viewport.contains(event.target as Node)) return;
     track(event);
     if (pressed && pressed !== "key") dragged ||= apart(event, pressed) > DRAG;
     if (!pressed || path) moved();
+  };
+  // A pointermove waits for the next frame. Where the browser tells of it sooner, a hover is answered by then.
+  let early: MouseEvent | null = null;
+  document.addEventListener("pointerrawupdate", (event) => {
+    if (!pressed && !early) follow((early = event as MouseEvent));
+  });
+  document.addEventListener("pointermove", (event) => {
+    if (!early || apart(event, early) > 0) follow(event);
+    early = null;
   });
   document.addEventListener("pointerup", (event) => {
     const secondary = pressed && !dragged && event.button === 2 && pointer();

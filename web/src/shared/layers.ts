@@ -41,11 +41,21 @@ interface Options {
   opacity?: number;
 }
 
+/** Any change of a source repaints its whole map, so clearing an empty one must be none. */
+class Shapes extends VectorSource {
+  override clear(fast?: boolean): void {
+    if (!this.isEmpty()) super.clear(fast);
+  }
+}
+
 export function vectors(map: Map, { many, className = "", ...options }: Options): VectorSource {
-  const shared = { source: new VectorSource(), className: `drawn ${className}`, ...options };
+  const source = new Shapes();
+  const shared = { source, className: `drawn ${className}`, visible: false, ...options };
   const moving = { updateWhileAnimating: true, updateWhileInteracting: true };
-  map.addLayer(many ? new VectorImageLayer(shared) : new VectorLayer({ ...shared, ...moving }));
-  return shared.source;
+  const layer = many ? new VectorImageLayer(shared) : new VectorLayer({ ...shared, ...moving });
+  source.on("change", () => layer.setVisible(!source.isEmpty())); // even a blank canvas costs time in each frame
+  map.addLayer(layer);
+  return source;
 }
 
 /** Runs a task when asked, but never twice at once: asking meanwhile runs it once more. */

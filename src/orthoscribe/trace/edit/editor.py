@@ -42,8 +42,8 @@ class Editor:
         """Begin line `sketch.next_number` at a point and, if `run`, follow the road from there."""
         number = sketch.next_number
         line = Stroke.at(junctions.snap_point(sketch, point, self._reach if reach is None else reach))
-        sketch = sketch.with_lines({number: line})
         self.prefetch(sketch, point)
+        sketch = sketch.with_lines({number: line})
         return junctions.node_line(self._run_ahead(sketch, number) if run else sketch, number)
 
     def preview(

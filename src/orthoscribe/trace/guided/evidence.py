@@ -58,7 +58,7 @@ class Evidence:
         self._prior = Tiles(self._prior_tile, _PRIOR_TILE, 160)
         self._profiles = Tiles(self._profile_tile, _PROFILE_TILE, 160)
         self._mixed = Tiles(self._mixed_tile, _PROFILE_TILE, 256)
-        self._wanted: tuple[Belief, int, int] | None = None
+        self._wanted: tuple[Belief, int, int, bool] | None = None
 
     def around(self, belief: Belief, points: np.ndarray, margin: float, *, lift: float = 0.0) -> EvidenceWindow:
         """Return a window that covers (N, 2) points and `margin` cells on every side of them.
@@ -87,11 +87,11 @@ class Evidence:
             found[inside] = self._profiles.tile(view, col, row)[cells[inside, 1], cells[inside, 0]]
         return found[:, :PROFILE], found[:, -1] > 0
 
-    def prefetch(self, belief: Belief, point: np.ndarray) -> None:
-        """Make the tiles around a point in the background, nearest first. A later call takes over."""
+    def prefetch(self, belief: Belief, point: np.ndarray, *, for_learner: bool) -> None:
+        """Make the prior's tiles around a point in the background, and perhaps the learner's. A later call takes over."""
         col, row = (point // _PRIOR_TILE).astype(int).tolist()
-        if self._wanted != (belief, col, row):
-            self._wanted = belief, col, row
+        if self._wanted != (belief, col, row, for_learner):
+            self._wanted = belief, col, row, for_learner
             _PREFETCHER.submit(self._fetch, self._wanted)
 
     def close(self) -> None:
@@ -101,14 +101,15 @@ class Evidence:
         for tiles in (self._prior, self._profiles, self._mixed):
             tiles.clear()
 
-    def _fetch(self, wanted: tuple[Belief, int, int]) -> None:
-        belief, col, row = wanted
+    def _fetch(self, wanted: tuple[Belief, int, int, bool]) -> None:
+        belief, col, row, for_learner = wanted
         cols, rows = self.imagery.size / (belief.view.cell * _PRIOR_TILE)
         places = [(col + x, row + y) for x, y in _NEAREST_FIRST if 0 <= col + x < cols and 0 <= row + y < rows]
         jobs: list[tuple[Any, ...]] = [(self._prior, belief.view, *place) for place in places]
         # Then what the learner will need, which is cheaper to make late, and so only nearby.
         tiles, key = (self._mixed, belief) if belief.share else (self._profiles, belief.view)
         nearby = [(tiles, key, 2 * x + right, 2 * y + down) for x, y in places[:9] for right, down in np.ndindex(2, 2)]
+        nearby = nearby if for_learner else []
         in_order = [*jobs[:9], *nearby, *jobs[9:]] if belief.share else [*jobs, *nearby]
         for tiles, *key_and_place in in_order:
             if self._wanted is not wanted:

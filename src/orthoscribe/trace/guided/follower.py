@@ -42,7 +42,7 @@ class GuidedFollower:
 
     def prefetch(self, sketch: Sketch, point: np.ndarray) -> None:
         belief = self.belief(sketch)
-        self.evidence.prefetch(belief, belief.view.to_cells(point))
+        self.evidence.prefetch(belief, belief.view.to_cells(point), for_learner=bool(sketch.lines))
 
     def close(self) -> None:
         self.evidence.close()
