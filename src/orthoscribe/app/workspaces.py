@@ -74,6 +74,7 @@ class Workspace:
 
         Raise `OutOfDateError` if the message was meant for another revision.
         """
+        self.display.pause()
         with self.lock:
             before = self.journal.state
             if message.revision != before.revision:
