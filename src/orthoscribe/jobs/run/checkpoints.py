@@ -75,7 +75,7 @@ class Checkpoints:
 class WorkFolder:
     """The folder that holds a run's checkpoints and the drafts of its outputs.
 
-    A run calls `check`, and then works and calls `finish` inside `begun`. Its workers get only the folder's path.
+    A run calls `check`, and then works and calls `finish` inside `running`. Its workers get only the folder's path.
     """
 
     folder: Path

@@ -156,12 +156,15 @@ def _processes(count: int, cache: int) -> Iterator[Executor]:
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     limits["GDAL_CACHEMAX"] = os.environ.get("GDAL_CACHEMAX", str(cache))
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # or it would take filling caches for a leak, and begin anew
+    # Or glibc would hand each window's arrays back to the system, whose clearing of them is a tenth of the work.
+    limits |= {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
     processes = loky.ProcessPoolExecutor(
         count, timeout=_IDLE, initializer=_start_worker, initargs=[os.getpid()], env=limits
     )
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A worker stopped while")  # an idle one, which is then started again
+            processes.submit(int)  # they start with their first task, and can do so while the job opens its files
             yield processes
     except BrokenExecutor as error:
         raise WorkerError(

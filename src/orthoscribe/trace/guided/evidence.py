@@ -88,7 +88,7 @@ class Evidence:
         return found[:, :PROFILE], found[:, -1] > 0
 
     def prefetch(self, belief: Belief, point: np.ndarray, *, for_learner: bool) -> None:
-        """Make the prior's tiles around a point in the background, and perhaps the learner's. A later call takes over."""
+        """Make the tiles around a point in the background, nearest first. A later call takes over."""
         col, row = (point // _PRIOR_TILE).astype(int).tolist()
         if self._wanted != (belief, col, row, for_learner):
             self._wanted = belief, col, row, for_learner
