@@ -6,7 +6,6 @@ too: `np.zeros` takes a tenth of a second, an expression on whole arrays a third
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,13 +14,15 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function | None = None, **options: Any) -> Any:
-    """Compile a function at its first call from Python, and keep that on the disk. Other threads run beside it."""
-    if function is None:
-        return partial(kernel, **options)
-    return numba.njit(**{"cache": True, "nogil": True, "no_cfunc_wrapper": True} | options)(function)
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """Return a decorator that compiles a function at its first call, and keeps that on the disk.
+
+    The options are those of `numba.njit`. By default, other threads run beside the function.
+    """
+    options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True} | options
+    return cast(Callable[[Function], Function], numba.njit(**options))
 
 
 def inlined(function: Function) -> Function:
     """Compile a function into each kernel that calls it."""
-    return cast(Function, register_jitable(forceinline=True)(function))
+    return register_jitable(forceinline=True)(function)

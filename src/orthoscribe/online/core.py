@@ -255,7 +255,7 @@ def learn_one(
     return update(rule, store, count, x, scores, target, labelled, elapsed)
 
 
-@kernel
+@kernel()
 def score_many(packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray, scores: np.ndarray) -> None:
     """Fill in the (N, outputs) scores of (N, features) examples."""
     rule = packed.view(RULE)[0]
@@ -263,7 +263,7 @@ def score_many(packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray
         score(rule, store, count, xs[row], scores[row])
 
 
-@kernel
+@kernel()
 def learn_many(
     packed: np.ndarray, store: np.ndarray, count: int, xs: np.ndarray, labels: np.ndarray, readings: np.ndarray
 ) -> tuple[int, np.ndarray]:

@@ -100,7 +100,7 @@ class _Crops:
         return cv2.transform(rgb, gains * np.column_stack([mixing, np.full(3, (1 - contrast) * rgb.mean())]))
 
 
-@kernel
+@kernel()
 def ridges(segments: np.ndarray, size: int) -> np.ndarray:
     """Return (1 + DIRECTIONS, size, size) in 0..1: Gaussian ridges along all the segments, and then by direction.
 

@@ -26,7 +26,7 @@ def best_band(sums: np.ndarray, width: int, swerve_cost: float) -> tuple[float, 
     return float(final.max() / stations), place - play, 1.0 - 2 * dark
 
 
-@kernel
+@kernel()
 def _fill_totals(
     sums: np.ndarray, width: int, most: int, swerve_cost: float, totals: np.ndarray, came_from: np.ndarray
 ) -> None:
@@ -59,7 +59,7 @@ def _contrast(sums: np.ndarray, station: int, start: int, width: int, sign: int)
     return float(0.7 * min(left, right) + 0.3 * max(left, right) - 0.5 * rough)
 
 
-@kernel
+@kernel()
 def centred_contrasts(sums: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Return, for each width, the mean contrast of a band within a pixel of the strip's middle.
 

@@ -96,7 +96,7 @@ class FeatureMaps:
         return np.ascontiguousarray(self._compute(*read)[margin : margin + size, margin : margin + size], np.float32)
 
 
-@kernel
+@kernel()
 def _add_samples(
     window: np.ndarray,
     corner: np.ndarray,

@@ -62,7 +62,7 @@ def _strength(tensors: np.ndarray, normals: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.abs(tensors[..., 0] * x * x + 2 * tensors[..., 1] * x * y + tensors[..., 2] * y * y)))
 
 
-@kernel
+@kernel()
 def _dijkstra(
     values: np.ndarray,
     right: np.ndarray,

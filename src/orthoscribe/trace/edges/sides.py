@@ -87,7 +87,7 @@ def _across(window: GroundWindow, points: np.ndarray, normals: np.ndarray) -> np
     return window.at(points[..., None, None, :] + offsets * normals[..., None, None, :])[..., :FEATURES].astype(float)
 
 
-@kernel
+@kernel()
 def _leftness(values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
     rows, cols = values.shape[:2]
     result = np.zeros((rows, cols), np.float32)

@@ -59,7 +59,7 @@ def look_ahead(
     return BeamPath(path[:, :2] + window.corner, path[:, _HEADING], float(path[-1, _GAIN]) if last else 0.0)
 
 
-@kernel
+@kernel()
 def _search(
     values: np.ndarray,
     states: np.ndarray,

@@ -208,7 +208,7 @@ def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float
     return before + (turn - int(turn)) * (after - before)
 
 
-@kernel
+@kernel()
 def _sample(values: np.ndarray, points: np.ndarray, headings: np.ndarray, found: np.ndarray) -> None:
     for n in range(len(points)):
         found[n] = evidence_at(values, points[n, 0], points[n, 1], headings[n])

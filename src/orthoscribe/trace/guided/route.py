@@ -38,7 +38,7 @@ def cheapest_path(
     costs = step_costs(np.arange(_LEVELS + 1) / _LEVELS, contrast)
     x, y = np.rint(target - window.corner).astype(int).tolist()
     totals, arrivals = np.full(labels.shape, np.inf, np.float32), np.full(labels.shape, -1, np.int8)
-    y, x = divmod(_dijkstra(window.values, labels, x, y, costs, float(spacing), totals, arrivals), labels.shape[1])
+    y, x = _dijkstra(window.values, labels, x, y, costs, float(spacing), totals, arrivals)
     return int(labels[y, x]), way_back(arrivals, _MOVES, x, y) + window.corner.astype(float)
 
 
@@ -54,7 +54,7 @@ def way_back(arrivals: np.ndarray, moves: np.ndarray, x: int, y: int) -> np.ndar
     return np.array(path)
 
 
-@kernel
+@kernel()
 def _dijkstra(
     values: np.ndarray,
     labels: np.ndarray,
@@ -64,8 +64,8 @@ def _dijkstra(
     spacing: float,
     totals: np.ndarray,
     arrivals: np.ndarray,
-) -> int:
-    """Spread from (x, y) until a labelled cell is met, or a better one a little before it. Return its flat index."""
+) -> tuple[int, int]:
+    """Spread from (x, y) until a labelled cell is met, or a better one a little before it. Return its y and x."""
     rows, cols = labels.shape
     totals[y, x] = 0
     frontier = [(np.float32(0), y * cols + x)]
@@ -90,4 +90,4 @@ def _dijkstra(
                 if reached < totals[v, u]:
                     totals[v, u], arrivals[v, u] = reached, move
                     heapq.heappush(frontier, (reached, v * cols + u))
-    return found
+    return found // cols, found % cols

@@ -11,7 +11,7 @@ _HOOK, _HOOK_OFFSET = 5, 2.0  # its points, and how far it bends
 _PARTING = 0.3  # the offset at which a road has begun to leave the straight line
 
 
-@kernel
+@kernel()
 def straighten(points: np.ndarray, weights: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Move the points of each straight stretch onto its line, in place. Return (N,) booleans that tell which those are.
 

@@ -58,7 +58,7 @@ class Profiles:
         return _normalise_profiles(samples, self._ways, self._channels, self._weights, self._level, self._flat), valid
 
 
-@kernel
+@kernel()
 def _normalise_profiles(
     samples: np.ndarray, ways: np.ndarray, channels: np.ndarray, weights: np.ndarray, level: float, flat: float
 ) -> np.ndarray:

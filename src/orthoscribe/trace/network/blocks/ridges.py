@@ -83,7 +83,7 @@ def _patches(mask: np.ndarray, connectivity: int) -> tuple[np.ndarray, np.ndarra
     return labels, stats[:, cv2.CC_STAT_AREA]
 
 
-@kernel
+@kernel()
 def _walk(skeleton: np.ndarray) -> np.ndarray:
     """Return the (N, 3) column, row and line's number of the vertices of a skeleton that has an empty border."""
     rows, cols = skeleton.shape
