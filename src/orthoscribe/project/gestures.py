@@ -43,6 +43,16 @@ def intent_on(editor: Editor, sketch: Sketch, number: int, pointer: Pointer) -> 
     return Intent("extend", shown.points[-1], polyline.beyond(shown.points, kept), polyline.beyond(line.points, kept))
 
 
+def clicked(editor: Editor, sketch: Sketch, number: int | None, pointer: Pointer) -> tuple[str, Sketch]:
+    """Cut back or extend this unfinished line, or start one if it is not there. Return which, and the new sketch."""
+    point, reach, straight = pointer
+    if number is None or number not in sketch.lines:
+        return "start", editor.start(sketch, point, reach=reach, run=not straight)
+    if cut_at(sketch.lines[number], pointer) is not None:
+        return "cut", editor.cut(sketch, number, point)
+    return "extend", editor.extend(sketch, number, point, straight=straight, reach=reach)
+
+
 def cut_at(line: Stroke, pointer: Pointer) -> float | None:
     """Return how far along an unfinished line a click would cut it, or None if it would extend it."""
     point, reach, straight = pointer

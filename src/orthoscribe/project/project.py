@@ -16,7 +16,7 @@ from orthoscribe.geo.raster.services.service import bounded
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.project.areas.polygons.borders import BorderTracing
 from orthoscribe.project.areas.polygons.picking import Picking
-from orthoscribe.project.gestures import Intent, Pointer, cut_at, intent_on
+from orthoscribe.project.gestures import Intent, Pointer, clicked, intent_on
 from orthoscribe.project.roads.editing import LineEdits
 from orthoscribe.project.roads.review import Review
 from orthoscribe.project.roads.tracing import Tracing
@@ -130,20 +130,13 @@ class Project:
 
     def click(self, pointer: Pointer) -> None:
         """Start, resume, extend or cut back a line, as `intent` foretells, and record that as one click."""
-        point, reach, straight = pointer = pointer.within(self.plane.size)
-        number = self.active
-        editor = self.editor
-        if number is None:
-            intent = self.intent(pointer)
-            if intent.kind == "resume" and (end := self._loose_end(intent.point)):
-                line, is_start = end
-                kind, sketch = "resume", editor.resume(self.sketch, line, backwards=is_start)
-            else:
-                kind, sketch = "start", editor.start(self.sketch, point, reach=reach, run=not straight)
-        elif cut_at(self.sketch.lines[number], pointer) is not None:
-            kind, sketch = "cut", editor.cut(self.sketch, number, point)
+        pointer, number = pointer.within(self.plane.size), self.active
+        intent = self.intent(pointer) if number is None else None
+        if intent and intent.kind == "resume" and (end := self._loose_end(intent.point)):
+            line, is_start = end
+            kind, sketch = "resume", self.editor.resume(self.sketch, line, backwards=is_start)
         else:
-            kind, sketch = "extend", editor.extend(self.sketch, number, point, straight=straight, reach=reach)
+            kind, sketch = clicked(self.editor, self.sketch, number, pointer)
         self.journal.record(kind, sketch, clicks=1)
 
     def finish(self, *, at_click: bool = False) -> None:

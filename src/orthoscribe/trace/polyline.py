@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
+from scipy.linalg import solveh_banded
 
 _SPIKE = np.cos(np.radians(135))
 
@@ -72,6 +73,19 @@ def smooth(points: np.ndarray, sigma: float) -> np.ndarray:
     result: np.ndarray = ndimage.gaussian_filter1d(padded, sigma, axis=0)[pad:-pad]
     result[[0, -1]] = points[[0, -1]]
     return result
+
+
+def whittaker(points: np.ndarray, weights: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """Return three or more points smoothed by Whittaker's smoother.
+
+    Each of the N points has a weight, and each of the N - 2 inner ones a stiffness. Where that is 0, it bends freely.
+    """
+    bands = np.zeros((3, len(points)))
+    for below, kernel in enumerate(([1, 4, 1], [-2, -2], [1])):
+        bands[below, : len(points) - below] = np.convolve(stiffness, kernel)
+    bands[0] += weights
+    solved = solveh_banded(bands, weights[:, None] * (points - points[0]), lower=True, check_finite=False)
+    return np.asarray(solved + points[0])
 
 
 def spikes(points: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.places import pixel_at
 from orthoscribe.jobs.roads.export import simplified_lines
 from orthoscribe.jobs.roads.model import RoadModel, network_of
-from orthoscribe.project.gestures import Pointer, cut_at
+from orthoscribe.project.gestures import Pointer, clicked, cut_at
 from orthoscribe.project.map_tools.tool import Gesture, MapTool
 from orthoscribe.trace.methods import editor_for, warm_up
 from orthoscribe.trace.sketch import Sketch
@@ -49,15 +49,11 @@ class RoadTool(MapTool[Sketch]):
         return self._on_map(line.points)
 
     def click(self, gesture: Gesture) -> None:
-        point, reach, straight = pointer = self._pointer(gesture)
-        editor, number = self._editor, self._number
+        pointer = self._pointer(gesture)
         if not self._steps:
             self._clicked.clear()
-            sketch = editor.start(self._finished, pixel_at(self._frame, gesture.point), reach=reach, run=not straight)
-        elif cut_at(self._steps[-1].lines[number], pointer) is not None:
-            sketch = editor.cut(self._steps[-1], number, point)
-        else:
-            sketch = editor.extend(self._steps[-1], number, point, straight=straight, reach=reach)
+            pointer = pointer._replace(point=pixel_at(self._frame, gesture.point))  # which refuses one off the image
+        _, sketch = clicked(self._editor, self._steps[-1] if self._steps else self._finished, self._number, pointer)
         self._clicked[tuple(on_lattice(self._frame.from_map(gesture.point)).tolist())] = gesture.point
         self._steps.append(sketch)
 

@@ -8,7 +8,7 @@ from orthoscribe.compiling import kernel
 from orthoscribe.trace import polyline
 from orthoscribe.trace.edges.ground import COVER_UNIT, DATA, FEATURES, ROOF, TENSOR, GroundWindow, blurred, gradients
 from orthoscribe.trace.edges.sides import left_normals
-from orthoscribe.trace.guided.route import way_back
+from orthoscribe.trace.guided.route import source_labels, way_back
 
 _MOVES = np.array([(x, y) for x in range(-1, 2) for y in range(-1, 2) if x or y])
 _BLUR, _FULL_SLOPE = 1.6, 0.38  # cells; and how fast the leftness then grows across a plain border
@@ -27,10 +27,7 @@ def cheapest_border(
 
     The target and at least one source must lie in the window. With `either_way`, the sides may be swapped throughout.
     """
-    cells = np.rint(sources).astype(np.int64)
-    inside = np.flatnonzero(((cells >= 0) & (cells < leftness.shape[::-1])).all(axis=1))
-    labels = np.full(leftness.shape, -1, np.int32)
-    labels[cells[inside, 1], cells[inside, 0]] = inside
+    labels = source_labels(np.rint(sources).astype(np.int64), leftness.shape)
     right, down = gradients(blurred(leftness, _BLUR) / np.float32(_FULL_SLOPE))
     costs = ((1 + _FLOOR) / (np.arange(_LEVELS + 1) / _LEVELS + _FLOOR)) ** _POWER
     x, y = np.rint(target).astype(int).tolist()

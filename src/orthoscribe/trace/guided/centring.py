@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.guided.evidence import EvidenceWindow
@@ -25,7 +24,7 @@ def move_to_ridge(window: EvidenceWindow, points: np.ndarray, headings: np.ndarr
     return points + (weights @ _ACROSS / weights.sum(axis=1))[:, None] * sideways, strengths
 
 
-def whittaker_smooth(points: np.ndarray, strengths: np.ndarray, stiffness: float, pinned: np.ndarray) -> np.ndarray:
+def _smoothed(points: np.ndarray, strengths: np.ndarray, stiffness: float, pinned: np.ndarray) -> np.ndarray:
     """Smooth (N, 2) points, keeping to them where the evidence is strong and bridging them evenly where not.
 
     The points at the `pinned` indices stay, and the line may bend freely there.
@@ -35,7 +34,7 @@ def whittaker_smooth(points: np.ndarray, strengths: np.ndarray, stiffness: float
     weights, stiff = _trust(strengths), np.full(len(points), float(stiffness))
     weights[pinned] = _PINNED
     stiff[pinned] = 0
-    return _smoothed(points, weights, stiff[1:-1])
+    return polyline.whittaker(points, weights, stiff[1:-1])
 
 
 def straightened(points: np.ndarray, strengths: np.ndarray, straightness: float, *, pinned: list[int]) -> np.ndarray:
@@ -47,25 +46,15 @@ def straightened(points: np.ndarray, strengths: np.ndarray, straightness: float,
         return points
     weights = _trust(strengths)
     weights[pinned] = _PINNED
-    line = _smoothed(points, weights, np.full(len(points) - 2, 4.0))
+    line = polyline.whittaker(points, weights, np.full(len(points) - 2, 4.0))
     for _ in range(_ROUNDS):
         bends, misses = np.hypot(*np.diff(line, 2, axis=0).T), np.hypot(*(line - points).T)
-        line = _smoothed(points, weights / np.hypot(1, misses / _OUTLIER), straightness / (bends + _GENTLE))
+        line = polyline.whittaker(points, weights / np.hypot(1, misses / _OUTLIER), straightness / (bends + _GENTLE))
     return line
 
 
 def _trust(strengths: np.ndarray) -> np.ndarray:
     return np.asarray(np.minimum(strengths / 0.5, 1) ** 2 + 0.01)
-
-
-def _smoothed(points: np.ndarray, weights: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
-    """Whittaker's smoother, with a weight for each of the N points and a stiffness for each of the N - 2 inner ones."""
-    bands = np.zeros((3, len(points)))
-    for below, kernel in enumerate(([1, 4, 1], [-2, -2], [1])):
-        bands[below, : len(points) - below] = np.convolve(stiffness, kernel)
-    bands[0] += weights
-    solved = solveh_banded(bands, weights[:, None] * (points - points[0]), lower=True, check_finite=False)
-    return np.asarray(solved + points[0])
 
 
 def centre_paths(
@@ -84,6 +73,6 @@ def centre_paths(
         dx, dy = (points[np.minimum(places + 2, lasts)] - points[np.maximum(places - 2, firsts)]).T
         moved, strengths = move_to_ridge(window, points, np.arctan2(dy, dx))
         moved[ends] = fixed
-        points = whittaker_smooth(moved, strengths, stiffness, ends)
+        points = _smoothed(moved, strengths, stiffness, ends)
     points[ends] = fixed
     return np.split(points, ends[2::2])

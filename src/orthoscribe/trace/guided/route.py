@@ -30,16 +30,24 @@ def cheapest_path(
     Sources that lie along a line, `spacing` apart, are left where the ways part and not where they are nearest.
     """
     cells = np.rint(sources - window.corner).astype(np.int64)
-    inside = np.flatnonzero(((cells >= 0) & (cells < window.values.shape[1::-1])).all(axis=1))
-    labels = np.full(window.values.shape[:2], -1, np.int32)
-    labels[cells[inside, 1], cells[inside, 0]] = inside
-    if inside[0] == 0:
-        labels[cells[0, 1], cells[0, 0]] = 0  # or a way back from the first source would begin with a step ahead
+    labels = source_labels(cells, window.values.shape[:2])
+    x, y = cells[0].tolist()
+    if 0 <= x < labels.shape[1] and 0 <= y < labels.shape[0]:
+        labels[y, x] = 0  # or a way back from the first source would begin with a step ahead
     costs = step_costs(np.arange(_LEVELS + 1) / _LEVELS, contrast)
     x, y = np.rint(target - window.corner).astype(int).tolist()
     totals, arrivals = np.full(labels.shape, np.inf, np.float32), np.full(labels.shape, -1, np.int8)
+    totals[y, x] = 0
     y, x = _dijkstra(window.values, labels, x, y, costs, float(spacing), totals, arrivals)
     return int(labels[y, x]), way_back(arrivals, _MOVES, x, y) + window.corner.astype(float)
+
+
+def source_labels(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a (rows, cols) map of the index of the last of the (N, 2) cells at each place, and -1 where none is."""
+    inside = np.flatnonzero(((cells >= 0) & (cells < shape[::-1])).all(axis=1))
+    labels = np.full(shape, -1, np.int32)
+    labels[cells[inside, 1], cells[inside, 0]] = inside
+    return labels
 
 
 def way_back(arrivals: np.ndarray, moves: np.ndarray, x: int, y: int) -> np.ndarray:
@@ -67,7 +75,6 @@ def _dijkstra(
 ) -> tuple[int, int]:
     """Spread from (x, y) until a labelled cell is met, or a better one a little before it. Return its y and x."""
     rows, cols = labels.shape
-    totals[y, x] = 0
     frontier = [(np.float32(0), y * cols + x)]
     met, best, found = -1, np.inf, 0
     while frontier:
@@ -86,7 +93,7 @@ def _dijkstra(
             u, v = x + _MOVES[move, 0], y + _MOVES[move, 1]
             if 0 <= u < cols and 0 <= v < rows and totals[v, u] > total:
                 evidence = 0.6 * values[v, u, _CHANNELS[move]] + 0.4 * values[v, u, 0]
-                reached = np.float32(total + _LENGTHS[move] * costs[int(evidence * _LEVELS)])
+                reached = np.float32(total + _LENGTHS[move] * costs[min(int(evidence * _LEVELS), _LEVELS)])
                 if reached < totals[v, u]:
                     totals[v, u], arrivals[v, u] = reached, move
                     heapq.heappush(frontier, (reached, v * cols + u))

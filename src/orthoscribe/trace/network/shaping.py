@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from scipy import sparse
-from scipy.linalg import solveh_banded
 
 from orthoscribe.trace import polyline
 from orthoscribe.trace.network import graph, junctions
@@ -87,16 +85,11 @@ def _faired(roads: np.ndarray, levels: np.ndarray) -> _Stations:
 
 
 def _smoothed(points: np.ndarray, weights: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Whittaker's smoother, on many lines whose ends are free. They end before the indices in `stops`."""
-    count = len(points)
-    if count < 3:
+    """Smooth many lines whose ends are free. They end before the indices in `stops`."""
+    if len(points) < 3:
         return points
-    lines = np.searchsorted(stops, np.arange(count), side="right")
-    bends = sparse.diags_array([1.0, -2.0, 1.0], offsets=[0, 1, 2], shape=(count - 2, count)).tocsr()
-    bends = bends[np.flatnonzero(lines[:-2] == lines[2:])]
-    system = _STIFFNESS * bends.T @ bends + sparse.diags_array(weights)
-    bands = [np.append(system.diagonal(below), np.zeros(below)) for below in range(3)]
-    return np.asarray(solveh_banded(bands, weights[:, None] * (points - points[0]), lower=True) + points[0])
+    lines = np.searchsorted(stops, np.arange(len(points)), side="right")
+    return polyline.whittaker(points, weights, _STIFFNESS * (lines[:-2] == lines[2:]))
 
 
 def _node_places(roads: np.ndarray, stations: _Stations, bounds: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from orthoscribe.project.areas.labelling import enclosed_shape
 from orthoscribe.project.areas.polygons.drawing import hand_made
 from orthoscribe.project.areas.polygons.layer import Layer
 from orthoscribe.project.areas.polygons.rings import Rings
-from orthoscribe.project.gestures import Intent, Pointer, cut_at, intent_on
+from orthoscribe.project.gestures import Intent, Pointer, clicked, intent_on
 from orthoscribe.project.storage.journal import Journal, State
 from orthoscribe.project.storage.shapes import is_own
 from orthoscribe.trace import polyline
@@ -53,19 +53,13 @@ class BorderTracing:
 
     def click(self, pointer: Pointer, class_value: int | None) -> None:
         """Start the line, extend it and run ahead, or cut it back. A click on its start makes the polygon."""
-        point, reach, straight = pointer = pointer.within(self._size)
-        editor, (sketch, number) = self._editor, self._sketch(point)
-        if number not in sketch.lines:
-            sketch = editor.start(sketch, point, reach=reach, run=not straight)
-        elif cut_at(sketch.lines[number], pointer) is not None:
-            sketch = editor.cut(sketch, number, point)
-        else:
-            sketch = editor.extend(sketch, number, point, straight=straight, reach=reach)
-            line = sketch.lines[number]
-            if line.last_click > 2 and (line.points[line.last_click] == line.points[0]).all():
-                self._add(enclosed_shape(line.points), class_value)
-                return
+        pointer = pointer.within(self._size)
+        sketch, number = self._sketch(pointer.point)
+        kind, sketch = clicked(self._editor, sketch, number, pointer)
         line = sketch.lines[number]
+        if kind == "extend" and line.last_click > 2 and (line.points[line.last_click] == line.points[0]).all():
+            self._add(enclosed_shape(line.points), class_value)
+            return
         saved = {"points": line.points.tolist(), "marks": line.marks.tolist()}
         content = json.dumps({**saved, "width": line.width, "stop_reason": line.stop_reason})
         self._journal.record("trace border", files={_BORDER: content.encode()})
