@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pyogrio
 import pytest
@@ -14,11 +15,15 @@ from orthoscribe.errors import ImageError, OutputError
 from orthoscribe.geo.raster.mosaics.mosaic import open_image
 from orthoscribe.geo.raster.views.plane import Plane
 from orthoscribe.jobs.roads import group, tasks
-from orthoscribe.pretrained.roads import road_maps
+from orthoscribe.pretrained.roads import RoadMaps, road_maps
+from orthoscribe.trace.guided.evidence import EvidenceWindow
 from orthoscribe.trace.guided.prior import PriorView
+from orthoscribe.trace.guided.route import cheapest_path
 from orthoscribe.trace.network import assembly, graph
 from orthoscribe.trace.network.blocks import search
+from orthoscribe.trace.network.blocks.looks import Looks
 from orthoscribe.trace.network.blocks.roofs import cut_at_buildings
+from orthoscribe.windows import Box
 
 
 def network(path):
@@ -191,3 +196,26 @@ def test_a_mapped_road_that_is_too_faint_to_be_drawn_is_not_flagged(photo, scene
     write_lines(old := tmp_path / "old.gpkg", [on_map(scene.roads[0].axis), on_map(invented)], {}, UTM)
     assert orthoscribe.roads(photo, tmp_path / "new.gpkg", existing=old, workers=1).roads == 0
     assert read_lines(tmp_path / "new-flagged.gpkg")[1]["feature"].tolist() == [2]
+
+
+def test_a_plain_and_a_mirrored_look_are_laid_on_the_same_cells(tmp_path):
+    rows, cols = np.indices((96, 160))
+    grey = (20 + rows + 0.75 * cols).astype("uint8")
+
+    def brightness(rgb):  # in every channel
+        return RoadMaps(cv2.resize(rgb[..., 0] / np.float32(255), None, fx=0.5, fy=0.5)[..., None].repeat(9, 2), 0, 0)
+
+    with open_image(write_image(tmp_path / "ramp.tif", np.stack([grey] * 3))) as image:
+        plane, evidence = Plane(image), np.zeros((40, 90, 9), np.float32)
+        Looks(brightness, (1.45, 0.71)).fill(evidence, plane, PriorView(1.0), Box(0, 0, 90, 48), 8)
+        expected = brightness(plane.read(0, 16, 160, 80, 1.0, natural=True)[0]).likelihoods
+    np.testing.assert_allclose(evidence[:, :80], expected, atol=0.01)
+    assert not evidence[:, 80:].any()
+
+
+def test_evidence_above_one_costs_what_a_sure_road_does():
+    values = np.ones((20, 20, 9), np.float32)
+    values[:5] = 1e6
+    window = EvidenceWindow(values, np.zeros(2, int))
+    _, path = cheapest_path(window, np.array([[2.0, 6.0]]), np.array([17.0, 6.0]), 1.0)
+    assert path.tolist() == [[x, 6] for x in range(2, 18)]

@@ -184,7 +184,8 @@ def _add_along(values: np.ndarray, added: np.ndarray, orientations: np.ndarray) 
 
 
 @inlined
-def _bilinear(values: np.ndarray, x: float, y: float, channel: int) -> float:
+def bilinear(values: np.ndarray, x: float, y: float, channel: int) -> float:
+    """Interpolate one channel. The place must have a cell to its right and one below it, which is not checked."""
     col, row = int(x), int(y)
     upper = values[row, col, channel] + (x - col) * (values[row, col + 1, channel] - values[row, col, channel])
     lower = values[row + 1, col, channel] + (x - col) * (
@@ -199,11 +200,11 @@ def evidence_at(values: np.ndarray, x: float, y: float, heading: float) -> float
     if not (0 <= x < values.shape[1] - 1 and 0 <= y < values.shape[0] - 1):
         return 0.0
     if math.isnan(heading):
-        return _bilinear(values, x, y, 0)
+        return bilinear(values, x, y, 0)
     turn = heading / np.pi * DIRECTIONS + 64 * DIRECTIONS
     before, after = (
-        _bilinear(values, x, y, 1 + int(turn) % DIRECTIONS),
-        _bilinear(values, x, y, 1 + int(turn + 1) % DIRECTIONS),
+        bilinear(values, x, y, 1 + int(turn) % DIRECTIONS),
+        bilinear(values, x, y, 1 + int(turn + 1) % DIRECTIONS),
     )
     return before + (turn - int(turn)) * (after - before)
 

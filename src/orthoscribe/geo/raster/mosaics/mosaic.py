@@ -139,8 +139,8 @@ class Mosaic(Image):
         self._open = partial(Raster, bands=bands, area=area)
         self._raster = lru_cache(_OPEN_FILES)(self._open_member)
         # One file's tones will not do: it may be all sea, or all collar.
-        stride = math.ceil(len(files) / _SAMPLED_FILES)
-        self.rasters = [self._open(path) for path in files[::stride]]
+        self._stride = math.ceil(len(files) / _SAMPLED_FILES)
+        self.rasters = [self._open(path) for path in files[:: self._stride]]
         self._first = first = self.rasters[0]
         self.roles, self.overview_factor = first.roles, first.overview_factor
         stretches = defaultdict(list)
@@ -166,7 +166,9 @@ class Mosaic(Image):
         self.forget()
 
     def _open_member(self, index: int) -> Raster:
-        raster = self._open(self.files[index], single_pass=True)
+        sampled, skipped = divmod(index, self._stride)
+        # A sampled file is open already, and GDAL may still have what it decoded for the sample.
+        raster = self._open(self.files[index], single_pass=True) if skipped else self.rasters[sampled]
         if raster.natural.tones and not any(
             each.dtype == raster.dtype and each.has_data and each.natural.tones for each in self.rasters
         ):

@@ -6,7 +6,7 @@ import shapely
 from skimage.morphology import skeletonize
 
 from orthoscribe.compiling import kernel
-from orthoscribe.trace.guided.evidence import EvidenceWindow, evidence_at
+from orthoscribe.trace.guided.evidence import EvidenceWindow, bilinear
 from orthoscribe.trace.guided.prior import DIRECTIONS
 from orthoscribe.trace.polyline import unit_vectors
 
@@ -15,6 +15,8 @@ _SMALLEST_HOLE, _SMALLEST_SLIT = 12, 80  # in a ridge. A slit is a hole that is 
 _OVERHANG = 2
 _FAINTEST = 0.05  # evidence that is worth smoothing
 _ALONG, _SHARE_ALONG = 5.0, 0.7  # the deviation of the smoothing along roads, and its share in the result
+_OFFSETS = np.arange(-2 * _ALONG, 2 * _ALONG + 1, 2)
+_WEIGHTS = np.exp(-0.5 * (_OFFSETS / _ALONG) ** 2)
 _DIRECTED = 0.88  # of the evidence for any road, that the road's own direction usually gets
 # A ridge lies above this share of its surroundings, plus that. Or a dual carriageway would melt into one road.
 _PROMINENCE, _CONTRAST = 0.89, 0.02
@@ -27,11 +29,12 @@ def ridge_lines(window: EvidenceWindow, least: float) -> np.ndarray:
 
     None runs along the edge of the data, where the network sees only half of what is there.
     """
-    evidence = _smoothed_along_roads(window.values, _ALONG, _SHARE_ALONG)
+    evidence = window.values[..., 0].copy()
+    nodata = (evidence == 0).view(np.uint8)
+    _smooth_along_roads(window.values, evidence)
     ridge = (evidence > least) & (evidence > _PROMINENCE * cv2.GaussianBlur(evidence, (9, 9), 1.5) + _CONTRAST)
     # Where a ridge is cut off by the window's edge, thinning would hook into one of its corners.
     skeleton = skeletonize(np.pad(_without_holes(ridge), _OVERHANG, "edge"))[_OVERHANG:-_OVERHANG, _OVERHANG:-_OVERHANG]
-    nodata = (window.values[..., 0] == 0).astype(np.uint8)
     square = np.ones((2 * _RIM + 1,) * 2, np.uint8)
     on_rim = skeleton & (cv2.dilate(nodata, square, borderType=cv2.BORDER_CONSTANT, borderValue=[1]) > 0)
     patches, sizes = _patches(on_rim, 8)
@@ -43,15 +46,12 @@ def ridge_lines(window: EvidenceWindow, least: float) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _smoothed_along_roads(values: np.ndarray, sigma: float, share: float) -> np.ndarray:
-    """Mix the evidence with that of the best direction, averaged along it. A line gains by that, and a blot loses."""
+def _smooth_along_roads(values: np.ndarray, mixed: np.ndarray) -> None:
+    """Mix a copy of the evidence with that of the best direction, averaged along it. A line gains, and a blot loses."""
     rows, cols = values.shape[:2]
-    reach = int(2 * sigma)
-    weights = [np.exp(-0.5 * (step / sigma) ** 2) for step in range(-reach, reach + 1)]
-    mixed = np.empty((rows, cols), np.float32)
     for row in range(rows):
         for col in range(cols):
-            mixed[row, col] = here = values[row, col, 0]
+            here = mixed[row, col]
             if here < _FAINTEST:
                 continue
             best = 0.0
@@ -59,14 +59,13 @@ def _smoothed_along_roads(values: np.ndarray, sigma: float, share: float) -> np.
                 if values[row, col, 1 + k] < 0.25 * here:
                     continue
                 total, whole = 0.0, 1e-6
-                for step in range(-reach, reach + 1, 2):
-                    x, y = col + step * _HEADINGS[k, 0], row + step * _HEADINGS[k, 1]
+                for step in range(len(_OFFSETS)):
+                    x, y = col + _OFFSETS[step] * _HEADINGS[k, 0], row + _OFFSETS[step] * _HEADINGS[k, 1]
                     if 0 <= x < cols - 1 and 0 <= y < rows - 1:
-                        total += weights[step + reach] * evidence_at(values, x, y, k * np.pi / DIRECTIONS)
-                        whole += weights[step + reach]
+                        total += _WEIGHTS[step] * bilinear(values, x, y, 1 + k)
+                        whole += _WEIGHTS[step]
                 best = max(best, total / whole)
-            mixed[row, col] += share * (best / _DIRECTED - here)
-    return mixed
+            mixed[row, col] += _SHARE_ALONG * (best / _DIRECTED - here)
 
 
 def _without_holes(ridge: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from orthoscribe.trace.network.blocks.block import BLOCK_MARGIN, block_roads, co
 from orthoscribe.trace.network.blocks.looks import Looks
 from orthoscribe.trace.network.blocks.roofs import cut_at_buildings
 from orthoscribe.trace.network.settings import NetworkSettings
+from orthoscribe.windows import Box
 
 _BLOCK = 768  # cells a side
 _STRIP, _OVERLAP = 432, 24  # rows of cells that the prior reads at once, and more on both sides
@@ -57,8 +58,8 @@ def _evidence_in_strips(
     for row in range(0, height, _STRIP):  # which bounds the network's memory
         if ((starts < (width, row + _STRIP)) & (ends > (0, row))).all(axis=1).any():
             above, below = max(row - _OVERLAP, 0), min(row + _STRIP + _OVERLAP, height)
-            strip = looks.evidence(imagery, view, left, top + above, width, below - above)
-            evidence[row : row + _STRIP] = strip[row - above :][:_STRIP]
+            shown = Box(left, top + above, left + width, top + below)
+            looks.fill(evidence[row : row + _STRIP], imagery, view, shown, row - above)
     return EvidenceWindow(evidence, low)
 
 
