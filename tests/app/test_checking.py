@@ -120,7 +120,7 @@ def test_the_last_runs_legend_serves_points_that_list_no_classes(survey):
         assert client.ask("statement")["class_cover"] == orthoscribe.score(mask, answered)["statement"]["class_cover"]
 
 
-def test_heights_serve_the_overlay_teaching_and_the_crowns(tmp_path):
+def test_heights_serve_the_overlay_teaching_and_the_crowns(tmp_path, cli):
     plot, heights, _ = park(7, 400)
     image = write_image(tmp_path / "park.tif", plot.rgb, transform=place())
     chm = write_image(tmp_path / "chm.tif", heights[None], transform=place())
@@ -154,3 +154,9 @@ def test_heights_serve_the_overlay_teaching_and_the_crowns(tmp_path):
         assert finish(kind="run", min_height=4)["crowns"] > 30
         fields = read_objects(client.save("export-crowns/gpkg", tmp_path / "crowns.gpkg"))[1]
         assert 4 < fields["height_m"].min() < fields["height_m"].max() < 21
+    export = "export", tmp_path / "park.orthoscribe", "--polygons", "-o", tmp_path / "cli.gpkg", "--overwrite"
+    cli(*export)
+    np.testing.assert_array_equal(read_objects(tmp_path / "cli.gpkg")[1]["height_m"], fields["height_m"])
+    chm.rename(tmp_path / "moved.tif")
+    status, _, said = cli(*export)
+    assert (status, "no height_m" in said) == (0, True)

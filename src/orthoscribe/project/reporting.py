@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -57,7 +56,7 @@ def write_report(
     cannot be done, the page says why.
     """
     state = journal.state
-    legend, later, why_uncorrected = classes.legend_of(state), None, ""
+    legend, later = classes.legend_of(state), None
     options: dict[str, Any] = wards.zone_options(journal, state) | {"title": heading.title}
     if not legend.several and legend.names != ["target"]:
         options["class_name"] = legend.names[0]
@@ -77,22 +76,15 @@ def write_report(
             years = (mapped, later) if later else None
             options |= lent.enter_context(checking.sample_options(state, journal.frame.grid, legend, years))
         except LabelError as error:
-            why_uncorrected = str(error)
+            why = str(error)
+            options["notes"] = [f"No figure is corrected by the sample. {why[0].upper()}{why[1:]}"]
         if later:
             later_image = linked_rasters.path_of(journal, state, "later image")
             options |= {"before_date": heading.date, "after_date": heading.later_date}
             orthoscribe.change(mapped, later, folder, before_image=source, after_image=later_image, **options)
         else:
             orthoscribe.cover(mapped, folder, image=source, date=heading.date, **options)
-    page = folder / "zones.html"
-    if why_uncorrected:
-        _add_note(page, f"No figure is corrected by the sample. {why_uncorrected[0].upper()}{why_uncorrected[1:]}")
-    return page
-
-
-def _add_note(page: Path, note: str) -> None:
-    """It goes below the title."""
-    page.write_text(page.read_text("utf-8").replace("</h1>", f'</h1><p class="note">{escape(note)}</p>', 1), "utf-8")
+    return folder / "zones.html"
 
 
 @contextmanager

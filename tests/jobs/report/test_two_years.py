@@ -128,6 +128,8 @@ def test_folders_of_tiles_give_what_whole_photos_do_though_heights_lie_among_the
         orthoscribe.sample(tmp_path / "2016", tmp_path / "points.gpkg")
     with pytest.raises(LabelError, match="height model"):
         orthoscribe.cover(tmp_path / "2016", tmp_path / "cover")
+    with pytest.raises(LabelError, match="height model"):
+        orthoscribe.score(tmp_path / "2016" / "chm.tif", tmp_path / "a" / "before.tif")
 
 
 def test_masks_in_a_subfolder_have_their_objects_counted_too(tmp_path):

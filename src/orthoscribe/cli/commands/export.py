@@ -8,7 +8,7 @@ import typer
 
 from orthoscribe.cli.options import Json, Overwrite
 from orthoscribe.cli.output import format_count, format_length, note, progress_bar, show_road_model
-from orthoscribe.errors import MissingImageError, UsageError
+from orthoscribe.errors import MissingImageError, ProjectError, UsageError
 
 if TYPE_CHECKING:
     from orthoscribe.project.project import Project
@@ -89,6 +89,8 @@ def _opened(path: Path, image: str | None) -> "Project":
 
 
 def _export_polygons(journal: "Journal", image: str | None, output: Path, *, overwrite: bool) -> int:
+    from orthoscribe.geo.raster.heights import Heights
+    from orthoscribe.project import linked_rasters
     from orthoscribe.project.areas.classes import legend_of
     from orthoscribe.project.areas.crowns import export_crowns
     from orthoscribe.project.areas.polygons.imaged import on_imagery
@@ -101,7 +103,13 @@ def _export_polygons(journal: "Journal", image: str | None, output: Path, *, ove
                 polygons = on_imagery(polygons, project.image)
         except MissingImageError:
             note("Without the image, your polygons keep any part that lies on its nodata. Give it with --image.")
-    return export_crowns(polygons, legend_of(journal.state), journal.frame.grid, output, overwrite=overwrite)
+    try:
+        path = linked_rasters.path_of(journal, journal.state, "heights")
+    except ProjectError as error:
+        path = None
+        note(f"The polygons get no height_m. {error}")
+    heights = Heights(path) if path else None
+    return export_crowns(polygons, legend_of(journal.state), journal.frame.grid, output, heights, overwrite=overwrite)
 
 
 def _export_model(path: Path, image: str | None, output: Path, *, as_json: bool) -> None:

@@ -1,6 +1,6 @@
 """The change between two years, from their masks, their polygons or their photos."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -41,6 +41,7 @@ def change(
     min_area: float | None = None,
     max_shift: float | None = None,
     title: str | None = None,
+    notes: Sequence[str] = (),
     workers: int | None = None,
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda _: None,
@@ -49,8 +50,8 @@ def change(
 
     Each year is a mask, polygons or a folder, as for `cover`. Or it is photos, which the `model` maps first, by default
     "trees". The keywords are the options of `orthoscribe change`. `min_width` and `max_shift` are in metres, and
-    `min_area` in square metres. `points` is an answered sample of the two masks. `progress` is told each share of the
-    work as it is done.
+    `min_area` in square metres. `points` is an answered sample of the two masks. `notes` are sentences to add to the
+    page's own. `progress` is told each share of the work as it is done.
     """
     options = ReportOptions(
         output=Path(output),
@@ -59,6 +60,7 @@ def change(
         zone_name=zone_name,
         points=Path(points) if points else None,
         title=title,
+        notes=notes,
         overwrite=overwrite,
     )
     limiting = ChangeOptions(min_width=min_width, min_area=min_area, max_shift=max_shift)
@@ -70,7 +72,7 @@ def change(
         photos = list(sources)
     if photos and options.zones:
         options.read_zones(Photos.at(sources[photos[0]]).grids)  # which finds a mistake before the model is run
-    maps, notes = [], []
+    maps, model_notes = [], []
     for (year, path), image, date in zip(
         sources.items(), (before_image, after_image), (before_date, after_date), strict=True
     ):
@@ -94,11 +96,11 @@ def change(
                 overwrite=overwrite,
                 progress=lambda share: progress(share * _SHARE_OF_A_MODEL),
             )
-            notes += found.notes
+            model_notes += found.notes
         maps.append(CoverMap(mask, reading))
     rest = 1 - len(photos) * _SHARE_OF_A_MODEL
     result = report_change(Years.of(*maps), options, limiting, lambda share: progress(share * rest))
-    return replace(result, notes=notes + result.notes)
+    return replace(result, notes=model_notes + result.notes)
 
 
 def _check_places(sources: dict[str, Path], options: ReportOptions) -> None:

@@ -84,7 +84,7 @@ def report_change(
         results = tally.results(objects, grid)
         if not results[WHOLE].imaged_area:
             raise LabelError(f"{before.path} has no data where {years.after.path} has.")
-        notes = years.notes + _uncompared(years, results[WHOLE].imaged_area)
+        notes = [*options.notes, *years.notes, *_uncompared(years, results[WHOLE].imaged_area)]
         notes += zone_notes(zones, np.array([each.imaged_area for each in results]))
         notes += estimates.notes if estimates else []
         for path, shapes in zip(layers, (changes, unconfirmed, objects), strict=True):

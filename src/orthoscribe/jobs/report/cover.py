@@ -1,6 +1,6 @@
 """The cover of any masks or polygons, by zone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -55,6 +55,7 @@ def cover(
     image: str | PathLike[str] | Url | None = None,
     date: str | None = None,
     title: str | None = None,
+    notes: Sequence[str] = (),
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda _: None,
 ) -> CoverResult:
@@ -63,7 +64,8 @@ def cover(
     The keywords are the options of `orthoscribe cover`. A mask's objects are those of the .gpkg of the same name, and
     polygons speak for the ground of the .tif of the same name, or else of the `image`. `class_name` picks one of
     several classes, or names a single target. `points` is an answered sample, which was drawn from these masks or from
-    the `sampled_mask`. `progress` is told each share of the work as it is done.
+    the `sampled_mask`. `notes` are sentences to add to the page's own. `progress` is told each share of the work as it
+    is done.
     """
     options = ReportOptions(
         output=Path(output),
@@ -72,6 +74,7 @@ def cover(
         zone_name=zone_name,
         points=Path(points) if points else None,
         title=title,
+        notes=notes,
         overwrite=overwrite,
     )
     reading = MapOptions(
@@ -89,7 +92,7 @@ def cover(
 def _report(
     mapped: CoverMap, options: ReportOptions, sampled: Path | None, progress: Callable[[float], None]
 ) -> CoverResult:
-    notes = [] if mapped.grids else [_spread(mapped, options)]
+    notes = list(options.notes) if mapped.grids else [*options.notes, _spread(mapped, options)]
     zones, legend, grid = options.read_zones(mapped.grids), mapped.legend, mapped.grids[0]
     files = [options.output / name for name in REPORT_FILES]
     with options.drafting(files, [*mapped.files, sampled]) as work:

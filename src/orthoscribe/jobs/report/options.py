@@ -23,6 +23,7 @@ class ReportOptions:
     zone_name: str | None = None  # the field that names the zones
     points: Path | None = None  # an answered sample
     title: str | None = None
+    notes: Sequence[str] = ()  # for the page, before its own
     overwrite: bool = False
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ from orthoscribe.jobs.assess.comparison.lines import lines_against_layer
 from orthoscribe.jobs.assess.comparison.masks import MaskScores
 from orthoscribe.jobs.assess.comparison.objects import objects_against_labels, objects_against_layer
 from orthoscribe.jobs.assess.options import ScoreOptions
-from orthoscribe.jobs.assess.result_files import legend_of_masks, result_files, unzipped
+from orthoscribe.jobs.assess.result_files import legend_of_masks, refuse_heights, result_files, unzipped
 from orthoscribe.jobs.labels.annotations import grid_drawn_on
 from orthoscribe.jobs.labels.files import LabelFiles, read_area
 from orthoscribe.jobs.labels.labels import ImageLabels, in_pixels
@@ -34,6 +34,7 @@ class Comparison:
         self._result, self._reference, self._options = result, reference, options
         self._folder = unzipped(result)
         self._mask_files, self._vector_files = result_files(self._folder)
+        refuse_heights(self._mask_files.values())
         masks = self._mask_files or {
             stem: mask for stem, path in self._vector_files.items() if (mask := mask_with_classes_of(path))
         }
