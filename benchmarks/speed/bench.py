@@ -88,14 +88,10 @@ class Bench:
     @cached_property
     def roads(self) -> list[shapely.LineString]:
         """The reference roads of the first of the roads' tiles, in its pixels and the longest first."""
-        return sorted(self.labels(self.tiles("roads")[0], "line"), key=lambda line: -line.length)
-
-    def labels(self, tile: Path, kind: str) -> np.ndarray:
-        """Return the reference lines or polygons of a test tile, in its pixels."""
-        grid, part = grid_of(tile), tile.parents[1]
-        path = next(part.glob("labels.*"), None) or next((part / "labels").glob(f"{tile.stem}.*"))
-        shapes = read_features(path, [grid], kind).in_pixels(Frame(grid), 0)[0]
-        return shapes[shapely.intersects(shapes, shapely.box(0, 0, *grid.size))]
+        image = self.tiles("roads")[0]
+        grid = grid_of(image)
+        labels = next((image.parents[1] / "labels").glob(f"{image.stem}.*"))
+        return sorted(read_features(labels, [grid], "line").in_pixels(Frame(grid), 0)[0], key=lambda line: -line.length)
 
     @cached_property
     def years(self) -> dict[str, list[Path]]:

@@ -8,8 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
-import shapely
+import rasterio
 from bench import Bench, report, timed
 from server import served
 
@@ -43,10 +44,13 @@ def run(bench: Bench) -> None:
 
 def roofs_of_a_tile(bench: Bench) -> tuple[Path, np.ndarray]:
     """Return the test tile with the most roofs, and a pixel on each of up to 12 of them."""
-    roofs = {tile: bench.labels(tile, "polygon") for tile in bench.tiles("buildings-sweden")}
-    tile = max(roofs, key=lambda each: len(roofs[each]))
-    places = shapely.get_coordinates(shapely.point_on_surface(roofs[tile]))
-    return tile, places[((places > 0) & (places < SIDE)).all(axis=1)][:12]
+    middles = {}
+    for tile in bench.tiles("buildings-sweden"):
+        with rasterio.open(tile.parents[1] / "labels" / tile.name) as labels:
+            _, _, sizes, centroids = cv2.connectedComponentsWithStats((labels.read(1) > 0).astype(np.uint8))
+        middles[tile] = centroids[1:][sizes[1:, cv2.CC_STAT_AREA] > 200]
+    tile = max(middles, key=lambda each: len(middles[each]))
+    return tile, middles[tile][:12]
 
 
 def over_http(bench: Bench, image: Path, places: np.ndarray, input_name: str) -> None:

@@ -31,7 +31,7 @@ class TimedClient(Client):
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self.seconds = defaultdict(list)
-        self.revision = self.state()["revision"]
+        self.revision = 0
 
     def call(self, route: str, title: str | None = None, **message: object) -> dict:
         began = time.perf_counter()
@@ -64,6 +64,7 @@ def served(bench: Bench, image: Path | str, *options: object) -> Iterator[TimedC
     """Open an image in a new project, and yield a client once a user would have found what to click on."""
     project = Path(tempfile.mkdtemp(dir=bench.scratch), "timed.orthoscribe")
     with running("open", image, "--project", project, *options) as (_, url), TimedClient(url) as client:
+        client.revision = client.state()["revision"]
         time.sleep(2)
         yield client
 
