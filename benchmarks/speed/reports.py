@@ -32,7 +32,7 @@ def measure(bench: Bench, input_name: str, before: Path, after: Path, repeats: i
     with served(bench, before, "--model", "trees", "--later", after) as client:
         client.call("load-wards", path=str(wards))
         client.run_job("run")
-        client.call("report", "The report of cover")
+        client.fetch("report", "The report of cover", change=False)
         client.run_job("later")
-        client.call("report", "The report of change", change=True)
+        client.fetch("report", "The report of change", change=True)
         client.report(input_name)

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,10 @@ class TimedClient(Client):
         time.sleep(0.05)
         return answer
 
-    def fetch(self, route: str, title: str) -> None:
-        self.seconds[title].append(timed(lambda: self.get(f"api/{route}").raise_for_status()))
+    def fetch(self, route: str, title: str, **message: object) -> None:
+        """Time a request for a file. With a message, it is posted."""
+        ask = partial(self.post, json=message) if message else self.get
+        self.seconds[title].append(timed(lambda: ask(f"api/{route}").raise_for_status()))
 
     def run_job(self, kind: str, title: str | None = None) -> None:
         """Start a job in the background, wait for it, and take its result."""
