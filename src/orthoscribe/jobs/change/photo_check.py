@@ -43,6 +43,10 @@ class PhotoCheck:
             inner = np.flatnonzero(cv2.erode((unchanged == number).view(np.uint8), np.ones((3, 3), np.uint8)))
             if len(inner) >= _FEWEST_EXAMPLES:
                 self._examples[number] = inner[np.linspace(0, len(inner) - 1, _EXAMPLES).astype(int)]
+        self._dark = {  # the lightness below which a class's ground lies in shadow, in each year
+            number: [np.quantile(each[..., 0].flat[examples], _SHADED) for each in self._features]
+            for number, examples in self._examples.items()
+        }
         self._trees: dict[tuple[int, ...], list[KDTree]] = {}
 
     def same_pattern(self) -> np.ndarray:
@@ -70,9 +74,10 @@ class PhotoCheck:
         """Tell whether, in a year that has no class there, it is mostly darker than both its classes are elsewhere."""
         if (old and new) or not {old, new} <= self._examples.keys():
             return False
-        lightness = self._features[0 if new else 1][..., 0]
-        dark = min(np.quantile(lightness.flat[self._examples[number]], _SHADED) for number in (old, new))
-        return bool(np.median(lightness[place][patch]) < dark)
+        year = 0 if new else 1
+        return bool(
+            np.median(self._features[year][..., 0][place][patch]) < min(self._dark[old][year], self._dark[new][year])
+        )
 
     def _correlation(self, place: tuple[slice, slice], patch: np.ndarray) -> float:
         """Return how alike the fine pattern of a patch is in both photos, from -1 to 1."""
