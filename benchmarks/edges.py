@@ -25,12 +25,12 @@ from skimage.measure import find_contours
 
 import orthoscribe
 from orthoscribe.scenes.countryside import METRES_PER_PIXEL
-from orthoscribe.scenes.wetland import wetland
 
-sys.path.insert(0, sys.argv[1])
+sys.path += [sys.argv[1], str(Path(__file__).parents[1] / "tests")]
 import baselines
 import virtual_user
 from score_tracing import Product
+from wetlands import wetland
 
 virtual_user.time = SimpleNamespace(perf_counter=time.thread_time)  # other work on the machine is not to count
 TOLERANCE, SHORTEST = 5, 100  # pixels. The labels of woods are loose

@@ -1,4 +1,4 @@
-"""Follow the manual's first lesson in Chromium, and take the picture of each of the app's modes.
+"""Follow the manual's first lesson in Chromium, and take the pictures of the README and of each of the app's modes.
 
     python benchmarks/manual_pictures.py docs
 
@@ -13,11 +13,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import App, launched, opened
 
 WINDOW = (1100, 760)
 # Places on the demo's scene, in pixels.
+VILLAGE = (280, 370, 900, 830)
 ROAD_CLICKS = [(6, 779), (1210, 420)]
 TREES = [
     [(860, 210), (980, 200), (900, 380)],
@@ -94,6 +98,16 @@ def check_a_point(app: App, mask: Path, pictures: Path) -> None:
     take_picture(app, pictures / "check.jpg")
 
 
+def map_land_cover(photo: Path, pictures: Path) -> None:
+    """Put the village beside the map that one command makes of it, in the colours of the file's own table."""
+    mask = photo.with_name("map.tif")
+    subprocess.run([sys.executable, "-m", "orthoscribe", "segment", "landcover", photo, "-o", mask], check=True)
+    with Image.open(photo) as left, Image.open(mask) as right:
+        halves = [np.asarray(each.convert("RGB").crop(VILLAGE)) for each in (left, right)]
+    gap = np.full((len(halves[0]), 8, 3), 255, np.uint8)
+    Image.fromarray(np.hstack([halves[0], gap, halves[1]])).save(pictures / "landcover.jpg", quality=80)
+
+
 def main(pictures: Path) -> None:
     chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     with (
@@ -101,6 +115,7 @@ def main(pictures: Path) -> None:
         launched(chromium) as browser,
         opened(browser, "demo", "--folder", folder, size=WINDOW) as app,
     ):
+        map_land_cover(Path(folder, "demo.tif"), pictures)
         trace_a_road(app, Path(folder), pictures)
         mask = paint_trees(app, Path(folder), pictures)
         check_a_point(app, mask, pictures)

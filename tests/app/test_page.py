@@ -131,3 +131,33 @@ def test_proposals_are_accepted_and_rejected_by_mouse_and_key(browser, photo, sc
         lines = shapely.MultiLineString([line["points"] for line in app.state()["lines"]])
         assert lines.distance(shapely.Point(at(main, -60))) < 3
         assert lines.distance(shapely.Point(at(main, 60))) > 30
+
+
+# The box, on the screen, of all that the preview has drawn.
+INKED = """(canvas) => {
+  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const inked = [...Array(data.length / 4).keys()].filter((index) => data[4 * index + 3]);
+  const [xs, ys] = [inked.map((index) => index % width), inked.map((index) => Math.floor(index / width))];
+  const { x, y } = canvas.getBoundingClientRect();
+  return [x + Math.min(...xs), y + Math.min(...ys), x + Math.max(...xs), y + Math.max(...ys)];
+}"""
+
+
+def test_the_preview_reaches_from_the_line_to_the_pointer_and_goes_with_it(browser, photo):
+    with opened(browser, "open", photo) as app:
+        app.client.act("click", point=[300, 320], straight=True)
+        app.look_at((320, 320), 0.5)
+        app.page.keyboard.down("Shift")
+        app.page.mouse.move(*app.screen((380, 260)))
+        preview = app.page.locator("canvas.preview")
+        expect(preview).to_be_visible()
+        corners = [*app.screen((300, 260)), *app.screen((380, 320))]
+        np.testing.assert_allclose(preview.evaluate(INKED), corners, atol=7)  # a dash may end short
+        app.page.mouse.move(5, 5)
+        expect(preview).to_be_hidden()
+
+
+def test_the_ground_in_view_is_read_before_the_pointer_comes(browser, photo):
+    with opened(browser, "open", photo) as app, app.page.expect_request("**/api/hover") as hover:
+        app.look_at((200, 400), 0.5)
+    np.testing.assert_allclose(hover.value.post_data_json["point"], (200, 400))

@@ -5,9 +5,9 @@ import pyogrio
 import pytest
 import shapely
 from scenery import in_pixels, offsets, on_map, write_image
+from wetlands import wetland
 
 import orthoscribe
-from orthoscribe.scenes.wetland import wetland
 from orthoscribe.trace import polyline
 
 

@@ -1,5 +1,7 @@
 """What a cartographer may expect of every method."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import shapely
@@ -8,6 +10,7 @@ from scenery import PIXEL, along, at, in_pixels, offsets, on_map, read_lines, wr
 from orthoscribe import Tracer
 from orthoscribe.errors import UsageError
 from orthoscribe.scenes import Road, countryside
+from orthoscribe.trace.methods import warm_up
 from orthoscribe.trace.profile.profiles import PROFILE_NAMES
 
 BEND = Road.through([(0, 200), (150, 170), (320, 250), (480, 220)])
@@ -216,3 +219,15 @@ def test_mistakes_are_explained(photo):
     line.finish(on_map((50, 5)))
     with pytest.raises(UsageError, match="finished"):
         line.extend(on_map((90, 5)))
+
+
+def test_a_closed_tracer_holds_no_evidence_though_the_collector_has_not_run(photo, scene):
+    warm_up()
+    tracemalloc.start()
+    try:
+        with Tracer(photo) as tracer:
+            traced(tracer, scene.roads[0], 10, 60)
+            in_use, _ = tracemalloc.get_traced_memory()
+        assert tracemalloc.get_traced_memory()[0] < in_use / 2
+    finally:
+        tracemalloc.stop()

@@ -119,8 +119,7 @@ class LineEdits:
         via = via.copy()
         ends = [0, -1] if ends_on_line else [0]
         for end in ends:
-            along, _ = polyline.nearest(vertices, via[end])
-            via[end] = polyline.points_at(vertices, along)
+            via[end] = polyline.nearest_point(vertices, via[end])
         return self._editor.route(sketch, via)
 
 
