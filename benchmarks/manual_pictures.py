@@ -73,6 +73,9 @@ def trace_a_road(app: App, folder: Path, pictures: Path) -> None:
 def paint_trees(app: App, folder: Path, pictures: Path) -> Path:
     """Return the exported mask."""
     click_button(app, "Areas")
+    click_button(app, "Land cover")
+    report(app, "#overlay")
+    app.press("Control+z")
     app.page.click("#teach-step summary")
     app.press(*"[" * 5)  # a brush as narrow as the hedges
     for tool, strokes in (("Target", TREES), ("Other", OTHER_GROUND)):
