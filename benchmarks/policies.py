@@ -33,7 +33,7 @@ def compare(sets: list[Path], operators: list) -> None:
     expansion = lesson.expansion
 
     def score(policy: Policy, folder: Path) -> tuple[float, float]:
-        recipe = replace(lesson.recipe, policies={"normal": policy}, shift=0)
+        recipe = replace(lesson.recipe, policies={"normal": policy}, shifts=(0.0,))
         with tempfile.TemporaryDirectory() as masks:
             began = time.process_time()
             orthoscribe.Model(recipe, given.signature, {}).segment(folder / "test" / "images", masks, workers=1)

@@ -82,6 +82,7 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
         for _ in range(2 * len(roads)):
             app.press("Control+z")
         report_times(app, title, "hover", "click", "undo")
+        report("The click that follows loading at once", "Browser", title, app.page.evaluate("times.click[0]") / 1000)
 
 
 def start(browser, title: str, *arguments: object) -> None:

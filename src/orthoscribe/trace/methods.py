@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from orthoscribe.errors import UsageError
 from orthoscribe.pretrained.roads import RoadNetwork, road_maps
-from orthoscribe.trace.edges.editor import EdgeEditor
 from orthoscribe.trace.edit.editor import Editor
 from orthoscribe.trace.feature_maps import Imagery
 from orthoscribe.trace.guided.follower import GuidedFollower
@@ -70,29 +68,15 @@ class _Stripe:
 
 def warm_up(editor: Editor | None = None) -> None:
     """Trace once on nothing, by this editor's method or the default, so that no click of the user's waits for Numba."""
-    if isinstance(editor, EdgeEditor):
-        _trace_edge_once()
-    else:
-        _trace_once(guided=editor is None or isinstance(editor.follower, GuidedFollower))
-
-
-@cache
-def _trace_edge_once() -> None:
-    editor = EdgeEditor(_Stripe())
-    editor.route(Sketch(), np.array([[4.0, 28.0], [56.0, 28.0]]))
-    editor.close()
-
-
-@cache
-def _trace_once(*, guided: bool) -> None:
+    guided = editor is None or isinstance(editor.follower, GuidedFollower)
     stripe = _Stripe()
     # Without the prior, so that the learner's evidence is needed too.
     follower = GuidedFollower(stripe, GuidedSettings(prior=False)) if guided else ProfileFollower(stripe, PAPER)
-    editor = Editor(stripe, follower)
+    practice = Editor(stripe, follower)
     line = Stroke.at(np.array([4.0, 32.0])).extended(np.array([[24.0, 32.0]]), Mark.LINK)
     sketch = Sketch().with_lines({1: line})
     # One kernel is compiled at a time, so those that a first click waits for come before the learner's.
     RoadMeasurer(stripe).width(line.points)
     follower.run(sketch, 1)
-    editor.extend(sketch, 1, np.array([56.0, 32.0]))
-    editor.close()
+    practice.extend(sketch, 1, np.array([56.0, 32.0]))
+    practice.close()

@@ -18,7 +18,7 @@ from orthoscribe.jobs.roads.export import export_lines, georeferencing_note
 from orthoscribe.jobs.roads.model import RoadModelSource, network_of, road_model_of
 from orthoscribe.jobs.run.outputs import images_of, reserve_outputs
 from orthoscribe.trace.edit.editor import Editor
-from orthoscribe.trace.methods import METHODS, Method, editor_for, warm_up
+from orthoscribe.trace.methods import METHODS, Method, editor_for
 from orthoscribe.trace.profile.settings import ProfileSettings
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import Mark, StopReason, Stroke
@@ -56,7 +56,6 @@ class Tracer:
         self._plane = Plane(open_image(location_of(image), bands))
         self._frame = self._plane.frame
         self._editor = make_editor(self._plane)
-        warm_up(self._editor)
         self._sketch = Sketch()
         if note := georeferencing_note(self._frame.grid):
             _log.warning("%s: %s", self._plane.image.path, note)

@@ -11,7 +11,7 @@ from orthoscribe.jobs.roads.export import simplified_lines
 from orthoscribe.jobs.roads.model import RoadModel, network_of
 from orthoscribe.project.gestures import Pointer, clicked, cut_at
 from orthoscribe.project.map_tools.tool import Gesture, MapTool
-from orthoscribe.trace.methods import editor_for, warm_up
+from orthoscribe.trace.methods import editor_for
 from orthoscribe.trace.sketch import Sketch
 from orthoscribe.trace.stroke import SAME_PLACE, Mark, Stroke, Tags, on_lattice
 
@@ -24,7 +24,6 @@ class RoadTool(MapTool[Sketch]):
     def __init__(self, plane: Plane, model: RoadModel | None = None) -> None:
         super().__init__(plane)
         self._editor = editor_for(plane, "default", None, network_of(model))
-        warm_up(self._editor)
         # The lines that were traced here, and under negative numbers the layer's others.
         self._finished = Sketch()
         self._clicked: dict[tuple[float, ...], tuple[float, float]] = {}  # places on the map, by their rounded pixels

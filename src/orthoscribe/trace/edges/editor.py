@@ -13,9 +13,8 @@ from orthoscribe.trace.stroke import Mark, StopReason
 class EdgeEditor(Editor):
     """An `Editor` whose lines follow the border between two kinds of ground: a shore, a field, a wood or a roof.
 
-    Make one for an image, beside the editor for roads, and `close` it at the end. `methods.warm_up(edges)` compiles
-    its kernels ahead of the first click. Drive it as the other editor, in the same pixels, and on the same sketch or
-    on one of its own. It stores nothing but the line in the sketch.
+    Make one for an image, beside the editor for roads, and `close` it at the end. Drive it as the other editor, in
+    the same pixels, and on the same sketch or on one of its own. It stores nothing but the line in the sketch.
 
         number = sketch.next_number
         sketch = edges.start(sketch, point)                 # a click on a pond's shore may go all the way round
