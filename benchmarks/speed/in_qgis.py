@@ -32,7 +32,7 @@ def run(bench: Bench) -> None:
             ("`trees`", "orthoscribe:segment", {"INPUT": before, "OUTPUT": out / "trees.tif"}),
             ("`roads`", "orthoscribe:roads", {"INPUT": photo, "OUTPUT": out / "roads.gpkg"}),
             ("`cover`", "orthoscribe:cover", {"INPUT": mask, "ZONES": wards, "OUTPUT": out / "cover"}),
-            ("`change` of masks", "orthoscribe:change", {"BEFORE": mask, "AFTER": later, "OUTPUT": out / "change"}),
+            ("`change` of masks", "orthoscribe:change", {"INPUT": mask, "LATER": later, "OUTPUT": out / "change"}),
             (
                 "QGIS's zonal histogram",
                 "native:zonalhistogram",

@@ -5,6 +5,7 @@ Roads are traced on a mosaic of one tile: in an empty project, and in one with 1
 
 import os
 import shutil
+import tempfile
 import time
 from pathlib import Path
 from unittest.mock import patch
@@ -85,8 +86,8 @@ def trace(browser, project: Path, roads: list[np.ndarray], title: str) -> None:
         report("The click that follows loading at once", "Browser", title, app.page.evaluate("times.click[0]") / 1000)
 
 
-def start(browser, title: str, *arguments: object) -> None:
-    """Until the map is drawn, and until a click on it is."""
+def start(browser, *arguments: object) -> tuple[float, float]:
+    """Return the seconds until the map is drawn, and until a click on it is."""
     with browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
         page.add_init_script(STOPWATCH)
         began = time.perf_counter()
@@ -96,12 +97,21 @@ def start(browser, title: str, *arguments: object) -> None:
             drawn = time.perf_counter() - began
             page.mouse.click(1100, 500)
             page.wait_for_function("() => times.click", timeout=120_000)
-            report(
-                "`open`: the map; a first click",
-                "Browser",
-                title,
-                f"{drawn:.1f} s; {time.perf_counter() - began:.1f} s",
-            )
+            return drawn, time.perf_counter() - began
+
+
+def report_start(browser, bench: Bench, title: str, source: Path, *, compiled: bool = True) -> None:
+    """Report the median of three starts, each on a new project, or on a copy if the source is one."""
+    runs = []
+    for _ in range(3):
+        folder = Path(tempfile.mkdtemp(dir=bench.scratch))
+        project = folder / "started.orthoscribe"
+        arguments = (
+            [shutil.copy(source, project)] if source.suffix == project.suffix else [source, "--project", project]
+        )
+        with patch.dict(os.environ, {} if compiled else {"NUMBA_CACHE_DIR": str(folder)}):
+            runs.append(start(browser, *arguments))
+    report("`open`: the map; a first click", "Browser", title, "{:.1f} s; {:.1f} s".format(*np.median(runs, axis=0)))
 
 
 def paint(browser, image: Path, project: Path, classes: str) -> None:
@@ -158,15 +168,14 @@ def run(bench: Bench) -> None:
     tile = bench.tiles("roads")[0]
     roads = [polyline.resample(shapely.get_coordinates(road), 5) for road in bench.roads]
     with launched(shutil.which("chromium")) as browser:
-        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(bench.scratch / "empty cache")):
-            start(browser, "One tile, an empty Numba cache", tile, "--project", bench.scratch / "first.orthoscribe")
-        start(browser, "One tile", tile, "--project", bench.scratch / "second.orthoscribe")
-        start(browser, "40,000 px a side", bench.mosaic(bench.tiles("roads"), 40_000))
+        report_start(browser, bench, "One tile", tile)
+        report_start(browser, bench, "One tile, nothing compiled", tile, compiled=False)
+        report_start(browser, bench, "40,000 px a side", bench.mosaic(bench.tiles("roads"), 40_000))
         for count in (0, LINES):
             path = bench.scratch / f"{count}.orthoscribe"
             fill(path, bench.mosaic([tile], 1500 * COPIES), roads[TRACED:], np.full(2, 1500), count)
             if count:
-                start(browser, f"{count:,} lines", path)
+                report_start(browser, bench, f"{count:,} lines", path)
             trace(browser, path, roads[:TRACED], f"{count:,} lines")
         for classes in ("one class", "six classes", "landcover"):
             paint(browser, bench.tiles("canopy")[0], bench.scratch / f"{classes}.orthoscribe", classes)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Query, Request
 
+from orthoscribe import right_of_way
 from orthoscribe.app.background import BackgroundJob
 from orthoscribe.app.display.pictures import Display
 from orthoscribe.app.map_sessions import MapSessions
@@ -74,7 +75,7 @@ class Workspace:
 
         Raise `OutOfDateError` if the message was meant for another revision.
         """
-        self.display.pause()
+        right_of_way.take()
         with self.lock:
             before = self.journal.state
             if message.revision != before.revision:

@@ -46,11 +46,12 @@ def _exp_of_minus(value: float) -> float:
 @_internal
 def _squared_distances(store: np.ndarray, count: int, x: np.ndarray, sums: np.ndarray) -> None:
     whole = len(x) - len(x) % 16
-    for column in range(count):
-        sums[column] = 0.0
+    if not whole:
+        for column in range(count):
+            sums[column] = 0.0
     for first in range(0, whole, 16):
         for column in range(count):
-            total = sums[column]
+            total = sums[column] if first else 0.0
             for row in range(16):
                 gap = store[np.uint64(first + row), column] - x[np.uint64(first + row)]
                 total += gap * gap

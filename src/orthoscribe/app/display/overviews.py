@@ -11,13 +11,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from orthoscribe import right_of_way
 from orthoscribe.errors import ImageError
 from orthoscribe.geo.raster.image import TILE, Image, unblend_nodata
 from orthoscribe.geo.raster.mosaics.mosaic import Mosaic
 
 _QUICK_SIDE, _QUICK_FILES = 2048, 3  # stored pixels and files, across a tile that is read while the page waits
 _MOST_CANVASES = 400  # 100 MB
-_PAUSE = 0.3  # seconds, in which an action is done and drawn
 _REQUEST_LIFETIME = 4.0  # seconds for which a tile is worked on after it was asked for
 
 
@@ -40,7 +40,6 @@ class Overviews:
         self._requested: dict[tuple[int, int, int], float] = {}
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._resume_at = 0.0
 
     def tile(self, level: int, col: int, row: int) -> tuple[np.ndarray, bool]:
         """Return a tile as (TILE, TILE, 4) RGBA, and whether it is complete. If not, it fills in meanwhile."""
@@ -54,10 +53,6 @@ class Overviews:
                     self._thread = threading.Thread(target=self._fill, daemon=True)
                     self._thread.start()
             return canvas.rgba.copy(), not canvas.missing
-
-    def pause(self) -> None:
-        """Leave the processor to a user's action for a moment."""
-        self._resume_at = time.monotonic() + _PAUSE
 
     def close(self) -> None:
         """Stop filling in tiles, and wait until that has ended."""
@@ -112,7 +107,7 @@ class Overviews:
                     x, y = (index % count * TILE // count for index in (col, row))
                     canvas.rgba[y : y + side, x : x + side] = unblend_nodata(part.copy())
                     canvas.missing.pop(place, None)
-            time.sleep(max(self._resume_at - time.monotonic(), 0))
+            right_of_way.give()
 
 
 def coarsest_level(image: Image) -> int:

@@ -64,11 +64,6 @@ class Display:
         near = np.abs(matrix[:, 2]).max() < 2**30 and np.abs(matrix[:, :2]).max() < 2**10  # not so, if it is NaN
         return png(resample(image, matrix, TILE, TILE) if near else np.zeros((TILE, TILE, 4), np.uint8), 0)
 
-    def pause(self) -> None:
-        """Stop filling in tiles for a moment."""
-        for view in self._views.values():
-            view.pause()
-
     def close(self) -> None:
         """Stop filling in tiles."""
         for view in self._views.values():

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from orthoscribe import right_of_way
 from orthoscribe.compiling import inlined, kernel
 from orthoscribe.online import KernelClassifier
 from orthoscribe.pretrained.roads import RoadNetwork, road_maps
@@ -115,6 +116,7 @@ class Evidence:
             if self._wanted is not wanted:
                 return
             tiles.tile(*key_and_place)
+            right_of_way.give()
 
     def _prior_tile(self, view: PriorView, col: int, row: int) -> PriorMaps:
         cells = Box(*(_PRIOR_TILE * side for side in (col, row, col + 1, row + 1)))
