@@ -18,6 +18,7 @@ def run(bench: Bench) -> None:
     home = bench.scratch / "qgis"
     command("qgis", "--profile", home / "profiles" / "default")
     environment = qgis_environment(os.environ["QGIS_RUN"]) | own_variables(home)
+    environment["GDAL_PAM_ENABLED"] = "NO"  # or QGIS would leave its statistics beside the data
 
     def algorithm(name: str, **parameters: object) -> None:
         words = ["qgis_process", "run", name, "--", *(f"{key}={value}" for key, value in parameters.items())]

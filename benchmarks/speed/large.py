@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import count
 
 import psutil
 from bench import Bench, report
@@ -35,9 +36,13 @@ def time_and_memory(arguments: list[object], cores: int) -> str:
     command = [sys.executable, "-m", "orthoscribe", *map(str, arguments), "--json", "--overwrite"]
     with tempfile.TemporaryFile() as output:
         process = psutil.Popen(command, stdout=output, preexec_fn=lambda: os.sched_setaffinity(0, allowed))
-        while process.poll() is None:
+        for tick in count():
+            if process.poll() is not None:
+                break
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+                if tick % 10 == 0:  # listing them takes long enough to slow a run that has both cores
+                    family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
             time.sleep(0.1)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)

@@ -25,6 +25,7 @@ from orthoscribe.geo.raster.masks.legends import write_colours, write_legend
 from orthoscribe.legend import Legend
 
 WriteBlock = Callable[[np.ndarray, int, int], None]
+_OVERVIEWS_CACHE = 32 * 2**20  # bytes. Each block is read once, and the workers still hold their memory
 _LEAST_SIDE_FOR_OVERVIEWS = 4096  # a GIS draws a smaller raster quickly enough without them
 _SMALLEST_OVERVIEW = 256
 
@@ -124,7 +125,8 @@ def _build_overviews(dataset: DatasetWriter) -> int:
     # Half the size would take three quarters of the time and the room, and spare a viewer little.
     factors = [2**level for level in range(2, (side // _SMALLEST_OVERVIEW).bit_length())]
     try:
-        dataset.build_overviews(factors, Resampling.nearest)
+        with rasterio.Env(GDAL_CACHEMAX=_OVERVIEWS_CACHE):
+            dataset.build_overviews(factors, Resampling.nearest)
     except CPLE_BaseError as error:
         raise OSError(CUT_SHORT) from error
     return len(factors)
