@@ -87,6 +87,8 @@ def _load(name: str, weights: Sequence[np.ndarray], gpus: list[tuple[str, dict[s
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # windows are too small to share out, and idle workers spin
     options.enable_mem_pattern = False  # it would hold a window's worth of memory for each size of window
+    # Workers have the allocator keep what is freed, and an arena would hold as much again beside that.
+    options.enable_cpu_mem_arena = "MALLOC_TRIM_THRESHOLD_" not in os.environ
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(each)) for each in weights]
     options.add_external_initializers([f"weight_{number}" for number in range(len(values))], values)
     model = (files(__package__) / f"{name}.onnx").read_bytes()
