@@ -108,10 +108,10 @@ def test_kills_at_random_moments_lose_no_acknowledged_action(photo, tmp_path):
                 if whole(client)["revision"] > whole(twin)["revision"]:
                     edit(twin, random.Random(unanswered), whole(twin)["revision"])
                 assert whole(client) == whole(twin)
-                edit(
-                    client, random.Random(first := next(seeds)), client.state()["revision"]
-                )  # which takes longer than the rest
-                done, revision = [first], client.state()["revision"]
+                done = [next(seeds) for _ in range(5)]  # so that some are done, however slow the machine
+                for seed in done:
+                    edit(client, random.Random(seed), client.state()["revision"])
+                revision = client.state()["revision"]
                 threading.Timer(random.Random(kill).uniform(0, 0.3), process.kill).start()
                 with suppress(httpx.TransportError):
                     for unanswered in seeds:
